@@ -1,0 +1,1 @@
+"""From stored facts to a verdict on every URL, with no requests."""

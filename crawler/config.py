@@ -1,0 +1,350 @@
+"""Every option, declared once. The flags, the TOML keys, the Python API and docs/options.md all come from `Options`."""
+
+import math
+import os
+import re
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, fields
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from crawler import __version__, limits
+from crawler.errors import UsageError
+from crawler.findings import Code, Severity
+
+CHANGEFREQS = ("always", "hourly", "daily", "weekly", "monthly", "yearly", "never")
+_URL = re.compile(r"https?://[^\s/?#]", re.I)
+
+
+def is_url(text: str) -> bool:
+    return bool(_URL.match(text))
+
+
+def suggest(word: str, known: Iterable[str]) -> str:
+    from difflib import get_close_matches
+
+    return "".join(f"; did you mean {near}?" for near in get_close_matches(word, list(known), n=1))
+
+
+# A check takes one value as it was given and returns it clean, or raises ValueError with what was expected.
+Check = Callable[[Any], Any]
+
+
+def _switch(value: Any) -> bool:
+    if not isinstance(value, bool):
+        raise ValueError("expected true or false")
+    return value
+
+
+def _number(kind: type[int] | type[float], low: float, high: float = math.inf) -> Check:
+    def check(value: Any) -> float:
+        try:
+            number = kind(str(value))
+        except ValueError:
+            number = math.nan
+        if not (math.isfinite(number) and low <= number <= high):
+            span = f"of {low:g} or more" if high == math.inf else f"from {low:g} to {high:g}"
+            raise ValueError(f"expected a {'whole ' if kind is int else ''}number {span}")
+        return number
+
+    return check
+
+
+def _text(pattern: str = r"[^\x00-\x1f\ud800-\udfff]+", expected: str = "one line of text") -> Check:
+    def check(value: Any) -> str:
+        if not isinstance(value, str) or not re.fullmatch(pattern, value):
+            raise ValueError(f"expected {expected}")
+        return value
+
+    return check
+
+
+_line = _text()
+_url = _text(r"(?i)https?://[^\s/?#]\S*", "a URL that starts with http:// or https://")
+
+
+def _path(value: Any) -> str:
+    return os.path.expanduser(_line(os.fspath(value) if isinstance(value, os.PathLike) else value))  # noqa: PTH111
+
+
+def _regex(value: Any) -> str:
+    try:
+        return re.compile(_line(value)).pattern
+    except re.error as error:
+        raise ValueError(f"not a regular expression: {error}") from None
+
+
+def _pair(left: Check, right: Check, optional: bool = False) -> Check:
+    def check(value: Any) -> str:
+        name, equals, rest = _line(value).partition("=")
+        if not equals and not optional:
+            raise ValueError("expected two parts joined by =")
+        left(name)
+        if equals:
+            right(rest)
+        return str(value)
+
+    return check
+
+
+def _choice(*words: str) -> Check:
+    def check(value: Any) -> str:
+        if value not in words:
+            expected = f"expected {', '.join(words)}" if len(words) < 10 else "not a finding code"
+            raise ValueError(expected + suggest(str(value), words))
+        return str(value)
+
+    return check
+
+
+def _selector(value: Any) -> str:
+    from selectolax.lexbor import LexborHTMLParser, SelectolaxError
+
+    try:
+        LexborHTMLParser("").css(_line(value))
+    except SelectolaxError:
+        raise ValueError("not a CSS selector") from None
+    return str(value)
+
+
+class Option(NamedTuple):
+    group: str
+    metavar: str  # empty for a switch
+    check: Check
+    help: str
+    commands: str = ""  # those that take it, besides crawl
+    secret: bool = False  # never stored or printed, and also read from the environment
+
+
+def _option(default: Any, *declaration: Any, secret: bool = False) -> Any:
+    return field(default=default, repr=not secret, metadata={"option": Option(*declaration)._replace(secret=secret)})
+
+
+_READERS = "validate urls"
+_STORED = "build explain diff export rollback"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Options:
+    """The options of every command. A wrong value raises `UsageError`."""
+
+    # fmt: off
+    out: str | Path = _option(
+        "sitechart-out", "Where", "DIR", _path, "Folder for the set, the report and the state", _STORED)
+    publish_dir: str | Path | None = _option(
+        None, "Where", "DIR", _path, "Put the set here, such as in the web root, and not in OUT/sitemaps", "build")
+    public_url: str | None = _option(
+        None, "Where", "URL", _url, "Crawl a staging site, but write the addresses of this public one")
+    staging: bool = _option(
+        False, "Where", "", _switch, "Disregard a site-wide noindex header or `Disallow: /`")
+    sitemap_url: str | None = _option(
+        None, "Where", "URL", _url, "The folder that the set will be served from, if not the site's own", "build")
+
+    include: Sequence[str] = _option(
+        (), "Scope", "REGEX", _regex, "Crawl only the start URL and URLs in which this is found", "build")
+    exclude: Sequence[str] = _option(
+        (), "Scope", "REGEX", _regex, "Do not crawl URLs in which this is found", "build")
+    seed: Sequence[str] = _option(
+        (), "Scope", "FILE|URL", _path, "One more start URL, or a text or CSV file of them")
+    allow_host: Sequence[str] = _option(
+        (), "Scope", "HOST[:PORT]", _text(r"(?:https?://)?[^\s/?#@*]+/?", "a host name"),
+        "Crawl this host too, and write a set for it")
+    max_pages: int = _option(
+        5_000_000, "Scope", "N", _number(int, 1), "Stop after fetching this many URLs")
+    max_depth: int | None = _option(
+        None, "Scope", "N", _number(int, 0, 1e9), "Follow links at most this many clicks from the start")
+    max_time: float | None = _option(
+        None, "Scope", "SECONDS", _number(float, 0.001), "Stop crawling after this long")
+    ignore_robots: bool = _option(
+        False, "Scope", "", _switch, "Fetch what robots.txt forbids; what it forbids Googlebot still stays unlisted")
+    follow_nofollow: bool = _option(
+        False, "Scope", "", _switch, "Follow nofollow links too")
+    drop_param: Sequence[str] = _option(
+        (), "Scope", "NAME", _line, "Remove this query parameter from URLs; * matches any text")
+
+    concurrency: int = _option(
+        8, "Pace", "N", _number(int, 1, 10_000), "Most requests at one time")
+    rate: float | None = _option(
+        None, "Pace", "N", _number(float, 0.001), "Most requests a second to each host, evenly spaced")
+    timeout: float = _option(
+        30.0, "Pace", "SECONDS", _number(float, 0.001), "Time allowed for a whole response", _READERS)
+    retries: int = _option(
+        2, "Pace", "N", _number(int, 0, 20), "More tries after a failure that may pass")
+    workers: int | None = _option(
+        None, "Pace", "N", _number(int, 1, 1000), "Worker processes; by default two, and more under load")
+
+    header: Sequence[str] = _option(
+        (), "Access", "'NAME: VALUE'", _text(r"[-!#$%&'*+.^`|~0-9A-Za-z_]+:[^\x00-\x1f\x7f]*", "Name: value"),
+        "Send this header, to the site alone", _READERS, secret=True)
+    basic_auth: str | None = _option(
+        None, "Access", "USER:PASSWORD", _text(r"[^:\n]*:.*", "USER:PASSWORD"),
+        "Log in, to the site alone", _READERS, secret=True)
+    user_agent: str = _option(
+        f"Mozilla/5.0 (compatible; sitechart/{__version__})", "Access", "TEXT", _line,
+        "The User-Agent header; the robots.txt token stays `sitechart`", _READERS)
+    proxy: str | None = _option(
+        None, "Access", "URL", _url, "Send every request through this HTTP proxy", _READERS, secret=True)
+    ca_file: str | Path | None = _option(
+        None, "Access", "FILE", _path, "Also trust the certificates in this PEM file", _READERS)
+
+    sitemap: Sequence[str] = _option(
+        (), "Compare", "FILE|URL", _path, "Compare with this sitemap in place of the discovered ones")
+    orphans: str = _option(
+        "keep", "Compare", "keep|drop", _choice("keep", "drop"), "Whether healthy orphans stay in the set", "build")
+    only_listed: bool = _option(
+        False, "Compare", "", _switch, "Check the listed URLs and seeds, and follow no links")
+    moved_from: str | None = _option(
+        None, "Compare", "URL", _url, "Follow every URL that this old site lists to where it ends")
+    map: Sequence[str] = _option(
+        (), "Compare", "OLD=NEW", _pair(_url, _url), "The same before launch: ask for the old site's URLs at NEW")
+
+    omit: Sequence[str] = _option(
+        (), "Set", "REGEX", _regex, "Crawl these URLs, but do not list them", "build")
+    section: Sequence[str] = _option(
+        (), "Set", "NAME=REGEX", _pair(_line, _regex), "Put these URLs in a section; the first match wins", "build")
+    section_from_sitemaps: bool = _option(
+        False, "Set", "", _switch, "Keep the grouping of the existing sitemap files", "build")
+    single_file: bool = _option(
+        False, "Set", "", _switch, "Write sitemap.xml as the one list of URLs, with no index", "build")
+    max_urls_per_file: int = _option(
+        limits.FILE_URLS, "Set", "N", _number(int, 1, limits.FILE_URLS), "Split a section at this many URLs", "build")
+    gzip: bool = _option(
+        False, "Set", "", _switch, "Compress the section files", "build")
+    hreflang: bool = _option(
+        True, "Set", "", _switch, "Write sound hreflang pairs", "build")
+    images: bool = _option(
+        False, "Set", "", _switch, "List each page's images", "build")
+    videos: bool = _option(
+        False, "Set", "", _switch, "List each page's videos", "build")
+    news: str | None = _option(
+        None, "Set", "PUBLICATION", _line, "Write a news sitemap of the last two days under this name", "build")
+    priority: Sequence[str] = _option(
+        (), "Set", "VALUE=REGEX", _pair(_text(r"0(\.\d+)?|1(\.0+)?", "a priority from 0.0 to 1.0"), _regex),
+        "Give these URLs a priority, which Google and Bing ignore", "build")
+    changefreq: Sequence[str] = _option(
+        (), "Set", "VALUE=REGEX", _pair(_choice(*CHANGEFREQS), _regex),
+        "Give these URLs a changefreq, which Google and Bing ignore", "build")
+    html_sitemap: bool = _option(
+        False, "Set", "", _switch, "Also write sitemap.html, a page for visitors", "build")
+
+    fail_on: Sequence[str] = _option(
+        (), "Runs", "SEVERITY|CODE", _choice(*Severity, *Code, "never"),
+        "Exit 3 and publish nothing if there is such a finding, or a graver one", "build validate")
+    ignore_finding: Sequence[str] = _option(
+        (), "Runs", "CODE[=REGEX]", _pair(_choice(*Code), _regex, optional=True),
+        "Leave out this finding, everywhere or for these URLs", "build validate")
+    max_loss: float = _option(
+        20.0, "Runs", "PERCENT", _number(float, 0, 100), "Refuse a set that shrank by more than this", "build")
+    force: bool = _option(
+        False, "Runs", "", _switch, "Publish a set even though it collapsed", "build")
+    restart: bool = _option(
+        False, "Runs", "", _switch, "Start afresh and do not resume an interrupted crawl")
+    content_selector: str | None = _option(
+        None, "Runs", "CSS", _selector, "The main content, whose changes move lastmod")
+    ignore_selector: Sequence[str] = _option(
+        (), "Runs", "CSS", _selector, "A block whose changes do not move lastmod")
+    indexnow_key: str | None = _option(
+        None, "Runs", "KEY", _text(r"[A-Za-z0-9-]{8,128}", "8 to 128 letters, digits or hyphens"),
+        "Tell IndexNow what changed, with this key", secret=True)
+    indexnow_endpoint: str = _option(
+        "https://api.indexnow.org/indexnow", "Runs", "URL", _url, "Where to tell it")
+
+    render: bool = _option(
+        False, "Scale", "", _switch, "Run each page's scripts in Chromium")
+    render_match: Sequence[str] = _option(
+        (), "Scale", "REGEX", _regex, "Run scripts only on these URLs")
+    chromium: str | Path | None = _option(
+        None, "Scale", "FILE", _path, "The browser to use; by default the one on PATH, else Playwright's")
+    ray: str | None = _option(
+        None, "Scale", "ADDRESS", _line, "Run the workers on this Ray cluster, or `local`")
+    # fmt: on
+
+    def __post_init__(self) -> None:
+        for name, option in OPTIONS.items():
+            value = getattr(self, name)
+            if is_repeatable(name):
+                values = value if isinstance(value, list | tuple) else [value]
+                object.__setattr__(self, name, tuple(_checked(name, option, each) for each in values))
+            elif value is not None or DEFAULTS[name] is not None:
+                object.__setattr__(self, name, _checked(name, option, value))
+        if self.single_file and self.gzip:
+            raise UsageError("--single-file and --gzip do not go together: sitemap.xml is never compressed")
+
+    @property
+    def renders(self) -> bool:
+        return self.render or bool(self.render_match)
+
+    def changed(self) -> dict[str, Any]:
+        """The options that differ from their defaults."""
+        return {name: value for name in OPTIONS if (value := getattr(self, name)) != DEFAULTS[name]}
+
+
+OPTIONS: Mapping[str, Option] = {each.name: each.metadata["option"] for each in fields(Options)}
+DEFAULTS: Mapping[str, Any] = {each.name: each.default for each in fields(Options)}
+
+
+def is_repeatable(name: str) -> bool:
+    return isinstance(DEFAULTS[name], tuple)
+
+
+def spelt(name: str) -> str:
+    return name.replace("_", "-")
+
+
+def variable(name: str) -> str:
+    return f"SITECHART_{name.upper()}"
+
+
+def taken_by(command: str) -> list[str]:
+    return [name for name, option in OPTIONS.items() if command in ("crawl", *option.commands.split())]
+
+
+def _checked(name: str, option: Option, value: Any) -> Any:
+    try:
+        return option.check(value)
+    except ValueError as error:
+        shown = "" if option.secret else f" {value!r}"
+        raise UsageError(f"--{spelt(name)}{shown}: {error}") from None
+
+
+def pairs(values: Iterable[str]) -> list[tuple[str, str]]:
+    """The two sides of each NAME=VALUE option."""
+    return [value.partition("=")[::2] for value in values]
+
+
+def from_environment() -> dict[str, Any]:
+    """Secrets, which are safer here than in a command line or a file."""
+    given = {name: os.environ.get(variable(name)) for name, option in OPTIONS.items() if option.secret}
+    return {name: value.splitlines() if is_repeatable(name) else value for name, value in given.items() if value}
+
+
+def from_file(path: str | Path) -> dict[str, Any]:
+    """The keys of a TOML file under their Python names, with `url`. Its paths count from the file's own folder."""
+    import tomllib
+
+    from crawler.codec import decode
+
+    path = Path(path)
+    try:
+        table = tomllib.loads(decode(path.read_bytes()))
+    except OSError as error:
+        raise UsageError(f"cannot read {path}: {error.strerror}") from None
+    except tomllib.TOMLDecodeError as error:
+        advice = "Text needs straight quotes, and 'single' ones if it holds a backslash"
+        raise UsageError(f"{path} is not TOML: {error}. {advice}") from None
+
+    def anchored(value: Any) -> Any:
+        if isinstance(value, list):
+            return [anchored(each) for each in value]
+        local = isinstance(value, str) and value and not is_url(value)
+        return str(path.parent / Path(value).expanduser()) if local else value
+
+    values = {}
+    for key, value in table.items():
+        name = key.replace("-", "_")
+        if isinstance(value, dict):
+            raise UsageError(f"{path}: [{key}] is a table, but options are top-level keys with plain values or lists")
+        if name != "url" and name not in OPTIONS:
+            raise UsageError(f"{path}: unknown key {key!r}{suggest(key, ['url', *map(spelt, OPTIONS)])}")
+        values[name] = anchored(value) if name != "url" and OPTIONS[name].check is _path else value
+    return values

@@ -1,0 +1,1 @@
+"""The coordinator and its workers: from a start URL to stored facts."""

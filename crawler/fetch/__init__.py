@@ -1,0 +1,1 @@
+"""Requests: HTTP, the browser, and the address guard that binds both."""

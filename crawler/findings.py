@@ -1,0 +1,352 @@
+"""The catalogue of findings. The report, `--fail-on` and docs/findings.md are all made from it."""
+
+from enum import StrEnum
+from typing import Self
+
+
+class Severity(StrEnum):
+    ERROR = "error"
+    WARNING = "warning"
+    NOTICE = "notice"
+
+    @property
+    def rank(self) -> int:
+        """0 is the gravest."""
+        return list(Severity).index(self)
+
+
+_E, _W, _N = Severity
+
+
+class Code(StrEnum):
+    """A kind of finding. Within a severity, the order here is the order in which to fix them."""
+
+    severity: Severity
+    label: str
+    meaning: str
+    fix: str
+
+    def __new__(cls, code: str, severity: Severity = _N, label: str = "", meaning: str = "", fix: str = "") -> Self:
+        member = str.__new__(cls, code)
+        member._value_ = code
+        member.severity, member.label, member.meaning, member.fix = severity, label, meaning, fix
+        return member
+
+    # fmt: off
+    BROKEN_LINK = (
+        "broken-link", _E, "Broken links",
+        "Pages link to a URL that answers with an error or not at all.",
+        "Correct or remove the links, or redirect the URL to its replacement.")
+    PAGE_UNREADABLE = (
+        "page-unreadable", _W, "Pages that could not be read",
+        "The page was too large or too tangled to parse, or the server turned the crawler away.",
+        "Open it in a browser. If it is sound, let the crawler in or make the page smaller.")
+    NEEDS_RENDERING = (
+        "needs-rendering", _W, "Pages built by scripts",
+        "The HTML is an empty shell, so its text and links exist only after scripts run.",
+        "Crawl with --render, and consider rendering on the server.")
+    LINK_MALFORMED = (
+        "link-malformed", _W, "Malformed links",
+        "A link's address is not a URL, so no browser can follow it.",
+        "Correct the href.")
+    STAGING_LEAK = (
+        "staging-leak", _W, "Staging addresses in pages",
+        "A link or canonical names localhost or a staging host, which visitors cannot or should not reach.",
+        "Use a relative address or the public host.")
+    LINK_TO_REDIRECT = (
+        "link-to-redirect", _N, "Links to redirects",
+        "Pages link to a URL that redirects, which costs every visitor a round trip.",
+        "Link to the final URL.")
+    LINK_OTHER_SPELLING = (
+        "link-other-spelling", _N, "Links to another spelling of the site",
+        "Links use another scheme, or add or drop www. They were read as links to the site itself.",
+        "Use relative addresses or the site's own origin.")
+    ONLY_NOFOLLOW = (
+        "only-nofollow", _N, "Linked only with nofollow",
+        "Every link to this indexable page is nofollow.",
+        "Add an ordinary link if the page should rank.")
+    ONLY_FROM_NOINDEX = (
+        "only-from-noindex", _N, "Linked only from noindex pages",
+        "Every link to this indexable page stands on a noindex page, which search engines visit rarely.",
+        "Link to it from an indexable page.")
+    ONLY_INDIRECT = (
+        "only-indirect", _N, "Reached only indirectly",
+        "No click path leads here: only a canonical, hreflang, rel=next, an orphan or an earlier set does.",
+        "Link to it from a page that visitors can reach.")
+    DEEP_PAGE = (
+        "deep-page", _N, "Deep pages",
+        "The page is more than five clicks from the start URL.",
+        "Link to it from a hub or category page.")
+    DEAD_END = (
+        "dead-end", _N, "Dead ends",
+        "The page links to no other page of the site.",
+        "Add navigation or related links.")
+    TRAP = (
+        "trap", _W, "Crawler traps",
+        "Links here lead to endless URLs with repeating content. The crawl stopped following them.",
+        "End the series, or block its URLs in robots.txt. For real pages, list them in a sitemap or use --seed.")
+
+    REDIRECT_LOOP = (
+        "redirect-loop", _E, "Redirect loops",
+        "The redirects never arrive at a page.",
+        "Remove one of the rules that send the URL back.")
+    REDIRECT_BROKEN = (
+        "redirect-broken", _E, "Redirects that end in an error",
+        "The redirect names no target, or its last target answers with an error.",
+        "Point the redirect at a working page.")
+    REDIRECT_CHAIN = (
+        "redirect-chain", _W, "Redirect chains",
+        "It takes two or more redirects to arrive.",
+        "Redirect straight to the final URL.")
+    REDIRECT_TEMPORARY = (
+        "redirect-temporary", _N, "Temporary redirects",
+        "With 302, 303 or 307, search engines keep showing the old URL.",
+        "Use 301 or 308 if the move is for good.")
+    REDIRECT_SPELLING = (
+        "redirect-spelling", _N, "Redirects for a slash or case",
+        "The redirect only adds or drops a trailing slash, or changes case.",
+        "Write the links as the server spells the address.")
+    REDIRECT_REFRESH = (
+        "redirect-refresh", _N, "Redirects by refresh or script",
+        "The page answers 200 and then moves on by a refresh or a script.",
+        "Redirect on the server with 301.")
+
+    CANONICAL_BAD_TARGET = (
+        "canonical-bad-target", _E, "Canonicals to pages that cannot be indexed",
+        "The canonical names a URL that redirects, fails, is blocked or is noindex. Neither URL is in the set.",
+        "Name an indexable page that answers 200.")
+    CANONICAL_LOOP = (
+        "canonical-loop", _E, "Canonical loops",
+        "Pages name each other as canonical, so none of them is in the set.",
+        "Choose one page and let all of them name it.")
+    CANONICAL_CONFLICT = (
+        "canonical-conflict", _W, "Conflicting canonicals",
+        "Several tags, or the Link header and the HTML, name different canonicals. All were ignored.",
+        "Declare one canonical.")
+    CANONICAL_INVALID = (
+        "canonical-invalid", _W, "Unusable canonicals",
+        "The canonical is not an http or https URL, or its tag has hreflang, lang, media or type. It was ignored.",
+        "Give a plain tag with an absolute URL.")
+    CANONICAL_OUTSIDE_HEAD = (
+        "canonical-outside-head", _W, "Canonicals outside head",
+        "Search engines read a canonical only in head, and a stray img or div ends head early. It was ignored.",
+        "Move the tag up, above anything that does not belong in head.")
+    CANONICAL_CHAIN = (
+        "canonical-chain", _W, "Canonical chains",
+        "The canonical names a page that names yet another.",
+        "Name the last page directly.")
+    CANONICAL_INSECURE = (
+        "canonical-insecure", _W, "Canonicals from https to http",
+        "An https page names an http URL as canonical.",
+        "Name the https URL.")
+
+    DIRECTIVE_CONFLICT = (
+        "directive-conflict", _W, "Conflicting directives",
+        "The page says both index and noindex, or follow and nofollow. The stricter one counts.",
+        "Remove the one that is not meant.")
+    NOINDEX_BLOCKED = (
+        "noindex-blocked", _W, "noindex behind a robots.txt block",
+        "Googlebot may not fetch the page, so it never sees the noindex and can still show the URL.",
+        "Allow the URL in robots.txt until it has left the index.")
+    RENDER_MISMATCH = (
+        "render-mismatch", _W, "Scripts change the directives",
+        "The canonical or noindex differs between the HTML as sent and the page after scripts ran.",
+        "Send the final values in the HTML.")
+
+    SOFT_404 = (
+        "soft-404", _W, "Soft 404s",
+        "The URL answers 200 with the same page as a made-up address does.",
+        "Answer 404 or 410, and mend the links to it.")
+    DUPLICATE_CONTENT = (
+        "duplicate-content", _W, "Duplicate pages",
+        "Another URL has the same title and main content, and neither names a canonical.",
+        "Redirect the copies, or give them a canonical.")
+    TITLE_MISSING = (
+        "title-missing", _W, "Missing titles",
+        "An indexable page has no title.",
+        "Add a title that describes the page.")
+    HTML_TOO_LARGE = (
+        "html-too-large", _W, "HTML past 2 MB",
+        "Googlebot reads only the first 2 MB, so later text and links do not count.",
+        "Split the page, or move inline data to files.")
+    TITLE_REPEATED = (
+        "title-repeated", _N, "Repeated titles",
+        "Another indexable page has the same title.",
+        "Give each page its own title.")
+
+    LISTED_BROKEN = (
+        "listed-broken", _E, "Listed but broken",
+        "The existing sitemap lists a URL that answers with an error or is a soft 404.",
+        "Restore the page, or publish the new set.")
+    ORPHAN = (
+        "orphan", _W, "Orphan pages",
+        "The existing sitemap lists this page, but no path of links leads to it from the start URL.",
+        "Link to it, or retire it.")
+    UNLISTED = (
+        "unlisted", _W, "Indexable but not listed",
+        "The existing sitemap leaves out an indexable page.",
+        "Publish the new set, which lists it.")
+    LISTED_REDIRECT = (
+        "listed-redirect", _W, "Listed but redirecting",
+        "The existing sitemap lists a URL that redirects.",
+        "List the final URL, as the new set does.")
+    LISTED_NOINDEX = (
+        "listed-noindex", _W, "Listed but noindex",
+        "The existing sitemap lists a page that asks not to be indexed.",
+        "Remove the noindex if it is a mistake. The new set leaves the page out.")
+    LISTED_CANONICALISED = (
+        "listed-canonicalised", _W, "Listed but canonicalised",
+        "The existing sitemap lists a page that names another as canonical.",
+        "List the canonical URL, as the new set does.")
+    LISTED_BLOCKED = (
+        "listed-blocked", _W, "Listed but blocked",
+        "The existing sitemap lists a URL that robots.txt forbids.",
+        "Allow it if the block is a mistake. The new set leaves it out.")
+
+    SITEMAP_HTTP_ERROR = (
+        "sitemap-http-error", _E, "Sitemaps that cannot be fetched",
+        "The sitemap answers with an error or not at all, or its file is missing.",
+        "Restore the file, or stop naming it.")
+    SITEMAP_TRUNCATED = (
+        "sitemap-truncated", _E, "Incomplete sitemap downloads",
+        "The download or its gzip data ended early.",
+        "Look for a time-out in the generator or a proxy, and write the file ahead of time.")
+    SITEMAP_IS_HTML = (
+        "sitemap-is-html", _E, "Sitemaps that are web pages",
+        "The address gives an HTML page, often a login or an error page served as 200.",
+        "Serve the sitemap itself there, without a login.")
+    SITEMAP_MALFORMED = (
+        "sitemap-malformed", _E, "Malformed sitemaps",
+        "The file is not well-formed XML or not a sitemap. Search engines may drop all of it.",
+        "Mend the named line. A bare & must be written &amp;.")
+    SITEMAP_NESTED_INDEX = (
+        "sitemap-nested-index", _E, "Nested indexes",
+        "An index lists another index, which search engines do not follow.",
+        "List the inner index's children directly, or name both indexes in robots.txt.")
+    SITEMAP_CYCLE = (
+        "sitemap-cycle", _E, "Index cycles",
+        "An index lists itself or an index above it.",
+        "Remove that entry.")
+    SITEMAP_TOO_MANY_URLS = (
+        "sitemap-too-many-urls", _E, "Sitemaps with too many entries",
+        "A file may hold 50,000 entries, or 1,000 news articles.",
+        "Split the file and list the parts in an index.")
+    SITEMAP_TOO_LARGE = (
+        "sitemap-too-large", _E, "Sitemaps past 50 MB",
+        "A file may be 52,428,800 bytes when unpacked.",
+        "Split the file and list the parts in an index.")
+    SITEMAP_OTHER_SPELLING = (
+        "sitemap-other-spelling", _E, "Sitemaps for another spelling of the site",
+        "The sitemap lists the site under another scheme, or with or without www.",
+        "Correct the base URL in whatever writes the sitemap.")
+    SITEMAP_EMPTY = (
+        "sitemap-empty", _W, "Empty sitemaps",
+        "The file has no entries, which the schema forbids.",
+        "Stop naming it until it has some.")
+    SITEMAP_NAMESPACE = (
+        "sitemap-namespace", _W, "Wrong sitemap namespaces",
+        "The root element is not in the protocol's namespace.",
+        'Use xmlns="http://www.sitemaps.org/schemas/sitemap/0.9".')
+    SITEMAP_DOCTYPE = (
+        "sitemap-doctype", _W, "Sitemaps with a DOCTYPE",
+        "Sitemaps have no DTD. Its entities were not expanded, and entries that use them were skipped.",
+        "Remove the DOCTYPE and write the addresses out.")
+    SITEMAP_NEAR_LIMIT = (
+        "sitemap-near-limit", _W, "Sitemaps near a limit",
+        "The file is past 95% of the entries or bytes allowed.",
+        "Make sure that its generator splits it in time.")
+    SITEMAP_PAST_OUR_LIMIT = (
+        "sitemap-past-our-limit", _W, "Sitemaps past sitechart's limits",
+        "The tree is larger or deeper than sitechart reads. The unread part was not judged.",
+        "Check the remaining files one at a time.")
+    LOC_INVALID = (
+        "loc-invalid", _E, "Invalid locations",
+        "An entry has no absolute http or https URL of under 2,048 characters.",
+        "Write the full, percent-encoded URL in loc.")
+    LOC_OUT_OF_SCOPE = (
+        "loc-out-of-scope", _W, "Locations out of scope",
+        "A sitemap may list only URLs at or below its own folder, or those of a host whose robots.txt names it.",
+        "Move the sitemap to the root, or name it in that host's robots.txt.")
+    LOC_DUPLICATE = (
+        "loc-duplicate", _W, "Repeated locations",
+        "A URL is listed more than once.",
+        "List it once.")
+    LASTMOD_INVALID = (
+        "lastmod-invalid", _W, "Invalid lastmod",
+        "The value is not a W3C date, or a time lacks its zone.",
+        "Write 2026-03-05 or 2026-03-05T10:20:00+00:00.")
+    LASTMOD_FUTURE = (
+        "lastmod-future", _W, "lastmod in the future",
+        "The date is more than a day ahead.",
+        "Write the time of the last real change.")
+    LASTMOD_UNIFORM = (
+        "lastmod-uniform", _W, "lastmod is the time of generation",
+        "Nearly every entry claims to have changed just now. Search engines learn to ignore such dates.",
+        "Write each page's own date, or none.")
+    LASTMOD_UNTRUE = (
+        "lastmod-untrue", _W, "lastmod moves on unchanged pages",
+        "The existing sitemap moved the date, but the page's main content is the same as last time.",
+        "Move the date only when the content changes, as the new set does.")
+    LASTMOD_CHURN = (
+        "lastmod-churn", _W, "Most pages changed at once",
+        "This is usually a rotating block inside the main content. Pages with no date of their own got none.",
+        "Name the block with --ignore-selector, or the real content with --content-selector.")
+    PRIORITY_INVALID = (
+        "priority-invalid", _W, "Invalid priority",
+        "The value is not a number from 0.0 to 1.0.",
+        "Correct it or leave it out. Google and Bing ignore it.")
+    CHANGEFREQ_INVALID = (
+        "changefreq-invalid", _W, "Invalid changefreq",
+        "The value is not always, hourly, daily, weekly, monthly, yearly or never.",
+        "Correct it or leave it out. Google and Bing ignore it.")
+
+    HREFLANG_INVALID = (
+        "hreflang-invalid", _W, "Invalid hreflang",
+        "The code is not a language with an optional script and region, or the address is not a URL.",
+        "Use codes such as en, en-GB, zh-Hant or x-default, with absolute URLs.")
+    HREFLANG_NO_RETURN = (
+        "hreflang-no-return", _W, "hreflang without a return link",
+        "The other page does not name this one, so search engines ignore the pair.",
+        "Let every version list all versions.")
+    HREFLANG_BAD_TARGET = (
+        "hreflang-bad-target", _W, "hreflang to pages that cannot be indexed",
+        "The alternate redirects, fails, is blocked, is noindex or names another canonical.",
+        "Name the indexable URL of that version.")
+    HREFLANG_CONFLICT = (
+        "hreflang-conflict", _W, "Conflicting hreflang",
+        "One code names several URLs. None of them was written.",
+        "Name one URL for each code.")
+    IMAGE_INVALID = (
+        "image-invalid", _W, "Invalid image entries",
+        "An image has no absolute URL, or a page has more than 1,000.",
+        "Give each image an absolute image:loc.")
+    VIDEO_INVALID = (
+        "video-invalid", _W, "Incomplete videos",
+        "A video lacks a thumbnail, title, description or address, or has a value out of range.",
+        "Supply the field, best in a JSON-LD VideoObject.")
+    NEWS_INVALID = (
+        "news-invalid", _W, "Incomplete news articles",
+        "An article lacks a publication name, a valid language, a date or a title.",
+        "Supply the field. The language is two or three letters, zh-cn or zh-tw.")
+
+    MOVED_BROKEN = (
+        "moved-broken", _E, "Old URLs that lead nowhere",
+        "A URL of the old site ends in an error or a loop.",
+        "Redirect it to its successor.")
+    MOVED_TEMPORARY = (
+        "moved-temporary", _W, "Old URLs with temporary redirects",
+        "A hop on the way is temporary, so search engines keep the old URL.",
+        "Use 301 or 308 for every hop.")
+    MOVED_TO_HOME = (
+        "moved-to-home", _W, "Old URLs sent to the home page",
+        "Search engines treat a redirect from an inner page to the home page as a soft 404.",
+        "Redirect to the matching page, or answer 410.")
+    MOVED_NOT_INDEXABLE = (
+        "moved-not-indexable", _W, "Old URLs that end on no indexable page",
+        "The old URL stays off the new site, or ends on a page that cannot be indexed.",
+        "Redirect it to an indexable page of the new site.")
+    # fmt: on
+
+    @property
+    def urgency(self) -> tuple[int, int]:
+        return self.severity.rank, list(Code).index(self)

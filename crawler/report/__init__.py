@@ -1,0 +1,1 @@
+"""The report folder: one streaming writer for each format."""

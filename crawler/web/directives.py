@@ -1,0 +1,70 @@
+"""Robots directives, refreshes and Link headers, as Google and the HTML standard read them."""
+
+import re
+from collections.abc import Iterator
+
+from crawler.web import dates
+from crawler.web.robots import TOKEN
+
+AGENTS = frozenset({"robots", "googlebot", "bingbot", TOKEN})
+_VALUED_RULES = {"max-snippet", "max-image-preview", "max-video-preview", "unavailable_after"}
+_PREFIX = re.compile(r"\s*([a-z][\w-]*)\s*:")
+_EXPIRY = re.compile(r"unavailable_after\s*:\s*((?:[a-z]+,)?[^,]*)", re.I)
+_VALUED = re.compile(r"[\w-]{1,40}\s*:\s*\S*")
+_REFRESH = re.compile(r"\s*(\d{1,9}|(?=\.))[\d.]*(?:[\s;,]\s*[;,]?\s*(?:url\s*=\s*)?(.*))?", re.I | re.S | re.ASCII)
+_LINK = re.compile(r'<([^<>]*)>((?:[^,"<]|"[^"]*")*+)')
+_PARAMETER = re.compile(r';\s*([\w-]+)\s*=\s*(?:"([^"]*)"|([^\s;]*))')
+
+
+class Directives:
+    """All tags and headers add up, and the strictest wins."""
+
+    def __init__(self) -> None:
+        self.said: dict[str, str] = {}  # each rule, and where it first stood
+        self.expires = 0
+
+    def add(self, value: str, source: str) -> None:
+        """Read one tag or header line. `agent:` binds the rules after it."""
+        applies, position = True, 0
+        for part in value.split(","):
+            rules = part.lower()
+            if (prefix := _PREFIX.match(rules)) and prefix[1] not in _VALUED_RULES:
+                applies, rules = prefix[1] in AGENTS, rules[prefix.end() :]
+            if applies:
+                if "unavailable_after" in rules and (expiry := _EXPIRY.search(value, position)):
+                    self.expires = min(filter(None, (self.expires, dates.parse(expiry[1]))), default=0)
+                for rule in _VALUED.sub("", rules).replace(";", " ").split():
+                    self.said.setdefault(rule, source)
+            position += len(part) + 1
+
+    def saying(self, rule: str) -> str:
+        """Where noindex or nofollow was said, or nothing."""
+        return self.said.get(rule) or self.said.get("none", "")
+
+    def conflict(self) -> str | None:
+        for rule in ("index", "follow"):
+            if (allowed := self.said.get(rule) or self.said.get("all")) and (denied := self.saying("no" + rule)):
+                return f"{allowed} says {rule}, but {denied} says no{rule}"
+        return None
+
+
+def refresh(value: str) -> tuple[float, str] | None:
+    """The delay and target of a refresh. One without a target only reloads."""
+    match = _REFRESH.fullmatch(value)
+    if not match or not (target := (match[2] or "").strip()):
+        return None
+    if target[0] in "'\"":
+        target = target[1:].partition(target[0])[0]
+    return float(match[1] or 0), target
+
+
+def header_links(value: str) -> Iterator[dict[str, str | None]]:
+    """Each link of a Link header (RFC 8288), as the attributes of the equivalent element."""
+    for target, parameters in _LINK.findall(value):
+        attributes = {name.lower(): quoted or bare for name, quoted, bare in _PARAMETER.findall(parameters)}
+        if "anchor" not in attributes:  # it would speak of another resource
+            yield {**attributes, "href": target}
+
+
+def relations(rel: str | None) -> list[str]:
+    return (rel or "").lower().replace(",", " ").split()

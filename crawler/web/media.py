@@ -1,0 +1,175 @@
+"""Images, videos, news articles and dates that a page declares. Nothing is made up: a missing field stays missing."""
+
+import re
+from collections.abc import Iterator, Mapping
+from html import unescape
+from typing import Any
+
+import msgspec
+from selectolax.lexbor import LexborHTMLParser, LexborNode
+
+from crawler import limits
+from crawler.model import Article, Field, Video
+from crawler.web import dates
+from crawler.web.languages import news_language
+from crawler.web.links import Resolver
+
+Thing = dict[str, Any]  # a JSON-LD object
+_LAZY = ("data-src", "data-lazy-src", "data-original", "data-lazy")
+_SETS = ("data-srcset", "data-lazy-srcset", "srcset")
+_CANDIDATE = re.compile(r"[\s,]*(\S*[^\s,])(?:\s+(\d+(?:\.\d+)?)[wx])?")
+_PIXEL = re.compile(r"\s*[012](?:px)?\s*")
+_DURATION = re.compile(r"P(?:0Y0M)?(?:(\d{1,9})D)?T?(?:(\d{1,9})H)?(?:(\d{1,9})M)?(?:(\d{1,9})(?:\.\d+)?S)?")
+_YOUTUBE = re.compile(r"https?://(?:www\.)?youtube(?:-nocookie)?\.com/embed/(?!videoseries)([\w-]+)")
+_VIMEO = re.compile(r"https?://player\.vimeo\.com/video/(\d+)")
+_ARTICLES = ("Article", "BlogPosting")
+
+
+def things(tree: LexborHTMLParser) -> list[Thing]:
+    """The objects of the page's JSON-LD, outermost first."""
+    queue: list[Any] = []
+    for script in tree.css('script[type*="ld+json" i]'):
+        try:
+            queue.append(msgspec.json.decode(re.sub(r"[\x00-\x1f]", " ", script.text_lexbor())))
+        except (msgspec.DecodeError, RecursionError):
+            continue
+    for value in queue:
+        if isinstance(value, dict | list):
+            children = value.values() if isinstance(value, dict) else value
+            queue.extend(child for child in children if isinstance(child, dict | list))
+    return [value for value in queue if isinstance(value, dict)]
+
+
+def _string(value: Any) -> str:
+    """A JSON-LD value may also be a list of values, or an object that holds one."""
+    while value and isinstance(value, list | dict):
+        if isinstance(value, list):
+            value = value[0]
+        else:
+            value = next(filter(None, map(value.get, ("@value", "url", "contentUrl", "alternateName"))), "")
+    return value.strip() if isinstance(value, str) else ""
+
+
+def _is_a(thing: Thing, *suffixes: str) -> bool:
+    kinds = thing.get("@type")
+    return any(str(kind).endswith(suffixes) for kind in (kinds if isinstance(kinds, list) else [kinds]))
+
+
+def modified(linked: list[Thing], meta: Mapping[str, str]) -> int:
+    """The page's own date. That of a comment, or of an item in a list of other pages, is not."""
+    others = {id(item) for thing in linked for key in ("item", "comment", "review") for item in _all(thing.get(key))}
+    own = [thing for thing in linked if id(thing) not in others and not _is_a(thing, "WebSite", "Object", "Comment")]
+    texts = [_string(thing.get("dateModified")) for thing in own]
+    texts += [meta.get(name, "") for name in ("article:modified_time", "og:updated_time", "datemodified")]
+    return next(filter(None, map(dates.parse, filter(None, texts))), 0)
+
+
+def _all(value: Any) -> list[Any]:
+    return value if isinstance(value, list) else [value]
+
+
+def _largest(node: LexborNode) -> str:
+    for name in _SETS:
+        if candidates := _CANDIDATE.findall(node.attrs.sget(name)):
+            return str(max(candidates, key=lambda candidate: float(candidate[1] or 1))[0])
+    return ""
+
+
+def _addresses(image: LexborNode) -> Iterator[str]:
+    """Where an image may be, best first. Beside a lazy-loading attribute, src is a placeholder."""
+    yield from map(image.attrs.sget, (*_LAZY, "src"))
+    yield _largest(image)
+    if (parent := image.parent) and parent.tag == "picture":
+        yield from map(_largest, parent.css("source"))
+
+
+def images(tree: LexborHTMLParser, resolve: Resolver) -> tuple[str, ...]:
+    """One address for each image."""
+    found: dict[str, None] = {}
+    for image in tree.tags("img"):
+        if any(_PIXEL.fullmatch(image.attrs.sget(side)) for side in ("width", "height")):
+            continue
+        url = next(filter(None, (resolve(href) for href in _addresses(image) if href.strip())), None)
+        if url and len(url) <= limits.URL_LENGTH:
+            found[url] = None
+    return tuple(found)
+
+
+def _seconds(duration: str) -> str:
+    if not (match := _DURATION.fullmatch(duration)):
+        return duration
+    return str(sum(int(part or 0) * unit for part, unit in zip(match.groups(), (limits.DAY, 3600, 60, 1))))
+
+
+def _declared_videos(linked: list[Thing], meta: Mapping[str, str]) -> Iterator[dict[str, str]]:
+    for thing in linked:
+        if _is_a(thing, "VideoObject"):
+            yield {
+                "thumbnail_loc": _string(thing.get("thumbnailUrl") or thing.get("thumbnail")),
+                "title": unescape(_string(thing.get("name"))),
+                "description": unescape(_string(thing.get("description"))),
+                "content_loc": _string(thing.get("contentUrl")),
+                "player_loc": _string(thing.get("embedUrl")),
+                "duration": _seconds(_string(thing.get("duration"))),
+                "publication_date": _string(thing.get("uploadDate")),
+            }
+    if address := next(filter(None, map(meta.get, ("og:video:secure_url", "og:video:url", "og:video"))), None):
+        is_file = meta.get("og:video:type", "").startswith("video/") or address.endswith((".mp4", ".webm", ".mov"))
+        yield {"content_loc" if is_file else "player_loc": address, "thumbnail_loc": meta.get("og:image", "")}
+
+
+def _embedded_videos(tree: LexborHTMLParser, resolve: Resolver, meta: Mapping[str, str]) -> Iterator[dict[str, str]]:
+    for node in tree.css("video,iframe"):
+        attributes = node.attrs
+        address = attributes.sget("data-src") or attributes.sget("src")
+        video = {"title": attributes.sget("title")}
+        if node.tag == "video":
+            if not address and (source := node.css_first("source[src]")):
+                address = source.attrs.sget("src")
+            # A muted loop without controls is decoration.
+            if address and not ("muted" in attributes and "loop" in attributes and "controls" not in attributes):
+                yield video | {"content_loc": address, "thumbnail_loc": attributes.sget("poster")}
+        elif youtube := _YOUTUBE.match(resolve(address) or ""):
+            video["title"] = video["title"].removeprefix("YouTube video player")
+            yield video | {"player_loc": address, "thumbnail_loc": f"https://i.ytimg.com/vi/{youtube[1]}/hqdefault.jpg"}
+        elif _VIMEO.match(resolve(address) or ""):
+            yield video | {"player_loc": address, "thumbnail_loc": meta.get("og:image", "")}
+
+
+def identities(video: Mapping[str, str]) -> set[str]:
+    """Equal for two descriptions of one video."""
+    urls = filter(None, map(video.get, ("content_loc", "player_loc")))
+    return {match[1] if (match := _YOUTUBE.match(url) or _VIMEO.match(url)) else url for url in urls}
+
+
+def videos(
+    tree: LexborHTMLParser, resolve: Resolver, linked: list[Thing], meta: Mapping[str, str], title: str
+) -> tuple[Video, ...]:
+    """Each video once, with the page's own title and description where it has none."""
+    found: list[dict[str, str]] = []
+    known: dict[str, dict[str, str]] = {}
+    for raw in (*_declared_videos(linked, meta), *_embedded_videos(tree, resolve, meta)):
+        fields = {name: resolve(text) if name.endswith("_loc") else text for name, text in raw.items() if text}
+        video = {name: text for name, text in fields.items() if text}
+        keys = identities(video)
+        if same := next((known[key] for key in keys if key in known), None):
+            same.update(video | same)
+        else:
+            found.append(video)
+        known.update(dict.fromkeys(keys, same or video))
+    page = {
+        "title": meta.get("og:title") or title,
+        "description": meta.get("og:description") or meta.get("description", ""),
+    }
+    return tuple(tuple(Field(name, text) for name, text in (page | video).items() if text) for video in found)
+
+
+def article(tree: LexborHTMLParser, linked: list[Thing], meta: Mapping[str, str], title: str) -> Article | None:
+    """The article that the page is. A page that lists several is none of them."""
+    articles = [thing for thing in linked if _is_a(thing, *_ARTICLES) and "datePublished" in thing]
+    thing = articles[0] if len({_string(each.get("headline")) for each in articles}) == 1 else {}
+    if not (published := dates.parse(_string(thing.get("datePublished")) or meta.get("article:published_time", ""))):
+        return None
+    tags = (_string(thing.get("inLanguage")), tree.root.attrs.sget("lang") if tree.root else "", meta.get("og:locale"))
+    language = next(filter(None, (news_language(tag) for tag in tags if tag)), "")
+    return Article("", language, published, unescape(_string(thing.get("headline"))) or meta.get("og:title") or title)

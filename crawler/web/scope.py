@@ -1,0 +1,140 @@
+"""Which URLs belong to the site, and which of those we may fetch and list."""
+
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from ipaddress import ip_address
+from typing import NamedTuple
+
+from crawler import limits
+from crawler.model import Reason, Record
+from crawler.web.robots import TOKEN, Robots
+from crawler.web.urls import host_of, origin_of, path_of, site_name
+
+_STAGING_LABEL = re.compile(r"(?:^|[.-])(?:staging|stage|stg|dev|test|uat|qa|preprod|preview)\d*(?:[.-]|$)")
+
+
+class Site(Record, frozen=True):
+    """URLs are kept under their public address throughout. Only a request goes to the staging one."""
+
+    roots: tuple[str, ...]  # the folders that hold the site, the start URL's first
+    staging: tuple[str, str] | None = None  # a public folder, and the folder that is asked in its place
+
+    def holds(self, url: str) -> bool:
+        return url.startswith(self.roots)
+
+    def root_of(self, url: str) -> int:
+        return next(index for index, root in enumerate(self.roots) if url.startswith(root))
+
+    def public(self, url: str) -> str:
+        if self.staging and url.startswith(self.staging[1]):
+            return self.staging[0] + url.removeprefix(self.staging[1])
+        return url
+
+    def actual(self, url: str) -> str:
+        """Where a request for `url` goes."""
+        if self.staging and (own := self.respelt(url)).startswith(self.staging[0]):
+            return self.staging[1] + own.removeprefix(self.staging[0])
+        return url
+
+    def respelt(self, url: str) -> str:
+        """The URL on the site's own origin, if it differs from that only in scheme or www."""
+        if not self.holds(url):
+            name = site_name(url)
+            for root in self.roots:
+                if site_name(root) == name:
+                    return origin_of(root) + path_of(url)
+        return url
+
+    def adopt(self, url: str) -> str | None:
+        """The site's own URL for any spelling of one, else None."""
+        url = self.respelt(self.public(url))
+        return url if self.holds(url) else None
+
+    def is_leak(self, url: str) -> bool:
+        """Whether a URL off the site names a developer's machine or a staging host of this site."""
+        host, own = host_of(url), host_of(self.roots[0]).removeprefix("www.")
+        if _is_local(host):
+            return not _is_local(own)
+        return host.endswith("." + own) and bool(_STAGING_LABEL.search(host.removesuffix("." + own)))
+
+
+def _is_local(host: str) -> bool:
+    if host[-1].isdigit() or host[-1] == "]":
+        try:
+            return not ip_address(host.strip("[]")).is_global
+        except ValueError:
+            return False
+    return host == "localhost" or host.endswith((".localhost", ".local"))
+
+
+class Refusal(NamedTuple):
+    reason: Reason
+    rule: str
+
+
+def first_match(patterns: Iterable[re.Pattern[str]], url: str) -> str | None:
+    for pattern in patterns:
+        if pattern.search(url):
+            return pattern.pattern
+    return None
+
+
+class Rules(Record, frozen=True):
+    """All that `Scope` is made from, in a form that can be stored and sent."""
+
+    site: Site
+    start: tuple[str, ...] = ()  # the start URL and its redirects, which --include never shuts out
+    robots: Mapping[str, bytes] = {}  # by origin
+    include: Sequence[str] = ()
+    exclude: Sequence[str] = ()
+    ignore_robots: bool = False
+    staging: bool = False
+
+
+class Scope:
+    """The rules that need only a URL. The crawl, the audit and `explain` all ask here."""
+
+    def __init__(self, rules: Rules) -> None:
+        self.site, self._rules = rules.site, rules
+        self._include = [re.compile(pattern) for pattern in rules.include]
+        self._exclude = [re.compile(pattern) for pattern in rules.exclude]
+        self.robots = {origin: Robots(text, staging=rules.staging) for origin, text in rules.robots.items()}
+        self._ours = {} if rules.ignore_robots else {key: file.group(TOKEN) for key, file in self.robots.items()}
+        self._google = {key: file.group("googlebot") for key, file in self.robots.items()}
+        self._images = {key: file.group("googlebot-image", "googlebot") for key, file in self.robots.items()}
+
+    def delay(self, origin: str) -> float:
+        return self._ours[origin].delay if origin in self._ours else 0.0
+
+    def refusal(self, url: str) -> Refusal | None:
+        """Why we may not fetch a URL."""
+        if not self.site.holds(url):
+            return Refusal(Reason.EXCLUDED, f"it is outside {', '.join(self.site.roots)}")
+        if len(url) > limits.URL_LENGTH:
+            return Refusal(Reason.TOO_LONG, f"it is longer than {limits.URL_LENGTH:,} characters")
+        if (self._exclude or self._include) and (filtered := self._filtered(url)):
+            return Refusal(Reason.EXCLUDED, filtered)
+        return Refusal(Reason.BLOCKED, line) if (line := self.forbids_us(url)) else None
+
+    def _filtered(self, url: str) -> str | None:
+        if url in self._rules.start:  # it is fetched whatever the patterns say, or nothing would be
+            return None
+        if pattern := first_match(self._exclude, url):
+            return f"it matches --exclude {pattern}"
+        return "it matches no --include" if self._include and not first_match(self._include, url) else None
+
+    def forbids_us(self, url: str) -> str | None:
+        group = self._ours.get(origin_of(url))
+        return group.forbids(path_of(url)) if group else None
+
+    def forbids_google(self, url: str, *, image: bool = False) -> str | None:
+        group = (self._images if image else self._google).get(origin_of(url))
+        return group.forbids(path_of(url)) if group else None
+
+    def unlistable(self, url: str) -> Refusal | None:
+        """Why a URL may not be in the set, whatever it answers."""
+        if refusal := self.refusal(url):
+            return refusal
+        if url in self._rules.start and (pattern := first_match(self._exclude, url)):
+            return Refusal(Reason.EXCLUDED, f"it matches --exclude {pattern}")
+        return Refusal(Reason.BLOCKED, f"{line} (for Googlebot)") if (line := self.forbids_google(url)) else None

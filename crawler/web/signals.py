@@ -1,0 +1,96 @@
+"""What a response says about itself in its headers and head: directives, canonical, alternates, refresh."""
+
+from collections.abc import Mapping
+
+from crawler.findings import Code
+from crawler.model import Note
+from crawler.web.directives import AGENTS, Directives, header_links, refresh, relations
+from crawler.web.links import Resolver, some
+from crawler.web.urls import WEB
+
+Attributes = Mapping[str, str | None]
+_NOT_ON_A_CANONICAL = ("hreflang", "lang", "media", "type")
+
+
+class Signals:
+    """Collects the signals of one response, headers first."""
+
+    def __init__(self, resolve: Resolver) -> None:
+        self._resolve = resolve
+        self.directives = Directives()
+        self.meta: dict[str, str] = {}
+        self.alternates: dict[tuple[str, str], None] = {}
+        self.series: list[str] = []
+        self.refresh: tuple[float, str] | None = None
+        self.notes: list[Note] = []
+        self._canonicals: dict[str, str] = {}  # URL, and where it was named
+
+    def add_header(self, name: str, value: str) -> None:
+        if name == "x-robots-tag":
+            self.directives.add(value, f"X-Robots-Tag: {value[:100]}")
+        elif name == "refresh":
+            self._add_refresh(value)
+        elif name == "link":
+            for attributes in header_links(value):
+                self.add_link(attributes, "the Link header")
+
+    def add_meta(self, attributes: Attributes, in_noscript: bool) -> None:
+        content = attributes.get("content") or ""
+        name = (attributes.get("name") or attributes.get("property") or attributes.get("itemprop") or "").strip().lower()
+        if name in AGENTS:
+            self.directives.add(content, f'<meta name="{name}" content="{content[:100]}">')
+        elif name:
+            self.meta.setdefault(name, content.strip())
+        elif (attributes.get("http-equiv") or "").strip().lower() == "refresh" and not in_noscript:
+            self._add_refresh(content)
+
+    def _add_refresh(self, value: str) -> None:
+        if self.refresh is None and (parsed := refresh(value)):
+            target = self._resolve(parsed[1])
+            if target and target != self._resolve.url:
+                self.refresh = parsed[0], target
+
+    def add_link(self, attributes: Attributes, place: str | None) -> None:
+        """`place` is None for an element outside head."""
+        rel, href = relations(attributes.get("rel")), attributes.get("href") or ""
+        if "canonical" in rel:
+            self._add_canonical(attributes, href, place)
+        elif "alternate" in rel and (code := attributes.get("hreflang")) and place and "media" not in attributes:
+            if url := self._resolve(href):
+                self.alternates[code.strip(), url] = None
+            else:
+                self.notes.append(Note(Code.HREFLANG_INVALID, f"the address for {code[:20]} is {some([href])}"))
+        elif ("next" in rel or "prev" in rel) and (url := self._resolve(href)):
+            self.series.append(url)
+
+    def _add_canonical(self, attributes: Attributes, href: str, place: str | None) -> None:
+        url = self._resolve(href) if href.strip() else None
+        if place is None:
+            self.notes.append(Note(Code.CANONICAL_OUTSIDE_HEAD, f"the canonical {some([href])} is in body"))
+        elif url is None or url.partition("//")[2].partition("/")[2].startswith(WEB):
+            self.notes.append(Note(Code.CANONICAL_INVALID, f"the canonical {href[:200]!r} is not a web address"))
+        elif extra := next((name for name in _NOT_ON_A_CANONICAL if name in attributes), None):
+            self.notes.append(Note(Code.CANONICAL_INVALID, f"the canonical {some([href])} carries {extra}"))
+        else:
+            self._canonicals.setdefault(url, place)
+            if not self._resolve.site.holds(url) and self._resolve.site.is_leak(url):
+                self._resolve.fault(Code.STAGING_LEAK, href)
+
+    @property
+    def canonical(self) -> str | None:
+        return next(iter(self._canonicals)) if len(self._canonicals) == 1 else None
+
+    def all_notes(self) -> tuple[Note, ...]:
+        notes = [*self.notes[:20], *self._resolve.notes()]
+        if len(self._canonicals) > 1:
+            named = [f"{place} names {url}" for url, place in self._canonicals.items()]
+            notes.append(Note(Code.CANONICAL_CONFLICT, some(named)))
+        if self.directives.said and (conflict := self.directives.conflict()):
+            notes.append(Note(Code.DIRECTIVE_CONFLICT, conflict))
+        return tuple(notes)
+
+    def hints(self) -> list[str]:
+        """The site's URLs that are worth fetching although nothing links to them."""
+        urls = [*filter(None, [self.canonical]), *(url for _, url in self.alternates), *self.series]
+        own = dict.fromkeys(map(self._resolve.site.adopt, urls))
+        return [url for url in own if url and url != self._resolve.url]

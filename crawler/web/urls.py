@@ -1,0 +1,106 @@
+"""URLs as a browser resolves them (WHATWG), then made fit for a sitemap.
+
+Only changes that cannot alter the page are made: the fragment, credentials, tracking and session parameters go,
+escapes are upper-cased, unreserved characters are unescaped, and what RFC 3986 forbids is escaped.
+"""
+
+import re
+from collections.abc import Sequence
+from fnmatch import translate
+from urllib.parse import quote
+
+import can_ada
+
+_TRACKING = (
+    "utm_*", "gclid", "gclsrc", "dclid", "gbraid", "wbraid", "gad_source", "srsltid", "fbclid", "msclkid", "yclid",
+    "twclid", "ttclid", "igshid", "mc_cid", "mc_eid", "_ga", "_gl", "_hsenc", "_hsmi", "mkt_tok",
+    "phpsessid", "jsessionid", "aspsessionid*", "cfid", "cftoken", "oscsid", "zenid",
+)  # fmt: skip
+_PATH_SESSION = re.compile(r";(?:jsessionid|phpsessid)=[^/?;]*", re.I)
+_UNSAFE = re.compile(r"%[0-9A-Fa-f]{2}|[^A-Za-z0-9\-._~:/?@!$&'()*+,;=]")
+_UNRESERVED = re.compile(r"[A-Za-z0-9\-._~]")
+_INDEX_FILE = re.compile(r"/(?:index|default)\.(?:html?|php|aspx?|jsp|shtml)$", re.I)
+# Any character for which `tidy` may have work to do.
+UNTIDY = re.compile(r"[^A-Za-z0-9\-._~:/!$&'()*+,=\n]")
+WEB = ("http://", "https://")
+
+
+def _escape(match: re.Match[str]) -> str:
+    text = match[0]
+    if len(text) < 3:
+        return quote(text, safe="", errors="surrogateescape")
+    character = chr(int(text[1:], 16))
+    return character if _UNRESERVED.match(character) else text.upper()
+
+
+def escape(path: str) -> str:
+    """One spelling of the escapes in a path and query."""
+    return _UNSAFE.sub(_escape, path)
+
+
+def parse(href: str, base: str | None = None) -> str | None:
+    """What a browser would ask for, or None if `href` is no URL."""
+    try:
+        return (can_ada.parse(base) + href if base else can_ada.parse(href)).href.partition("#")[0]
+    except (ValueError, TypeError):  # TypeError: lone surrogates
+        return None
+
+
+class Normaliser:
+    def __init__(self, drop_params: Sequence[str] = ()) -> None:
+        self._names = (*_TRACKING, *drop_params)
+        self._dropped: re.Pattern[str] | None = None
+
+    def __call__(self, href: str, base: str | None = None) -> str | None:
+        """The normal form of an http or https URL; None for anything else."""
+        url = parse(href, base)
+        return self.tidy(url) if url and url.startswith(WEB) else None
+
+    def tidy(self, url: str) -> str:
+        """Finish a URL that `parse` gave."""
+        if not UNTIDY.search(url):
+            return url
+        start = url.index("/", 8)
+        scheme, _, authority = url[:start].partition("://")
+        path, _, query = url[start:].partition("?")
+        path = _PATH_SESSION.sub("", path)
+        if query:
+            self._dropped = self._dropped or re.compile("|".join(map(translate, self._names)), re.I)
+            query = "&".join(pair for pair in query.split("&") if not self._dropped.match(pair.partition("=")[0]))
+        return f"{scheme}://{authority.rpartition('@')[2]}{escape(f'{path}?{query}' if query else path)}"
+
+
+normalise = Normaliser()
+
+
+def origin_of(url: str) -> str:
+    return url[: url.index("/", 8)]
+
+
+def path_of(url: str) -> str:
+    """The path and query."""
+    return url[url.index("/", 8) :]
+
+
+def host_of(url: str) -> str:
+    return can_ada.parse(url).hostname
+
+
+def folder_of(url: str) -> str:
+    path = url.partition("?")[0]
+    return path[: path.rindex("/") + 1]
+
+
+def site_name(url: str) -> str:
+    """Host and port without scheme or www: equal for all spellings of one site."""
+    return origin_of(url).partition("://")[2].removeprefix("www.")
+
+
+def without_index(url: str) -> str:
+    return _INDEX_FILE.sub("/", url)
+
+
+def address_of(url: str) -> str:
+    """Equal for URLs that differ only in an index file, slashes, case or the query."""
+    address = without_index(url.partition("?")[0]).lower().rstrip("/")
+    return address if address.count("//") == 1 else re.sub("/+", "/", address).replace(":/", "://", 1)
