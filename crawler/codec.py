@@ -1,11 +1,13 @@
-"""Bytes as they arrive: compressed, and in somebody's encoding."""
+"""Bytes and text from outside: compressed, in any encoding, and not always fit to print."""
 
+import re
 import zlib
 from enum import Enum, auto
 
 from w3lib.encoding import html_to_unicode
 
 GZIP_MAGIC = b"\x1f\x8b"
+_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
 class Inflation(Enum):
@@ -31,7 +33,7 @@ def inflate(data: bytes, cap: int) -> tuple[bytes, Inflation]:
                 parts.append(stream.decompress(rest, cap + 1))
                 cap -= len(parts[-1])
                 if cap < 0:
-                    return b"", Inflation.TOO_LARGE
+                    return b"".join(parts), Inflation.TOO_LARGE
                 rest = stream.unused_data
     except zlib.error:
         return b"".join(parts), Inflation.CORRUPT
@@ -40,3 +42,8 @@ def inflate(data: bytes, cap: int) -> tuple[bytes, Inflation]:
 
 def decode(data: bytes) -> str:
     return html_to_unicode(None, data)[1]
+
+
+def printable(text: str) -> str:
+    """Text that a terminal shows and does not obey. Line ends are escaped too, so it cannot forge a line."""
+    return text if text.isprintable() else _CONTROL.sub(lambda match: ascii(match[0])[1:-1], text)

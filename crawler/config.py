@@ -50,7 +50,7 @@ def _number(kind: type[int] | type[float], low: float, high: float = math.inf) -
     return check
 
 
-def _text(pattern: str = r"[^\x00-\x1f\ud800-\udfff]+", expected: str = "one line of text") -> Check:
+def _text(pattern: str = r"[^\x00-\x1f\ud800-\udfff]+", expected: str = "one line of text") -> Callable[[Any], str]:
     def check(value: Any) -> str:
         if not isinstance(value, str) or not re.fullmatch(pattern, value):
             raise ValueError(f"expected {expected}")

@@ -169,6 +169,10 @@ class Code(StrEnum):
         "html-too-large", _W, "HTML past 2 MB",
         "Googlebot reads only the first 2 MB, so later text and links do not count.",
         "Split the page, or move inline data to files.")
+    DUPLICATE_ADDRESS = (
+        "duplicate-address", _N, "One page at several addresses",
+        "Spellings of one address give the same page. Only the shortest is in the set.",
+        "Redirect the others to it, or give the page a canonical.")
     TITLE_REPEATED = (
         "title-repeated", _N, "Repeated titles",
         "Another indexable page has the same title.",

@@ -139,7 +139,7 @@ class Facts(Record, frozen=True):
     @property
     def failing(self) -> bool:
         """The answer may well pass, so what was known before still stands for a while."""
-        return self.status != 200 and self.status in (401, 403) or self.unavailable
+        return (self.status != 200 and self.status in (401, 403)) or self.unavailable
 
     @property
     def temporary(self) -> bool:

@@ -54,6 +54,8 @@ class Content:
             return False
         if not self.text:
             return not any(part.css_first("img,video,iframe,form,a") for part in self._parts)
+        if re.search(rb"(?i)loading|javascript", self.text):
+            return True
         return any(not mount.css_first("a,img,h1") for mount in tree.css(_MOUNTS)[:1])
 
     def prints(self, url: str, title: str, hrefs: Collection[str], has_images: bool, repeats: bool) -> Prints:
@@ -77,7 +79,7 @@ class Content:
             shape = digest(masked.translate(None, b"0123456789"))
         content = digest(text)
         links = _without_tokens("\n".join(hrefs), url).encode()
-        body = digest(links + images, digest(plain) if _leads_deeper(path, hrefs) else content)
+        body = digest(links + images, content)
         # With no text to go by, only a page that is the same throughout is alike.
         likeness = body if not self.text else content if len(plain) == len(text) else digest(plain)
         return Prints(content, body, likeness, shape)
@@ -90,12 +92,6 @@ _LETTERS = bytes.maketrans(b"0123456789", b"GHIJKLMNOP")
 def _remove(nodes: list[LexborNode]) -> None:
     for node in nodes:
         node.decompose(recursive=False)
-
-
-def _leads_deeper(path: str, hrefs: Collection[str]) -> bool:
-    """Whether the page has the very relative link that would have led to it."""
-    segments = path.split("/")
-    return any("/".join(segments[-count:]) in hrefs for count in range(2, min(len(segments), 5)))
 
 
 def _without_tokens(hrefs: str, url: str) -> str:

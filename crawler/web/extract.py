@@ -3,7 +3,6 @@
 import re
 from collections.abc import Sequence
 from typing import Any
-from urllib.parse import quote
 
 from msgspec.structs import replace
 from selectolax.lexbor import LexborHTMLParser, LexborNode
@@ -14,9 +13,9 @@ from crawler.model import Extras, Facts, Kind, Prints, Reading, Record
 from crawler.web import dates, links, media, traps
 from crawler.web.content import Content
 from crawler.web.directives import relations
-from crawler.web.response import REDIRECTS, XHTML, Response, kind_of, media_type
+from crawler.web.response import REDIRECTS, XHTML, Response, kind_of, location, media_type
 from crawler.web.scope import Site
-from crawler.web.signals import Signals
+from crawler.web.signals import Signals, header_source
 from crawler.web.urls import Normaliser
 
 VERSION = 1  # raise it when the same response would give other facts: stored ones then answer no 304
@@ -35,18 +34,16 @@ class Recipe(Record, frozen=True):
     videos: bool = False
     news: bool = False
     render: Sequence[str] = ()  # patterns; the empty one matches every URL
-    staging_headers: Sequence[str] = ()  # X-Robots-Tag values to disregard
+    disregarded: str = ""  # the noindex header that a staging site puts on everything
     version: int = 0
+
+    def renders(self, url: str) -> bool:
+        return bool(self.render) and any(re.search(pattern, url) for pattern in self.render)
 
     @property
     def content_key(self) -> int:
         """Content fingerprints can be compared only when this is equal."""
         return key_of(repr((self.content_selector, *self.ignore_selectors, "", *self.render, self.version)))
-
-
-def location(headers: dict[str, str]) -> str:
-    """The Location header, with bytes that are not UTF-8 escaped as they came."""
-    return quote(headers.get("location", ""), safe=bytes(range(128)), errors="surrogateescape")
 
 
 class Extractor:
@@ -78,7 +75,7 @@ class Extractor:
         signals = Signals(resolve)
         if not _SIGNAL_HEADERS.isdisjoint(headers):
             for name, value in response.headers:
-                if name in _SIGNAL_HEADERS and value not in self._recipe.staging_headers:
+                if name in _SIGNAL_HEADERS and header_source(value) != self._recipe.disregarded:
                     signals.add_header(name, _printable(value))
 
         known: dict[str, Any] = {"status": status, "kind": kind, **_validators(headers, now)}
@@ -144,7 +141,7 @@ class Extractor:
         content = Content(tree, self._recipe.content_selector, self._recipe.ignore_selectors)
         url, urls = resolve.url, list(follow)
         adds_nothing = signals.canonical not in (None, url) or bool(signals.directives.saying("noindex"))
-        repeats = adds_nothing and "?" in url or traps.is_filter_page(url, urls)
+        repeats = (adds_nothing and "?" in url) or traps.is_filter_page(url, urls)
         facts = _facts(
             signals,
             known,

@@ -92,7 +92,7 @@ def images(tree: LexborHTMLParser, resolve: Resolver) -> tuple[str, ...]:
         url = next(filter(None, (resolve(href) for href in _addresses(image) if href.strip())), None)
         if url and len(url) <= limits.URL_LENGTH:
             found[url] = None
-    return tuple(found)
+    return tuple(found)[: 5 * limits.PAGE_IMAGES]  # robots.txt has yet to thin them out
 
 
 def _seconds(duration: str) -> str:

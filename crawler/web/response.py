@@ -1,6 +1,7 @@
 """A response as plain data, and what its type makes of it."""
 
 from collections.abc import Sequence
+from urllib.parse import quote
 
 from crawler.model import Failure, Kind, Record
 
@@ -29,6 +30,11 @@ def kind_of(content_type: str) -> Kind:
     if media in ("text/html", XHTML, ""):
         return Kind.HTML
     return Kind.DOCUMENT if media.startswith(_DOCUMENTS) else Kind.OTHER
+
+
+def location(headers: dict[str, str]) -> str:
+    """The Location header, with bytes that are not UTF-8 escaped as they came."""
+    return quote(headers.get("location", ""), safe=bytes(range(128)), errors="surrogateescape")
 
 
 class Response(Record, frozen=True):

@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 from crawler import limits
 from crawler.model import Reason, Record
-from crawler.web.robots import TOKEN, Robots
-from crawler.web.urls import host_of, origin_of, path_of, site_name
+from crawler.web.robots import TOKEN, Group, Robots
+from crawler.web.urls import host_of, normalise, origin_of, path_of, site_name
 
 _STAGING_LABEL = re.compile(r"(?:^|[.-])(?:staging|stage|stg|dev|test|uat|qa|preprod|preview)\d*(?:[.-]|$)")
 
@@ -32,9 +32,11 @@ class Site(Record, frozen=True):
 
     def actual(self, url: str) -> str:
         """Where a request for `url` goes."""
-        if self.staging and (own := self.respelt(url)).startswith(self.staging[0]):
-            return self.staging[1] + own.removeprefix(self.staging[0])
-        return url
+        if not self.staging or site_name(url) != site_name(self.staging[0]):
+            return url
+        public, staging = self.staging
+        path, folder = path_of(url), path_of(public)
+        return staging + path.removeprefix(folder) if path.startswith(folder) else origin_of(staging) + path
 
     def respelt(self, url: str) -> str:
         """The URL on the site's own origin, if it differs from that only in scheme or www."""
@@ -67,6 +69,10 @@ def _is_local(host: str) -> bool:
     return host == "localhost" or host.endswith((".localhost", ".local"))
 
 
+def named_sitemaps(lines: Iterable[str], origin: str) -> list[str]:
+    return list(dict.fromkeys(url for line in lines if line and (url := normalise(line, origin + "/"))))
+
+
 class Refusal(NamedTuple):
     reason: Reason
     rule: str
@@ -84,7 +90,7 @@ class Rules(Record, frozen=True):
 
     site: Site
     start: tuple[str, ...] = ()  # the start URL and its redirects, which --include never shuts out
-    robots: Mapping[str, bytes] = {}  # by origin
+    robots: Mapping[str, bytes] = {}  # by the origin that served it
     include: Sequence[str] = ()
     exclude: Sequence[str] = ()
     ignore_robots: bool = False
@@ -103,8 +109,15 @@ class Scope:
         self._google = {key: file.group("googlebot") for key, file in self.robots.items()}
         self._images = {key: file.group("googlebot-image", "googlebot") for key, file in self.robots.items()}
 
-    def delay(self, origin: str) -> float:
-        return self._ours[origin].delay if origin in self._ours else 0.0
+    def delay(self, url: str) -> float:
+        group = self._ours.get(origin_of(self.site.actual(url)))
+        return group.delay if group else 0.0
+
+    def sitemaps(self, url: str) -> list[str]:
+        """The sitemaps that the robots.txt of a URL's host names."""
+        origin = origin_of(self.site.actual(url))
+        lines = self.robots[origin].sitemaps if origin in self.robots else []
+        return [self.site.respelt(self.site.public(each)) for each in named_sitemaps(lines, origin)]
 
     def refusal(self, url: str) -> Refusal | None:
         """Why we may not fetch a URL."""
@@ -124,12 +137,17 @@ class Scope:
         return "it matches no --include" if self._include and not first_match(self._include, url) else None
 
     def forbids_us(self, url: str) -> str | None:
-        group = self._ours.get(origin_of(url))
-        return group.forbids(path_of(url)) if group else None
+        return self._forbids(self._ours, url)
 
     def forbids_google(self, url: str, *, image: bool = False) -> str | None:
-        group = (self._images if image else self._google).get(origin_of(url))
-        return group.forbids(path_of(url)) if group else None
+        return self._forbids(self._images if image else self._google, url)
+
+    def _forbids(self, groups: dict[str, Group], url: str) -> str | None:
+        if self.site.staging:
+            url = self.site.actual(url)
+        start = url.index("/", 8)
+        group = groups.get(url[:start])
+        return group.forbids(url[start:]) if group else None
 
     def unlistable(self, url: str) -> Refusal | None:
         """Why a URL may not be in the set, whatever it answers."""

@@ -12,6 +12,10 @@ Attributes = Mapping[str, str | None]
 _NOT_ON_A_CANONICAL = ("hreflang", "lang", "media", "type")
 
 
+def header_source(value: str) -> str:
+    return f"X-Robots-Tag: {value[:100]}"
+
+
 class Signals:
     """Collects the signals of one response, headers first."""
 
@@ -27,7 +31,7 @@ class Signals:
 
     def add_header(self, name: str, value: str) -> None:
         if name == "x-robots-tag":
-            self.directives.add(value, f"X-Robots-Tag: {value[:100]}")
+            self.directives.add(value, header_source(value))
         elif name == "refresh":
             self._add_refresh(value)
         elif name == "link":
@@ -36,7 +40,9 @@ class Signals:
 
     def add_meta(self, attributes: Attributes, in_noscript: bool) -> None:
         content = attributes.get("content") or ""
-        name = (attributes.get("name") or attributes.get("property") or attributes.get("itemprop") or "").strip().lower()
+        name = (
+            (attributes.get("name") or attributes.get("property") or attributes.get("itemprop") or "").strip().lower()
+        )
         if name in AGENTS:
             self.directives.add(content, f'<meta name="{name}" content="{content[:100]}">')
         elif name:

@@ -1,0 +1,90 @@
+"""The audit's steps, in order."""
+
+from collections.abc import Iterator
+from itertools import chain
+
+from crawler.audit import repeats
+from crawler.audit.checks import Checks
+from crawler.audit.diagnosis import diagnose
+from crawler.audit.evidence import Evidence
+from crawler.audit.extensions import Extensions
+from crawler.audit.gate import without_ignored
+from crawler.audit.graph import LINKED, POINTED_TO, Graph
+from crawler.audit.lastmod import Dating
+from crawler.audit.trails import Trails, check_move
+from crawler.config import Options
+from crawler.findings import Code
+from crawler.model import Finding, Reach, Reason, Source
+from crawler.store.records import Ledger, Pass
+from crawler.store.state import Store
+from crawler.web import dates
+
+
+class Audit:
+    """The findings go to the store; the rest is here."""
+
+    def __init__(self, store: Store, crawl: Pass, ledger: Ledger, options: Options, now: int) -> None:
+        self.evidence = evidence = Evidence(store, crawl, ledger, options, now)
+        self.verdicts = evidence.verdicts
+        traps = repeats.mark_traps(evidence)
+        repeats.mark_duplicates(evidence)
+        graph = Graph(evidence)
+        self.gaps = list(self._gaps())
+        self._decide_reach(graph)
+        self.dating = Dating(evidence, ledger)
+        extensions = Extensions(evidence)
+        findings = chain(
+            evidence.listing.findings,
+            traps,
+            Checks(evidence, graph),
+            extensions.settle(),
+            self._date_findings(),
+            self._move_findings(),
+        )
+        self.findings = store.findings.replace(without_ignored(findings, options.ignore_finding))
+        self.extended = extensions.extended
+        self.diagnosis = diagnose(evidence)
+
+    def _gaps(self) -> Iterator[str]:
+        """Why the crawl is incomplete, if it is."""
+        evidence = self.evidence
+        if evidence.cut:
+            yield f"{evidence.crawl.cut_by or 'a limit'} left {evidence.cut:,} URLs unfetched"
+        elif evidence.options.only_listed:
+            yield "--only-listed follows no links"
+        if evidence.listing.unfetched:
+            yield "an existing sitemap could not be fetched"
+        if silent := [number for number in evidence.unknown if self.verdicts.depth[number] >= 0]:
+            yield f"{len(silent):,} linked URLs were unavailable, such as {evidence.store.urls.text(silent[0])}"
+        home = Trails(evidence.store, self.verdicts).of(evidence.crawl.start).end
+        if home and evidence.facts(home).shell and not evidence.options.renders:
+            yield "the start page needs --render"
+
+    def _decide_reach(self, graph: Graph) -> None:
+        verdicts = self.verdicts
+        unreached = Reach.UNPROVEN if self.gaps else Reach.ORPHAN
+        drops = self.evidence.options.orphans == "drop" and not self.gaps
+        for number, reached in enumerate(graph.reached):
+            if reached == LINKED:
+                verdicts.reach[number] = Reach.LINKED
+            else:
+                is_orphan = reached != POINTED_TO and verdicts.listed_in[number]
+                verdicts.reach[number] = unreached if is_orphan else Reach.INDIRECT
+                if drops and not reached and verdicts.reason[number] is None:
+                    verdicts.reason[number], self.evidence.missed[number] = Reason.ORPHAN, 0
+
+    def _date_findings(self) -> Iterator[Finding]:
+        evidence, dating = self.evidence, self.dating
+        for number in dating.untrue:
+            message = f"its lastmod moved to {dates.w3c(evidence.claimed[number])}, but its content is the same"
+            sitemap = Source(evidence.sitemaps[self.verdicts.listed_in[number]])
+            yield Finding.of(Code.LASTMOD_UNTRUE, evidence.store.urls.text(number), message, (sitemap,))
+        if dating.churn:
+            message = f"{len(dating.changed):,} of {dating.compared:,} pages changed in one run; see --ignore-selector"
+            yield Finding.of(Code.LASTMOD_CHURN, evidence.scope.site.roots[0], message)
+
+    def _move_findings(self) -> Iterator[Finding]:
+        rules = self.evidence.rules
+        homes = {*rules.site.roots, *rules.start}
+        for trail in Trails(self.evidence.store, self.verdicts).moves():
+            yield from check_move(trail, homes)

@@ -1,0 +1,140 @@
+"""One pass over the stored answers: what each URL says of itself, before it is compared with any other."""
+
+import re
+from array import array
+from collections.abc import Iterator
+
+from msgspec.structs import replace
+
+from crawler import limits
+from crawler.audit.verdicts import UNFETCHED, Verdicts
+from crawler.config import Options
+from crawler.keys import KeyTable, key_of, zeros
+from crawler.model import Facts, Fate, Kind, Reason
+from crawler.store.pages import decode_facts
+from crawler.store.records import Ledger, Listing, Pass, unpacked
+from crawler.store.state import Store
+from crawler.web.response import REDIRECTS
+from crawler.web.scope import Scope, first_match
+from crawler.web.urls import address_of
+
+_HELD = {Fate.NOFOLLOW.value: Reason.NOFOLLOW, Fate.TRAP.value: Reason.TRAP, Fate.REFUSED.value: Reason.EXCLUDED}
+_FETCHED = int(Fate.FETCHED)
+
+
+def is_noindex(facts: Facts, now: float) -> bool:
+    return bool(facts.noindex) or 0 < facts.expires <= now
+
+
+def _reason_for_answer(facts: Facts) -> Reason | None:
+    if facts.status == 200 and facts.error is None:
+        return Reason.REDIRECT if facts.redirect_to else None if facts.kind else Reason.NOT_A_PAGE
+    if facts.unavailable:
+        return Reason.UNAVAILABLE
+    if facts.status in REDIRECTS:
+        return Reason.REDIRECT
+    return Reason.GONE if (facts.status or 0) >= 400 else Reason.NOT_A_PAGE
+
+
+class Evidence:
+    def __init__(self, store: Store, crawl: Pass, ledger: Ledger, options: Options, now: int) -> None:
+        size = store.urls.size
+        self.store, self.crawl, self.options, self.now = store, crawl, options, now
+        self.listing = crawl.listing or Listing()
+        self.rules = replace(crawl.rules, include=options.include, exclude=options.exclude)
+        self.scope = Scope(self.rules)
+        self.fates = (store.get("fates", bytes) or b"").ljust(size, b"\0")
+        self.verdicts = Verdicts(size)
+        self.hop = zeros("I", size)  # where a redirect leads, if that is on the site
+        self.redirects = bytearray(size)
+        self.canonical: dict[int, int] = {}  # for pages that name another URL of the site
+        self.content = zeros("Q", size)
+        self.title = zeros("Q", size)
+        self.declared, self.stamp, self.claimed = zeros("I", size), zeros("I", size), zeros("I", size)
+        self.believed = bytearray(size)  # whether the claimed date can become a lastmod: 2 if it is our own
+        self.sitemaps: list[str] = [""]
+        self.missed = zeros("I", size)  # since when a URL stays by grace
+        self.unknown = array("I")  # pages that gave no answer and left no links to stand in
+        self.cut = 0  # URLs that a limit kept from being fetched
+        self.alike: dict[int, list[int]] = {}  # clean pages by their content, where there are several
+        self._omit = [re.compile(pattern) for pattern in options.omit]
+        self._not_found = {prints.likeness for prints in crawl.not_found}
+        self._start_addresses = set(map(address_of, crawl.rules.start))
+        self._read_listing()
+        self._read_answers(unpacked("I", ledger.placement, size), unpacked("I", ledger.missed, size))
+
+    def answers(self) -> Iterator[tuple[int, str, Facts]]:
+        """Every URL that this pass met."""
+        fates = self.fates
+        for number, url, data in self.store.pages.all():
+            if fates[number]:
+                yield number, url, decode_facts(data) if data and fates[number] >= _FETCHED else UNFETCHED
+
+    def facts(self, number: int) -> Facts:
+        return self.store.pages.facts(number) if self.fates[number] >= _FETCHED else UNFETCHED
+
+    def _read_listing(self) -> None:
+        listed_in, claimed, believed = self.verdicts.listed_in, self.claimed, self.believed
+        for position, file in enumerate(self.store.listed.files(), 1):
+            self.sitemaps.append(file.source)
+            doubted = set(file.doubted)
+            for index, (number, date) in enumerate(zip(file.ids, file.dates)):
+                listed_in[number] = listed_in[number] or position
+                if date and not claimed[number]:
+                    claimed[number], believed[number] = date, 2 if file.ours else index not in doubted
+
+    def _read_answers(self, published: "array[int]", missed: "array[int]") -> None:
+        reasons, fetched, contents = self.verdicts.reason, self.verdicts.fetched, KeyTable()
+        for number, url, facts in self.answers():
+            refusal = self.scope.unlistable(url)
+            if facts is UNFETCHED:
+                reason: Reason | None = self._reason_for_unfetched(number, url)
+            else:
+                fetched[number] = 1 + is_noindex(facts, self.now)
+                reason = self._reason_for_fetched(number, url, facts, refusal.reason if refusal else None)
+            omitted = self._omit and first_match(self._omit, url)
+            if reason is None:
+                self.content[number], self.declared[number] = facts.prints.content, facts.declared
+                self.stamp[number] = facts.stamp
+                if omitted:
+                    reason = Reason.OMITTED
+                elif facts.kind is Kind.HTML and not facts.shell:
+                    self.title[number] = key_of(facts.title) if facts.title else 0
+                    if first := contents.claim(facts.prints.content, number):
+                        self.alike.setdefault(first, [first]).append(number)
+            elif published[number] and not (refusal or omitted):
+                passing = reason is Reason.LIMIT or (facts is not UNFETCHED and facts.failing)
+                if passing and self.now - (since := missed[number] or self.now) <= limits.GRACE:
+                    reason, self.missed[number] = None, since
+            reasons[number] = reason
+
+    def _reason_for_unfetched(self, number: int, url: str) -> Reason:
+        if refusal := self.scope.refusal(url):
+            return refusal.reason
+        if self.fates[number] == Fate.STAND_IN and self.store.pages.facts(number).redirect_to:
+            self._note_redirect(number)
+        reason = _HELD.get(self.fates[number], Reason.LIMIT)
+        self.cut += reason is Reason.LIMIT
+        return reason
+
+    def _note_redirect(self, number: int) -> None:
+        self.redirects[number] = 1
+        self.hop[number] = next(iter(self.store.pages.links(number).follow), 0)
+
+    def _reason_for_fetched(self, number: int, url: str, facts: Facts, refusal: Reason | None) -> Reason | None:
+        reason = _reason_for_answer(facts)
+        if reason is Reason.REDIRECT:
+            self._note_redirect(number)
+        elif reason is Reason.UNAVAILABLE and not self.store.pages.has_links(number):
+            self.unknown.append(number)
+        if facts.canonical not in (None, url) and (own := self.scope.site.adopt(facts.canonical or url)) != url and own:
+            self.canonical[number] = self.store.urls.find(own)
+        if reason or refusal:
+            return refusal if refusal is Reason.EXCLUDED else reason or refusal
+        if is_noindex(facts, self.now):
+            return Reason.NOINDEX
+        if facts.canonical not in (None, url):
+            return Reason.CANONICALISED
+        if facts.prints.likeness in self._not_found or url.partition("?")[0] in self.crawl.not_found_pages:
+            return None if facts.shell or address_of(url) in self._start_addresses else Reason.SOFT_404
+        return None

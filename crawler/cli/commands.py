@@ -1,0 +1,107 @@
+"""Each command: gather its options, call the API, print the result."""
+
+import argparse
+import gc
+import io
+import sys
+import time
+from typing import TYPE_CHECKING, Any
+
+from msgspec import json
+
+from crawler import api
+from crawler.cli import views
+from crawler.cli.exits import Exit
+from crawler.cli.terminal import Display, say, show_each
+from crawler.config import OPTIONS, Options, from_environment, from_file, taken_by
+from crawler.errors import UsageError
+
+if TYPE_CHECKING:
+    from crawler.report.summary import Summary
+
+
+def run(args: argparse.Namespace) -> Exit:
+    """Flags win over the environment, and that over the file. One file can serve every command."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
+    gc.set_threshold(20_000, 20, 50)  # our records hold no cycles, and the default would walk them over and over
+    given = from_file(args.config) if args.config else {}
+    if args.command == "crawl":
+        args.url = args.url or given.get("url")
+    given |= from_environment() | {name: value for name, value in vars(args).items() if name in OPTIONS}
+    names = taken_by("crawl" if args.command == "demo" else args.command)
+    return _COMMANDS[args.command](args, {name: value for name, value in given.items() if name in names})
+
+
+def _conclusion(summary: "Summary", lead: str) -> Exit:
+    views.summary(summary, lead)
+    return Exit.REFUSED if summary.refusal else Exit.FINDINGS if summary.failed_on else Exit.DONE
+
+
+def _crawl(args: argparse.Namespace, given: dict[str, Any]) -> Exit:
+    if not isinstance(args.url, str):
+        raise UsageError("crawl needs a URL, as an argument or as `url` in the --config file")
+    with Display() as display:
+        summary = api.crawl(args.url, Options(**given), on_progress=display)
+    seconds = time.monotonic() - display.started
+    return _conclusion(
+        summary, f"{summary.site}: {summary.urls:,} found, {summary.fetched:,} fetched in {seconds:,.1f} s"
+    )
+
+
+def _demo(args: argparse.Namespace, given: dict[str, Any]) -> Exit:
+    from crawler import demo
+
+    with demo.served() as args.url:
+        return _crawl(args, {"out": "sitechart-demo", "public_url": demo.PUBLIC} | given)
+
+
+def _build(args: argparse.Namespace, given: dict[str, Any]) -> Exit:
+    with Display() as display:
+        summary = api.build(**{"out": Options().out} | given, on_progress=display)
+    return _conclusion(summary, f"{summary.site}: {summary.urls:,} URLs from the crawl of {summary.crawled[:10]}")
+
+
+def _print_json(result: object) -> None:
+    sys.stdout.buffer.write(json.format(json.encode(result)))
+    print()
+
+
+def _validate(args: argparse.Namespace, given: dict[str, Any]) -> Exit:
+    result = api.validate(args.source, Options(**given))
+    (_print_json if args.json else views.validation)(result)
+    return Exit.FINDINGS if result.failed_on else Exit.DONE
+
+
+def _urls(args: argparse.Namespace, given: dict[str, Any]) -> Exit:
+    def warn(finding: api.Finding) -> None:
+        say(("warning", "warning: "), f"{finding.url}: {finding.message} ({finding.code})")
+
+    show_each("", api.urls(args.source, Options(**given), on_damage=warn))
+    return Exit.DONE
+
+
+def _explain(args: argparse.Namespace, given: dict[str, Any]) -> Exit:
+    (_print_json if args.json else views.explanation)(api.explain(args.url, Options(**given).out))
+    return Exit.DONE
+
+
+def _diff(args: argparse.Namespace, given: dict[str, Any]) -> Exit:
+    (_print_json if args.json else views.diff)(api.diff(Options(**given).out))
+    return Exit.DONE
+
+
+def _export(args: argparse.Namespace, given: dict[str, Any]) -> Exit:
+    api.export_links(Options(**given).out, sys.stdout)
+    return Exit.DONE
+
+
+def _rollback(args: argparse.Namespace, given: dict[str, Any]) -> Exit:
+    say(f"The previous set is back in {api.rollback(Options(**given).out)}. Rolling back again undoes this.")
+    return Exit.DONE
+
+
+_COMMANDS = {
+    "crawl": _crawl, "demo": _demo, "build": _build, "validate": _validate, "urls": _urls, "explain": _explain,
+    "diff": _diff, "export": _export, "rollback": _rollback,
+}  # fmt: skip

@@ -1,0 +1,137 @@
+"""Results, put into words."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from crawler.cli.terminal import Piece, say, show, show_each
+from crawler.findings import Severity
+from crawler.model import Finding
+
+if TYPE_CHECKING:
+    from crawler.audit.explain import Explanation
+    from crawler.report.summary import Comparison, Summary
+    from crawler.stages.reading import Validation
+    from crawler.stages.stored import Diff
+
+_MOST_KINDS, _MOST_FILES = 8, 8
+_LISTED = ("listed", "ok", "orphans", "unproven", "redirect", "broken", "noindex", "canonicalised", "blocked", "other")
+
+
+def _row(label: str, *pieces: Piece) -> None:
+    say("  ", ("dim", f"{label:<12}"), *pieces)
+
+
+def _sitemap_table(files: list["Comparison"], site: str) -> None:
+    columns = [name for name in _LISTED if any(getattr(file, name) for file in files)]
+    shown = sorted(files, key=lambda file: file.ok - file.listed)[:_MOST_FILES]
+    names = [file.name.removeprefix(site) for file in shown]
+    width = max(map(len, names))
+    _row("Existing", ("dim", " " * width + "".join(f"  {name:>7}" for name in columns)))
+    for name, file in zip(names, shown):
+        _row("", name.ljust(width), *(f"  {getattr(file, each):>{max(len(each), 7)},}" for each in columns))
+    if len(files) > len(shown):
+        _row("", f"and {len(files) - len(shown):,} more files")
+
+
+def summary(result: "Summary", lead: str) -> None:
+    from crawler.report import wording
+
+    say(("bold", lead))
+    say()
+    largest = sorted((each for each in result.sections if each.included), key=lambda each: -each.included)
+    sections = [f"{each.name} {each.included:,}" for each in largest[:5]] + ["..."] * (len(largest) > 5)
+    _row("In the set", ("good", f"{result.included:,}"), f" ({', '.join(sections)})" if len(sections) > 1 else "")
+    if result.in_grace:
+        _row("", f"{result.in_grace:,} of them are failing or unchecked, and stay for up to 7 days")
+    reasons = ", ".join(f"{count:,} {reason}" for reason, count in result.excluded.items())
+    _row("Left out", f"{sum(result.excluded.values()):,} ({reasons})" if reasons else "none")
+    _row("Orphans", wording.orphans(result))
+    for gap in result.gaps:
+        _row("Incomplete", ("warning", gap))
+    if not result.change.first:
+        _row("Changes", wording.change(result))
+    if any(file.listed for file in result.sitemaps):
+        _sitemap_table(result.sitemaps, result.site)
+    _row("Findings", wording.by_severity(result))
+    grave = [code for code in result.findings if code.severity is not Severity.NOTICE]
+    for code in grave[:_MOST_KINDS]:
+        _row(
+            "",
+            (code.severity, f"{code.severity:<8}"),
+            f"{result.findings[code]:>7,}  {code.label} ",
+            ("dim", f"({code})"),
+        )
+    if len(grave) > _MOST_KINDS:
+        _row("", f"and {len(grave) - _MOST_KINDS} more kinds in the report")
+    _row("Report", str(Path(result.report_dir, "index.html")))
+    if result.published:
+        _row("Sitemaps", f"{result.publish_dir} ({wording.counted(len(result.files), 'file')} of URLs)")
+    if result.announced:
+        _row("IndexNow", f"told of {wording.counted(result.announced, 'URL')}")
+    say()
+    for warning in filter(None, [result.diagnosis, *result.warnings]):
+        say(("warning", warning))
+    if result.published:
+        say("For robots.txt:")
+        for line in result.robots_lines:
+            say(("bold", line))
+    else:
+        say(("error", wording.outcome(result)))
+
+
+def _finding(finding: Finding) -> None:
+    show("  ", (finding.severity, f"{finding.severity} {finding.code}"), f": {finding.message}")
+
+
+def validation(result: "Validation") -> None:
+    by_file: dict[str, list[Finding]] = {}
+    for finding in result.findings:
+        by_file.setdefault(finding.url, []).append(finding)
+    for file, findings in by_file.items():
+        show(("bold", file))
+        for finding in findings:
+            _finding(finding)
+            show("    ", ("dim", finding.code.fix))
+    counts = [(sum(each.severity is severity for each in result.findings), severity) for severity in Severity]
+    faults = ", ".join(f"{count:,} {severity}{'s' * (count > 1)}" for count, severity in counts if count)
+    files = f"{len(result.files):,} file{'s' * (len(result.files) != 1)}"
+    show(f"{result.urls:,} URL{'s' * (result.urls != 1)} in {files}: ", faults or ("good", "valid"))
+
+
+def explanation(result: "Explanation") -> None:
+    def lines(label: str, texts: list[str]) -> None:
+        for index, text in enumerate(texts):
+            show("  ", ("dim", f"{'' if index else label:<13}"), text)
+
+    show(("bold", result.url))
+    show(
+        "  ",
+        ("good", "In the set") if result.included else ("warning", f"Left out ({result.reason})"),
+        f": {result.rule}",
+    )
+    facts = {"Title": result.title, "Reach": result.reach, "Section": result.section, "lastmod": result.lastmod}
+    for label, value in facts.items():
+        lines(label, [value] if value else [])
+    lines("Redirects", [f"{step.status or '...'} {step.url}" for step in result.redirects])
+    lines("Click path", result.path)
+    linkers = [f"{each.url}  {each.anchor!r}" if each.anchor else each.url for each in result.linked_from]
+    more = result.inlinks - len(linkers)
+    lines("Linked from", linkers + [f"and {more:,} more; `sitechart export links` has them all"] * (more > 0))
+    lines("Listed in", result.listed_in)
+    for finding in result.findings:
+        _finding(finding)
+
+
+def diff(result: "Diff") -> None:
+    if not result.published:
+        say("These changes are not in the published set: the run was refused or rolled back.")
+    groups = [
+        ("good", "+ ", result.added),
+        ("notice", "~ ", result.changed),
+        ("error", "- ", [f"{each.url} ({each.reason})" for each in result.removed]),
+        ("warning", "new ", [f"{each.code} {each.url}" for each in result.new_findings]),
+        ("good", "fixed ", [f"{each.code} {each.url}" for each in result.fixed_findings]),
+    ]
+    for style, mark, texts in groups:
+        show_each((style, mark), texts)
+    say(f"{len(result.added):,} added, {len(result.changed):,} changed, {len(result.removed):,} removed")

@@ -1,0 +1,103 @@
+"""The trap rule. Traps are told by repeating content, never by depth or count alone.
+
+A page is barren if it was found from its own family, repeats a text seen there (digits aside), and links to nothing
+outside the family that the family had not linked to. Once a family has had its budget of barren pages, the links
+from barren pages into it are no longer followed. Links from any other page still are.
+
+Two cases go beyond a family. Copies of one page under fresh tokens share a single budget. And a page that repeats its
+parent one folder deeper is cut at once.
+"""
+
+from array import array
+from collections import Counter
+from collections.abc import Sequence
+
+from crawler import limits
+from crawler.keys import KeyTable, key_of, zeros
+from crawler.model import Fate, Prints
+from crawler.store.state import Store
+from crawler.web import traps
+from crawler.web.urls import folder_of
+
+_COPIES = 0  # the budget that is no family's
+_GENERATIONS = 4  # of deeper look-alikes, where one is not proof enough
+
+
+class BarrenPages:
+    def __init__(self, store: Store, fates: bytearray) -> None:
+        self._store, self._fates = store, fates
+        self.finder = array("I")  # the page that first led to each URL
+        self._family = array("I")  # 0 until needed
+        self._likeness = array("I")
+        self._linked_by = array("I")  # a bit for each family, modulo 32, whose repeating pages link here
+        self._shapes, self._copies = KeyTable(), KeyTable()
+        self._spent: Counter[int] = Counter()
+        self._budget_of: dict[int, int] = {}
+        self._generation: dict[int, int] = {}
+
+    def grow(self, more: int) -> None:
+        for values in (self.finder, self._family, self._likeness, self._linked_by):
+            values.extend(zeros("I", more))
+
+    def exhausted(self, number: int) -> bool:
+        """Whether a URL that only barren pages link to is past their budget."""
+        return self._spent[self._budget_of[self.finder[number]]] >= limits.BARREN_PAGES
+
+    def judge(self, number: int, url: str, prints: Prints, links: Sequence[int]) -> tuple[Fate, set[int]]:
+        """The page's fate, and those of its links that only lead further in."""
+        finder = self.finder[number]
+        likeness = self._likeness[number] = prints.likeness >> 32
+        if likeness and likeness == self._likeness[finder] and self._is_multiplied(number, url, prints, links):
+            return Fate.MULTIPLIED, self._unvisited(links)
+        if not prints.shape:
+            return Fate.FETCHED, set()
+        family = self._family[number] = traps.family_of(url)
+        repeats = self._shapes.claim(prints.shape ^ family << 32)
+        address = traps.without_tokens(url)
+        if address != url and self._copies.claim(prints.body ^ key_of(address)) and (new := self._unvisited(links)):
+            return self._spend(number, _COPIES), new
+        if not (repeats and finder) or self._families([finder]) != [family]:
+            return Fate.FETCHED, set()
+        kin, bit, reveals = set(), 1 << family % 32, False
+        for link, theirs in zip(links, self._families(links)):
+            if theirs == family:
+                kin.add(link)
+            elif not self._linked_by[link] & bit:
+                self._linked_by[link] |= bit
+                reveals = True
+        return (Fate.FETCHED, set()) if reveals else (self._spend(number, family), kin)
+
+    def _spend(self, number: int, budget: int) -> Fate:
+        self._spent[budget] += 1
+        self._budget_of[number] = budget
+        return Fate.BARREN
+
+    def _unvisited(self, links: Sequence[int]) -> set[int]:
+        return {link for link in links if self._fates[link] < Fate.QUEUED}
+
+    def _families(self, ids: Sequence[int]) -> list[int]:
+        if unknown := [number for number in ids if not self._family[number]]:
+            for number, url in zip(unknown, self._store.urls.texts(unknown)):
+                self._family[number] = traps.family_of(url)
+        return [self._family[number] for number in ids]
+
+    def _is_multiplied(self, number: int, url: str, prints: Prints, links: Sequence[int]) -> bool:
+        finder = self.finder[number]
+        parent = self._store.urls.text(finder)
+        stem, folder = parent if url.startswith(parent) else folder_of(parent), folder_of(url)
+        if not url.startswith(stem) or len(folder) <= len(folder_of(parent)):
+            return False
+        step = url.removeprefix(stem)
+        steps_again = any(
+            link.startswith(folder) and link.endswith(step) and len(link) > len(url)
+            for link in self._store.urls.texts(links)
+        )
+        same_text = prints.content == self._store.pages.facts(finder).prints.content
+        if not (steps_again or same_text):
+            return False
+        self._generation[number] = self._generation.get(finder, 0) + 1
+        if self._generation[number] < _GENERATIONS and not (steps_again and same_text):
+            return False
+        while finder in self._generation and self._fates[finder] != Fate.MULTIPLIED:
+            self._fates[finder], finder = Fate.MULTIPLIED, self.finder[finder]
+        return True

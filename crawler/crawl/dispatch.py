@@ -1,0 +1,227 @@
+"""Hands jobs to workers at each host's pace, and tries them again when they fail. Every request goes through here."""
+
+import asyncio
+import heapq
+import itertools
+import math
+from collections.abc import Iterable
+from typing import Self
+
+from msgspec.structs import replace
+
+from crawler.config import Options
+from crawler.crawl.host import Host, Ticket
+from crawler.crawl.messages import Brief, Job, Report, Result, Share
+from crawler.crawl.pace import Pace
+from crawler.crawl.pool import Pool, Seat
+from crawler.model import Download, Facts, Failure, Reading
+from crawler.web.urls import origin_of
+
+_TICK = 0.1
+_PREFETCH_SECONDS, _MOST_PREFETCH = 0.06, 128  # what a worker holds ready, so that it never waits for us
+_MOST_WAITING = 100_000
+
+
+def _part(whole: int, seat: Seat, seats: int) -> int:
+    return whole // seats + (seat.index < whole % seats)
+
+
+class Dispatcher:
+    """Invariant: the shares of a host add up to its limit, and the totals of the workers to `--concurrency`."""
+
+    def __init__(self, pool: Pool, options: Options) -> None:
+        self.brief: Brief | None = None
+        self._pool, self._options, self._loop = pool, options, asyncio.get_running_loop()
+        self._hosts: dict[str, Host] = {}
+        self._tickets: dict[int, Ticket] = {}
+        self._later: list[tuple[float, int]] = []
+        self._suspects: list[Ticket] = []
+        self._asked: dict[int, asyncio.Future[Result]] = {}
+        self._numbers = itertools.count(-1, -1)
+        self._finished: list[Result] = []
+        self._news = asyncio.Event()
+        self._failure: Exception | None = None
+        self._timer: asyncio.TimerHandle | None = None
+        self._prefetch, self._since_tick = 1, 0
+        self._draining = False
+
+    async def __aenter__(self) -> Self:
+        self._pool.start(self._on_report, self._on_loss, self._on_failure)
+        self._tick()
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        self._on_failure(RuntimeError("the dispatcher is closed"))
+        self._ticker.cancel()
+        await self._pool.close()
+
+    def host(self, origin: str) -> Host:
+        if origin not in self._hosts:
+            rate = self._options.rate
+            self._hosts[origin] = Host(Pace(self._options.concurrency, 1 / rate if rate else 0), self._options.retries)
+        return self._hosts[origin]
+
+    @property
+    def idle(self) -> bool:
+        return not self._tickets and not self._finished
+
+    def room(self, origins: Iterable[str]) -> int:
+        """How many more jobs are worth making ready. A slow host must not keep the others waiting."""
+        wanted = self._options.concurrency + 2 * self._prefetch * len(self._pool.seats)
+        shortest = min(len(self.host(origin).waiting) for origin in origins)
+        return wanted - shortest if shortest * 2 <= wanted and len(self._tickets) < _MOST_WAITING else 0
+
+    def submit(self, jobs: Iterable[Job]) -> None:
+        for job in jobs:
+            ticket = self._tickets[job.id] = Ticket(job, origin_of(job.url))
+            self.host(ticket.origin).waiting.append(ticket)
+        self._pump()
+
+    async def news(self) -> None:
+        """Wait for a result, or for a tick so that the caller can commit."""
+        await self._news.wait()
+
+    def finished(self) -> list[Result]:
+        self._news.clear()
+        if self._failure and not self._finished:
+            raise self._failure
+        finished, self._finished = self._finished, []
+        return finished
+
+    async def ask(self, job: Job) -> Result:
+        """One request outside the frontier."""
+        if self._failure:
+            raise self._failure
+        job = replace(job, id=next(self._numbers))
+        self._asked[job.id] = self._loop.create_future()
+        self.submit([job])
+        return await self._asked[job.id]
+
+    async def download(self, url: str, cap: int) -> Download:
+        result = await self.ask(Job(0, url, cap=cap))
+        return result.download or Download(url, result.reading.facts)
+
+    def _tick(self) -> None:
+        rate = self._since_tick / _TICK / len(self._pool.seats)
+        self._prefetch = min(max(1, round(rate * _PREFETCH_SECONDS), self._prefetch // 2), _MOST_PREFETCH)
+        self._since_tick = 0
+        self._draining |= self._pool.grow_if_busy()
+        self._news.set()
+        self._ticker = self._loop.call_later(_TICK, self._tick)
+
+    def _on_failure(self, error: Exception) -> None:
+        self._failure = self._failure or error
+        self._news.set()
+        for future in self._asked.values():
+            if not future.done():
+                future.set_exception(self._failure)
+
+    def _on_report(self, seat: Seat, report: Report) -> None:
+        now = self._loop.time()
+        for number in reversed(report.returned):
+            seat.release(number)
+            self._queue_first(self._tickets[number])
+        self._since_tick += len(report.results)
+        for result in report.results:
+            seat.release(result.id)
+            ticket = self._tickets[result.id]
+            host, ticket.suspect = self._hosts[ticket.origin], False
+            if self._options.renders:  # a rendered page makes requests until it is done
+                host.pace.not_before = max(host.pace.not_before, now + host.pace.gap)
+            delay = host.review(ticket, result, now)
+            if delay is None:
+                self._finish(result)
+            elif delay:
+                heapq.heappush(self._later, (now + delay, result.id))
+            else:
+                self._queue_first(ticket)
+            if host.witness:
+                job, host.witness = replace(host.witness, id=next(self._numbers)), None
+                self._tickets[job.id] = Ticket(job, ticket.origin)
+                self._queue_first(self._tickets[job.id])
+        self._pump()
+
+    def _queue_first(self, ticket: Ticket) -> None:
+        (self._suspects.append if ticket.suspect else self._hosts[ticket.origin].waiting.appendleft)(ticket)
+
+    def _finish(self, result: Result) -> None:
+        del self._tickets[result.id]
+        if result.id > 0:
+            self._finished.append(result)
+        elif (future := self._asked.pop(result.id, None)) and not future.done():
+            future.set_result(result)
+        self._news.set()
+
+    def _on_loss(self, seat: Seat) -> None:
+        """Its jobs are tried one at a time. One that a worker dies of alone is the guilty one."""
+        for number in seat.jobs:
+            ticket = self._tickets[number]
+            if ticket.suspect:
+                self._finish(Result(number, Reading(Facts(error=Failure.PARSER_LIMIT))))
+            else:
+                ticket.suspect = True
+                self._suspects.append(ticket)
+        self._pump()
+
+    def _limit(self, host: Host) -> int:
+        return 1 if self._options.renders and host.pace.gap else host.pace.limit
+
+    def _pump(self) -> None:
+        if self._failure:
+            return
+        now, seats, ceiling = self._loop.time(), self._pool.seats, self._options.concurrency
+        while self._later and self._later[0][0] <= now:
+            self._queue_first(self._tickets[heapq.heappop(self._later)[1]])
+        wake = self._later[0][0] if self._later else math.inf
+        shares = {
+            seat: {
+                origin: Share(_part(self._limit(host), seat, len(seats)), host.pace.gap)
+                for origin, host in self._hosts.items()
+                if host.waiting or seat.held[origin] or self._suspects
+            }
+            for seat in seats
+        }
+        # New workers take their shares from the old ones, which must first have no more than is left to them.
+        self._draining = self._draining and any(len(seat.jobs) > _part(ceiling, seat, len(seats)) for seat in seats)
+        if not self._draining:
+            ready = [seat for seat in seats if seat.channel]
+            if self._suspects or any(self._tickets[number].suspect for number in itertools.islice(seats[0].jobs, 1)):
+                ready = [seat for seat in ready if seat.index]
+                wake = min(wake, self._try_suspect(seats[0], now))
+            for origin, host in self._hosts.items():
+                if host.waiting:
+                    connections = {seat: count for seat in ready if (count := shares[seat][origin].connections)}
+                    wake = min(wake, self._hand_out(origin, host, connections, now))
+        for seat in seats:
+            seat.order(self.brief, _part(ceiling, seat, len(seats)), shares[seat])
+        if self._timer:
+            self._timer.cancel()
+        self._timer = self._loop.call_later(max(wake - now, 0.001), self._pump) if wake < math.inf else None
+
+    def _try_suspect(self, seat: Seat, now: float) -> float:
+        if seat.channel and not seat.jobs:
+            pace = self._hosts[self._suspects[-1].origin].pace
+            if now < pace.not_before:
+                return pace.not_before
+            self._assign(self._suspects.pop(), seat, pace, now)
+        return math.inf
+
+    def _hand_out(self, origin: str, host: Host, connections: dict[Seat, int], now: float) -> float:
+        """Answers with the time at which more can go."""
+        pace = host.pace
+        prefetch = 0 if pace.gap or pace.streak else self._prefetch
+        free = {seat: count - seat.held[origin] for seat, count in connections.items()}
+        while host.waiting and free:
+            seat = max(free, key=free.__getitem__)
+            if free[seat] <= -prefetch:
+                break
+            if now < pace.not_before:
+                return pace.not_before
+            free[seat] -= 1
+            self._assign(host.waiting.popleft(), seat, pace, now)
+        return math.inf
+
+    def _assign(self, ticket: Ticket, seat: Seat, pace: Pace, now: float) -> None:
+        ticket.sent = now
+        pace.sent(now)
+        seat.assign(ticket.job, ticket.origin)

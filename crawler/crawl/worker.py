@@ -1,0 +1,115 @@
+"""A worker turns jobs into results and keeps nothing durable. It is the same in a local process and in a Ray actor."""
+
+import asyncio
+import time
+import traceback
+from collections import Counter, defaultdict, deque
+from collections.abc import Callable
+
+from msgspec import msgpack
+
+from crawler.crawl.messages import Job, Orders, Report, Result, Share
+from crawler.crawl.visit import Visitor
+from crawler.crawl.watchdog import Watchdog
+from crawler.errors import JobError
+from crawler.web.urls import origin_of
+
+_BATCH_SECONDS = 0.01
+_TICK_SECONDS = 0.5
+_decode = msgpack.Decoder(Orders).decode
+_encode = msgpack.Encoder().encode
+
+
+class Worker:
+    def __init__(self, send: Callable[[bytes], None]) -> None:
+        self._send, self._loop, self._watchdog = send, asyncio.get_running_loop(), Watchdog()
+        self._visitor: Visitor | None = None
+        self._total = 0
+        self._shares: dict[str, Share] = {}
+        self._waiting: dict[str, deque[Job]] = defaultdict(deque)
+        self._running: Counter[str] = Counter()
+        self._tasks: set[asyncio.Task[None]] = set()
+        self._results: list[Result] = []
+        self._flush_timer: asyncio.Handle | None = None
+        self._moved = False  # a job ended since the last tick
+        self._clocks = time.monotonic(), time.process_time()
+        self._tick()
+
+    async def close(self) -> None:
+        for task in self._tasks:
+            task.cancel()
+        if self._visitor:
+            await self._visitor.close()
+
+    def take(self, data: bytes) -> None:
+        try:
+            orders = _decode(data)
+            if orders.brief and self._visitor:
+                self._visitor.brief(orders.brief)
+            elif orders.brief:
+                self._visitor = Visitor(orders.brief, self._watchdog)
+            self._total = orders.total or self._total
+            self._shares |= orders.shares
+            for job in orders.jobs:
+                self._waiting[origin_of(job.url)].append(job)
+            self._begin()
+        except Exception:
+            self._report(Report(crash=traceback.format_exc()))
+
+    def _begin(self) -> None:
+        for origin, jobs in list(self._waiting.items()):
+            connections = self._shares[origin].connections
+            while jobs and self._running[origin] < connections and self._running.total() < self._total:
+                self._running[origin] += 1
+                task = self._loop.create_task(self._work(origin, jobs.popleft()))
+                self._tasks.add(task)
+                task.add_done_callback(self._tasks.discard)
+            if jobs and not connections:
+                self._give_back(origin)
+            elif not jobs:
+                del self._waiting[origin]
+            else:  # the next free connection goes to another host
+                self._waiting[origin] = self._waiting.pop(origin)
+
+    async def _work(self, origin: str, job: Job) -> None:
+        assert self._visitor
+        try:
+            result = await self._visitor.visit(job, self._shares[origin].gap)
+        except JobError as error:
+            return self._report(Report(refusal=str(error)))
+        except Exception:
+            return self._report(Report(crash=f"{job.url}\n{traceback.format_exc()}"))
+        self._running[origin] -= 1
+        self._moved = True
+        self._results.append(result)
+        if result.reading.facts.throttled or origin not in self._waiting:
+            self._give_back(origin)
+        elif not self._flush_timer:
+            self._flush_timer = self._loop.call_later(_BATCH_SECONDS, self._flush)
+        return self._begin()
+
+    def _give_back(self, origin: str) -> None:
+        """Report at once, with the jobs for a host that have not begun."""
+        self._flush([job.id for job in self._waiting.pop(origin, ())])
+
+    def _flush(self, returned: list[int] | None = None) -> None:
+        if self._flush_timer:
+            self._flush_timer.cancel()
+        results, self._results, self._flush_timer = self._results, [], None
+        self._report(Report(results, returned or []))
+
+    def _report(self, report: Report) -> None:
+        started = time.perf_counter()
+        self._send(_encode(report))
+        if self._visitor:
+            self._visitor.client.busy += time.perf_counter() - started
+
+    def _tick(self) -> None:
+        self._watchdog.heartbeat()
+        if not self._moved:  # slow answers hold our connections, and another worker may be free
+            for origin in list(self._waiting):
+                self._give_back(origin)
+        (wall, cpu), self._clocks = self._clocks, (time.monotonic(), time.process_time())
+        self._report(Report(load=(self._clocks[1] - cpu) / max(self._clocks[0] - wall, _TICK_SECONDS)))
+        self._moved = False
+        self._loop.call_later(_TICK_SECONDS, self._tick)

@@ -1,0 +1,37 @@
+"""Sitemaps on disk."""
+
+from pathlib import Path
+from urllib.parse import unquote
+
+from crawler import limits
+from crawler.model import Download, Facts, Failure
+from crawler.web.urls import path_of
+
+
+def read(path: str | Path) -> Download:
+    try:
+        with Path(path).open("rb") as file:
+            content = b"" if Path(path).stat().st_size > limits.SITEMAP_BYTES else file.read(limits.SITEMAP_BYTES + 1)
+            if len(content) > limits.SITEMAP_BYTES or file.read(1):
+                return Download(str(path), Facts(200, Failure.TOO_LARGE))
+    except OSError as error:
+        return Download(str(path), Facts(None, Failure.FILE, f"cannot read it: {error.strerror}"))
+    return Download(str(path), Facts(200), content)
+
+
+def beside(index: str | Path, url: str) -> Path | None:
+    """The file for a child's URL: in the index's folder, or below it under the end of the URL's own path."""
+    names = [unquote(segment) for segment in path_of(url).split("/")[1:]]
+    if any(name == ".." or len(name) > 200 or set(name) & set("/\\:\0") for name in names) or len(names) > 16:
+        return None
+    paths = (Path(index).parent.joinpath(*names[start:]) for start in range(len(names)))
+    return next((path for path in paths if path.is_file()), None)
+
+
+async def load(address: str, index: str | None) -> Download:
+    """A loader for `Tree` that makes no request."""
+    if index is None:
+        return read(address)
+    if path := beside(index, address):
+        return read(path)
+    return Download(address, Facts(None, Failure.FILE, f"its file is not beside {index}"))

@@ -1,0 +1,42 @@
+"""The address guard: a public site cannot send us to a private address."""
+
+import socket
+
+from aiohttp.abc import AbstractResolver, ResolveResult
+
+from crawler.fetch.access import Access, is_public
+
+
+class PrivateAddressError(Exception):
+    pass
+
+
+class Guard(AbstractResolver):
+    """Checks the very addresses that will be connected to, so no second DNS answer can slip past."""
+
+    def __init__(self, access: Access, resolver: AbstractResolver) -> None:
+        self._access, self._resolver = access, resolver
+
+    def check_literal(self, host: str) -> None:
+        """aiohttp does not resolve an IP address, and a proxy resolves names for itself."""
+        if self._access.inside or host in self._access.named:
+            return
+        try:
+            allowed = is_public(host)
+        except ValueError:
+            allowed = host.rstrip(".").rpartition(".")[2] != "localhost"
+        if not allowed:
+            raise PrivateAddressError(host)
+
+    async def resolve(
+        self, host: str, port: int = 0, family: socket.AddressFamily = socket.AF_INET
+    ) -> list[ResolveResult]:
+        found = await self._resolver.resolve(host, port, family)
+        if self._access.inside or host in self._access.named:
+            return found
+        if not (public := [each for each in found if is_public(each["host"])]):
+            raise PrivateAddressError(host)
+        return public
+
+    async def close(self) -> None:
+        await self._resolver.close()

@@ -1,0 +1,52 @@
+"""The event loop that every process runs on."""
+
+import asyncio
+import sys
+import threading
+from collections.abc import AsyncGenerator, Coroutine, Iterator
+from typing import Any, TypeVar
+
+T = TypeVar("T")
+
+
+def _runner() -> asyncio.Runner:
+    if sys.platform == "win32":
+        return asyncio.Runner()
+    import uvloop
+
+    return asyncio.Runner(loop_factory=uvloop.new_event_loop)
+
+
+def run(work: Coroutine[Any, Any, T], stop: threading.Event | None = None) -> T:
+    """Run to the end on a new loop. Another thread can cancel the work by setting `stop`."""
+
+    async def watched() -> T:
+        loop, task = asyncio.get_running_loop(), asyncio.current_task()
+
+        def look() -> None:
+            if stop and task and stop.is_set():
+                task.cancel()
+            elif stop:
+                loop.call_later(0.05, look)
+
+        look()
+        return await work
+
+    with _runner() as runner:
+        return runner.run(watched())
+
+
+def iterate(items: AsyncGenerator[T]) -> Iterator[T]:
+    """An async generator as a plain one. The loop runs only while an item is awaited."""
+
+    taken: list[T] = []
+
+    async def step() -> bool:
+        async for item in items:
+            taken.append(item)
+            return True
+        return False
+
+    with _runner() as runner:
+        while runner.run(step()):
+            yield taken.pop()

@@ -1,0 +1,1 @@
+"""The jobs behind the API, each a few stages in order."""

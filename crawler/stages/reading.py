@@ -1,0 +1,94 @@
+"""`validate` and `urls`: a tree of sitemaps from a file, a URL or a site's root."""
+
+import time
+from collections.abc import AsyncGenerator, AsyncIterator, Sequence
+from contextlib import aclosing, asynccontextmanager
+from pathlib import Path
+
+from msgspec import Struct
+
+from crawler import limits
+from crawler.audit.gate import failing, without_ignored
+from crawler.config import Options, is_url
+from crawler.errors import JobError, UsageError
+from crawler.fetch import files
+from crawler.fetch.access import access_for, typed_url
+from crawler.findings import Code
+from crawler.model import Download, Finding, Note
+from crawler.sitemap.protocol import is_absolute
+from crawler.sitemap.tree import GUESSES, Loader, Tree, robots_sitemaps
+from crawler.web.urls import site_name
+
+
+class Validation(Struct, frozen=True):
+    urls: int
+    files: dict[str, int]  # the page entries in each
+    findings: list[Finding]
+    failed_on: list[Code]
+
+
+@asynccontextmanager
+async def _loader(source: str, options: Options) -> AsyncIterator[Loader]:
+    if not is_url(source):
+        if not Path(source).exists():
+            raise UsageError(f"{source}: there is no such file. A URL must start with http:// or https://")
+        yield files.load
+        return
+    from crawler.fetch.client import Client
+
+    typed = typed_url(source)
+    access = await access_for(source, options)
+    for prefix in ("http://", "https://", "http://www.", "https://www."):
+        access = access.trusting(prefix + site_name(typed), typed)
+    async with Client(access) as client:
+
+        async def load(address: str, index: str | None) -> Download:
+            return await client.download(address, limits.SITEMAP_BYTES)
+
+        yield load
+
+
+async def _roots(tree: Tree, source: str) -> list[str]:
+    if not is_url(source):
+        folder = Path(source)
+        return [str(folder / GUESSES[0]) if folder.is_dir() else source]
+    if not (roots := await tree.discover(url := typed_url(source))):
+        message = f"no sitemap found: robots.txt names none, and none of {', '.join(GUESSES)} is one"
+        tree.report(url, Note(Code.SITEMAP_HTTP_ERROR, f"{message} ({tree.last_guess})"))
+    return roots
+
+
+async def validate(source: str, options: Options) -> Validation:
+    async with _loader(source, options) as load:
+        named: dict[str, Sequence[str]] = {}
+
+        async def named_by(origin: str) -> Sequence[str]:
+            if origin not in named:
+                named[origin] = await robots_sitemaps(load, origin)
+            return named[origin]
+
+        tree = Tree(load, time.time(), named_by)
+        async for _ in tree.walk(await _roots(tree, source)):
+            pass
+    findings = sorted(without_ignored(tree.findings, options.ignore_finding), key=lambda each: each.code.urgency)
+    failed_on = failing((finding.code for finding in findings), options.fail_on or ["error"])
+    return Validation(sum(tree.counts.values()), tree.counts, findings, failed_on)
+
+
+async def urls(source: str, options: Options) -> AsyncGenerator[list[str] | Finding]:
+    """Batches of page URLs as they are written, and then the damage."""
+    async with _loader(source, options) as load:
+        tree, found, skipped = Tree(load, time.time(), None), 0, dict[str, int]()
+        async with aclosing(tree.walk(await _roots(tree, source))) as batches:
+            async for batch in batches:
+                good = list(filter(is_absolute, [entry.loc for entry in batch.entries]))
+                if lost := len(batch.entries) - len(good):
+                    skipped[batch.source] = skipped.get(batch.source, 0) + lost
+                found += len(good)
+                yield good
+    for file, count in skipped.items():
+        tree.report(file, Note(Code.LOC_INVALID, f"{count:,} of its entries have no absolute URL"))
+    if not found and not tree.counts and tree.findings:
+        raise JobError(f"cannot read {tree.findings[0].url}: {tree.findings[0].message}")
+    for finding in tree.findings:
+        yield finding

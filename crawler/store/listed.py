@@ -1,0 +1,54 @@
+"""What the existing sitemaps list, and where the URLs of an old site lead."""
+
+import sqlite3
+from array import array
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+from msgspec import msgpack
+
+from crawler.model import Extras
+from crawler.store.pages import decode_extras
+from crawler.store.records import Move
+
+
+class ListedFile(NamedTuple):
+    source: str
+    ours: bool
+    ids: "array[int]"
+    dates: "array[int]"  # the lastmod of each, or 0
+    doubted: "array[int]"  # the positions of dates that only tell when the file was made
+
+
+class Listed:
+    def __init__(self, db: sqlite3.Connection) -> None:
+        self._db = db
+
+    def clear(self) -> None:
+        self._db.execute("DELETE FROM sitemap")
+        self._db.execute("DELETE FROM move")
+
+    def add(self, file: ListedFile) -> None:
+        self._db.execute("INSERT INTO sitemap VALUES (?, ?, ?, ?, ?)", file)
+
+    def files(self) -> Iterator[ListedFile]:
+        for source, ours, *packed in self._db.execute("SELECT * FROM sitemap ORDER BY rowid"):
+            yield ListedFile(source, bool(ours), *(array("I", data) for data in packed))
+
+    def carry(self, number: int, extras: Extras) -> None:
+        """Extension data outlives the file that held it, because our own set replaces that file."""
+        self._db.execute("REPLACE INTO carried VALUES (?, ?)", (number, msgpack.encode(extras)))
+
+    def uncarry(self, withdrawn: Callable[[int], bool]) -> None:
+        ids = array("I", (number for (number,) in self._db.execute("SELECT id FROM carried") if withdrawn(number)))
+        self._db.executemany("DELETE FROM carried WHERE id = ?", zip(ids))
+
+    def carried(self, number: int) -> Extras | None:
+        row = self._db.execute("SELECT data FROM carried WHERE id = ?", (number,)).fetchone()
+        return decode_extras(row[0]) if row else None
+
+    def add_move(self, move: Move) -> None:
+        self._db.execute("INSERT INTO move VALUES (?)", (msgpack.encode(move),))
+
+    def moves(self) -> Iterator[Move]:
+        return (msgpack.decode(data, type=Move) for (data,) in self._db.execute("SELECT data FROM move"))

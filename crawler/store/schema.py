@@ -1,0 +1,44 @@
+"""The format of the state, and the steps from each version of it to the next."""
+
+import sqlite3
+
+from crawler.errors import JobError
+
+# MIGRATIONS[n] turns version n into n + 1. A released step never changes; tests/states holds a folder of each version.
+MIGRATIONS = (
+    """
+    CREATE TABLE record (name TEXT PRIMARY KEY, data BLOB NOT NULL);
+    CREATE TABLE url (id INTEGER PRIMARY KEY, url TEXT NOT NULL);
+    -- While a URL is failing, `good` holds its last sound facts, and `failed` says since when.
+    CREATE TABLE page (
+        id INTEGER PRIMARY KEY, pass INTEGER NOT NULL, checked INTEGER NOT NULL, recipe INTEGER NOT NULL,
+        facts BLOB NOT NULL, good BLOB, failed INTEGER
+    );
+    CREATE TABLE link (
+        id INTEGER PRIMARY KEY, follow BLOB NOT NULL, nofollow BLOB NOT NULL, hints BLOB NOT NULL, anchors TEXT NOT NULL
+    );
+    CREATE TABLE extras (id INTEGER PRIMARY KEY, data BLOB NOT NULL);
+    CREATE TABLE carried (id INTEGER PRIMARY KEY, data BLOB NOT NULL);
+    CREATE TABLE sitemap (
+        source TEXT NOT NULL, ours INTEGER NOT NULL, ids BLOB NOT NULL, dates BLOB NOT NULL, doubted BLOB NOT NULL
+    );
+    CREATE TABLE move (data BLOB NOT NULL);
+    CREATE TABLE finding (code TEXT NOT NULL, url TEXT NOT NULL, data BLOB NOT NULL);
+    CREATE TABLE earlier_finding (code TEXT NOT NULL, url TEXT NOT NULL);
+    CREATE TABLE unsent (url TEXT PRIMARY KEY, since INTEGER NOT NULL) WITHOUT ROWID;
+    """,
+)
+
+
+def upgrade(db: sqlite3.Connection, where: str) -> None:
+    (version,) = db.execute("PRAGMA user_version").fetchone()
+    if version > len(MIGRATIONS):
+        raise JobError(
+            f"{where} was written by a newer sitechart (state format {version}; this one reads up to "
+            f"{len(MIGRATIONS)}). Upgrade sitechart, or use another --out. Nothing was changed"
+        )
+    if version == 0:
+        db.execute("PRAGMA page_size = 16384")
+        db.execute("PRAGMA journal_mode = WAL")
+    for number in range(version, len(MIGRATIONS)):
+        db.executescript(f"BEGIN; {MIGRATIONS[number]} PRAGMA user_version = {number + 1}; COMMIT;")
