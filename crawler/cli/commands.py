@@ -87,7 +87,14 @@ def _explain(args: argparse.Namespace, given: dict[str, Any]) -> Exit:
 
 
 def _diff(args: argparse.Namespace, given: dict[str, Any]) -> Exit:
-    (_print_json if args.json else views.diff)(api.diff(Options(**given).out))
+    result = api.diff(Options(**given).out)
+    if not result.published:
+        say("These changes are not in the published set: the run was refused or rolled back.")
+    if args.json:
+        keys = ("added", "changed", "removed", *(("new_findings", "fixed_findings") if args.findings else ()))
+        _print_json({key: getattr(result, key) for key in keys})
+    else:
+        views.diff(result)
     return Exit.DONE
 
 

@@ -13,6 +13,7 @@ from crawler.errors import SitechartError, UsageError
 
 _SOURCE = ("source", {"metavar": "SOURCE", "help": "a file, a sitemap's URL, or a site's root"})
 _JSON = ("--json", {"action": "store_true", "help": "print JSON"})
+_FINDINGS = ("--findings", {"action": "store_true", "help": "put the new and fixed findings in the JSON too"})
 _COMMANDS: dict[str, tuple[str, list[tuple[str, dict[str, Any]]]]] = {
     "crawl": (
         "crawl a site, compare it with its sitemaps, and write the set and the report",
@@ -28,7 +29,7 @@ _COMMANDS: dict[str, tuple[str, list[tuple[str, dict[str, Any]]]]] = {
     "validate": ("check a sitemap and its children", [_SOURCE, _JSON]),
     "urls": ("print every page URL of a sitemap tree", [_SOURCE]),
     "explain": ("say why a URL is in the set or out of it", [("url", {"metavar": "URL"}), _JSON]),
-    "diff": ("show what the last run added, changed and removed", [_JSON]),
+    "diff": ("show what the last run added, changed and removed", [_JSON, _FINDINGS]),
     "export": ("print the link graph as CSV", [("what", {"choices": ["links"]})]),
     "rollback": ("put the previous set back", []),
 }

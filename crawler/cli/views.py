@@ -123,8 +123,6 @@ def explanation(result: "Explanation") -> None:
 
 
 def diff(result: "Diff") -> None:
-    if not result.published:
-        say("These changes are not in the published set: the run was refused or rolled back.")
     groups = [
         ("good", "+ ", result.added),
         ("notice", "~ ", result.changed),

@@ -56,7 +56,8 @@ class Sections:
         for number, position in enumerate(unpacked("I", self._ledger.placement)):
             names[number] = before[position]
         files = [file for file in self._evidence.store.listed.files() if not (file.ours and self._ledger.files)]
-        for file in sorted(files[::-1], key=lambda file: "news" not in file.source):  # the last one here wins
+        files.sort(key=lambda file: "news" in file.source)  # a news sitemap repeats what others list
+        for file in reversed(files):
             if name := _named_after(file.source):
                 for number in file.ids:
                     names[number] = name
