@@ -18,7 +18,7 @@ from crawler.model import Download, Facts, Failure, Reading
 from crawler.web.urls import origin_of
 
 _TICK = 0.1
-_PREFETCH_SECONDS, _MOST_PREFETCH = 0.06, 128  # what a worker holds ready, so that it never waits for us
+_PREFETCH_SECONDS, _MOST_PREFETCH = 0.12, 256  # what a worker holds ready, so that it never waits for us
 _MOST_WAITING = 100_000
 
 

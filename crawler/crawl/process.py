@@ -59,6 +59,7 @@ def serve() -> NoReturn:
     from crawler.crawl.worker import Worker
 
     gc.freeze()
+    gc.set_threshold(10_000)
     gc.enable()
     # Nothing that a library prints or reads may touch the two streams.
     incoming, outgoing = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")

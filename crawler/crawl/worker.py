@@ -14,7 +14,7 @@ from crawler.crawl.watchdog import Watchdog
 from crawler.errors import JobError
 from crawler.web.urls import origin_of
 
-_BATCH_SECONDS = 0.01
+_BATCH_SECONDS = 0.03
 _TICK_SECONDS = 0.5
 _decode = msgpack.Decoder(Orders).decode
 _encode = msgpack.Encoder().encode
@@ -57,36 +57,46 @@ class Worker:
             self._report(Report(crash=traceback.format_exc()))
 
     def _begin(self) -> None:
-        for origin, jobs in list(self._waiting.items()):
-            connections = self._shares[origin].connections
-            while jobs and self._running[origin] < connections and self._running.total() < self._total:
-                self._running[origin] += 1
-                task = self._loop.create_task(self._work(origin, jobs.popleft()))
+        for origin in list(self._waiting):
+            while job := self._next(origin):
+                task = self._loop.create_task(self._work(origin, job))
                 self._tasks.add(task)
                 task.add_done_callback(self._tasks.discard)
-            if jobs and not connections:
+            if origin in self._waiting and not self._shares[origin].connections:
                 self._give_back(origin)
-            elif not jobs:
-                del self._waiting[origin]
-            else:  # the next free connection goes to another host
-                self._waiting[origin] = self._waiting.pop(origin)
 
-    async def _work(self, origin: str, job: Job) -> None:
+    def _next(self, origin: str) -> Job | None:
+        """A waiting job for a host, if a connection is free. The host then goes to the back of the line."""
+        if origin not in self._waiting or self._running[origin] >= self._shares[origin].connections:
+            return None
+        if self._running.total() >= self._total:
+            return None
+        self._running[origin] += 1
+        jobs = self._waiting.pop(origin)
+        if len(jobs) > 1:
+            self._waiting[origin] = jobs
+        return jobs.popleft()
+
+    async def _work(self, origin: str, job: Job | None) -> None:
         assert self._visitor
-        try:
-            result = await self._visitor.visit(job, self._shares[origin].gap)
-        except JobError as error:
-            return self._report(Report(refusal=str(error)))
-        except Exception:
-            return self._report(Report(crash=f"{job.url}\n{traceback.format_exc()}"))
-        self._running[origin] -= 1
-        self._moved = True
-        self._results.append(result)
-        if result.reading.facts.throttled or origin not in self._waiting:
-            self._give_back(origin)
-        elif not self._flush_timer:
-            self._flush_timer = self._loop.call_later(_BATCH_SECONDS, self._flush)
-        return self._begin()
+        while job:
+            try:
+                result = await self._visitor.visit(job, self._shares[origin].gap)
+            except JobError as error:
+                self._report(Report(refusal=str(error)))
+                return
+            except Exception:
+                self._report(Report(crash=f"{job.url}\n{traceback.format_exc()}"))
+                return
+            self._running[origin] -= 1
+            self._moved = True
+            self._results.append(result)
+            if result.reading.facts.throttled or origin not in self._waiting:
+                self._give_back(origin)
+            elif not self._flush_timer:
+                self._flush_timer = self._loop.call_later(_BATCH_SECONDS, self._flush)
+            job = self._next(origin) if len(self._waiting) == 1 else None
+        self._begin()
 
     def _give_back(self, origin: str) -> None:
         """Report at once, with the jobs for a host that have not begun."""

@@ -38,28 +38,12 @@ def files(status: int, content_type: str) -> bool:
     return status == 200
 
 
-class _Deadline:
-    """A timeout that does not count the time for which we held up the event loop ourselves."""
-
-    def __init__(self, client: "Client", timeout: asyncio.Timeout) -> None:
-        self._client, self._timeout, self._loop = client, timeout, asyncio.get_running_loop()
-        self._started = perf_counter() - client.busy
-        self.timer = self._loop.call_later(client.access.timeout, self._check)
-
-    def elapsed(self) -> float:
-        return perf_counter() - self._client.busy - self._started
-
-    def _check(self) -> None:
-        if (left := self._client.access.timeout - self.elapsed()) > 0.005:
-            self.timer = self._loop.call_later(left, self._check)
-        else:
-            self._timeout.reschedule(self._loop.time())
-
-
 class Client:
     def __init__(self, access: Access) -> None:
         self.access = access
         self.busy = 0.0  # seconds of our own work on this loop; its owner adds to it
+        self._under_way: dict[asyncio.Timeout, float] = {}  # when each request began, oldest first
+        self._watcher: asyncio.TimerHandle | None = None
         self._guard = Guard(access, aiohttp.ThreadedResolver())
         context: ssl.SSLContext | bool = True
         if access.certificates:
@@ -84,7 +68,23 @@ class Client:
         await self.close()
 
     async def close(self) -> None:
+        if self._watcher:
+            self._watcher.cancel()
         await self._session.close()
+
+    def _clock(self) -> float:
+        """It stands still while we hold up the event loop ourselves."""
+        return perf_counter() - self.busy
+
+    def _expire(self) -> None:
+        """One timer serves all requests, since they all have the same time allowed."""
+        loop, self._watcher = asyncio.get_running_loop(), None
+        for timeout, started in list(self._under_way.items()):
+            if (left := started + self.access.timeout - self._clock()) > 0.002:
+                self._watcher = loop.call_later(left, self._expire)
+                return
+            del self._under_way[timeout]
+            timeout.reschedule(loop.time())
 
     def _headers(self, url: str, given: Mapping[str, str]) -> dict[str, str]:
         access = self.access
@@ -116,12 +116,13 @@ class Client:
             target = URL(url, encoded=True)
             self._guard.check_literal(target.raw_host or "")
             async with asyncio.timeout(None) as timeout:
-                deadline = _Deadline(self, timeout)
+                started = self._under_way[timeout] = self._clock()
+                self._watcher = self._watcher or asyncio.get_running_loop().call_later(self.access.timeout, self._expire)
                 try:
                     async with self._session.request(
                         method, target, headers=self._headers(url, headers), data=data, allow_redirects=False
                     ) as answer:
-                        status, latency = answer.status, deadline.elapsed()
+                        status, latency = answer.status, self._clock() - started
                         received = [(name.lower(), value) for name, value in answer.headers.items()]
                         fields = dict(received)
                         if "set-cookie" in fields:
@@ -135,7 +136,7 @@ class Client:
                             with suppress(TimeoutError):
                                 await asyncio.wait_for(answer.read(), 0.1)
                 finally:
-                    deadline.timer.cancel()
+                    self._under_way.pop(timeout, None)
         except (aiohttp.ClientError, HttpProcessingError, OSError, ValueError, PrivateAddressError) as fault:
             if reading:
                 error, detail = _failure(fault, answered=status is not None)

@@ -1,17 +1,18 @@
 """A page's main content, and the fingerprints taken of it."""
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Iterable, Sequence
+from functools import lru_cache
 from urllib.parse import unquote
 
-from selectolax.lexbor import LexborHTMLParser, LexborNode
+from selectolax.lexbor import LexborNode
 from xxhash import xxh3_64_intdigest as digest
 
 from crawler.model import Prints
 from crawler.web import traps
+from crawler.web.elements import NEVER_CONTENT, Elements
 from crawler.web.urls import path_of
 
-_NEVER_CONTENT = "script,style,noscript,nav,footer,aside"
 # Without a main element, the frame around the content has to be told by its usual names.
 _FRAME = (
     "body>header,body>div>header,[role=banner],[role=navigation],[role=contentinfo],[role=complementary],"
@@ -19,7 +20,7 @@ _FRAME = (
 )
 _MOUNTS = "#root,#app,#__next,#__nuxt,#___gatsby,#svelte,app-root,[ng-app],[data-reactroot]"
 _SPACE = b" \t\r\n\f"
-_PAIR = re.compile(r"(?<=[?&])([^=&\n]{1,64})=[^&\n]*")
+_QUERY = re.compile(r"\?(.{0,2000})")
 
 
 def _squeezed(text: str) -> bytes:
@@ -29,28 +30,25 @@ def _squeezed(text: str) -> bytes:
 class Content:
     """Reading the content removes the rest from the tree, so it comes after all other extraction."""
 
-    def __init__(self, tree: LexborHTMLParser, selector: str | None, ignored: Sequence[str]) -> None:
-        self._tree = tree
+    def __init__(self, page: Elements, selector: str | None, ignored: Sequence[str]) -> None:
+        self._page, tree = page, page.tree
         if ignored:
             _remove(tree.css(",".join(ignored)))
         self._parts = tree.css(selector) if selector else []
-        noise = "script,style" if self._parts else _NEVER_CONTENT
-        if not self._parts:
-            if main := tree.css_first("main") or tree.css_first("[role=main]"):
-                self._parts = [main]
-            elif tree.body:
-                self._parts, noise = [tree.body], f"{noise},{_FRAME}"
-        self._had_script = False
-        for part in self._parts:
-            removed = part.css(noise)
-            self._had_script = self._had_script or any(node.tag == "script" for node in removed)
-            _remove(removed)
+        noise = ("script", "style") if self._parts else NEVER_CONTENT
+        if not self._parts and (main := next(iter(page.named["main"]), None) or tree.css_first("[role=main]")):
+            self._parts = [main]
+        for name in noise:
+            _remove(page.named[name])
+        if not self._parts and tree.body:
+            self._parts = [tree.body]
+            _remove(tree.body.css(_FRAME))
         self.text = _squeezed("".join([part.text_lexbor() for part in self._parts]))
 
     def is_shell(self) -> bool:
         """Whether scripts have yet to fill the page."""
-        tree = self._tree
-        if len(self.text) > 100 or not (self._had_script or tree.css_first("script:not([type*=json])")):
+        tree = self._page.tree
+        if len(self.text) > 100 or all("json" in node.attrs.sget("type") for node in self._page.named["script"]):
             return False
         if not self.text:
             return not any(part.css_first("img,video,iframe,form,a") for part in self._parts)
@@ -58,11 +56,11 @@ class Content:
             return True
         return any(not mount.css_first("a,img,h1") for mount in tree.css(_MOUNTS)[:1])
 
-    def prints(self, url: str, title: str, hrefs: Collection[str], has_images: bool, repeats: bool) -> Prints:
+    def prints(self, url: str, title: str, repeats: bool) -> Prints:
         """`repeats`: whatever its text, the page adds nothing to the set."""
         text = _squeezed(title) + b"\0" + self.text
         images = b""
-        if has_images:
+        if self._page.named["img"]:
             sources = [node.attrs.sget("src") for part in self._parts for node in part.css("img")]
             images = " ".join([source.partition("?")[0] for source in sources]).encode()
         path = path_of(url)
@@ -78,7 +76,7 @@ class Content:
                 masked = masked.replace(_squeezed(echo) or b"\0", b"")
             shape = digest(masked.translate(None, b"0123456789"))
         content = digest(text)
-        links = _without_tokens("\n".join(hrefs), url).encode()
+        links = _without_tokens("\n".join(self._page.follow), url).encode()
         body = digest(links + images, content)
         # With no text to go by, only a page that is the same throughout is alike.
         likeness = body if not self.text else content if len(plain) == len(text) else digest(plain)
@@ -89,16 +87,20 @@ class Content:
 _LETTERS = bytes.maketrans(b"0123456789", b"GHIJKLMNOP")
 
 
-def _remove(nodes: list[LexborNode]) -> None:
+def _remove(nodes: Iterable[LexborNode]) -> None:
     for node in nodes:
         node.decompose(recursive=False)
 
 
 def _without_tokens(hrefs: str, url: str) -> str:
     """Links without what may be minted for each visit: tokens, and parameters that the page's own URL hands on."""
-    if traps.TOKEN.search(url):
+    if traps.has_kin(url) and traps.TOKEN.search(url):
         hrefs = traps.TOKEN.sub("", hrefs)
-    if "?" not in hrefs:
-        return hrefs
-    own = set(_PAIR.findall(url))
-    return _PAIR.sub(lambda pair: "" if pair[1] in own or traps.TOKEN.search(pair[0]) else pair[0], hrefs)
+    handed_on = frozenset(pair.partition("=")[0] for pair in url.partition("?")[2].split("&")) if "?" in url else None
+    return _QUERY.sub(lambda query: _lasting(query[1], handed_on), hrefs)
+
+
+@lru_cache(maxsize=1024)
+def _lasting(query: str, handed_on: frozenset[str] | None) -> str:
+    pairs = (pair for pair in query.split("&") if not (handed_on and pair.partition("=")[0] in handed_on))
+    return "".join(f"&{pair}" for pair in pairs if not traps.TOKEN.search(pair))

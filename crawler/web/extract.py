@@ -13,6 +13,7 @@ from crawler.model import Extras, Facts, Kind, Prints, Reading, Record
 from crawler.web import dates, links, media, traps
 from crawler.web.content import Content
 from crawler.web.directives import relations
+from crawler.web.elements import Elements
 from crawler.web.response import REDIRECTS, XHTML, Response, kind_of, location, media_type
 from crawler.web.scope import Site
 from crawler.web.signals import Signals, header_source
@@ -50,13 +51,14 @@ class Extractor:
     def __init__(self, site: Site, recipe: Recipe) -> None:
         self._site, self._recipe = site, recipe
         self.normalise = Normaliser(recipe.drop_params)
+        self._addresses = links.Addresses(site, self.normalise)
 
     def read(self, url: str, response: Response, now: float, rendered: str | None = None) -> Reading:
         """`rendered` is the page after its scripts ran, and is read in place of the body."""
         status, headers = response.status, dict(response.headers)
         if status in REDIRECTS and not response.error:
             href = location(headers)
-            target = links.Resolver(self._site, self.normalise, url)(href) if href else None
+            target = links.Resolver(self._addresses, url)(href) if href else None
             return self.redirect(url, Facts(status, redirect_to=target, sets_cookie=bool(response.cookies)))
         if status != 200 or response.error:
             return Reading(Facts(status, response.error, response.detail))
@@ -71,7 +73,7 @@ class Extractor:
                 kind = Kind.OTHER
             elif XHTML in content_type:
                 html = _SELF_CLOSED.sub(r"<\1\2></\1>", html)
-        resolve = links.Resolver(self._site, self.normalise, url, encoding)
+        resolve = links.Resolver(self._addresses, url, encoding)
         signals = Signals(resolve)
         if not _SIGNAL_HEADERS.isdisjoint(headers):
             for name, value in response.headers:
@@ -86,7 +88,8 @@ class Extractor:
             length = headers.get("content-length", "")
             prints = Prints(key_of(_printable(length)) if length else 0)
             facts = _facts(signals, known, detail=_printable(media_type(content_type)), prints=prints)
-            reading = Reading(facts, hints=signals.hints(), extras=self._extras(signals))
+            extras = Extras(tuple(signals.alternates)) if signals.alternates else None
+            reading = Reading(facts, hints=signals.hints(), extras=extras)
         if signals.refresh:
             delay, target = signals.refresh
             return self.redirect(url, replace(reading.facts, redirect_to=target, refresh=delay, canonical=None))
@@ -101,44 +104,26 @@ class Extractor:
     def _read_html(
         self, html: str, resolve: links.Resolver, signals: Signals, known: dict[str, Any], now: float
     ) -> Reading:
-        tree = LexborHTMLParser(html)
-        # Each selector is a walk through the tree, so attributes stand in for the many tags that carry them.
-        tags: dict[str | None, list[LexborNode]] = {}
-        for node in tree.css(":is([content],[src],[rel],area,base)"):
-            tags.setdefault(node.tag, []).append(node)
-        if base := next((node for node in tags.get("base", ()) if "href" in node.attrs), None):
+        page = Elements(html)
+        if base := next((node for node in page.named["base"] if "href" in node.attrs), None):
             resolve.rebase(base.attrs.sget("href"))
-        for node in tags.get("meta", ()):
-            attributes = node.attributes
-            signals.add_meta(attributes, "http-equiv" in attributes and _in_noscript(node, html))
-        _read_link_elements(tags.get("link", []), html, signals)
+        _read_meta_elements(page.named["meta"], html, signals)
+        _read_link_elements(page.named["link"], html, signals)
 
-        anchors = tree.tags("a") + tags.get("area", [])
-        marked = [node for node in (*tags.get("a", ()), *tags.get("area", ())) if _is_nofollow(node)]
-        if marked:
-            unfollowed = {node.mem_id for node in marked}
-            anchors = [node for node in anchors if node.mem_id not in unfollowed]
-        hrefs = links.by_href(anchors)
-        if frames := tags.get("frame", []) + tags.get("iframe", []):
-            hrefs = links.by_href(frames, "src") | hrefs
-        hrefs.pop("", None)
-        follow = resolve.internal(hrefs)
-        nofollow = resolve.internal(links.by_href(marked)) if marked else {}
+        follow = resolve.internal(page.follow)
+        nofollow = resolve.internal(page.nofollow) if page.nofollow else {}
         if signals.directives.saying("nofollow"):
             follow, nofollow = {}, nofollow | follow
         nofollow = {url: node for url, node in nofollow.items() if url not in follow}
         texts = links.anchor_texts([*follow.values(), *nofollow.values()])
 
-        heading = tree.css_first("title")
-        in_svg = heading is not None and heading.parent is not None and heading.parent.tag not in ("head", "body")
-        title = " ".join(heading.text_lexbor()[:2000].split()) if heading and not in_svg else ""
-        linked = media.things(tree) if "+json" in html else []
+        title, linked = page.title(), media.things(page.named["script"])
         declared = media.modified(linked, signals.meta)
-        extras = self._extras(signals, tree, resolve, linked, title)
+        extras = self._extras(signals, page, resolve, linked, title)
         few_links = len(follow) < 5
-        login = few_links and tree.css_first("input[type=password i]") is not None
+        login = few_links and page.tree.css_first("input[type=password i]") is not None
 
-        content = Content(tree, self._recipe.content_selector, self._recipe.ignore_selectors)
+        content = Content(page, self._recipe.content_selector, self._recipe.ignore_selectors)
         url, urls = resolve.url, list(follow)
         adds_nothing = signals.canonical not in (None, url) or bool(signals.directives.saying("noindex"))
         repeats = (adds_nothing and "?" in url) or traps.is_filter_page(url, urls)
@@ -147,7 +132,7 @@ class Extractor:
             known,
             title=title or None,
             declared=declared if abs(declared - now) > dates.JUST_NOW else 0,
-            prints=content.prints(url, title, hrefs, "img" in tags, repeats),
+            prints=content.prints(url, title, repeats),
             shell=content.is_shell(),
             login=login,
             elsewhere=resolve.most_linked_origin() if few_links else "",
@@ -155,21 +140,17 @@ class Extractor:
         return Reading(facts, urls, list(nofollow), signals.hints(), texts, extras)
 
     def _extras(
-        self,
-        signals: Signals,
-        tree: LexborHTMLParser | None = None,
-        resolve: links.Resolver | None = None,
-        linked: Sequence[media.Thing] = (),
-        title: str = "",
+        self, signals: Signals, page: Elements, resolve: links.Resolver, linked: list[media.Thing], title: str
     ) -> Extras | None:
-        recipe, extras = self._recipe, Extras(tuple(signals.alternates))
-        if tree and resolve:
-            if recipe.images and "noimageindex" not in signals.directives.said:
-                extras = replace(extras, images=media.images(tree, resolve))
-            if recipe.videos:
-                extras = replace(extras, videos=media.videos(tree, resolve, list(linked), signals.meta, title))
-            if recipe.news and not {"noindex", "none"} & set(relations(signals.meta.get("googlebot-news"))):
-                extras = replace(extras, article=media.article(tree, list(linked), signals.meta, title))
+        recipe, meta = self._recipe, signals.meta
+        has_images = recipe.images and "noimageindex" not in signals.directives.said
+        is_news = recipe.news and {"noindex", "none"}.isdisjoint(relations(meta.get("googlebot-news")))
+        extras = Extras(
+            tuple(signals.alternates),
+            media.images(page, resolve) if has_images else (),
+            media.videos(page, resolve, linked, meta, title) if recipe.videos else (),
+            media.article(page, linked, meta, title) if is_news else None,
+        )
         return None if extras == _NO_EXTRAS else extras
 
 
@@ -198,15 +179,15 @@ def _facts(signals: Signals, known: dict[str, Any], **more: Any) -> Facts:
     )
 
 
-def _is_nofollow(node: LexborNode) -> bool:
-    return "nofollow" in relations(node.attrs.sget("rel"))
-
-
-def _in_noscript(node: LexborNode, html: str) -> bool:
-    """Whether a refresh is for browsers without scripts. Only a parse with scripting on can tell for sure."""
-    if "refresh" not in node.attrs.sget("http-equiv").lower():
-        return False
-    return LexborHTMLParser(html, scripting=True).css_first("meta[http-equiv*=refresh i]") is None
+def _read_meta_elements(nodes: list[LexborNode], html: str, signals: Signals) -> None:
+    refreshes = False
+    for node in nodes:
+        attributes = node.attributes
+        signals.add_meta(attributes)
+        refreshes = refreshes or "refresh" in (attributes.get("http-equiv") or "").lower()
+    if refreshes:  # one inside noscript does not count, and only a parse with scripting on can tell
+        for node in LexborHTMLParser(html, scripting=True).css("meta[http-equiv*=refresh i]"):
+            signals.add_refresh(node.attrs.sget("content"))
 
 
 def _read_link_elements(nodes: list[LexborNode], html: str, signals: Signals) -> None:

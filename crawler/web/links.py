@@ -1,6 +1,8 @@
-"""The links of a page, resolved as a browser would and sorted into those we follow and those we only count."""
+"""The links of a page, resolved as a browser would. This is the crawl's inner loop."""
 
+import re
 from collections import Counter
+from typing import NamedTuple
 from urllib.parse import quote
 
 import can_ada
@@ -9,88 +11,122 @@ from selectolax.lexbor import LexborNode
 from crawler.findings import Code
 from crawler.model import Note
 from crawler.web.scope import Site
-from crawler.web.urls import UNTIDY, WEB, Normaliser, origin_of, parse
+from crawler.web.urls import TIDY_CHARACTERS, WEB, Normaliser, folder_of, origin_of, parse
 
 _ANCHOR_LENGTH = 100
 _CLOUDFLARE = "/cdn-cgi/"
+_ROOTED = ("/", *WEB)
+_MOST_REMEMBERED = 30_000
+_is_tidy = re.compile(f"[{TIDY_CHARACTERS}]*").fullmatch
+
+
+class _Unusual(NamedTuple):
+    """A link that is more, or less, than a URL of the site."""
+
+    href: str
+    own: str = ""
+    fault: Code | None = None
+    elsewhere: str = ""  # its origin, if it leaves the site
+
+
+class Addresses:
+    """What all pages of a site share. They repeat each other's links, so what an href means is remembered."""
+
+    def __init__(self, site: Site, normalise: Normaliser) -> None:
+        self.site, self.normalise = site, normalise
+        self._known: dict[tuple[str, str], dict[str, str | _Unusual]] = {}
+
+    def known(self, origin: str, encoding: str) -> dict[str, str | _Unusual]:
+        if len(self._known) > 32 or sum(map(len, self._known.values())) > _MOST_REMEMBERED:
+            self._known.clear()
+        return self._known.setdefault((origin, encoding), {})
 
 
 class Resolver:
     """Turns the addresses written in one page into normal, public URLs."""
 
-    def __init__(self, site: Site, normalise: Normaliser, url: str, encoding: str = "utf-8") -> None:
-        self.site, self.url, self._normalise, self._encoding = site, url, normalise, encoding
-        self._base = site.actual(url)
-        self.faults: dict[Code, list[str]] = {}
-        self.elsewhere: list[str] = []
+    def __init__(self, addresses: Addresses, url: str, encoding: str = "utf-8") -> None:
+        self.site, self.url, self._addresses, self._encoding = addresses.site, url, addresses, encoding
+        self._base = self.site.actual(url)
+        self._faults: dict[Code, list[str]] = {}
+        self._elsewhere: list[str] = []
 
     def rebase(self, href: str) -> None:
         if (base := parse(href, self._base)) and base.startswith(WEB):
             self._base = base
 
     def __call__(self, href: str) -> str | None:
-        url = self._normalise(self._in_page_encoding(href), self._base)
-        return url and self._public(url, href)
+        if not (url := self._addresses.normalise(self._in_page_encoding(href), self._base)):
+            return None
+        if self._names_staging(url, href):
+            self.fault(Code.STAGING_LEAK, href)
+        return self.site.public(url)
 
     def _in_page_encoding(self, href: str) -> str:
         """A browser sends the path as UTF-8, but the query in the encoding of the page."""
         if href.isascii() or self._encoding.startswith("utf"):
             return href
         path, mark, query = href.partition("?")
-        ascii_ = bytes(range(128))
-        return path + mark + quote(query, safe=ascii_, encoding=self._encoding, errors="xmlcharrefreplace")
+        return path + mark + quote(query, safe=bytes(range(128)), encoding=self._encoding, errors="xmlcharrefreplace")
 
-    def _public(self, url: str, href: str) -> str:
-        public = self.site.public(url)
-        if public != url and href.lstrip().lower().startswith((*WEB, "//")):
-            self.fault(Code.STAGING_LEAK, href)
-        return public
+    def _names_staging(self, url: str, href: str) -> bool:
+        return self.site.public(url) != url and href.lstrip().lower().startswith((*WEB, "//"))
 
     def fault(self, code: Code, href: str) -> None:
-        self.faults.setdefault(code, []).append(href)
+        self._faults.setdefault(code, []).append(href)
 
     def internal(self, nodes: dict[str, LexborNode]) -> dict[str, LexborNode]:
         """From nodes by href to nodes by URL, for the links that stay on the site."""
-        roots = self.site.roots
-        urls = self._at_once(nodes)
-        found = {}
-        for url, (href, node) in zip(urls, nodes.items()):
-            if url.startswith(roots) or (url := self._adopt(url, href)):
-                found[url] = node
+        known, folder = self._addresses.known(origin_of(self._base), self._encoding), folder_of(self._base) + "\0"
+        keys = [href if href.startswith(_ROOTED) else folder + href for href in nodes]
+        if new := {key: href for key, href in zip(keys, nodes) if key not in known}:
+            known.update(zip(new, self._resolve_all(list(new.values()))))
+        found = dict(zip(map(known.__getitem__, keys), nodes.values()))
+        for key, href in new.items():
+            if key is not href and href.strip()[:1] in "?":  # it depends on the page, not only on its folder
+                del known[key]
+        for link in [link for link in found if isinstance(link, _Unusual)]:
+            node = found.pop(link)
+            if link.own:
+                found.setdefault(link.own, node)
+            if link.elsewhere:
+                self._elsewhere.append(link.elsewhere)
+            if link.fault:
+                self.fault(link.fault, link.href)
         found.pop(self.url, None)
-        if _CLOUDFLARE in "".join(found):
-            return {url: node for url, node in found.items() if not url.startswith(origin_of(url) + _CLOUDFLARE)}
-        return found
+        return found  # type: ignore[return-value]
 
-    def _at_once(self, hrefs: dict[str, LexborNode]) -> list[str]:
-        """This is the crawl's inner loop: the usual link costs one call into ada."""
-        base, tidy = can_ada.parse(self._base), self._normalise.tidy
+    def _resolve_all(self, hrefs: list[str]) -> list[str | _Unusual]:
+        base, roots = can_ada.parse(self._base), () if self.site.staging else self.site.roots
         written = hrefs if self._encoding.startswith("utf") else list(map(self._in_page_encoding, hrefs))
         try:
             urls = [(base + href).href for href in written]
         except ValueError:
             urls = [parse(href, self._base) or "" for href in written]
-        if UNTIDY.search("\n".join(urls)):
-            urls = [tidy(url) if url.startswith(WEB) else url for url in urls]
-        return list(map(self._public, urls, hrefs)) if self.site.staging else urls
+        return [
+            url if url.startswith(roots) and _is_tidy(url) and _CLOUDFLARE not in url else self._classify(url, href)
+            for url, href in zip(urls, hrefs)
+        ]
 
-    def _adopt(self, url: str, href: str) -> str:
-        if not url:
-            self.fault(Code.LINK_MALFORMED, href)
-        elif url.startswith(WEB):
-            if own := self.site.adopt(url):
-                self.fault(Code.LINK_OTHER_SPELLING, href)
-                return own
-            self.elsewhere.append(url)
-            if self.site.is_leak(url):
-                self.fault(Code.STAGING_LEAK, href)
-        return ""
+    def _classify(self, url: str, href: str) -> str | _Unusual:
+        if not url.startswith(WEB):
+            return _Unusual(href, fault=None if url else Code.LINK_MALFORMED)
+        url = self._addresses.normalise.tidy(url)
+        origin, own = origin_of(url), self.site.adopt(url)
+        if url.startswith(_CLOUDFLARE, len(origin)):
+            return _Unusual(href)
+        if own is None:
+            leak = Code.STAGING_LEAK if self.site.is_leak(self.site.public(url)) else None
+            return _Unusual(href, fault=leak, elsewhere=origin_of(self.site.public(url)))
+        if self._names_staging(url, href):
+            return _Unusual(href, own, Code.STAGING_LEAK)
+        return own if own == self.site.public(url) else _Unusual(href, own, Code.LINK_OTHER_SPELLING)
 
     def most_linked_origin(self) -> str:
-        return Counter(map(origin_of, self.elsewhere)).most_common(1)[0][0] if self.elsewhere else ""
+        return Counter(self._elsewhere).most_common(1)[0][0] if self._elsewhere else ""
 
     def notes(self) -> list[Note]:
-        return [Note(code, some(hrefs)) for code, hrefs in self.faults.items()]
+        return [Note(code, some(hrefs)) for code, hrefs in self._faults.items()]
 
 
 def some(examples: list[str], count: int = 0) -> str:
@@ -98,12 +134,6 @@ def some(examples: list[str], count: int = 0) -> str:
     shown = [example.strip()[:200] for example in examples[:3]]
     more = (count or len(examples)) - len(shown)
     return ", ".join(shown) + (f" and {more:,} more" if more else "")
-
-
-def by_href(nodes: list[LexborNode], attribute: str = "href") -> dict[str, LexborNode]:
-    """The first node for each address, fragments aside."""
-    found = {node.attrs.sget(attribute).partition("#")[0]: node for node in reversed(nodes)}
-    return dict(reversed(found.items()))
 
 
 def anchor_texts(nodes: list[LexborNode]) -> str:

@@ -6,11 +6,12 @@ from html import unescape
 from typing import Any
 
 import msgspec
-from selectolax.lexbor import LexborHTMLParser, LexborNode
+from selectolax.lexbor import LexborNode
 
 from crawler import limits
 from crawler.model import Article, Field, Video
 from crawler.web import dates
+from crawler.web.elements import Elements
 from crawler.web.languages import news_language
 from crawler.web.links import Resolver
 
@@ -22,13 +23,16 @@ _PIXEL = re.compile(r"\s*[012](?:px)?\s*")
 _DURATION = re.compile(r"P(?:0Y0M)?(?:(\d{1,9})D)?T?(?:(\d{1,9})H)?(?:(\d{1,9})M)?(?:(\d{1,9})(?:\.\d+)?S)?")
 _YOUTUBE = re.compile(r"https?://(?:www\.)?youtube(?:-nocookie)?\.com/embed/(?!videoseries)([\w-]+)")
 _VIMEO = re.compile(r"https?://player\.vimeo\.com/video/(\d+)")
+_DATE_NAMES = ("article:modified_time", "og:updated_time", "datemodified")
 _ARTICLES = ("Article", "BlogPosting")
 
 
-def things(tree: LexborHTMLParser) -> list[Thing]:
+def things(scripts: list[LexborNode]) -> list[Thing]:
     """The objects of the page's JSON-LD, outermost first."""
     queue: list[Any] = []
-    for script in tree.css('script[type*="ld+json" i]'):
+    for script in scripts:
+        if "ld+json" not in script.attrs.sget("type").lower():
+            continue
         try:
             queue.append(msgspec.json.decode(re.sub(r"[\x00-\x1f]", " ", script.text_lexbor())))
         except (msgspec.DecodeError, RecursionError):
@@ -57,10 +61,12 @@ def _is_a(thing: Thing, *suffixes: str) -> bool:
 
 def modified(linked: list[Thing], meta: Mapping[str, str]) -> int:
     """The page's own date. That of a comment, or of an item in a list of other pages, is not."""
+    if not linked and meta.keys().isdisjoint(_DATE_NAMES):
+        return 0
     others = {id(item) for thing in linked for key in ("item", "comment", "review") for item in _all(thing.get(key))}
     own = [thing for thing in linked if id(thing) not in others and not _is_a(thing, "WebSite", "Object", "Comment")]
     texts = [_string(thing.get("dateModified")) for thing in own]
-    texts += [meta.get(name, "") for name in ("article:modified_time", "og:updated_time", "datemodified")]
+    texts += [meta.get(name, "") for name in _DATE_NAMES]
     return next(filter(None, map(dates.parse, filter(None, texts))), 0)
 
 
@@ -83,10 +89,10 @@ def _addresses(image: LexborNode) -> Iterator[str]:
         yield from map(_largest, parent.css("source"))
 
 
-def images(tree: LexborHTMLParser, resolve: Resolver) -> tuple[str, ...]:
+def images(page: Elements, resolve: Resolver) -> tuple[str, ...]:
     """One address for each image."""
     found: dict[str, None] = {}
-    for image in tree.tags("img"):
+    for image in page.named["img"]:
         if any(_PIXEL.fullmatch(image.attrs.sget(side)) for side in ("width", "height")):
             continue
         url = next(filter(None, (resolve(href) for href in _addresses(image) if href.strip())), None)
@@ -118,8 +124,8 @@ def _declared_videos(linked: list[Thing], meta: Mapping[str, str]) -> Iterator[d
         yield {"content_loc" if is_file else "player_loc": address, "thumbnail_loc": meta.get("og:image", "")}
 
 
-def _embedded_videos(tree: LexborHTMLParser, resolve: Resolver, meta: Mapping[str, str]) -> Iterator[dict[str, str]]:
-    for node in tree.css("video,iframe"):
+def _embedded_videos(page: Elements, resolve: Resolver, meta: Mapping[str, str]) -> Iterator[dict[str, str]]:
+    for node in (*page.named["video"], *page.named["iframe"]):
         attributes = node.attrs
         address = attributes.sget("data-src") or attributes.sget("src")
         video = {"title": attributes.sget("title")}
@@ -143,12 +149,12 @@ def identities(video: Mapping[str, str]) -> set[str]:
 
 
 def videos(
-    tree: LexborHTMLParser, resolve: Resolver, linked: list[Thing], meta: Mapping[str, str], title: str
+    page: Elements, resolve: Resolver, linked: list[Thing], meta: Mapping[str, str], title: str
 ) -> tuple[Video, ...]:
     """Each video once, with the page's own title and description where it has none."""
     found: list[dict[str, str]] = []
     known: dict[str, dict[str, str]] = {}
-    for raw in (*_declared_videos(linked, meta), *_embedded_videos(tree, resolve, meta)):
+    for raw in (*_declared_videos(linked, meta), *_embedded_videos(page, resolve, meta)):
         fields = {name: resolve(text) if name.endswith("_loc") else text for name, text in raw.items() if text}
         video = {name: text for name, text in fields.items() if text}
         keys = identities(video)
@@ -157,19 +163,20 @@ def videos(
         else:
             found.append(video)
         known.update(dict.fromkeys(keys, same or video))
-    page = {
+    fallback = {
         "title": meta.get("og:title") or title,
         "description": meta.get("og:description") or meta.get("description", ""),
     }
-    return tuple(tuple(Field(name, text) for name, text in (page | video).items() if text) for video in found)
+    return tuple(tuple(Field(name, text) for name, text in (fallback | video).items() if text) for video in found)
 
 
-def article(tree: LexborHTMLParser, linked: list[Thing], meta: Mapping[str, str], title: str) -> Article | None:
+def article(page: Elements, linked: list[Thing], meta: Mapping[str, str], title: str) -> Article | None:
     """The article that the page is. A page that lists several is none of them."""
     articles = [thing for thing in linked if _is_a(thing, *_ARTICLES) and "datePublished" in thing]
     thing = articles[0] if len({_string(each.get("headline")) for each in articles}) == 1 else {}
     if not (published := dates.parse(_string(thing.get("datePublished")) or meta.get("article:published_time", ""))):
         return None
-    tags = (_string(thing.get("inLanguage")), tree.root.attrs.sget("lang") if tree.root else "", meta.get("og:locale"))
+    root = page.tree.root
+    tags = (_string(thing.get("inLanguage")), root.attrs.sget("lang") if root else "", meta.get("og:locale"))
     language = next(filter(None, (news_language(tag) for tag in tags if tag)), "")
     return Article("", language, published, unescape(_string(thing.get("headline"))) or meta.get("og:title") or title)

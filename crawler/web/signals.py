@@ -33,24 +33,20 @@ class Signals:
         if name == "x-robots-tag":
             self.directives.add(value, header_source(value))
         elif name == "refresh":
-            self._add_refresh(value)
+            self.add_refresh(value)
         elif name == "link":
             for attributes in header_links(value):
                 self.add_link(attributes, "the Link header")
 
-    def add_meta(self, attributes: Attributes, in_noscript: bool) -> None:
-        content = attributes.get("content") or ""
-        name = (
-            (attributes.get("name") or attributes.get("property") or attributes.get("itemprop") or "").strip().lower()
-        )
-        if name in AGENTS:
-            self.directives.add(content, f'<meta name="{name}" content="{content[:100]}">')
-        elif name:
-            self.meta.setdefault(name, content.strip())
-        elif (attributes.get("http-equiv") or "").strip().lower() == "refresh" and not in_noscript:
-            self._add_refresh(content)
+    def add_meta(self, attributes: Attributes) -> None:
+        name = attributes.get("name") or attributes.get("property") or attributes.get("itemprop")
+        if name and (content := attributes.get("content")):
+            if (name := name.strip().lower()) in AGENTS:
+                self.directives.add(content, f'<meta name="{name}" content="{content[:100]}">')
+            elif name not in self.meta:
+                self.meta[name] = content.strip()
 
-    def _add_refresh(self, value: str) -> None:
+    def add_refresh(self, value: str) -> None:
         if self.refresh is None and (parsed := refresh(value)):
             target = self._resolve(parsed[1])
             if target and target != self._resolve.url:
@@ -97,6 +93,8 @@ class Signals:
 
     def hints(self) -> list[str]:
         """The site's URLs that are worth fetching although nothing links to them."""
+        if not (self._canonicals or self.alternates or self.series):
+            return []
         urls = [*filter(None, [self.canonical]), *(url for _, url in self.alternates), *self.series]
         own = dict.fromkeys(map(self._resolve.site.adopt, urls))
         return [url for url in own if url and url != self._resolve.url]

@@ -14,7 +14,7 @@ TOKEN = re.compile(
 _DIGITS = re.compile(r"%[0-9A-F]{2}|(\d+)")
 # A year and month, and what follows in numbers: a calendar's month and day views lead to each other.
 _DATE = re.compile(r"(?<![\d%])\d{4}[-/]\d\d?(?!\d)[-/\d]*$")
-_VARIABLE = re.compile(r"[\d?]")
+_VARIABLE = re.compile(r"[0-9?]")
 _DATED_QUERY = re.compile(r"[?&](?:year|month|day|date)=\d", re.I)
 
 

@@ -20,8 +20,8 @@ _PATH_SESSION = re.compile(r";(?:jsessionid|phpsessid)=[^/?;]*", re.I)
 _UNSAFE = re.compile(r"%[0-9A-Fa-f]{2}|[^A-Za-z0-9\-._~:/?@!$&'()*+,;=]")
 _UNRESERVED = re.compile(r"[A-Za-z0-9\-._~]")
 _INDEX_FILE = re.compile(r"/(?:index|default)\.(?:html?|php|aspx?|jsp|shtml)$", re.I)
-# Any character for which `tidy` may have work to do.
-UNTIDY = re.compile(r"[^A-Za-z0-9\-._~:/!$&'()*+,=\n]")
+TIDY_CHARACTERS = r"A-Za-z0-9\-._~:/!$&'()*+,="  # with only these, `tidy` has nothing to do
+_UNTIDY = re.compile(f"[^{TIDY_CHARACTERS}]")
 WEB = ("http://", "https://")
 
 
@@ -58,7 +58,7 @@ class Normaliser:
 
     def tidy(self, url: str) -> str:
         """Finish a URL that `parse` gave."""
-        if not UNTIDY.search(url):
+        if not _UNTIDY.search(url):
             return url
         start = url.index("/", 8)
         scheme, _, authority = url[:start].partition("://")

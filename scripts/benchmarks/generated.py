@@ -40,7 +40,10 @@ class Site:
             return [0]
         # Ten children make every page reachable. The other forty links are scattered over the whole site.
         start, stride = number * 7919, self.size // 41 + number % 97 + 1
-        return [n % self.size for n in (*range(number * 10 + 1, number * 10 + 11), *range(start, start + 40 * stride, stride))]
+        return [
+            n % self.size
+            for n in (*range(number * 10 + 1, number * 10 + 11), *range(start, start + 40 * stride, stride))
+        ]
 
     def delay(self, number):
         if self.shape == "slow":  # 50 ms on average, and one answer in 50 ten times slower than the rest

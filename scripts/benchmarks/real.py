@@ -49,7 +49,9 @@ def features(folder, runs):
             return Cost(stages["done"] - started, 0)
 
         def offline():
-            return Cost(stages["writing the set"] - stages["auditing"] + stages["publishing"] - stages["writing the report"], 0)
+            return Cost(
+                stages["writing the set"] - stages["auditing"] + stages["publishing"] - stages["writing the report"], 0
+            )
 
         everything, plain, again, called, audit = medians(
             runs,
@@ -66,7 +68,10 @@ def features(folder, runs):
             sizes.append(sum(map(int, log.read_text().split())) - sum(sizes))
     row("JDK, through the Python API", f"{called.seconds:.2f} s; the command {plain.seconds:.2f} s")
     row("JDK, audit and report", f"{audit.seconds:.2f} s: {audit.seconds / plain.seconds:.0%} of the command")
-    row("JDK, with images, videos and news", f"{everything.seconds:.2f} s: {everything.seconds / plain.seconds - 1:+.0%}")
+    row(
+        "JDK, with images, videos and news",
+        f"{everything.seconds:.2f} s: {everything.seconds / plain.seconds - 1:+.0%}",
+    )
     part = f"{again.seconds / plain.seconds:.0%} of the time, {sizes[1] / sizes[0]:.1%} of the bytes"
     row("JDK, unchanged, crawled again", f"{again.seconds:.2f} s: {part}")
     stored_commands("JDK", out, url + "java.base/java/lang/String.html", runs)

@@ -23,7 +23,7 @@ http {{
   default_type application/octet-stream;
   log_format sizes $bytes_sent;
   access_log {log};
-  sendfile on; keepalive_requests 1000000; absolute_redirect off;
+  sendfile on; tcp_nopush on; keepalive_requests 1000000; absolute_redirect off;
   client_body_temp_path {folder}; proxy_temp_path {folder}; fastcgi_temp_path {folder};
   uwsgi_temp_path {folder}; scgi_temp_path {folder};
   server {{ listen 127.0.0.1:{port}; root {root}; }}

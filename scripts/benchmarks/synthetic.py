@@ -104,7 +104,9 @@ def coordinator(folder, runs):
             shutil.rmtree(folder / "out", ignore_errors=True)
             clock = {}
             options = api.Options(out=folder / "out", concurrency=32)
-            api.crawl(url, options, on_progress=lambda each, clock=clock: clock.update({each.stage: time.process_time()}))
+            api.crawl(
+                url, options, on_progress=lambda each, clock=clock: clock.update({each.stage: time.process_time()})
+            )
             rates.append(100_000 / (clock["crawling"] - clock["starting"]))
     row("The coordinator, pages of 50 links", f"{median(rates):,.0f} results per second of its CPU time")
 
