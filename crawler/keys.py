@@ -24,9 +24,9 @@ class KeyTable:
     Open addressing; at most half of the slots are taken, so every probe ends at an empty one.
     """
 
-    def __init__(self) -> None:
-        self._keys = zeros("Q", 1024)
-        self._values = zeros("I", 1024)
+    def __init__(self, expected: int = 0) -> None:
+        slots = 1 << (2 * max(expected, 511)).bit_length()
+        self._keys, self._values = zeros("Q", slots), zeros("I", slots)
         self._count = 0
 
     def lookup(self, wanted: Iterable[int]) -> list[int]:

@@ -43,7 +43,7 @@ class Checks:
             if len(included := [number for number in ids if self._verdicts.reason[number] is None]) > 1:
                 for number in included:
                     self._same_content[number] = included[number == included[0]]
-        self._same_title, titles = zeros("I", self._verdicts.size), KeyTable()
+        self._same_title, titles = zeros("I", self._verdicts.size), KeyTable(self._verdicts.size)
         for number, title in enumerate(evidence.title):
             if title and self._verdicts.reason[number] is None and (first := titles.claim(title, number)):
                 self._same_title[number], self._same_title[first] = first, number

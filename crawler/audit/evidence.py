@@ -84,7 +84,7 @@ class Evidence:
                     claimed[number], believed[number] = date, 2 if file.ours else index not in doubted
 
     def _read_answers(self, published: "array[int]", missed: "array[int]") -> None:
-        reasons, fetched, contents = self.verdicts.reason, self.verdicts.fetched, KeyTable()
+        reasons, fetched, contents = self.verdicts.reason, self.verdicts.fetched, KeyTable(self.verdicts.size)
         for number, url, facts in self.answers():
             refusal = self.scope.unlistable(url)
             if facts is UNFETCHED:

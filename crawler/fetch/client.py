@@ -59,6 +59,7 @@ class Client:
             max_line_size=limits.HEADER_BYTES,
             max_field_size=limits.HEADER_BYTES,
             max_headers=512,
+            read_bufsize=limits.MIB,
         )
 
     async def __aenter__(self) -> Self:
@@ -117,7 +118,9 @@ class Client:
             self._guard.check_literal(target.raw_host or "")
             async with asyncio.timeout(None) as timeout:
                 started = self._under_way[timeout] = self._clock()
-                self._watcher = self._watcher or asyncio.get_running_loop().call_later(self.access.timeout, self._expire)
+                self._watcher = self._watcher or asyncio.get_running_loop().call_later(
+                    self.access.timeout, self._expire
+                )
                 try:
                     async with self._session.request(
                         method, target, headers=self._headers(url, headers), data=data, allow_redirects=False

@@ -69,11 +69,11 @@ class Layout:
             [(value, re.compile(rule)) for value, rule in pairs(each)]
             for each in (options.changefreq, options.priority)
         ]
-        has_rules, single_root, hints = any(rules), len(self._homes) == 1, ["", ""]
+        has_rules, hints = any(rules), ["", ""]
         for number, url in evidence.store.urls.all(in_order=True):
             if verdicts.reason[number] is not None:
                 continue
-            root = 0 if single_root else evidence.scope.site.root_of(url)
+            root = evidence.scope.site.root_of(url)
             if has_rules:
                 hints = [next((value for value, rule in each if rule.search(url)), "") for each in rules]
             extras = evidence.store.pages.fit(number) if self._audit.extended[number] else None

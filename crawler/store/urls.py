@@ -24,7 +24,7 @@ class Urls:
         self._free = array("I")
 
     def _load(self) -> KeyTable:
-        self._table, expected = KeyTable(), 1
+        self._table, expected = KeyTable(self.size), 1
         for number, url in self._db.execute("SELECT id, url FROM url ORDER BY id"):
             self._table.claim(key_of(url), number)
             self._free.extend(range(expected, number))

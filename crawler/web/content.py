@@ -70,13 +70,13 @@ class Content:
             if "%" in path:
                 plain = plain.replace(_squeezed(unquote(path)), b"")
         shape = 0
-        if traps.has_kin(url):
+        if has_kin := traps.has_kin(url):
             masked = b"" if repeats else text + images.hex().encode().translate(_LETTERS)
             for echo in traps.echoes(url)[:32]:
                 masked = masked.replace(_squeezed(echo) or b"\0", b"")
             shape = digest(masked.translate(None, b"0123456789"))
         content = digest(text)
-        links = _without_tokens("\n".join(self._page.follow), url).encode()
+        links = _without_tokens("\n".join(self._page.follow), url if has_kin else "").encode()
         body = digest(links + images, content)
         # With no text to go by, only a page that is the same throughout is alike.
         likeness = body if not self.text else content if len(plain) == len(text) else digest(plain)
@@ -94,7 +94,7 @@ def _remove(nodes: Iterable[LexborNode]) -> None:
 
 def _without_tokens(hrefs: str, url: str) -> str:
     """Links without what may be minted for each visit: tokens, and parameters that the page's own URL hands on."""
-    if traps.has_kin(url) and traps.TOKEN.search(url):
+    if url and traps.TOKEN.search(url):
         hrefs = traps.TOKEN.sub("", hrefs)
     handed_on = frozenset(pair.partition("=")[0] for pair in url.partition("?")[2].split("&")) if "?" in url else None
     return _QUERY.sub(lambda query: _lasting(query[1], handed_on), hrefs)

@@ -13,6 +13,7 @@ NEVER_CONTENT = ("script", "style", "noscript", "nav", "footer", "aside")
 _LINKS = {"a": "href", "area": "href", "frame": "src", "iframe": "src"}
 _OTHERS = ("meta", "link", "base", "title", "main", "img", "video", "iframe", *NEVER_CONTENT)
 _NAMES = {LexborHTMLParser("").create_node(name).tag_id: name for name in (*_LINKS, *_OTHERS)}
+_ANCHOR = next(iter(_NAMES))
 _AS_WRITTEN = LexborDocumentOptions.WO_EVENTS.value
 
 
@@ -23,18 +24,21 @@ class Elements:
         # The first element for each address, fragments aside.
         self.follow: dict[str, LexborNode] = {}
         self.nofollow: dict[str, LexborNode] = {}
-        names, follow, root = _NAMES, self.follow, self.tree.root
-        for node in [node for node in root.traverse() if node.tag_id in names] if root else ():
-            name = names[node.tag_id]
-            if name != "a":
-                self.named[name].append(node)
-                if name not in _LINKS:
-                    continue
-            attributes = node.attrs
-            href = attributes.sget(_LINKS[name]).partition("#")[0]
-            if href and href not in follow:
-                is_nofollow = "rel" in attributes and "nofollow" in relations(attributes["rel"])
-                (self.nofollow if is_nofollow else follow).setdefault(href, node)
+        names, follow, anchor, root = _NAMES, self.follow, _ANCHOR, self.tree.root
+        for node in root.traverse() if root else ():
+            if (kind := node.tag_id) not in names:
+                continue
+            attribute: str | None = "href"
+            if kind != anchor:
+                self.named[name := names[kind]].append(node)
+                attribute = _LINKS.get(name)
+            if attribute and (href := (attributes := node.attrs).sget(attribute).partition("#")[0]) not in follow:
+                if "rel" in attributes and "nofollow" in relations(attributes["rel"]):
+                    self.nofollow.setdefault(href, node)
+                else:
+                    follow[href] = node
+        follow.pop("", None)
+        self.nofollow.pop("", None)
 
     def title(self) -> str:
         """An SVG image can have a title too."""

@@ -1,7 +1,7 @@
 """The links of a page, resolved as a browser would. This is the crawl's inner loop."""
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from typing import NamedTuple
 from urllib.parse import quote
 
@@ -29,17 +29,24 @@ class _Unusual(NamedTuple):
     elsewhere: str = ""  # its origin, if it leaves the site
 
 
+_Known = dict[str, str | _Unusual]
+
+
 class Addresses:
     """What all pages of a site share. They repeat each other's links, so what an href means is remembered."""
 
     def __init__(self, site: Site, normalise: Normaliser) -> None:
         self.site, self.normalise = site, normalise
-        self._known: dict[tuple[str, str], dict[str, str | _Unusual]] = {}
+        self._known: dict[tuple[str, str], _Known] = defaultdict(dict)
+        self.learnt = 0
 
-    def known(self, origin: str, encoding: str) -> dict[str, str | _Unusual]:
-        if len(self._known) > 32 or sum(map(len, self._known.values())) > _MOST_REMEMBERED:
+    def known(self, base: str, encoding: str) -> tuple[_Known, _Known]:
+        """The hrefs that have been seen in this folder, and those that mean the same in every folder."""
+        if self.learnt > _MOST_REMEMBERED:
             self._known.clear()
-        return self._known.setdefault((origin, encoding), {})
+            self.learnt = 0
+        self.learnt += 2
+        return self._known[folder_of(base), encoding], self._known[origin_of(base), encoding]
 
 
 class Resolver:
@@ -77,15 +84,20 @@ class Resolver:
 
     def internal(self, nodes: dict[str, LexborNode]) -> dict[str, LexborNode]:
         """From nodes by href to nodes by URL, for the links that stay on the site."""
-        known, folder = self._addresses.known(origin_of(self._base), self._encoding), folder_of(self._base) + "\0"
-        keys = [href if href.startswith(_ROOTED) else folder + href for href in nodes]
-        if new := {key: href for key, href in zip(keys, nodes) if key not in known}:
-            known.update(zip(new, self._resolve_all(list(new.values()))))
-        found = dict(zip(map(known.__getitem__, keys), nodes.values()))
-        for key, href in new.items():
-            if key is not href and href.strip()[:1] in "?":  # it depends on the page, not only on its folder
-                del known[key]
-        for link in [link for link in found if isinstance(link, _Unusual)]:
+        near, anywhere = self._addresses.known(self._base, self._encoding)
+        targets = list(map(anywhere.get, nodes, map(near.get, nodes)))
+        if not all(targets):
+            hrefs = list(nodes)
+            new = [position for position, target in enumerate(targets) if target is None]
+            self._addresses.learnt += len(new)
+            for position, target in zip(new, self._resolve_all([hrefs[position] for position in new])):
+                targets[position], href = target, hrefs[position]
+                if href.startswith(_ROOTED):
+                    anywhere[href] = target
+                elif href.strip()[:1] not in "?":  # a bare query depends on the page, not only on its folder
+                    near[href] = target
+        found = dict(zip(targets, nodes.values()))
+        for link in [link for link in found if type(link) is _Unusual]:
             node = found.pop(link)
             if link.own:
                 found.setdefault(link.own, node)

@@ -56,13 +56,17 @@ class Group:
         self._by_head: dict[str, list[Rule]] = defaultdict(list)
         self._lengths: set[int] = set()
 
+    @property
+    def binds(self) -> bool:
+        return bool(self.delay or self._lengths)
+
     def add(self, rule: Rule) -> None:
         self._by_head[rule.pieces[0]].append(rule)
         self._lengths.add(len(rule.pieces[0]))
 
     def forbids(self, path: str) -> str | None:
         """The line that forbids an escaped path and query, if one does."""
-        if not self._lengths or path == "/robots.txt":
+        if path == "/robots.txt":
             return None
         path, best = _literal(path), None
         for length in self._lengths:

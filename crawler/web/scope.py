@@ -23,6 +23,8 @@ class Site(Record, frozen=True):
         return url.startswith(self.roots)
 
     def root_of(self, url: str) -> int:
+        if len(self.roots) == 1:
+            return 0
         return next(index for index, root in enumerate(self.roots) if url.startswith(root))
 
     def public(self, url: str) -> str:
@@ -105,9 +107,12 @@ class Scope:
         self._include = [re.compile(pattern) for pattern in rules.include]
         self._exclude = [re.compile(pattern) for pattern in rules.exclude]
         self.robots = {origin: Robots(text, staging=rules.staging) for origin, text in rules.robots.items()}
-        self._ours = {} if rules.ignore_robots else {key: file.group(TOKEN) for key, file in self.robots.items()}
-        self._google = {key: file.group("googlebot") for key, file in self.robots.items()}
-        self._images = {key: file.group("googlebot-image", "googlebot") for key, file in self.robots.items()}
+        self._ours = {} if rules.ignore_robots else self._groups(TOKEN)
+        self._google, self._images = self._groups("googlebot"), self._groups("googlebot-image", "googlebot")
+
+    def _groups(self, *tokens: str) -> dict[str, Group]:
+        """By origin, where robots.txt has anything to say."""
+        return {origin: group for origin, file in self.robots.items() if (group := file.group(*tokens)).binds}
 
     def delay(self, url: str) -> float:
         group = self._ours.get(origin_of(self.site.actual(url)))
@@ -143,8 +148,9 @@ class Scope:
         return self._forbids(self._images if image else self._google, url)
 
     def _forbids(self, groups: dict[str, Group], url: str) -> str | None:
-        if self.site.staging:
-            url = self.site.actual(url)
+        if not groups:
+            return None
+        url = self.site.actual(url)
         start = url.index("/", 8)
         group = groups.get(url[:start])
         return group.forbids(url[start:]) if group else None
