@@ -47,6 +47,12 @@ def iterate(items: AsyncGenerator[T]) -> Iterator[T]:
             return True
         return False
 
+    async def close() -> None:
+        await items.aclose()
+
     with _runner() as runner:
-        while runner.run(step()):
-            yield taken.pop()
+        try:
+            while runner.run(step()):
+                yield taken.pop()
+        finally:  # left to the loop, nested generators would be closed all at once
+            runner.run(close())

@@ -4,7 +4,7 @@ A page is barren if it was found from its own family, repeats a text seen there 
 outside the family that the family had not linked to. Once a family has had its budget of barren pages, the links
 from barren pages into it are no longer followed. Links from any other page still are.
 
-Two cases go beyond a family. Copies of one page under fresh tokens share a single budget. And a page that repeats its
+Two cases go beyond a family. Copies of one page under fresh tokens also share one budget. And a page that repeats its
 parent one folder deeper is cut at once.
 """
 
@@ -68,7 +68,7 @@ class BarrenPages:
         return (Fate.FETCHED, set()) if reveals else (self._spend(number, family), kin)
 
     def _spend(self, number: int, budget: int) -> Fate:
-        self._spent[budget] += 1
+        self._spent.update({budget, self._family[number]})
         self._budget_of[number] = budget
         return Fate.BARREN
 

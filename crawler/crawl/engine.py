@@ -238,11 +238,13 @@ def pool_for(options: Options) -> Iterator[Pool]:
     """No more workers than connections, since each needs one."""
     most = options.concurrency
     if options.ray:
-        from crawler.crawl import cluster
+        from crawler.crawl.cluster import connected
 
-        with cluster.connected(options.ray) as cores:
+        with connected(options.ray) as cores:
+            from crawler.crawl.actor import ActorChannel
+
             size = min(options.workers or cores, most)
-            yield Pool(cluster.ActorChannel.open, size, size)
+            yield Pool(ActorChannel.open, size, size)
     else:
         from crawler.crawl.process import ProcessChannel
 

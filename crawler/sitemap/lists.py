@@ -25,7 +25,7 @@ def _delimiter(lines: list[str], is_table: bool) -> str:
     rows = [line for line in filled if _HAS_ADDRESS.search(line)]
     above = filled[: filled.index(rows[-1])] if rows else []
     headers = [line for line in above if not _HAS_ADDRESS.search(line)]
-    for mark in _DELIMITERS:
+    for mark in sorted(_DELIMITERS, key=lambda mark: not (headers and mark in headers[-1])):
         if sum(mark in row for row in rows) * 2 > len(rows):
             outside_urls = all(row.endswith(mark) or not row.lower().startswith("http") for row in rows)
             if is_table or mark == "\t" or outside_urls or any(mark in header for header in headers):

@@ -48,7 +48,8 @@ def echoes(url: str) -> list[str]:
     found: list[str] = TOKEN.findall(path_of(url))
     if len(pairs := _parameters(url)) > 1:
         found += [unquote_plus(side) for pair in pairs for side in pair.split("=") if not side.isdigit()]
-    return sorted(filter(None, found), key=len, reverse=True)
+    # A letter or two is found in any text, and taking it out would make equal texts differ.
+    return sorted((echo for echo in found if len(echo) > 2), key=len, reverse=True)
 
 
 def is_filter_page(url: str, links: list[str]) -> bool:

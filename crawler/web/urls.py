@@ -63,7 +63,8 @@ class Normaliser:
         start = url.index("/", 8)
         scheme, _, authority = url[:start].partition("://")
         path, _, query = url[start:].partition("?")
-        path = _PATH_SESSION.sub("", path)
+        if ";" in path:  # `..;jsessionid=1` leaves a dot segment to resolve
+            path = can_ada.parse(url[:start] + _PATH_SESSION.sub("", path)).pathname
         if query:
             self._dropped = self._dropped or re.compile("|".join(map(translate, self._names)), re.I)
             query = "&".join(pair for pair in query.split("&") if not self._dropped.match(pair.partition("=")[0]))

@@ -1,4 +1,5 @@
 const pages = data.pages.map((row) => Object.fromEntries(data.columns.map((name, index) => [name, row[index]])));
+pages.sort((a, b) => (a.reason === "trap") - (b.reason === "trap")); // or they would bury the real pages
 const byUrl = new Map(pages.map((page) => [page.url, page]));
 const byId = new Map(pages.map((page) => [page.id, page]));
 const verdictOf = (page) => page.reason ?? "included";
@@ -92,17 +93,16 @@ function findingRow(kind) {
 
 function verdict() {
   const total = (severity) => data.findings.reduce((sum, kind) => sum + (kind.severity === severity ? kind.count : 0), 0);
-  const kinds = (severity) => data.findings.filter((kind) => kind.severity === severity).length;
-  const [errors, warnings] = [kinds("error"), kinds("warning")];
+  const [errors, warnings] = [total("error"), total("warning")];
   const [tone, headline] = summary.refusal ? ["error", "The new sitemap was held back"]
-    : errors ? ["error", `${counted(errors, "kind")} of error to fix${warnings ? `, and ${number(warnings)} of warning` : ""}`]
-    : warnings ? ["warning", `No errors, and ${counted(warnings, "kind")} of warning`]
+    : errors ? ["error", `The site has ${counted(errors, "error")} to fix${warnings ? `, and ${counted(warnings, "warning")}` : ""}`]
+    : warnings ? ["warning", `The site has no errors, but ${counted(warnings, "warning")}`]
     : summary.complete ? ["good", "The site is healthy"] : ["notice", "No fault in the part that was crawled"];
   const figures = {
     "URLs found": number(summary.urls), "In the new sitemap": number(summary.included),
     "Left out": number(summary.urls - summary.included),
     Orphans: summary.orphans_checked && summary.complete ? number(summary.orphans) : "–",
-    Errors: number(total("error")), Warnings: number(total("warning")),
+    Errors: number(errors), Warnings: number(warnings),
   };
   return el(`div.card.verdict.${tone}`,
     el("div.stack", el("h2", headline), el("p", data.outcome), summary.diagnosis && el("p", summary.diagnosis),

@@ -1,0 +1,150 @@
+"""The main job: what is crawled, what is recorded, and what goes into the set."""
+
+import json
+
+import pytest
+
+from crawler import api
+from loopback import Answer, canonical, hub, numbered, page, plain, redirect, robots_meta, urlset
+from results import contents, xml
+
+MIXED = {
+    "/robots.txt": plain("User-agent: *\nDisallow: /private\n"),
+    "/": page("/a", "/old", "/missing", "/hidden", "/copy", "/private", "/logo.png", "/terms.pdf", "/down"),
+    "/a": page("/", "/b", body='<a href="/cart" rel="nofollow">cart</a>'),
+    "/b": page("/a"),
+    "/old": redirect("/new"),
+    "/new": page("/"),
+    "/hidden": page("/behind", head=robots_meta("noindex")),
+    "/behind": page("/"),
+    "/copy": page("/", head=canonical("/a")),
+    "/logo.png": Answer(b"\x89PNG", type="image/png"),
+    "/terms.pdf": Answer(b"%PDF", type="application/pdf"),
+    "/down": plain("oops", 500),
+}
+
+
+def test_only_clean_pages_are_listed_and_the_rest_have_a_reason(crawl):
+    result = crawl(MIXED)
+    assert result.listed == {"/", "/a", "/b", "/new", "/behind", "/terms.pdf"}
+    assert result.reasons == {
+        "/old": "redirect", "/missing": "gone", "/hidden": "noindex", "/copy": "canonicalised", "/private": "blocked",
+        "/logo.png": "not-a-page", "/down": "unavailable", "/cart": "nofollow",
+    }  # fmt: skip
+
+
+def test_each_url_is_asked_once_and_recorded(serve, crawl):
+    site = serve(MIXED)
+    result = crawl(site)
+    pages, paths = result.pages, [request.path for request in site.requests]
+    assert len(paths) == len(set(paths)) and not {"/private", "/cart"} & set(paths)
+    assert (pages["/old"]["status"], pages["/old"]["redirect_to"]) == (301, site.origin + "/new")
+    assert pages["/copy"]["canonical"] == site.origin + "/a"
+    assert pages["/hidden"]["noindex"] and pages["/private"]["status"] is None
+    assert [pages[path]["depth"] for path in ("/", "/a", "/new", "/b")] == [0, 1, 1, 2]
+    assert pages["/a"]["inlinks"] == 2
+    assert [list(row) for row in result.table("pages.csv")] == [list(row) for row in pages.values()]
+    summary = json.loads((result.out / "report" / "summary.json").read_bytes())
+    assert (summary["included"], summary["complete"], summary["orphans_checked"]) == (6, False, False)
+
+
+def test_a_start_folder_confines_the_crawl(serve, crawl):
+    site = serve({"/docs/": page("a", "/blog"), "/docs/a": page("/docs/"), "/blog": page()})
+    result = crawl(site, "/docs/")
+    assert result.listed == {"/docs/", "/docs/a"} and not site.asked("/blog")
+    assert result.summary.robots_lines == [f"Sitemap: {site.origin}/docs/sitemap.xml"]
+
+
+def test_other_sites_are_not_asked(serve, crawl):
+    other = serve({"/": page()})
+    result = crawl({"/": page(other.url, "/away"), "/away": redirect(other.url)})
+    assert result.listed == {"/"} and not other.requests
+
+
+@pytest.mark.parametrize(
+    ("options", "listed", "reason"),
+    [
+        ({"exclude": ["/b$"]}, {"/", "/a"}, "excluded"),
+        ({"include": ["/a$"]}, {"/", "/a"}, "excluded"),
+        ({"omit": ["/b$"]}, {"/", "/a", "/c"}, "omitted"),
+        ({"max_depth": 1}, {"/", "/a"}, "limit"),
+        ({"max_pages": 2}, {"/", "/a"}, "limit"),
+    ],
+)
+def test_scope_options(crawl, options, listed, reason):
+    result = crawl({"/": page("/a"), "/a": page("/b"), "/b": page("/c"), "/c": page("/")}, **options)
+    assert (result.listed, result.reasons["/b"]) == (listed, reason)
+    assert result.summary.complete == (reason != "limit")
+
+
+def test_a_time_limit_ends_a_crawl_that_waits_for_an_answer(serve, crawl):
+    site = serve({"/": page("/silent"), "/silent": lambda _: site.closing.wait() and None})
+    result = crawl(site, max_time=2)
+    assert result.reasons == {"/silent": "limit"} and "--max-time" in result.summary.gaps[0]
+
+
+def test_sections_split_by_count_and_the_index_names_every_file(crawl):
+    result = crawl(hub([*numbered("blog", 12), *numbered("few", 3)]), max_urls_per_file=5)
+    assert result.summary.files == {
+        "sitemap-blog.xml": 5, "sitemap-blog-2.xml": 5, "sitemap-blog-3.xml": 2, "sitemap-pages.xml": 4,
+    }  # fmt: skip
+    assert set(contents(result.folder)) == {"sitemap.xml", *result.files.values()}
+    assert api.validate(result.folder / "sitemap.xml").findings == []
+
+
+def test_sections_by_rule_language_and_any_segment(crawl):
+    folders = ("de/produkte", "Caf%C3%A9", "cafe", "%E6%97%A5%E6%9C%AC", "..%2F..", "pages")
+    paths = [path for folder in folders for path in numbered(folder, 10)]
+    files = crawl(hub([*paths, "/sale"]), section=["offers=/sale"]).files
+    names = [files[f"/{folder}/000"] for folder in folders]
+    assert names[0] == "sitemap-de-produkte.xml" and names[2] == "sitemap-cafe.xml"
+    assert len({*names, files["/"]}) == 7 and all(name.isascii() and "/" not in name for name in names)
+    assert files["/sale"] == "sitemap-offers.xml"
+
+
+def test_sections_from_existing_sitemaps(crawl):
+    sitemaps = {
+        "/robots.txt": plain("Sitemap: {site}/post-sitemap1.xml\nSitemap: {site}/page-sitemap.xml"),
+        "/post-sitemap1.xml": urlset("/hello"),
+        "/page-sitemap.xml": urlset("/about"),
+    }
+    files = crawl(hub(["/hello", "/about"]) | sitemaps, section_from_sitemaps=True).files
+    assert (files["/hello"], files["/about"]) == ("sitemap-post.xml", "sitemap-page.xml")
+
+
+def test_gzip_and_single_file_forms(serve, crawl, out):
+    site = serve(hub(numbered("blog", 10)))
+    assert set(contents(crawl(site, gzip=True).folder)) == {
+        "sitemap.xml", "sitemap-blog.xml.gz", "sitemap-pages.xml.gz",
+    }  # fmt: skip
+    api.build(out, gzip=False, single_file=True)
+    assert set(contents(out / "sitemaps")) == {"sitemap.xml"} and len(xml(out / "sitemaps" / "sitemap.xml")) == 11
+
+
+def test_files_split_by_bytes(crawl, monkeypatch):
+    monkeypatch.setattr("crawler.publish.layout._ROOM", 400)
+    result = crawl(hub(numbered("blog", 20)))
+    assert len(result.listed) == 21 and len(result.summary.files) > 3
+
+
+def test_a_set_too_big_for_one_index_is_refused(serve, crawl, monkeypatch):
+    monkeypatch.setattr("crawler.limits.FILE_URLS", 3)
+    with pytest.raises(api.UsageError, match="an index may list 3"):
+        crawl(hub(numbered("blog", 10)), max_urls_per_file=1)
+
+
+def test_same_site_same_bytes(serve, crawl, tmp_path):
+    site = serve(MIXED | hub(numbered("blog", 60), "/a", "/old"))
+    one = crawl(site, out=tmp_path / "one", concurrency=1, gzip=True)
+    many = crawl(site, out=tmp_path / "many", concurrency=16, workers=3, gzip=True)
+    assert contents(one.folder) == contents(many.folder) and one.pages == many.pages
+
+
+def test_priority_and_changefreq_come_only_from_rules(crawl):
+    entries = crawl(hub(["/a"]), priority=["0.9=/a$"], changefreq=["daily=/a$"]).entries
+    assert [child.text for child in entries["/a"]][1:] == ["daily", "0.9"] and len(entries["/"]) == 1
+
+
+def test_html_sitemap_has_titles_as_text(crawl):
+    result = crawl({"/": page("/a"), "/a": page(title="Fish &amp; &lt;chips&gt;")}, html_sitemap=True)
+    assert f'<a href="{result.origin}/a">Fish &amp; &lt;chips&gt;</a>' in (result.folder / "sitemap.html").read_text()

@@ -1,0 +1,124 @@
+"""Links and redirects as a browser reads them."""
+
+import random
+import re
+
+import pytest
+
+from crawler import limits
+from crawler.web.urls import normalise
+from loopback import Answer, page, plain, redirect
+
+
+@pytest.mark.parametrize(
+    ("written", "normal"),
+    [
+        ("HTTP://Example.ORG:80/a/../b#top", "http://example.org/b"),
+        ("https://bücher.example/é", "https://xn--bcher-kva.example/%C3%A9"),
+        ("https://example.org/%7euser/%e9%2f", "https://example.org/~user/%E9%2F"),
+        ("https://example.org/a[1]|100%", "https://example.org/a%5B1%5D%7C100%25"),
+        ("https://example.org/?utm_source=x&id=1&gclid=2&PHPSESSID=3", "https://example.org/?id=1"),
+        ("https://user:secret@example.org/a;jsessionid=F00?", "https://example.org/a"),
+        ("mailto:someone@example.org", None),
+        ("http://[broken", None),
+    ],
+)
+def test_normal_form(written, normal):
+    assert normalise(written) == normal
+
+
+def test_any_address_has_one_stable_form_that_a_sitemap_can_hold():
+    chance = random.Random(1)
+    pieces = [*"/?&=#%;.[]|^ \\'\"<>é日", "..", "%2e", "%2E", "%41", "%ff", "utm_x=1", ";jsessionid=1", "a", "\t"]
+    for _ in range(5000):
+        written = "https://example.org/" + "".join(chance.choices(pieces, k=chance.randrange(10)))
+        url = normalise(written)
+        assert normalise(url) == url, written
+        assert re.fullmatch(r"(?:[A-Za-z0-9\-._~:/?@!$&'()*+,;=]|%[0-9A-F]{2})+", url), written
+
+
+def test_every_kind_of_link_and_the_base(crawl):
+    body = """<map><area href="area"></map><iframe src="framed"></iframe><A HREF=' spaced\n '>x</A>
+    <a href="/cdn-cgi/l/email-protection">x</a><a href="javascript:go()">x</a><a href>x</a><img src="picture">"""
+    result = crawl({"/": page(head='<base href="/d/"><base href="/e/">', body=body), "*": page()})
+    assert set(result.pages) == {"/", "/d/area", "/d/framed", "/d/spaced"}
+
+
+def test_one_href_means_different_things_on_different_pages(crawl):
+    routes = {"/": page("/x/a", "/x/b", "/y/a"), "*": page()}
+    routes |= {path: page("?more", "leaf") for path in ("/x/a", "/x/b", "/y/a")}
+    assert set(crawl(routes).pages) - set(routes) == {"/x/a?more", "/x/b?more", "/y/a?more", "/x/leaf", "/y/leaf"}
+
+
+@pytest.mark.parametrize(
+    ("encoding", "content_type", "head", "query"),
+    [
+        ("cp1252", "text/html; charset=iso-8859-1", "", "%E9"),
+        ("cp1252", "text/html", '<meta charset="windows-1252">', "%E9"),
+        ("utf-8-sig", "text/html; charset=iso-8859-1", "", "%C3%A9"),
+        ("utf-16", "text/html", "", "%C3%A9"),
+        ("utf-8", None, "", "%C3%A9"),
+    ],
+)
+def test_charsets(crawl, encoding, content_type, head, query):
+    html = page("/café?q=é", title="Café €", head=head).body.encode(encoding)
+    result = crawl({"/": Answer(html, type=content_type), "*": page()})
+    assert result.pages["/"]["title"] == "Café €" and f"/caf%C3%A9?q={query}" in result.listed
+
+
+def test_xhtml_with_an_empty_script_element(crawl):
+    html = '<html xmlns="http://www.w3.org/1999/xhtml"><head><script src="s.js"/></head><body><a href="/a">a</a>'
+    assert crawl({"/": Answer(html, type="application/xhtml+xml"), "/a": page()}).listed == {"/", "/a"}
+
+
+def test_spellings_of_one_page_are_listed_once(crawl):
+    same = page(title="Same", text="Same")
+    paths = ("/a/", "/a/index.html", "/A/", "/a/?from=menu", "/elsewhere")
+    result = crawl({"/": page(*paths, "/a/?utm_source=x", "/a/?sort=up")} | dict.fromkeys(paths, same), drop_param="s*")
+    assert len(result.listed - {"/", "/elsewhere"}) == 1 and "/elsewhere" in result.listed
+    assert list(result.reasons.values()) == ["duplicate"] * 3
+    assert "/elsewhere" in result.found("duplicate-content")
+
+
+def test_the_server_keeps_its_own_spelling(crawl):
+    routes = {"/": page("/a", "/~b"), "/a": redirect("/caf\xe9"), "/caf%E9": page()}
+    result = crawl(routes | {"/~b": redirect("/%7Eb"), "/%7Eb": page()})
+    assert {"/caf%E9"} < result.listed and not result.found("redirect-loop")
+
+
+def test_refreshes_are_redirects_unless_in_noscript(crawl):
+    refresh = "<meta http-equiv=REFRESH content=\"0; URL='/end'\">"
+    result = crawl({
+        "/": page("/meta", "/header", "/noscript", "/reload"),
+        "/meta": page(head=refresh),
+        "/header": page(headers=(("Refresh", "5;url=/end"),)),
+        "/noscript": page(head=f"<noscript>{refresh}</noscript>"),
+        "/reload": page(head='<meta http-equiv="refresh" content="30">'),
+        "/end": page(),
+    })  # fmt: skip
+    assert result.reasons == {"/meta": "redirect", "/header": "redirect"}
+
+
+def test_loops_and_endless_chains_end(serve, crawl):
+    def onward(request):
+        return redirect(request.path + "x") if request.path.startswith("/on") else plain("", 404)
+
+    site = serve({"/": page("/ping", "/on"), "/ping": redirect("/pong"), "/pong": redirect("/ping"), "*": onward})
+    assert crawl(site).found("redirect-loop") == {"/ping", "/on"}
+    assert sum(request.path.startswith("/on") for request in site.requests) == limits.HOPS + 1
+
+
+@pytest.mark.parametrize("path", ["/", "/members"])
+def test_a_cookie_bounce_is_no_loop(crawl, path):
+    def gate(request):
+        return page("/members") if "seen=1" in request.headers.get("Cookie", "") else redirect("/greet", 302)
+
+    greet = redirect(path, 302, (("Set-Cookie", "seen=1; Path=/"),))
+    result = crawl({"/": page("/members"), "/members": page(), "/greet": greet, path: gate})
+    assert result.listed == {"/", "/members"}
+
+
+def test_an_overlong_url_is_not_fetched(serve, crawl):
+    path = "/" + "a" * limits.URL_LENGTH
+    site = serve({"/": page(path)})
+    assert crawl(site).reasons == {path: "too-long"} and not site.asked(path)

@@ -1,0 +1,104 @@
+"""The pace, on a clock that the test holds, and throttling on real sockets."""
+
+import threading
+
+import pytest
+
+from crawler import api
+from crawler.crawl.pace import Pace
+from loopback import hub, in_turn, numbered, page, plain
+
+
+def answer(pace, count, latency):
+    for _ in range(count):
+        pace.answered(latency(pace.limit))
+    return pace.limit
+
+
+def test_it_starts_low_and_rises_while_latency_is_flat():
+    pace = Pace(16, 0)
+    assert pace.limit == 2 and answer(pace, 60, lambda _: 0.05) == 16
+
+
+def test_it_stays_near_what_a_small_server_can_take():
+    pace = Pace(64, 0)
+    limits = [answer(pace, 20, lambda limit: 0.05 * max(1, limit / 4)) for _ in range(100)]
+    assert max(limits[20:]) <= 10
+
+
+def test_a_slow_part_of_the_site_does_not_lower_it_for_good():
+    pace = Pace(16, 0)
+    answer(pace, 100, lambda _: 0.01)
+    assert answer(pace, 200, lambda _: 0.3) == 16
+
+
+def test_errors_never_speed_it_up():
+    pace = Pace(16, 0)
+    for _ in range(100):
+        pace.failed()
+    assert pace.limit == 1
+
+
+def test_a_rate_allows_no_burst_after_a_lull():
+    pace = Pace(8, 0.5)
+    pace.sent(0)
+    pace.sent(100)
+    assert pace.not_before == pytest.approx(100.5, abs=0.01)
+
+
+def test_pauses_follow_retry_after_and_else_grow():
+    pace = Pace(8, 0)
+    pace.throttled(now=10, sent=9, retry_after=7)
+    assert pace.not_before == 17
+    pauses = []
+    for now in (20, 40, 60):
+        pace.throttled(now, sent=now - 1, retry_after=None)
+        pauses.append(pace.not_before - now)
+    assert pauses == [2, 4, 8]
+
+
+def test_concurrency_is_a_ceiling_for_all_workers_together(serve, crawl):
+    lock, under_way, seen = threading.Lock(), [], []
+
+    def slow(request):
+        with lock:
+            under_way.append(request)
+            seen.append(len(under_way))
+        site.closing.wait(0.02)
+        with lock:
+            under_way.pop()
+        return page()
+
+    paths = numbered("p", 80)
+    site = serve({"/": page(*paths)} | dict.fromkeys(paths, slow))
+    assert len(crawl(site, concurrency=5, workers=3).listed) == 81 and 2 <= max(seen) <= 5
+
+
+def test_crawl_delay_sets_the_pace(serve, out):
+    site, said = serve(hub(["/a"]) | {"/robots.txt": plain("User-agent: *\nCrawl-delay: 0.05")}), []
+    api.crawl(site.url, api.Options(out=out), on_progress=lambda progress: said.append(progress.message))
+    assert "robots.txt asks for 0.05 s between requests." in said
+
+
+@pytest.mark.parametrize("refusal", [plain("", 429), plain("", 503, (("Retry-After", "1"),))])
+def test_throttling_loses_no_page_even_without_retries(crawl, refusal):
+    assert crawl(hub(["/a", "/b"]) | {"/a": in_turn(refusal, refusal, page())}).listed == {"/", "/a", "/b"}
+
+
+def test_one_url_that_keeps_giving_503_is_only_a_broken_page(crawl):
+    result = crawl(hub(numbered("p", 20), "/broken") | {"/broken": plain("", 503)})
+    assert result.reasons == {"/broken": "unavailable"}
+
+
+def test_a_host_that_asks_for_an_hour_ends_the_run(crawl):
+    paths = numbered("p", 20)
+    with pytest.raises(api.JobError, match="asks for a pause of 3,600 s"):
+        crawl({"/": page(*paths)} | dict.fromkeys(paths, plain("", 429, (("Retry-After", "3600"),))))
+
+
+def test_a_streak_of_challenges_names_the_protection(serve, crawl):
+    site = serve({"/": page(*numbered("p", 200)), "/robots.txt": plain("")})
+    site.routes["*"] = plain("Just a moment", 403, (("cf-mitigated", "challenge"),))
+    with pytest.raises(api.JobError, match="Cloudflare"):
+        crawl(site)
+    assert len(site.requests) < 50

@@ -1,0 +1,91 @@
+"""Sites that scripts build, in a real Chromium."""
+
+import os
+import threading
+
+import psutil
+import pytest
+
+from crawler import api
+from loopback import Answer, page, plain
+
+pytestmark = pytest.mark.usefixtures("chromium")
+
+
+def app(script, head=""):
+    return Answer(f"<!doctype html><head>{head}</head><div id=root></div><script>{script}</script>")
+
+
+def showing(*links):
+    return "root.innerHTML = '<h1>{word}</h1>" + "".join(f'<a href="{link}">on</a>' for link in links) + "';"
+
+
+def test_links_that_scripts_add_are_followed(serve, crawl):
+    site = serve({
+        "/": app("fetch('/api').then(r => r.text()).then(t => { root.innerHTML = t })"),
+        "/api": plain('<h1>Home</h1><a href="/late">a</a><a href="/missing">b</a><img src="/big.png">'),
+        "/late": app(f"setTimeout(() => {{ {showing('/shadow')} }}, 300)"),
+        "/shadow": app("root.attachShadow({mode: 'open'}).innerHTML = '<a href=/end>end</a>'"),
+        "/end": page(),
+    })  # fmt: skip
+    assert "--render" in crawl(site).summary.diagnosis
+    result = crawl(site, render=True)
+    assert result.listed == {"/", "/late", "/shadow", "/end"} and result.pages["/missing"]["status"] == 404
+    assert not site.asked("/big.png")
+
+
+def test_scripts_can_redirect_and_change_directives(crawl):
+    def adding(html):
+        return app(showing() + f"document.head.insertAdjacentHTML('beforeend', '{html}')")
+
+    result = crawl({
+        "/": page("/moved", "/hidden", "/copy"),
+        "/moved": app("location.replace('/new')"),
+        "/hidden": adding("<meta name=robots content=noindex>"),
+        "/copy": adding("<link rel=canonical href=/new>"),
+        "/new": page(),
+    }, render=True)  # fmt: skip
+    assert result.reasons == {"/moved": "redirect", "/hidden": "noindex", "/copy": "canonicalised"}
+    assert result.pages["/moved"]["status"] == 200 and result.found("render-mismatch") == {"/hidden", "/copy"}
+
+
+def test_render_match_confines_it(crawl):
+    routes = {"/": page("/app", "/other"), "/app": app(showing("/a")), "/other": app(showing("/b")), "/a": page()}
+    result = crawl(routes, render_match=["/app"])
+    assert "/a" in result.listed and "/b" not in result.pages and result.found("needs-rendering") == {"/other"}
+
+
+def test_robots_txt_and_credentials_hold_for_the_browser(serve, crawl):
+    other = serve({"/lib.js": Answer("", type="text/javascript")})
+    site = serve({
+        "/robots.txt": plain("User-agent: *\nDisallow: /private"),
+        "/": app(showing() + "fetch('/private'); fetch('/api')", f'<script src="{other.origin}/lib.js"></script>'),
+    })  # fmt: skip
+    crawl(site, render=True, header=["X-Key: sesame"])
+    assert site.asked("/api")[0].headers["X-Key"] == "sesame" and not site.asked("/private")
+    assert other.asked("/lib.js")[0].headers["X-Key"] is None
+
+
+def test_a_page_that_never_settles_costs_that_page(crawl):
+    result = crawl({"/": page("/spin", "/a"), "/spin": app("while (true);"), "/a": page()}, render=True, timeout=5)
+    assert result.pages["/spin"]["error"] == "timeout" and result.listed == {"/", "/a"}
+
+
+def test_a_crashed_browser_is_replaced_and_none_is_left_behind(crawl):
+    once, browsers = threading.Lock(), []
+
+    def deadly(request):
+        browsers.extend(each for each in psutil.Process(os.getpid()).children(True) if "chrom" in each.name())
+        if once.acquire(blocking=False):
+            browsers[0].kill()
+        return plain("<a href=/b>b</a>")
+
+    fetching = app("fetch('/api').then(r => r.text()).then(t => { root.innerHTML = t })")
+    result = crawl({"/": page("/a"), "/a": fetching, "/api": deadly, "/b": page()}, render=True)
+    assert result.listed == {"/", "/a", "/b"}
+    assert not [each for each in psutil.wait_procs(browsers, 5)[1] if each.status() != psutil.STATUS_ZOMBIE]
+
+
+def test_a_missing_browser_is_named(crawl, tmp_path):
+    with pytest.raises(api.JobError, match="Chromium does not start"):
+        crawl({"/": page()}, render=True, chromium=tmp_path / "none")

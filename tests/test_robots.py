@@ -1,0 +1,102 @@
+"""robots.txt by RFC 9309."""
+
+import random
+import re
+
+import pytest
+
+from crawler import api, limits
+from crawler.web.robots import Robots
+from loopback import hub, page, plain, redirect
+
+
+def allows(text, path):
+    return Robots(text.encode()).group("sitechart").forbids(path) is None
+
+
+@pytest.mark.parametrize(
+    ("text", "path", "allowed"),
+    [
+        ("\ufeffUser-agent: *\rDisallow: /", "/a", False),
+        ("Disallow: /\nUser-agent: *\nDisallow:", "/a", True),
+        ("User-agent: *\nDisallow: /\nUser-agent: SiteChart/1.0\nDisallow: /b", "/a", True),
+        ("User-agent: site\nDisallow: /", "/a", True),
+        ("User-agent: sitechart\nCrawl-delay: 1\nUser-agent: other\nDisallow: /a", "/a", False),
+        ("User-agent: sitechart\nDisallow: /b\n\nUser-agent: sitechart\nDisallow: /a # merged", "/a", False),
+        ("User-agent: *\nDisallow: /a\nAllow: /a", "/a", True),
+        ("User-agent: *\nDisallow: /é", "/%C3%A9", False),
+        ("User-agent: *\nDisallow: /%61", "/a", False),
+        ("User-agent: *\nDisallow: /a%2A", "/ab", True),
+        ("User-agent: *\nDisallow: /", "/robots.txt", True),
+    ],
+)
+def test_rules(text, path, allowed):
+    assert allows(text, path) == allowed
+
+
+def test_the_matcher_agrees_with_regular_expressions():
+    chance = random.Random(2)
+
+    def some(letters):
+        return "/" + "".join(chance.choices(letters, k=chance.randrange(6)))
+
+    for _ in range(3000):
+        rules = [(some("ab/*") + chance.choice(["", "$"]), chance.random() < 0.4) for _ in range(4)]
+        text = "User-agent: *\n" + "".join(f"{'Allow' if allow else 'Disallow'}: {rule}\n" for rule, allow in rules)
+        path = some("ab/")
+        matching = [(len(rule), allow) for rule, allow in rules if re.match(rule.replace("*", ".*"), path)]
+        assert allows(text, path) == max(matching, default=(0, True))[1], (text, path)
+
+
+def test_any_bytes_can_be_read():
+    chance = random.Random(3)
+    pieces = [
+        b"User-agent:",
+        b"*",
+        b"Disallow:",
+        b"Crawl-delay:",
+        b"nan",
+        b"\n",
+        b"\r",
+        b"\xff",
+        b"%",
+        b"/",
+        b"$",
+        b"\0",
+    ]
+    for _ in range(2000):
+        group = Robots(b"".join(chance.choices(pieces, k=30))).group("sitechart")
+        assert group.delay >= 0 and group.forbids("/robots.txt") is None
+
+
+def test_a_line_cut_by_the_size_limit_says_nothing():
+    text = "User-agent: *\nDisallow: /a\n#".ljust(limits.ROBOTS_BYTES - len("\nDisallow: /")) + "\nDisallow: /b\n"
+    assert not allows(text, "/a") and allows(text, "/c")
+
+
+@pytest.mark.parametrize("status", [401, 403, 404])
+def test_a_client_error_allows_everything(crawl, status):
+    assert crawl(hub(["/a"]) | {"/robots.txt": plain("User-agent: *\nDisallow: /", status)}).listed == {"/", "/a"}
+
+
+def test_a_server_error_ends_the_run(serve, crawl):
+    site = serve({"/": page(), "/robots.txt": plain("", 500)})
+    with pytest.raises(api.JobError, match=r"robots\.txt answers HTTP 500"):
+        crawl(site)
+    assert not site.asked("/")
+
+
+def test_redirects_are_followed_across_hosts(serve, crawl):
+    other = serve({"/rules": plain("User-agent: *\nDisallow: /a")})
+    assert crawl(hub(["/a"]) | {"/robots.txt": redirect(other.origin + "/rules")}).reasons == {"/a": "blocked"}
+
+
+def test_what_googlebot_may_not_fetch_is_crawled_but_not_listed(crawl):
+    robots = plain("User-agent: googlebot\nDisallow: /a")
+    result = crawl({"/robots.txt": robots, "/": page("/a"), "/a": page("/b"), "/b": page()})
+    assert result.listed == {"/", "/b"}
+
+
+def test_a_forbidden_start_names_the_line(crawl):
+    with pytest.raises(api.JobError, match="line 2, Disallow: /"):
+        crawl({"/": page(), "/robots.txt": plain("User-agent: *\nDisallow: /")})

@@ -1,0 +1,172 @@
+"""The same command, again and again: lastmod, validators, grace and the collapse guard."""
+
+import time
+from email.utils import formatdate
+
+import pytest
+
+from crawler import api
+from loopback import hub, numbered, page, plain, robots_meta, urlset
+from results import contents
+
+PATHS = numbered("p", 30)
+OLD = (("Last-Modified", "Tue, 02 Jan 2024 10:00:00 GMT"),)
+
+
+def dated(path, date):
+    return path, f"<lastmod>{date}</lastmod>"
+
+
+def test_the_first_lastmod_comes_from_the_best_witness(crawl):
+    linked = '<script type="application/ld+json">{"@type": "Article", "dateModified": "2024-03-04"}</script>'
+    result = crawl({
+        "/": page("/own", "/listed", "/header", "/now", "/future"),
+        "/sitemap.xml": urlset(dated("/own", "2023-01-01"), dated("/listed", "2024-02-03")),
+        "/own": page(head=linked, headers=OLD),
+        "/listed": page(headers=OLD),
+        "/header": page(headers=OLD),
+        "/now": lambda _: page(headers=(("Last-Modified", formatdate(usegmt=True)),)),
+        "/future": page(head='<meta property="article:modified_time" content="2099-01-01">'),
+    })  # fmt: skip
+    assert result.lastmods == {
+        "/": None, "/own": "2024-03-04", "/listed": "2024-02-03", "/header": "2024-01-02T10:00:00+00:00",
+        "/now": None, "/future": None,
+    }  # fmt: skip
+
+
+def test_a_deploy_stamp_is_no_date(crawl):
+    assert set(crawl({"/": page(*PATHS)} | dict.fromkeys(PATHS, page(headers=OLD))).lastmods.values()) == {None}
+
+
+def test_only_the_main_content_moves_lastmod(serve, crawl, out, days_pass):
+    def version(n, text):
+        noise = f"<script>build={n}</script><input type=hidden value={n}><footer>{n}</footer><p class=ad>{n}</p>"
+        return page("/", text=text, body=noise, headers=OLD)
+
+    site = serve({"/": page("/same", "/edited"), "/same": version(1, "Same"), "/edited": version(1, "Old")})
+    site.routes["/sitemap.xml"] = urlset(dated("/same", "2024-01-01"))
+    before = crawl(site, ignore_selector=".ad").lastmods
+    site.routes |= {"/same": version(2, "Same"), "/edited": version(2, "New")}
+    site.routes["/sitemap.xml"] = urlset(dated("/same", "2024-06-01"))
+    days_pass(1)
+    result = crawl(site, ignore_selector=".ad")
+    assert result.lastmods["/same"] == before["/same"] and result.found("lastmod-untrue") == {"/same"}
+    assert result.lastmods["/edited"].startswith(time.strftime("%Y-%m-%d", time.gmtime(time.time())))
+    assert api.diff(out).changed == [site.origin + "/edited"]
+
+
+def test_when_most_pages_change_at_once_none_gets_a_date(serve, crawl):
+    paths = numbered("p", 120)
+    site = serve({"/": page(*paths)} | dict.fromkeys(paths, page(body="Tip: water early")))
+    crawl(site)
+    site.routes |= dict.fromkeys(paths, page(body="Tip: prune late"))
+    result = crawl(site)
+    assert set(result.lastmods.values()) == {None} and result.found("lastmod-churn")
+
+
+def test_a_304_reuses_facts_and_links_and_rewrites_nothing(serve, crawl):
+    site = serve({"/": page("/a", headers=(("ETag", '"1"'),)), "/a": page("/", headers=OLD)})
+    first = crawl(site)
+    files = {path: path.stat() for path in first.folder.iterdir()}
+    assert crawl(site).pages == first.pages
+    assert site.asked("/")[1].headers["If-None-Match"] == '"1"'
+    assert site.asked("/a")[1].headers["If-Modified-Since"] == OLD[0][1]
+    assert all((path.stat().st_ino, path.stat().st_mtime) == (was.st_ino, was.st_mtime) for path, was in files.items())
+    crawl(site, images=True)
+    assert site.asked("/")[2].headers["If-None-Match"] is None
+
+
+def test_a_time_limited_run_takes_new_urls_first_and_then_the_longest_unchecked(serve, crawl, days_pass):
+    site = serve(hub(["/a", "/b"]))
+    crawl(site)
+    days_pass(1)
+    crawl(site, max_pages=2)
+    site.routes |= hub(["/a", "/b", "/new"])
+    days_pass(1)
+    site.requests.clear()
+    crawl(site, max_time=60, concurrency=1)
+    assert [request.path for request in site.requests][-3:] == ["/new", "/b", "/a"]
+
+
+def test_a_url_stays_in_its_file(serve, crawl):
+    site = serve(hub(PATHS[5:]))
+    before = crawl(site, max_urls_per_file=10).files
+    site.routes |= hub(PATHS)
+    assert before.items() < crawl(site, max_urls_per_file=10).files.items()
+
+
+@pytest.mark.parametrize("status", [500, 403])
+def test_a_failing_page_stays_for_a_week_and_comes_back(serve, crawl, out, days_pass, status):
+    routes = {"/": page("/a"), "/a": page("/behind"), "/behind": page(), "/sitemap.xml": urlset("/behind")}
+    site = serve(routes)
+    crawl(site)
+    site.routes["/a"] = plain("", status)
+    for days in (1, 6):
+        days_pass(days)
+        result = crawl(site)
+        assert "/a" in result.listed and result.pages["/behind"]["reach"] == "linked"
+    days_pass(2)
+    assert "/a" not in crawl(site).listed and api.diff(out).removed[0].url == site.origin + "/a"
+    site.routes |= routes
+    assert "/a" in crawl(site).listed
+
+
+def test_a_limit_removes_nothing(serve, crawl):
+    site = serve(hub(PATHS))
+    assert crawl(site).listed == crawl(site, max_pages=3).listed
+
+
+def test_a_collapse_is_refused_until_forced(serve, crawl, out):
+    site = serve(hub(PATHS))
+    before = contents(crawl(site).folder)
+    site.routes |= dict.fromkeys(PATHS[:20], page(head=robots_meta("noindex")))
+    for _ in range(2):
+        assert "20 noindex" in crawl(site).summary.refusal and contents(out / "sitemaps") == before
+    assert not api.diff(out).published
+    assert api.build(out, force=True).included == 11 and crawl(site).summary.published
+
+
+def test_slow_decay_is_measured_against_the_peak_of_the_week(serve, crawl, days_pass):
+    paths = numbered("p", 100)
+    site, published = serve(hub(paths)), []
+    for lost in (0, 15, 30):
+        site.routes = hub(paths[lost:])
+        published.append(crawl(site).summary.published)
+        days_pass(1)
+    days_pass(7)
+    assert published == [True, True, False] and crawl(site).summary.published
+
+
+def test_a_section_that_halves_is_a_collapse(serve, crawl):
+    site = serve(hub([*numbered("shop", 500), *numbered("blog", 100)]))
+    crawl(site)
+    site.routes = hub([*numbered("shop", 500), *numbered("blog", 40)])
+    assert "section blog" in crawl(site).summary.refusal
+
+
+def test_an_empty_set_is_never_published(crawl, out):
+    assert "empty" in crawl({"/": page(head=robots_meta("noindex"))}, force=True).summary.refusal
+    assert not (out / "sitemaps").exists()
+
+
+def test_diff_and_build_need_no_requests(serve, crawl, out):
+    site = serve(hub(["/stays", "/goes"], "/broken"))
+    crawl(site)
+    site.routes = hub(["/stays", "/comes"])
+    crawl(site)
+    site.requests.clear()
+    diff = api.diff(out)
+    assert diff.added == [site.origin + "/comes"]
+    assert [(each.url, each.reason) for each in diff.removed] == [(site.origin + "/goes", "gone")]
+    assert [each.code for each in diff.fixed_findings] == ["broken-link"]
+    assert api.build(out, omit="/comes").included == 2 and not site.requests
+    with pytest.raises(api.UsageError, match="did not collect images"):
+        api.build(out, images=True)
+
+
+def test_a_folder_belongs_to_one_site(serve, crawl):
+    first, second = serve(hub(["/a"])), serve(hub(["/a"]))
+    crawl(first)
+    with pytest.raises(api.UsageError, match="belongs to another site"):
+        crawl(second)
+    assert not second.requests
