@@ -33,11 +33,6 @@ class Visitor:
         self._brief, self._scope, self.client.access = brief, Scope(brief.rules), brief.access
         self._extractor = Extractor(brief.rules.site, brief.recipe)
 
-    async def close(self) -> None:
-        if self._browser:
-            await self._browser.close()
-        await self.client.close()
-
     async def visit(self, job: Job, gap: float) -> Result:
         if job.cap:
             download = await self.client.download(job.url, job.cap)

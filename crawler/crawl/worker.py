@@ -35,12 +35,6 @@ class Worker:
         self._clocks = time.monotonic(), time.process_time()
         self._tick()
 
-    async def close(self) -> None:
-        for task in self._tasks:
-            task.cancel()
-        if self._visitor:
-            await self._visitor.close()
-
     def take(self, data: bytes) -> None:
         try:
             orders = _decode(data)

@@ -17,7 +17,15 @@ from crawler.model import Failure
 from crawler.web.response import REDIRECTS, Response, location
 from crawler.web.urls import WEB, origin_of, parse
 
-_NAMES = ("chromium", "chromium-browser", "google-chrome", "google-chrome-stable", "chrome")
+# The shell comes first: it has no window to keep up to date, and that is much of a full browser's work.
+_NAMES = ("chromium-headless-shell", "chromium", "chromium-browser", "google-chrome", "google-chrome-stable", "chrome")
+_UNWANTED_FEATURES = (
+    # A new frame host and a spare process for every navigation, and a web page behind each address bar.
+    "RenderDocument,SpareRendererForSitePerProcess,WebUIOmniboxPopup,WebUIOmniboxAimPopup,"
+    # This list replaces Playwright's own, so it repeats what matters of that.
+    "HttpsUpgrades,HttpsFirstBalancedModeAutoEnable,AvoidUnnecessaryBeforeUnloadCheckSync,PaintHolding,"
+    "AimEnabled,LensOverlay,MediaRouter,NetworkTimeServiceQuerying,OptimizationHints,PreconnectToSearch"
+)
 _FLAGS = [
     "--host-resolver-rules=MAP * ~NOTFOUND",  # whatever slips past interception gets nowhere
     "--no-proxy-server",
@@ -27,6 +35,7 @@ _FLAGS = [
     "--disable-sync",
     "--disable-quic",
     "--disable-gpu",
+    f"--disable-features={_UNWANTED_FEATURES}",
     "--blink-settings=imagesEnabled=false",
 ]
 _FETCHED = ("script", "xhr", "fetch")
@@ -73,13 +82,6 @@ class Browser:
         self._idle: list[_Tab] = []
         self._scripts: dict[str, Response] = {}
         self._cached = 0
-
-    async def close(self) -> None:
-        with suppress(playwright.Error):
-            if self._browser:
-                await self._browser.close()
-            if self._driver:
-                await self._driver.stop()
 
     async def _running(self) -> playwright.Browser:
         async with self._launching:

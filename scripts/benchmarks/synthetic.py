@@ -83,17 +83,22 @@ def urls(folder, runs):
 
 
 def render(folder, runs):
-    servers.need("chromium", shutil.which("chromium"))
+    for package in ("chromium", "chromium-headless-shell"):
+        _render_with(package, folder, runs)
+
+
+def _render_with(package, folder, runs):
+    browser = servers.need(package, shutil.which(package))
     out, found = folder / "out", folder / "found.jsonl"
     with servers.generated("app", 500) as url:
         ours, peer = medians(
             runs,
-            lambda: crawl(url, out, "--render", "--concurrency", "8"),
-            lambda: run(sys.executable, PEERS / "browser_loop.py", url, "8", found),
+            lambda: crawl(url, out, "--render", "--concurrency", "8", "--chromium", browser),
+            lambda: run(sys.executable, PEERS / "browser_loop.py", url, "8", found, browser),
         )
     require_same(answered(out / "report" / "pages.jsonl"), answered(found))
     theirs = f"plain Playwright {peer.seconds:.1f} s: {peer.seconds / ours.seconds:.1f}x"
-    row("`--render`, an app of 500 routes, 8 at a time", f"{ours.seconds:.1f} s; {theirs}")
+    row(f"`--render` with {package}, an app of 500 routes, 8 at a time", f"{ours.seconds:.1f} s; {theirs}")
 
 
 def coordinator(folder, runs):

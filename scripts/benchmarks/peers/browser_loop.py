@@ -2,13 +2,12 @@
 
 import asyncio
 import json
-import shutil
 import sys
 from pathlib import Path
 
 from playwright.async_api import async_playwright
 
-START, CONCURRENCY, OUTPUT = sys.argv[1:]
+START, CONCURRENCY, OUTPUT, BROWSER = sys.argv[1:]
 
 
 async def main():
@@ -28,7 +27,7 @@ async def main():
 
     async with async_playwright() as driver:
         flags = ["--disable-background-networking", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"]
-        browser = await driver.chromium.launch(executable_path=shutil.which("chromium"), args=flags)
+        browser = await driver.chromium.launch(executable_path=BROWSER, args=flags)
         context = await browser.new_context()
         workers = [asyncio.create_task(work(context)) for _ in range(int(CONCURRENCY))]
         await asyncio.wait([asyncio.create_task(queue.join()), *workers], return_when=asyncio.FIRST_COMPLETED)
