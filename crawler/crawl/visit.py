@@ -46,9 +46,11 @@ class Visitor:
         if job.last_modified:
             headers["If-Modified-Since"] = job.last_modified
         response = await self.client.request(job.spelling or job.url, pages, headers=headers)
-        if response.body:  # taking the pages that have arrived in one go keeps the parser in the CPU's cache
-            await asyncio.sleep(0)
+        # All that has arrived is received, then parsed, and only then is more asked for. Code that runs in one go
+        # stays in the CPU's cache.
+        await asyncio.sleep(0)
         reading = self._read(job.url, response)
+        await asyncio.sleep(0)
         facts = reading.facts
         if facts.kind is Kind.HTML and not facts.redirect_to and self._brief.recipe.renders(job.url):
             reading = await self._rendered(job.url, response, reading, cookie, gap)

@@ -28,11 +28,14 @@ class Elements:
         for node in root.traverse() if root else ():
             if (kind := node.tag_id) not in names:
                 continue
-            attribute: str | None = "href"
+            attribute = "href"
             if kind != anchor:
                 self.named[name := names[kind]].append(node)
-                attribute = _LINKS.get(name)
-            if attribute and (href := (attributes := node.attrs).sget(attribute).partition("#")[0]) not in follow:
+                if name not in _LINKS:
+                    continue
+                attribute = _LINKS[name]
+            attributes = node.attributes  # quicker than `attrs`, which raises inside for each name that is absent
+            if (href := (attributes.get(attribute) or "").partition("#")[0]) not in follow:
                 if "rel" in attributes and "nofollow" in relations(attributes["rel"]):
                     self.nofollow.setdefault(href, node)
                 else:
