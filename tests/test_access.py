@@ -69,6 +69,11 @@ def test_tls_with_an_own_authority(serve, crawl, tls, tmp_path):
     assert crawl(site, ca_file=tmp_path / "ca.pem").listed == {"/", "/a"}
 
 
+def test_the_authorities_of_the_system_are_trusted(serve, crawl, tls, tmp_path, monkeypatch):
+    monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "ca.pem"))
+    assert crawl(serve(hub(["/a"]), tls("127.0.0.1"))).listed == {"/", "/a"}
+
+
 def test_a_certificate_for_another_name_is_refused(serve, crawl, tls, tmp_path):
     with pytest.raises(api.JobError, match="mismatch"):
         crawl(serve(hub(["/a"]), tls("other.example")), ca_file=tmp_path / "ca.pem")

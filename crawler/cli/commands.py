@@ -1,6 +1,7 @@
 """Each command: gather its options, call the API, print the result."""
 
 import argparse
+import atexit
 import gc
 import io
 import sys
@@ -23,8 +24,9 @@ if TYPE_CHECKING:
 def run(args: argparse.Namespace) -> Exit:
     """Flags win over the environment, and that over the file. One file can serve every command."""
     if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
+        sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace", write_through=False)
     gc.set_threshold(20_000, 20, 50)  # our records hold no cycles, and the default would walk them over and over
+    atexit.register(gc.freeze)  # nor is the last collection worth waiting for
     given = from_file(args.config) if args.config else {}
     if args.command == "crawl":
         args.url = args.url or given.get("url")

@@ -1,11 +1,10 @@
 """Joining a Ray cluster, or starting one that talks to nobody."""
 
 import logging
-import os
 from collections.abc import Iterator
 from contextlib import contextmanager
-from unittest.mock import patch
 
+from crawler.crawl.environment import environment
 from crawler.errors import JobError
 
 # Even with statistics off, a head asks the clouds' metadata addresses where it is. A proxy with no host fails those
@@ -18,7 +17,7 @@ _LOOPBACK_ONLY = {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}  # on Linux too, des
 def connected(address: str) -> Iterator[int]:
     """Join a cluster, unless the calling program has, and give its number of cores."""
     is_local = address == "local"
-    with patch.dict(os.environ, NO_PROBES | (_LOOPBACK_ONLY if is_local else {})):
+    with environment(**NO_PROBES, **(_LOOPBACK_ONLY if is_local else {})):
         import ray  # it reads those settings on import
 
         if joined := not ray.is_initialized():

@@ -8,6 +8,7 @@ import threading
 from contextlib import suppress
 from typing import NoReturn
 
+from crawler.crawl.environment import environment
 from crawler.loop import run
 
 _LENGTH = 4
@@ -56,8 +57,9 @@ class ProcessChannel:
 def serve() -> NoReturn:
     """The child's side. It ends when its input does, so it never outlives the coordinator."""
     gc.disable()  # imports make no garbage
-    from crawler.crawl.worker import Worker
-
+    # aiohttp reads every certificate twice as it is imported, a quarter of our start. The client has its own context.
+    with environment(SSL_CERT_FILE=os.devnull):
+        from crawler.crawl.worker import Worker
     gc.freeze()
     gc.set_threshold(10_000)
     gc.enable()

@@ -5,6 +5,7 @@ import os
 import ssl
 from collections.abc import Callable, Mapping
 from contextlib import suppress
+from functools import cached_property
 from time import perf_counter
 from typing import Self
 
@@ -45,12 +46,8 @@ class Client:
         self._under_way: dict[asyncio.Timeout, float] = {}  # when each request began, oldest first
         self._watcher: asyncio.TimerHandle | None = None
         self._guard = Guard(access, aiohttp.ThreadedResolver())
-        context: ssl.SSLContext | bool = True
-        if access.certificates:
-            context = ssl.create_default_context()
-            context.load_verify_locations(cadata=access.certificates)
         self._session = aiohttp.ClientSession(
-            connector=aiohttp.TCPConnector(limit=0, resolver=self._guard, ttl_dns_cache=300, ssl=context),
+            connector=aiohttp.TCPConnector(limit=0, resolver=self._guard, ttl_dns_cache=300),
             cookie_jar=aiohttp.DummyCookieJar(),
             timeout=aiohttp.ClientTimeout(total=None),
             proxy=access.proxy,
@@ -72,6 +69,14 @@ class Client:
         if self._watcher:
             self._watcher.cancel()
         await self._session.close()
+
+    @cached_property
+    def _tls(self) -> ssl.SSLContext:
+        context = ssl.create_default_context()
+        context.set_alpn_protocols(["http/1.1"])
+        if self.access.certificates:
+            context.load_verify_locations(cadata=self.access.certificates)
+        return context
 
     def _clock(self) -> float:
         """It stands still while we hold up the event loop ourselves."""
@@ -116,6 +121,7 @@ class Client:
         try:
             target = URL(url, encoded=True)
             self._guard.check_literal(target.raw_host or "")
+            tls = self._tls if self.access.proxy or target.scheme == "https" else True
             async with asyncio.timeout(None) as timeout:
                 started = self._under_way[timeout] = self._clock()
                 self._watcher = self._watcher or asyncio.get_running_loop().call_later(
@@ -123,7 +129,7 @@ class Client:
                 )
                 try:
                     async with self._session.request(
-                        method, target, headers=self._headers(url, headers), data=data, allow_redirects=False
+                        method, target, headers=self._headers(url, headers), data=data, allow_redirects=False, ssl=tls
                     ) as answer:
                         status, latency = answer.status, self._clock() - started
                         received = [(name.lower(), value) for name, value in answer.headers.items()]

@@ -2,6 +2,7 @@
 
 import csv
 from collections.abc import Iterator
+from itertools import chain, repeat
 from typing import TextIO
 
 from crawler.codec import printable
@@ -10,17 +11,20 @@ from crawler.report.tables import Row, flag, text
 from crawler.store.state import Store
 
 
-def _rows(store: Store) -> Iterator[Row]:
-    fates = store.get("fates", bytes) or b""
-    for number, source in store.urls.all(in_order=True):
-        if number < len(fates) and fates[number] >= Fate.STAND_IN and not store.pages.facts(number).redirect_to:
-            links, anchors = store.pages.links(number), store.pages.anchors(number)
-            for index, (target, anchor) in enumerate(zip(store.urls.texts([*links.follow, *links.nofollow]), anchors)):
-                plain = " ".join(anchor.split())
-                yield source, target, text(printable(plain)), flag(index >= len(links.follow))
+def _rows_by_page(store: Store) -> Iterator[Iterator[Row]]:
+    fates, urls = store.get("fates", bytes) or b"", [""] * store.urls.size
+    for number, url in store.urls.all():
+        urls[number] = url
+    for number in sorted((n for n, fate in enumerate(fates) if fate >= Fate.STAND_IN), key=urls.__getitem__):
+        if not store.pages.facts(number).redirect_to:
+            follow, nofollow, _ = store.pages.links(number)
+            anchors = map(" ".join, map(str.split, store.pages.anchors(number)))
+            flags = [flag(False)] * len(follow) + [flag(True)] * len(nofollow)
+            targets = map(urls.__getitem__, chain(follow, nofollow))
+            yield zip(repeat(urls[number]), targets, map(text, map(printable, anchors)), flags)
 
 
 def write_links(store: Store, file: TextIO) -> None:
     writer = csv.writer(file, lineterminator="\n")
     writer.writerow(("source", "target", "anchor", "nofollow"))
-    writer.writerows(_rows(store))
+    writer.writerows(chain.from_iterable(_rows_by_page(store)))
