@@ -3,6 +3,7 @@
 import csv
 import gzip
 import json
+import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -13,6 +14,8 @@ from loopback import NAMESPACE
 
 ROOT = Path(__file__).parents[1]
 COMMAND = (sys.executable, "-m", "crawler")
+# A job that a shell put in the background ignores Ctrl-C, and its children would inherit that.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 def sitechart(*words, **details):

@@ -64,6 +64,12 @@ def test_findings_about_redirects_and_canonicals(crawl):
     assert [path for path, (_, code) in cases.items() if path not in result.found(code)] == []
 
 
+def test_a_short_page_is_no_shell(crawl):
+    texts = {"/a": "Loading…", "/b": "Please enable JavaScript", "/c": "No usage of javascript.loading.Loader"}
+    routes = {path: page(text=text, head="<script>start()</script>") for path, text in texts.items()}
+    assert crawl({"/": page(*texts)} | routes).found("needs-rendering") == {"/a", "/b"}
+
+
 def test_soft_404s_stay_out(crawl):
     result = crawl(hub(["/a"], "/typo") | {"*": lambda request: page(title="Sorry", text=f"No {request.path} here")})
     assert result.reasons == {"/typo": "soft-404"} and result.found("soft-404") == {"/typo"}

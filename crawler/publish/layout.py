@@ -54,13 +54,11 @@ class Layout:
         self.files: list[File] = []  # children before their index
         self.lines: list[str] = []
         self.placement = zeros("I", self._verdicts.size)
-        with tempfile.TemporaryFile(dir=folder) as spool:
-            self._place(self._spool(spool.write))
-            spool.flush()
-            if self._ids:
-                with mmap.mmap(spool.fileno(), 0, access=mmap.ACCESS_READ) as self._spooled:
-                    for root, home in enumerate(homes):
-                        self._write_set(root, home)
+        with tempfile.TemporaryFile(dir=folder) as self._spooled:
+            self._place(self._spool(self._spooled.write))
+            self._spooled.flush()
+            for root, home in enumerate(homes):
+                self._write_set(root, home)
 
     def _entries(self) -> Iterator[tuple[int, int, str, bytes]]:
         """Number, root, section and XML of every entry."""
@@ -169,9 +167,11 @@ class Layout:
 
         def pieces() -> Iterator[bytes]:
             yield write.urlset_start(any(map(self._audit.extended.__getitem__, ids)))
-            for start in range(0, len(entries), 1000):
-                batch = entries[start : start + 1000]
-                yield b"".join([self._spooled[offsets[entry] : offsets[entry + 1]] for entry in batch])
+            # Mapped anew for each file, so that the whole spool is never resident.
+            with mmap.mmap(self._spooled.fileno(), 0, access=mmap.ACCESS_READ) as spool:
+                for start in range(0, len(entries), 1000):
+                    batch = entries[start : start + 1000]
+                    yield b"".join([spool[offsets[entry] : offsets[entry + 1]] for entry in batch])
             yield write.URLSET_END
 
         newest = max(map(self._verdicts.lastmod.__getitem__, ids))

@@ -35,7 +35,11 @@ class Store:
         return self.db.execute("SELECT 1 FROM record WHERE name = ?", (name,)).fetchone() is not None
 
     def put(self, name: str, record: object) -> None:
-        self.db.execute("REPLACE INTO record VALUES (?, ?)", (name, msgpack.encode(record)))
+        """A record can be 50 MB, and SQLite would copy a bound value twice."""
+        data = msgpack.encode(record)
+        row = self.db.execute("REPLACE INTO record VALUES (?, zeroblob(?))", (name, len(data))).lastrowid
+        with self.db.blobopen("record", "data", row or 0) as blob:
+            blob.write(data)
 
     def drop(self, name: str) -> None:
         self.db.execute("DELETE FROM record WHERE name = ?", (name,))

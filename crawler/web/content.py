@@ -19,6 +19,11 @@ _FRAME = (
     "#header,#footer,#nav,#sidebar,.footer,.site-header,.site-footer,.navbar,.sidebar"
 )
 _MOUNTS = "#root,#app,#__next,#__nuxt,#___gatsby,#svelte,app-root,[ng-app],[data-reactroot]"
+# What a shell says while it waits, with the spaces squeezed out.
+_PLACEHOLDER = re.compile(
+    rb"(?i)loading\W*(?:pleasewait\W*)?$|^loading.{0,30}(?:\.\.\.|\xe2\x80\xa6)$"
+    rb"|(?:enable|requires?|needs?|without|turnon)javascript|javascript(?:is)?(?:required|disabled|enabled)"
+)
 _SPACE = b" \t\r\n\f"
 _QUERY = re.compile(r"\?(.{0,2000})")
 
@@ -52,7 +57,7 @@ class Content:
             return False
         if not self.text:
             return not any(part.css_first("img,video,iframe,form,a") for part in self._parts)
-        if re.search(rb"(?i)loading|javascript", self.text):
+        if _PLACEHOLDER.search(self.text):
             return True
         return any(not mount.css_first("a,img,h1") for mount in tree.css(_MOUNTS)[:1])
 

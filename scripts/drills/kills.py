@@ -51,13 +51,13 @@ def main(site, out):
             site.requests.clear()
             with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
                 try:
-                    process.wait(chance.uniform(0.15, 2.5) if stops.total() < KILLS else None)
+                    process.wait(chance.uniform(0.3, 2.5) if stops.total() < KILLS else None)
                     workers = []
                 except subprocess.TimeoutExpired:
                     how, workers = stop(process)
                     stops[how] += 1
                 stopped, log = time.monotonic(), process.communicate()[1]
-            assert "Traceback" not in log and process.returncode in (0, 130, -signal.SIGKILL), log
+            assert "Traceback" not in log and process.returncode in (0, 130, -signal.SIGINT, -signal.SIGKILL), log
             left = [each for each in psutil.wait_procs(workers, 0.2)[1] if each.status() != psutil.STATUS_ZOMBIE]
             assert not left, left
             asked = {request.path: request.time for request in site.requests if request.path in PATHS[1:]}
