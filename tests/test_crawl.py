@@ -104,9 +104,9 @@ def test_sections_by_rule_language_and_any_segment(crawl):
 
 def test_sections_from_existing_sitemaps(crawl):
     sitemaps = {
-        "/robots.txt": plain("Sitemap: {site}/post-sitemap1.xml\nSitemap: {site}/page-sitemap.xml"),
+        "/robots.txt": plain("Sitemap: {site}/post-sitemap1.xml\nSitemap: {site}/wp-sitemap-posts-page-1.xml"),
         "/post-sitemap1.xml": urlset("/hello"),
-        "/page-sitemap.xml": urlset("/about"),
+        "/wp-sitemap-posts-page-1.xml": urlset("/about"),
     }
     files = crawl(hub(["/hello", "/about"]) | sitemaps, section_from_sitemaps=True).files
     assert (files["/hello"], files["/about"]) == ("sitemap-post.xml", "sitemap-page.xml")

@@ -15,7 +15,10 @@ REST = "pages"
 NEWS = "google-news"
 _LEAST_URLS = 10
 _SEGMENTS = re.compile(r"([^/?]*)(?:/([^/?]*))?")
-_FILE_NOISE = re.compile(r"(\.(xml|txt|gz|php|aspx?))+\b|(wp-)?sitemaps?|\bpage=|(?<![a-z])\d+|\d+(?![a-z])")
+_FILE_NOISE = re.compile(
+    r"(\.(xml|txt|gz|php|aspx?))+\b|wp-sitemap-(posts|taxonomies)-(?=[a-z])|(wp-)?sitemaps?"
+    r"|\bpage=|(?<![a-z])\d+|\d+(?![a-z])"
+)
 
 
 def slug(text: str) -> str:
@@ -26,7 +29,7 @@ def slug(text: str) -> str:
 
 
 def _named_after(source: str) -> str:
-    """`post-sitemap2.xml` and `wp-sitemap-post-1.xml` both hold posts."""
+    """`post-sitemap2.xml` and `wp-sitemap-posts-post-1.xml` both hold posts."""
     stem = _FILE_NOISE.sub("", re.split(r"[/\\]", source.lower().rstrip("/"))[-1]).strip("-_.?=&")
     return slug(stem) if stem else ""
 
