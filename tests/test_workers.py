@@ -1,6 +1,7 @@
 """One suite for both kinds of worker: local processes and Ray actors."""
 
 import os
+import socket
 import threading
 from importlib.util import find_spec
 
@@ -10,8 +11,9 @@ import pytest
 from crawler import api
 from crawler.crawl.cluster import connected
 from loopback import hub, in_turn, numbered, page, plain, redirect, urlset
-from results import contents
+from results import contents, sitechart
 
+NO_RAY = 'the ray extra is not installed: pip install ".[ray]"'
 PATHS = numbered("p", 100)
 ROUTES = hub(PATHS, "/old", "/missing", "/busy") | {"/old": redirect("/new"), "/new": page(), "/lone": page()}
 ROUTES["/sitemap.xml"] = urlset("/", "/lone")
@@ -24,7 +26,7 @@ def workers(request):
         yield {"workers": 2}
         return
     if not find_spec("ray"):  # importing it is left to `connected`
-        pytest.skip('the ray extra is not installed: pip install ".[ray]"')
+        pytest.skip(NO_RAY)
     with connected("local"):
         yield {"workers": 2, "ray": "local"}
 
@@ -55,6 +57,15 @@ def test_killing_a_worker_loses_no_url(serve, crawl, workers):
 
     site = serve(hub(PATHS) | {PATHS[50]: deadly})
     assert crawl(site, **workers).listed == {"/", *PATHS} and len(site.asked(PATHS[50])) == 2
+
+
+def test_a_cluster_that_is_not_there(out):
+    if not find_spec("ray"):
+        pytest.skip(NO_RAY)
+    with socket.socket() as unheard:
+        unheard.bind(("127.0.0.1", 0))
+        done = sitechart("demo", "--out", out, "--ray", f"127.0.0.1:{unheard.getsockname()[1]}")
+    assert done.returncode == 1 and "cannot join the Ray cluster" in done.stderr
 
 
 def test_rendering(crawl, workers, chromium):

@@ -22,10 +22,10 @@ Faults = dict[Code, list[str]]
 class Extensions:
     def __init__(self, evidence: Evidence) -> None:
         self._evidence, self._options, self._store = evidence, evidence.options, evidence.store
-        self._declared = lru_cache(maxsize=4096)(self._merged)
+        self._named_by = lru_cache(maxsize=2048)(self._codes_by_url)
         self.extended = bytearray(evidence.verdicts.size)
 
-    def _merged(self, number: int) -> Extras:
+    def _declared(self, number: int) -> Extras:
         """What the page declares, and then what only an existing sitemap did."""
         options = self._options
         own, carried = self._store.pages.extras(number) or Extras(), self._store.listed.carried(number) or Extras()
@@ -38,6 +38,13 @@ class Extensions:
             (*carried.videos, *(own.videos if options.videos else ())),
             article or carried.article,
         )
+
+    def _codes_by_url(self, number: int) -> dict[str, list[str]]:
+        """What a page calls each of its other versions."""
+        codes: dict[str, list[str]] = {}
+        for code, url in _well_formed(self._declared(number).alternates, {}):
+            codes.setdefault(url, []).append(code)
+        return codes
 
     def settle(self) -> Iterator[Finding]:
         """Store what is fit to write for each included page, and tell what is not."""
@@ -97,7 +104,7 @@ class Extensions:
             return None
         if reason not in (None, Reason.OMITTED):
             return Code.HREFLANG_BAD_TARGET, f" ({reason})"
-        codes = [code for code, back in _well_formed(self._declared(number).alternates, {}) if back == url]
+        codes = self._named_by(number).get(url, [])
         own_codes += codes
         return None if codes else (Code.HREFLANG_NO_RETURN, "")
 

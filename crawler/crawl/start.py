@@ -18,9 +18,10 @@ from crawler.web.extract import Recipe
 from crawler.web.scope import Rules, Scope, Site
 from crawler.web.urls import Normaliser, folder_of, host_of, origin_of, path_of, site_name, without_index
 
-_ADVICE: dict[Failure | int | None, str] = {
+_ADVICE: dict[str | int | None, str] = {
     401: "Give a login with --basic-auth or --header",
     403: "The server refuses this client; it may need a login (--basic-auth, --header) or another --user-agent",
+    "WRONG_VERSION_NUMBER": "The server does not speak https there; try http://",
     Failure.TLS: "For a private certificate authority, use --ca-file",
     Failure.TIMEOUT: "A slow site may need a longer --timeout",
 }
@@ -173,5 +174,5 @@ def _next_hop(actual: str, target: str, site: Site) -> str:
 def _unreachable(url: str, facts: Facts) -> JobError:
     if facts.error is Failure.CHALLENGE:
         return challenged(url, facts)
-    advice = _ADVICE.get(facts.error or facts.status)
+    advice = _ADVICE.get(facts.detail) or _ADVICE.get(facts.error or facts.status)
     return JobError(f"cannot fetch {url}: {facts.answer}" + (f". {advice}" if advice else ""))

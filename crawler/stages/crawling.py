@@ -32,8 +32,9 @@ def _check(url: str, options: Options) -> None:
     for source in options.sitemap:
         if not is_url(source) and not Path(source).is_file():
             raise UsageError(f"--sitemap {source}: there is no such file")
-    if options.publish_dir and Path(options.publish_dir).exists() and not Path(options.publish_dir).is_dir():
-        raise UsageError(f"--publish-dir {options.publish_dir}: it is not a folder")
+    for flag, folder in (("--out", options.out), ("--publish-dir", options.publish_dir)):
+        if folder and Path(folder).exists() and not Path(folder).is_dir():
+            raise UsageError(f"{flag} {folder}: it is not a folder")
 
 
 def run(url: str, options: Options, progress: Callable[[Progress], None], stop: threading.Event | None) -> "Summary":

@@ -1,6 +1,7 @@
 """Language codes as Google accepts them: ISO 639-1, ISO 15924 and ISO 3166-1 alpha-2."""
 
 import re
+from functools import lru_cache
 
 _LANGUAGES = """
 aa ab ae af ak am an ar as av ay az ba be bg bh bi bm bn bo br bs ca ce ch co cr cs cu cv cy da de dv dz ee el en eo es
@@ -28,6 +29,7 @@ def is_language(code: str) -> bool:
     return tag is not None and tag[1] in LANGUAGES and (tag[2] is None or tag[2] in REGIONS)
 
 
+@lru_cache(maxsize=1024)
 def is_hreflang(code: str) -> bool:
     return code.lower() == "x-default" or is_language(code)
 

@@ -53,7 +53,7 @@ class Group:
 
     def __init__(self) -> None:
         self.delay = 0.0
-        self._by_head: dict[str, list[Rule]] = defaultdict(list)
+        self._by_head: dict[str, list[tuple[str, Rule]]] = defaultdict(list)  # each with a text that it needs
         self._lengths: set[int] = set()
 
     @property
@@ -61,7 +61,7 @@ class Group:
         return bool(self.delay or self._lengths)
 
     def add(self, rule: Rule) -> None:
-        self._by_head[rule.pieces[0]].append(rule)
+        self._by_head[rule.pieces[0]].append((max(rule.pieces[1:], key=len, default=""), rule))
         self._lengths.add(len(rule.pieces[0]))
 
     def forbids(self, path: str) -> str | None:
@@ -70,8 +70,8 @@ class Group:
             return None
         path, best = _literal(path), None
         for length in self._lengths:
-            for rule in self._by_head.get(path[:length], ()):
-                if (best is None or rule > best) and rule.matches(path):
+            for needed, rule in self._by_head.get(path[:length], ()):
+                if needed in path and (best is None or rule > best) and rule.matches(path):
                     best = rule
         return None if best is None or best.allow else best.source
 
