@@ -20,6 +20,7 @@ from crawler.web.urls import origin_of
 _TICK = 0.1
 _PREFETCH_SECONDS, _MOST_PREFETCH = 0.12, 256  # what a worker holds ready, so that it never waits for us
 _MOST_WAITING = 100_000
+_ECHO_SECONDS = 0.2  # how long after its death a worker's last words may still arrive
 
 
 def _part(whole: int, seat: Seat, seats: int) -> int:
@@ -36,6 +37,7 @@ class Dispatcher:
         self._tickets: dict[int, Ticket] = {}
         self._later: list[tuple[float, int]] = []
         self._suspects: list[Ticket] = []
+        self._last_loss = 0.0
         self._asked: dict[int, asyncio.Future[Result]] = {}
         self._numbers = itertools.count(-1, -1)
         self._finished: list[Result] = []
@@ -117,7 +119,7 @@ class Dispatcher:
                 future.set_exception(self._failure)
 
     def _on_report(self, seat: Seat, report: Report) -> None:
-        now = self._loop.time()
+        now = seat.heard = self._loop.time()
         for number in reversed(report.returned):
             seat.release(number)
             self._queue_first(self._tickets[number])
@@ -154,6 +156,7 @@ class Dispatcher:
 
     def _on_loss(self, seat: Seat) -> None:
         """Its jobs are tried one at a time. One that a worker dies of alone is the guilty one."""
+        self._last_loss = self._loop.time()
         for number in seat.jobs:
             ticket = self._tickets[number]
             if ticket.suspect:
@@ -199,7 +202,8 @@ class Dispatcher:
         self._timer = self._loop.call_later(max(wake - now, 0.001), self._pump) if wake < math.inf else None
 
     def _try_suspect(self, seat: Seat, now: float) -> float:
-        if seat.channel and not seat.jobs:
+        """Workers can die together, and one that is dead already would get an innocent URL blamed."""
+        if not seat.jobs and seat.heard > self._last_loss + _ECHO_SECONDS:
             pace = self._hosts[self._suspects[-1].origin].pace
             if now < pace.not_before:
                 return pace.not_before

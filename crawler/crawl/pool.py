@@ -23,6 +23,7 @@ class Seat:
         self.channel: Channel | None = None  # set while a worker is ready
         self.jobs: dict[int, str] = {}  # the origin of each job that it holds
         self.held: Counter[str] = Counter()
+        self.heard = 0.0  # when it last reported
         self.busy_ticks = 0
         self._brief: Brief | None = None
         self._total = 0
