@@ -12,6 +12,7 @@ from crawler.crawl.environment import environment
 from crawler.loop import run
 
 _LENGTH = 4
+_spawning = threading.Lock()  # uvloop raises if the loops of two threads start a process at once
 
 
 def _framed(data: bytes) -> bytes:
@@ -28,10 +29,15 @@ class ProcessChannel:
         # multiprocessing would import the caller's main module again, and a fork is unsafe beside its threads.
         code = f"import sys; sys.path[:] = {list(map(str, sys.path))!r}; from {__name__} import serve; serve()"
         pipe = asyncio.subprocess.PIPE
-        # In a session of its own, so that Ctrl-C reaches only the coordinator.
-        process = await asyncio.create_subprocess_exec(
-            sys.executable, "-c", code, stdin=pipe, stdout=pipe, limit=1 << 20, start_new_session=True
-        )
+        while not _spawning.acquire(blocking=False):
+            await asyncio.sleep(0.001)
+        try:
+            # In a session of its own, so that Ctrl-C reaches only the coordinator.
+            process = await asyncio.create_subprocess_exec(
+                sys.executable, "-c", code, stdin=pipe, stdout=pipe, limit=1 << 20, start_new_session=True
+            )
+        finally:
+            _spawning.release()
         return cls(process)
 
     def send(self, data: bytes) -> None:
