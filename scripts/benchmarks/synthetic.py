@@ -5,6 +5,8 @@ import sys
 import time
 from statistics import median
 
+from playwright.sync_api import sync_playwright
+
 from benchmarks import servers
 from benchmarks.generated import Site
 from benchmarks.measure import (
@@ -47,6 +49,20 @@ def scale(folder, runs):
     ratio = f"{whole.seconds / tenth.seconds / 10:.2f}x the time per page"
     row("1,000,000 pages of 50 links", f"{whole.seconds:.0f} s, {whole.megabytes:.0f} MB; {ratio}")
     stored_commands("1,000,000 pages", folder / "out", url + "tea/item-999999", runs)
+    row("1,000,000 pages: opening the report", f"{_opening(folder / 'out' / 'report' / 'index.html', runs):.1f} s")
+
+
+def _opening(report, runs):
+    times = []
+    with sync_playwright() as driver:
+        path = servers.need("chromium", shutil.which("chromium"))
+        browser = driver.chromium.launch(executable_path=path, args=["--host-resolver-rules=MAP * ~NOTFOUND"])
+        for _ in range(runs):
+            tab, started = browser.new_page(), time.perf_counter()
+            tab.goto(report.as_uri())
+            tab.wait_for_selector("#pages tbody tr")
+            times.append(time.perf_counter() - started)
+    return median(times)
 
 
 def shapes(folder, runs):
