@@ -4,7 +4,9 @@ import argparse
 import atexit
 import gc
 import io
+import signal
 import sys
+import threading
 import time
 from typing import TYPE_CHECKING, Any
 
@@ -21,12 +23,23 @@ if TYPE_CHECKING:
     from crawler.report.summary import Summary
 
 
+def _interrupt_again(lost: "sys.UnraisableHookArgs") -> None:
+    """Python drops a Ctrl-C that lands in a finaliser, and the run would go on to publish."""
+    if lost.exc_type is KeyboardInterrupt:
+        again = threading.Timer(0.01, signal.raise_signal, [signal.SIGINT])
+        again.daemon = True
+        again.start()
+    else:
+        sys.__unraisablehook__(lost)
+
+
 def run(args: argparse.Namespace) -> Exit:
     """Flags win over the environment, and that over the file. One file can serve every command."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace", write_through=False)
     gc.set_threshold(20_000, 20, 50)  # our records hold no cycles, and the default would walk them over and over
     atexit.register(gc.freeze)  # nor is the last collection worth waiting for
+    sys.unraisablehook = _interrupt_again
     given = from_file(args.config) if args.config else {}
     if args.command == "crawl":
         args.url = args.url or given.get("url")
