@@ -66,6 +66,7 @@ def features(folder, runs):
         for fresh in (True, False):
             crawl(url, out, fresh=fresh)
             sizes.append(sum(map(int, log.read_text().split())) - sum(sizes))
+        crawl(url, out)
     row("JDK, through the Python API", f"{called.seconds:.2f} s; the command {plain.seconds:.2f} s")
     row("JDK, audit and report", f"{audit.seconds:.2f} s: {audit.seconds / plain.seconds:.0%} of the command")
     row(
@@ -79,11 +80,11 @@ def features(folder, runs):
 
 def stored_commands(name, out, url, runs):
     commands = {
+        "diff": ("diff", "--out", out),  # before `build`, while it has every URL to print
         "build": ("build", "--out", out),
-        "diff": ("diff", "--out", out),
         "explain": ("explain", url, "--out", out),
         "export links": ("export", "links", "--out", out),
         "validate": ("validate", out / "sitemaps" / "sitemap.xml"),
     }
-    costs = medians(runs, *(lambda words=words: run(SITECHART, *words) for words in commands.values()))
+    costs = [medians(runs, lambda words=words: run(SITECHART, *words))[0] for words in commands.values()]
     row(f"{name}: {' / '.join(commands)}", " / ".join(f"{cost.seconds:.2f}" for cost in costs) + " s")
