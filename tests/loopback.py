@@ -23,7 +23,6 @@ class Answer(NamedTuple):
 
 
 class Request(NamedTuple):
-    method: str
     path: str
     headers: object
     body: bytes
@@ -35,10 +34,10 @@ def word(text):
     return hashlib.sha1(str(text).encode()).hexdigest()[:10].translate(_LETTERS)
 
 
-def page(*links, title="Page {word}", text="All about {word}.", head="", body="", headers=(), status=200):
+def page(*links, title="Page {word}", text="All about {word}.", head="", body="", headers=()):
     anchors = "".join(f'<a href="{link}">to {word(link)}</a>' for link in links)
     html = f'<!doctype html><html lang="en"><head><title>{title}</title>{head}</head>'
-    return Answer(f"{html}<body><nav>{anchors}</nav><main>{text}{body}</main></body></html>", status, HTML, headers)
+    return Answer(f"{html}<body><nav>{anchors}</nav><main>{text}{body}</main></body></html>", headers=headers)
 
 
 def redirect(target, status=301, headers=()):
@@ -100,7 +99,7 @@ class _Handler(BaseHTTPRequestHandler):
 
     def do_GET(self):
         site, body = self.server, self.rfile.read(int(self.headers.get("Content-Length", 0)))
-        request = Request(self.command, self.path, self.headers, body, time.monotonic(), self.wfile)
+        request = Request(self.path, self.headers, body, time.monotonic(), self.wfile)
         site.requests.append(request)
         answer = site.routes.get(self.path) or site.routes.get("*") or plain("not found", 404)
         if callable(answer):

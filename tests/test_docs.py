@@ -43,7 +43,7 @@ def test_every_output_key_and_value_is_described():
 def test_links_and_flags_exist(path):
     page = path.read_text(encoding="utf-8")
     assert [link for link in re.findall(r"\]\(([^)#:]+)[)#]", page) if not (path.parent / link).exists()] == []
-    others = {"config", "json", "findings", "help", "runs", "spider", "head", "address", "editable", "now"}
+    others = {"config", "json", "findings", "help", "spider"}
     assert set(re.findall(r"(?<![\w-])--(?:no-)?([a-z][a-z-]*)", page)) - others <= set(map(spelt, OPTIONS))
 
 

@@ -8,6 +8,7 @@ import pytest
 
 from crawler import api
 from loopback import Answer, page, plain
+from processes import survivors
 
 pytestmark = pytest.mark.usefixtures("chromium")
 
@@ -83,7 +84,7 @@ def test_a_crashed_browser_is_replaced_and_none_is_left_behind(crawl):
     fetching = app("fetch('/api').then(r => r.text()).then(t => { root.innerHTML = t })")
     result = crawl({"/": page("/a"), "/a": fetching, "/api": deadly, "/b": page()}, render=True)
     assert result.listed == {"/", "/a", "/b"}
-    assert not [each for each in psutil.wait_procs(browsers, 5)[1] if each.status() != psutil.STATUS_ZOMBIE]
+    assert not survivors(browsers, 5)
 
 
 def test_a_missing_browser_is_named(crawl, tmp_path):

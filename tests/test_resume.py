@@ -10,6 +10,7 @@ import pytest
 from crawler import api
 from crawler.store.state import open_store
 from loopback import hub, numbered, page
+from processes import survivors
 from results import COMMAND, Result, contents, sitechart
 
 PATHS = numbered("p", 120)
@@ -49,7 +50,7 @@ def test_a_stopped_crawl_goes_on(site, running, crawl, out, tmp_path, stop, code
     workers = psutil.Process(running.pid).children()
     running.send_signal(stop)
     assert "Traceback" not in running.communicate()[1] and running.returncode == code
-    assert workers and not [each for each in psutil.wait_procs(workers, 3)[1] if each.status() != psutil.STATUS_ZOMBIE]
+    assert workers and not survivors(workers, 3)
     assert not (out / "sitemaps").exists()
 
     site.opened.set()

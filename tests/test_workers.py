@@ -11,6 +11,7 @@ import pytest
 from crawler import api
 from crawler.crawl.cluster import connected
 from loopback import hub, in_turn, numbered, page, plain, redirect, urlset
+from processes import is_connected
 from results import contents, sitechart
 
 NO_RAY = 'the ray extra is not installed: pip install ".[ray]"'
@@ -51,7 +52,7 @@ def test_killing_a_worker_loses_no_url(serve, crawl, workers):
     def deadly(request):
         if once.acquire(blocking=False):
             for process in psutil.Process(os.getpid()).children(recursive=True):
-                if any(each.raddr and each.raddr.port == site.server_port for each in process.net_connections()):
+                if is_connected(process, site):
                     process.kill()
         return page()
 

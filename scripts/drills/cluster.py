@@ -13,6 +13,7 @@ import psutil
 
 from crawler.crawl.cluster import NO_PROBES
 from loopback import Site, hub, numbered, page
+from processes import is_connected
 from results import COMMAND, contents
 
 RAY, HEAD = Path(sys.executable).with_name("ray"), "127.0.0.2:6379"
@@ -50,8 +51,7 @@ def kill(node):
 
 def is_fetching(node, site):
     with suppress(psutil.NoSuchProcess):
-        connections = [each for process in family(node) for each in process.net_connections()]
-        return any(each.raddr and each.raddr.port == site.server_port for each in connections)
+        return any(is_connected(process, site) for process in family(node))
 
 
 def crawl(site, out, *flags, victim=None):

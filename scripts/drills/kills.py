@@ -13,10 +13,12 @@ from pathlib import Path
 import psutil
 
 from loopback import Site, page
+from processes import survivors
 from results import COMMAND, contents, entries
 
 KILLS, PAGES, MOST_REDONE = 50, 2000, 2.5
 PATHS = ["/", *(f"/{'abcd'[n % 4]}/{n}" for n in range(1, PAGES))]
+INNER = set(PATHS[1:])  # the start page is asked on every run
 LINKS = {path: PATHS[n * 5 + 1 : n * 5 + 6] for n, path in enumerate(PATHS)}
 chance = random.Random(1)
 
@@ -58,9 +60,9 @@ def main(site, out):
                     stops[how] += 1
                 stopped, log = time.monotonic(), process.communicate()[1]
             assert "Traceback" not in log and process.returncode in (0, 130, -signal.SIGINT, -signal.SIGKILL), log
-            left = [each for each in psutil.wait_procs(workers, 0.2)[1] if each.status() != psutil.STATUS_ZOMBIE]
+            left = survivors(workers, 0.2)
             assert not left, left
-            asked = {request.path: request.time for request in site.requests if request.path in PATHS[1:]}
+            asked = {request.path: request.time for request in site.requests if request.path in INNER}
             redone = max([redone, *(idle[path] for path in asked.keys() & idle.keys())])
             idle |= {path: stopped - moment for path, moment in asked.items()}
             if (out / "sitemaps" / "sitemap.xml").exists():
