@@ -14,7 +14,8 @@ from typing import TYPE_CHECKING, Any, TextIO
 from crawler import loop
 from crawler.config import OPTIONS, Options, from_file, suggest
 from crawler.errors import JobError, SitechartError, UsageError
-from crawler.model import Finding, Progress
+from crawler.model.progress import Progress
+from crawler.model.results import Finding
 
 # Each job imports only its own stages, which keeps the short commands short.
 if TYPE_CHECKING:

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 from crawler import __version__, limits
 from crawler.errors import UsageError
-from crawler.findings import Code, Severity
+from crawler.findings import FindingCode, Severity
 
 CHANGEFREQS = ("always", "hourly", "daily", "weekly", "monthly", "yearly", "never")
 _URL = re.compile(r"https?://[^\s/?#]", re.I)
@@ -228,10 +228,10 @@ class Options:
         False, "Set", "", _switch, "Also write sitemap.html, a page for visitors", "build")
 
     fail_on: Sequence[str] = _option(
-        (), "Runs", "SEVERITY|CODE", _choice(*Severity, *Code, "never"),
+        (), "Runs", "SEVERITY|CODE", _choice(*Severity, *FindingCode, "never"),
         "Exit 3 and publish nothing if there is such a finding, or a graver one", "build validate")
     ignore_finding: Sequence[str] = _option(
-        (), "Runs", "CODE[=REGEX]", _pair(_choice(*Code), _regex, optional=True),
+        (), "Runs", "CODE[=REGEX]", _pair(_choice(*FindingCode), _regex, optional=True),
         "Leave out this finding, everywhere or for these URLs", "build validate")
     max_loss: float = _option(
         20.0, "Runs", "PERCENT", _number(float, 0, 100), "Refuse a set that shrank by more than this", "build")

@@ -18,7 +18,7 @@ class Severity(StrEnum):
 _E, _W, _N = Severity
 
 
-class Code(StrEnum):
+class FindingCode(StrEnum):
     """A kind of finding. Within a severity, the order here is the order in which to fix them."""
 
     severity: Severity
@@ -353,4 +353,4 @@ class Code(StrEnum):
 
     @property
     def urgency(self) -> tuple[int, int]:
-        return self.severity.rank, list(Code).index(self)
+        return self.severity.rank, list(FindingCode).index(self)

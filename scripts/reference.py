@@ -5,7 +5,7 @@ from pathlib import Path
 
 from crawler.cli.main import describe
 from crawler.config import OPTIONS, spelt
-from crawler.findings import Code
+from crawler.findings import FindingCode
 
 DOCS = Path(__file__).parents[1] / "docs"
 MARK = "<!-- scripts/reference.py writes the rest of this page from the code. -->\n"
@@ -24,7 +24,7 @@ def options():
 
 
 def findings():
-    for severity, codes in groupby(sorted(Code, key=lambda code: code.urgency), lambda code: code.severity):
+    for severity, codes in groupby(sorted(FindingCode, key=lambda code: code.urgency), lambda code: code.severity):
         yield f"\n## {severity.title()}s\n\n| Code | Meaning | Fix |\n|---|---|---|\n"
         yield from (_row(f"`{code}`", code.meaning, code.fix.replace("&", "&amp;")) for code in codes)
 

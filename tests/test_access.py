@@ -12,8 +12,8 @@ import trustme
 from aiohttp.abc import AbstractResolver
 
 from crawler import api
-from crawler.fetch.access import Access
 from crawler.fetch.client import Client
+from crawler.fetch.config import ClientConfig
 from loopback import hub, page, plain, redirect, urlset
 from results import contents, sitechart
 
@@ -118,7 +118,7 @@ def dialled(monkeypatch):
     monkeypatch.setattr(aiohttp.TCPConnector, "_wrap_create_connection", connect)
 
     async def ask(url, **access):
-        async with Client(Access("test", 5, **access)) as client:
+        async with Client(ClientConfig("test", 5, **access)) as client:
             return (await client.download(url, 100)).facts.error, set(addresses)
 
     return lambda url, **access: asyncio.run(ask(url, **access))

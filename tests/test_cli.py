@@ -74,7 +74,7 @@ def test_each_example_loads(path):
 
 @pytest.mark.parametrize("extra", ["render", "ray"])
 def test_a_missing_extra_prints_how_to_install_it(monkeypatch, capsys, extra):
-    monkeypatch.setattr("crawler.crawl.engine.find_spec", lambda _: None)
+    monkeypatch.setattr("crawler.crawl.coordinator.find_spec", lambda _: None)
     assert main(["crawl", "http://127.0.0.1/", f"--{extra}", *["local"] * (extra == "ray")]) == 2
     assert f'pip install ".[{extra}]"' in capsys.readouterr().err
 

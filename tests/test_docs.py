@@ -7,7 +7,9 @@ import pytest
 
 from crawler import limits
 from crawler.config import OPTIONS, spelt
-from crawler.model import Failure, Page, Reach, Reason
+from crawler.model.failure import Failure
+from crawler.model.results import Page
+from crawler.model.verdicts import Reach, Reason
 from crawler.report.summary import Summary
 from loopback import hub, urlset
 from results import ROOT

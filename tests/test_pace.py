@@ -5,55 +5,55 @@ import threading
 import pytest
 
 from crawler import api
-from crawler.crawl.pace import Pace
+from crawler.crawl.workers.throttle import Throttle
 from loopback import hub, in_turn, numbered, page, plain
 
 
-def answer(pace, count, latency):
+def answer(throttle, count, latency):
     for _ in range(count):
-        pace.answered(latency(pace.limit))
-    return pace.limit
+        throttle.answered(latency(throttle.limit))
+    return throttle.limit
 
 
 def test_it_starts_low_and_rises_while_latency_is_flat():
-    pace = Pace(16, 0)
-    assert pace.limit == 2 and answer(pace, 60, lambda _: 0.05) == 16
+    throttle = Throttle(16, 0)
+    assert throttle.limit == 2 and answer(throttle, 60, lambda _: 0.05) == 16
 
 
 def test_it_stays_near_what_a_small_server_can_take():
-    pace = Pace(64, 0)
-    limits = [answer(pace, 20, lambda limit: 0.05 * max(1, limit / 4)) for _ in range(100)]
+    throttle = Throttle(64, 0)
+    limits = [answer(throttle, 20, lambda limit: 0.05 * max(1, limit / 4)) for _ in range(100)]
     assert max(limits[20:]) <= 10
 
 
 def test_a_slow_part_of_the_site_does_not_lower_it_for_good():
-    pace = Pace(16, 0)
-    answer(pace, 100, lambda _: 0.01)
-    assert answer(pace, 200, lambda _: 0.3) == 16
+    throttle = Throttle(16, 0)
+    answer(throttle, 100, lambda _: 0.01)
+    assert answer(throttle, 200, lambda _: 0.3) == 16
 
 
 def test_errors_never_speed_it_up():
-    pace = Pace(16, 0)
+    throttle = Throttle(16, 0)
     for _ in range(100):
-        pace.failed()
-    assert pace.limit == 1
+        throttle.failed()
+    assert throttle.limit == 1
 
 
 def test_a_rate_allows_no_burst_after_a_lull():
-    pace = Pace(8, 0.5)
-    pace.sent(0)
-    pace.sent(100)
-    assert pace.not_before == pytest.approx(100.5, abs=0.01)
+    throttle = Throttle(8, 0.5)
+    throttle.sent(0)
+    throttle.sent(100)
+    assert throttle.not_before == pytest.approx(100.5, abs=0.01)
 
 
 def test_pauses_follow_retry_after_and_else_grow():
-    pace = Pace(8, 0)
-    pace.throttled(now=10, sent=9, retry_after=7)
-    assert pace.not_before == 17
+    throttle = Throttle(8, 0)
+    throttle.throttled(now=10, sent=9, retry_after=7)
+    assert throttle.not_before == 17
     pauses = []
     for now in (20, 40, 60):
-        pace.throttled(now, sent=now - 1, retry_after=None)
-        pauses.append(pace.not_before - now)
+        throttle.throttled(now, sent=now - 1, retry_after=None)
+        pauses.append(throttle.not_before - now)
     assert pauses == [2, 4, 8]
 
 

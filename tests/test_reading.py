@@ -7,7 +7,7 @@ from xml.sax.saxutils import escape
 import pytest
 
 from crawler import api, limits
-from crawler.crawl import seeds
+from crawler.crawl.sources import seeds
 from crawler.sitemap.read import Document
 from loopback import NAMESPACE, Answer, index, page, plain, urlset
 

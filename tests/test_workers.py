@@ -9,7 +9,7 @@ import psutil
 import pytest
 
 from crawler import api
-from crawler.crawl.cluster import connected
+from crawler.crawl.workers.cluster import connected
 from loopback import hub, in_turn, numbered, page, plain, redirect, urlset
 from processes import is_connected
 from results import contents, sitechart

@@ -6,7 +6,7 @@ import random
 from lxml import etree
 
 from crawler import api
-from crawler.model import Article, Extras, Field
+from crawler.model.extensions import Article, Field, SitemapExtensions
 from crawler.sitemap import protocol, write
 from crawler.sitemap.read import Document
 from crawler.web import dates
@@ -27,7 +27,7 @@ def entries(chance):
         fields |= {"thumbnail_loc": url("thumbnail"), "content_loc": url("film")}
         video = protocol.fit_video(tuple(Field(*pair) for pair in fields.items()), loc)
         article = Article(protocol.plain(text()), "en", 1_700_000_000, protocol.plain(text()))
-        extras = Extras((("de", url("de")), ("x-default", loc)), (url("image"),), (video,), article)
+        extras = SitemapExtensions((("de", url("de")), ("x-default", loc)), (url("image"),), (video,), article)
         yield loc, chance.choice([0, 1_700_006_400, 1_700_000_000 - number * 9999]), chance.choice([None, extras])
 
 

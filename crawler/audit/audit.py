@@ -6,16 +6,18 @@ from itertools import chain
 from crawler.audit import repeats
 from crawler.audit.checks import Checks
 from crawler.audit.diagnosis import diagnose
-from crawler.audit.evidence import Evidence
+from crawler.audit.evidence import AuditContext
 from crawler.audit.extensions import Extensions
 from crawler.audit.gate import without_ignored
 from crawler.audit.graph import LINKED, POINTED_TO, Graph
 from crawler.audit.lastmod import Dating
-from crawler.audit.trails import Trails, check_move
+from crawler.audit.redirects import RedirectChains, check_move
 from crawler.config import Options
-from crawler.findings import Code
-from crawler.model import Finding, Reach, Reason, Source
-from crawler.store.records import Ledger, Pass
+from crawler.findings import FindingCode
+from crawler.model.results import Finding, Source
+from crawler.model.verdicts import Reach, Reason
+from crawler.store.crawl import Crawl
+from crawler.store.published import PublishManifest
 from crawler.store.state import Store
 from crawler.web import dates
 
@@ -23,15 +25,15 @@ from crawler.web import dates
 class Audit:
     """The findings go to the store; the rest is here."""
 
-    def __init__(self, store: Store, crawl: Pass, ledger: Ledger, options: Options, now: int) -> None:
-        self.evidence = evidence = Evidence(store, crawl, ledger, options, now)
+    def __init__(self, store: Store, crawl: Crawl, manifest: PublishManifest, options: Options, now: int) -> None:
+        self.evidence = evidence = AuditContext(store, crawl, manifest, options, now)
         self.verdicts = evidence.verdicts
         traps = repeats.mark_traps(evidence)
         repeats.mark_duplicates(evidence)
         graph = Graph(evidence)
         self.gaps = list(self._gaps())
         self._decide_reach(graph)
-        self.dating = Dating(evidence, ledger)
+        self.dating = Dating(evidence, manifest)
         extensions = Extensions(evidence)
         findings = chain(
             evidence.listing.findings,
@@ -56,7 +58,7 @@ class Audit:
             yield "an existing sitemap could not be fetched"
         if silent := [number for number in evidence.unknown if self.verdicts.depth[number] >= 0]:
             yield f"{len(silent):,} linked URLs were unavailable, such as {evidence.store.urls.text(silent[0])}"
-        home = Trails(evidence.store, self.verdicts).of(evidence.crawl.start).end
+        home = RedirectChains(evidence.store, self.verdicts).of(evidence.crawl.start).end
         if home and evidence.facts(home).shell and not evidence.options.renders:
             yield "the start page needs --render"
 
@@ -78,13 +80,13 @@ class Audit:
         for number in dating.untrue:
             message = f"its lastmod moved to {dates.w3c(evidence.claimed[number])}, but its content is the same"
             sitemap = Source(evidence.sitemaps[self.verdicts.listed_in[number]])
-            yield Finding.of(Code.LASTMOD_UNTRUE, evidence.store.urls.text(number), message, (sitemap,))
+            yield Finding.of(FindingCode.LASTMOD_UNTRUE, evidence.store.urls.text(number), message, (sitemap,))
         if dating.churn:
             message = f"{len(dating.changed):,} of {dating.compared:,} pages changed in one run; see --ignore-selector"
-            yield Finding.of(Code.LASTMOD_CHURN, evidence.scope.site.roots[0], message)
+            yield Finding.of(FindingCode.LASTMOD_CHURN, evidence.scope.site.roots[0], message)
 
     def _move_findings(self) -> Iterator[Finding]:
         rules = self.evidence.rules
         homes = {*rules.site.roots, *rules.start}
-        for trail in Trails(self.evidence.store, self.verdicts).moves():
+        for trail in RedirectChains(self.evidence.store, self.verdicts).moves():
             yield from check_move(trail, homes)

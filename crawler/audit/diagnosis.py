@@ -3,9 +3,9 @@
 from collections import Counter
 
 from crawler.audit.checks import why
-from crawler.audit.evidence import Evidence
-from crawler.audit.trails import Trails
-from crawler.model import Reason
+from crawler.audit.evidence import AuditContext
+from crawler.audit.redirects import RedirectChains
+from crawler.model.verdicts import Reason
 from crawler.web.urls import origin_of
 
 _FEW = 3
@@ -22,9 +22,9 @@ _NEXT_STEPS = {
 }
 
 
-def diagnose(evidence: Evidence) -> str | None:
+def diagnose(evidence: AuditContext) -> str | None:
     verdicts, store = evidence.verdicts, evidence.store
-    home = Trails(store, verdicts).of(evidence.crawl.start).end or evidence.crawl.start
+    home = RedirectChains(store, verdicts).of(evidence.crawl.start).end or evidence.crawl.start
     facts, reasons = evidence.facts(home), verdicts.reason
     linked = [number for number, depth in enumerate(verdicts.depth) if depth >= 0]
     if sum(reasons[number] is None for number in linked) > _FEW or evidence.options.only_listed:
@@ -39,7 +39,7 @@ def diagnose(evidence: Evidence) -> str | None:
         if reason in _NEXT_STEPS and reason and count * 2 > len(others):
             example = next(number for number in others or [home] if reasons[number] is reason)
             url = store.urls.text(example)
-            refusal = evidence.scope.unlistable(url)
+            refusal = evidence.scope.index_block(url)
             cause = why(reason, evidence.facts(example), refusal.rule if refusal else "it matches --omit")
             if reason is Reason.NOFOLLOW and facts.nofollow:
                 cause = f"the start page has {facts.nofollow}"

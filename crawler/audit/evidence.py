@@ -10,23 +10,32 @@ from crawler import limits
 from crawler.audit.verdicts import UNFETCHED, Verdicts
 from crawler.config import Options
 from crawler.keys import KeyTable, key_of, zeros
-from crawler.model import Facts, Fate, Kind, Reason
-from crawler.store.pages import decode_facts
-from crawler.store.records import Ledger, Listing, Pass, unpacked
+from crawler.model.pages import ContentKind, PageData
+from crawler.model.states import UrlState
+from crawler.model.verdicts import Reason
+from crawler.store.arrays import unpacked
+from crawler.store.crawl import Crawl
+from crawler.store.pages import decode_page
+from crawler.store.published import PublishManifest
+from crawler.store.sources import SitemapImport
 from crawler.store.state import Store
 from crawler.web.response import REDIRECTS
 from crawler.web.scope import Scope, first_match
 from crawler.web.urls import address_of
 
-_HELD = {Fate.NOFOLLOW.value: Reason.NOFOLLOW, Fate.TRAP.value: Reason.TRAP, Fate.REFUSED.value: Reason.EXCLUDED}
-_FETCHED = int(Fate.FETCHED)
+_HELD = {
+    UrlState.NOFOLLOW.value: Reason.NOFOLLOW,
+    UrlState.TRAP.value: Reason.TRAP,
+    UrlState.REFUSED.value: Reason.EXCLUDED,
+}
+_FETCHED = int(UrlState.FETCHED)
 
 
-def is_noindex(facts: Facts, now: float) -> bool:
+def is_noindex(facts: PageData, now: float) -> bool:
     return bool(facts.noindex) or 0 < facts.expires <= now
 
 
-def _reason_for_answer(facts: Facts) -> Reason | None:
+def _reason_for_answer(facts: PageData) -> Reason | None:
     if facts.status == 200 and facts.error is None:
         return Reason.REDIRECT if facts.redirect_to else None if facts.kind else Reason.NOT_A_PAGE
     if facts.unavailable:
@@ -36,14 +45,14 @@ def _reason_for_answer(facts: Facts) -> Reason | None:
     return Reason.GONE if (facts.status or 0) >= 400 else Reason.NOT_A_PAGE
 
 
-class Evidence:
-    def __init__(self, store: Store, crawl: Pass, ledger: Ledger, options: Options, now: int) -> None:
+class AuditContext:
+    def __init__(self, store: Store, crawl: Crawl, manifest: PublishManifest, options: Options, now: int) -> None:
         size = store.urls.size
         self.store, self.crawl, self.options, self.now = store, crawl, options, now
-        self.listing = crawl.listing or Listing()
+        self.listing = crawl.listing or SitemapImport()
         self.rules = replace(crawl.rules, include=options.include, exclude=options.exclude)
         self.scope = Scope(self.rules)
-        self.fates = (store.get("fates", bytes) or b"").ljust(size, b"\0")
+        self.states = (store.get("fates", bytes) or b"").ljust(size, b"\0")
         self.verdicts = Verdicts(size)
         self.hop = zeros("I", size)  # where a redirect leads, if that is on the site
         self.redirects = bytearray(size)
@@ -58,20 +67,20 @@ class Evidence:
         self.cut = 0  # URLs that a limit kept from being fetched
         self.alike: dict[int, list[int]] = {}  # clean pages by their content, where there are several
         self._omit = [re.compile(pattern) for pattern in options.omit]
-        self._not_found = {prints.likeness for prints in crawl.not_found}
+        self._not_found = {prints.soft404_hash for prints in crawl.not_found}
         self._start_addresses = set(map(address_of, crawl.rules.start))
         self._read_listing()
-        self._read_answers(unpacked("I", ledger.placement, size), unpacked("I", ledger.missed, size))
+        self._read_answers(unpacked("I", manifest.placement, size), unpacked("I", manifest.missed, size))
 
-    def answers(self) -> Iterator[tuple[int, str, Facts]]:
+    def answers(self) -> Iterator[tuple[int, str, PageData]]:
         """Every URL that this pass met."""
-        fates = self.fates
+        states = self.states
         for number, url, data in self.store.pages.all():
-            if fates[number]:
-                yield number, url, decode_facts(data) if data and fates[number] >= _FETCHED else UNFETCHED
+            if states[number]:
+                yield number, url, decode_page(data) if data and states[number] >= _FETCHED else UNFETCHED
 
-    def facts(self, number: int) -> Facts:
-        return self.store.pages.facts(number) if self.fates[number] >= _FETCHED else UNFETCHED
+    def facts(self, number: int) -> PageData:
+        return self.store.pages.facts(number) if self.states[number] >= _FETCHED else UNFETCHED
 
     def _read_listing(self) -> None:
         listed_in, claimed, believed = self.verdicts.listed_in, self.claimed, self.believed
@@ -86,7 +95,7 @@ class Evidence:
     def _read_answers(self, published: "array[int]", missed: "array[int]") -> None:
         reasons, fetched, contents = self.verdicts.reason, self.verdicts.fetched, KeyTable(self.verdicts.size)
         for number, url, facts in self.answers():
-            refusal = self.scope.unlistable(url)
+            refusal = self.scope.index_block(url)
             if facts is UNFETCHED:
                 reason: Reason | None = self._reason_for_unfetched(number, url)
             else:
@@ -94,11 +103,11 @@ class Evidence:
                 reason = self._reason_for_fetched(number, url, facts, refusal.reason if refusal else None)
             omitted = self._omit and first_match(self._omit, url)
             if reason is None:
-                self.content[number], self.declared[number] = facts.prints.content, facts.declared
-                self.stamp[number] = facts.stamp
+                self.content[number], self.declared[number] = facts.prints.content, facts.page_lastmod
+                self.stamp[number] = facts.header_lastmod
                 if omitted:
                     reason = Reason.OMITTED
-                elif facts.kind is Kind.HTML and not facts.shell:
+                elif facts.kind is ContentKind.HTML and not facts.shell:
                     self.title[number] = key_of(facts.title) if facts.title else 0
                     if first := contents.claim(facts.prints.content, number):
                         self.alike.setdefault(first, [first]).append(number)
@@ -109,11 +118,11 @@ class Evidence:
             reasons[number] = reason
 
     def _reason_for_unfetched(self, number: int, url: str) -> Reason:
-        if refusal := self.scope.refusal(url):
+        if refusal := self.scope.crawl_block(url):
             return refusal.reason
-        if self.fates[number] == Fate.STAND_IN and self.store.pages.facts(number).redirect_to:
+        if self.states[number] == UrlState.CACHED and self.store.pages.facts(number).redirect_to:
             self._note_redirect(number)
-        reason = _HELD.get(self.fates[number], Reason.LIMIT)
+        reason = _HELD.get(self.states[number], Reason.LIMIT)
         self.cut += reason is Reason.LIMIT
         return reason
 
@@ -121,13 +130,17 @@ class Evidence:
         self.redirects[number] = 1
         self.hop[number] = next(iter(self.store.pages.links(number).follow), 0)
 
-    def _reason_for_fetched(self, number: int, url: str, facts: Facts, refusal: Reason | None) -> Reason | None:
+    def _reason_for_fetched(self, number: int, url: str, facts: PageData, refusal: Reason | None) -> Reason | None:
         reason = _reason_for_answer(facts)
         if reason is Reason.REDIRECT:
             self._note_redirect(number)
         elif reason is Reason.UNAVAILABLE and not self.store.pages.has_links(number):
             self.unknown.append(number)
-        if facts.canonical not in (None, url) and (own := self.scope.site.adopt(facts.canonical or url)) != url and own:
+        if (
+            facts.canonical not in (None, url)
+            and (own := self.scope.site.to_internal(facts.canonical or url)) != url
+            and own
+        ):
             self.canonical[number] = self.store.urls.find(own)
         if reason or refusal:
             return refusal if refusal is Reason.EXCLUDED else reason or refusal
@@ -135,6 +148,6 @@ class Evidence:
             return Reason.NOINDEX
         if facts.canonical not in (None, url):
             return Reason.CANONICALISED
-        if facts.prints.likeness in self._not_found or url.partition("?")[0] in self.crawl.not_found_pages:
+        if facts.prints.soft404_hash in self._not_found or url.partition("?")[0] in self.crawl.not_found_pages:
             return None if facts.shell or address_of(url) in self._start_addresses else Reason.SOFT_404
         return None

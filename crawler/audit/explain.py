@@ -6,12 +6,14 @@ from msgspec import Struct
 from msgspec.structs import astuple
 
 from crawler.audit.checks import answer_of, why
-from crawler.audit.sources import Linkers
-from crawler.audit.trails import Trails
+from crawler.audit.inlinks import Inlinks
+from crawler.audit.redirects import RedirectChains
 from crawler.audit.verdicts import UNFETCHED, Verdicts
 from crawler.errors import JobError, UsageError
-from crawler.model import Finding, Page, Reason, Source
-from crawler.store.records import PackedVerdicts, Pass
+from crawler.model.results import Finding, Page, Source
+from crawler.model.verdicts import Reason
+from crawler.store.crawl import Crawl
+from crawler.store.format1 import PackedVerdicts
 from crawler.store.state import Store
 from crawler.web.scope import Scope, first_match
 from crawler.web.urls import Normaliser
@@ -33,15 +35,15 @@ class Explanation(Page, frozen=True):
 
 def explain(store: Store, typed: str) -> Explanation:
     """`typed` is a URL in any spelling, or a path."""
-    packed, crawl = store.get("verdicts", PackedVerdicts), store.get("pass", Pass)
+    packed, crawl = store.get("verdicts", PackedVerdicts), store.get("pass", Crawl)
     if not packed or not crawl:
         raise JobError(f"the first crawl into {store.out} has not finished. Run it again, and it goes on")
     verdicts, scope = Verdicts.unpacked(packed), Scope(packed.rules)
     href = typed if typed.startswith("/") or "://" in typed else f"//{typed}"
     if not (url := Normaliser(crawl.recipe.drop_params)(href, scope.site.roots[0])):
         raise UsageError(f"{typed!r} is not an http or https URL")
-    url = scope.site.adopt(url) or url
-    refusal, number = scope.unlistable(url), store.urls.search(url)
+    url = scope.site.to_internal(url) or url
+    refusal, number = scope.index_block(url), store.urls.search(url)
     if number >= verdicts.size or verdicts.reason[number] is Reason.NOT_FOUND:
         reason = refusal.reason if refusal else Reason.NOT_FOUND
         page = Page(url, None, None, None, None, False, None, None, 0, False, None, False, reason, None, None)
@@ -65,13 +67,13 @@ def explain(store: Store, typed: str) -> Explanation:
     while step:
         path.append(step)
         step = verdicts.parent[step]
-    hops = Trails(store, verdicts).of(number).hops if facts.redirect_to else []
+    hops = RedirectChains(store, verdicts).of(number).hops if facts.redirect_to else []
     return Explanation(  # type: ignore[call-arg]
         *astuple(page),
         rule,
         store.urls.texts(reversed(path)),
         [Step(hop.url, hop.status) for hop in hops],
-        Linkers(store, verdicts)(number),
+        Inlinks(store, verdicts)(number),
         [file.source for file in store.listed.files() if number in file.ids],
         store.findings.about(url),
     )

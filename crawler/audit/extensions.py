@@ -6,9 +6,11 @@ from functools import lru_cache
 from msgspec.structs import replace
 
 from crawler import limits
-from crawler.audit.evidence import Evidence
-from crawler.findings import Code
-from crawler.model import Extras, Finding, Reason
+from crawler.audit.evidence import AuditContext
+from crawler.findings import FindingCode
+from crawler.model.extensions import SitemapExtensions
+from crawler.model.results import Finding
+from crawler.model.verdicts import Reason
 from crawler.sitemap import protocol
 from crawler.web.languages import is_hreflang
 from crawler.web.links import some
@@ -16,23 +18,26 @@ from crawler.web.media import identities
 
 _OUTSIDE_THE_CRAWL = (Reason.EXCLUDED, Reason.LIMIT, Reason.NOT_FOUND)
 Alternates = tuple[tuple[str, str], ...]
-Faults = dict[Code, list[str]]
+Faults = dict[FindingCode, list[str]]
 
 
 class Extensions:
-    def __init__(self, evidence: Evidence) -> None:
+    def __init__(self, evidence: AuditContext) -> None:
         self._evidence, self._options, self._store = evidence, evidence.options, evidence.store
         self._named_by = lru_cache(maxsize=2048)(self._codes_by_url)
         self.extended = bytearray(evidence.verdicts.size)
 
-    def _declared(self, number: int) -> Extras:
+    def _declared(self, number: int) -> SitemapExtensions:
         """What the page declares, and then what only an existing sitemap did."""
         options = self._options
-        own, carried = self._store.pages.extras(number) or Extras(), self._store.listed.carried(number) or Extras()
+        own, carried = (
+            self._store.pages.extras(number) or SitemapExtensions(),
+            self._store.listed.carried(number) or SitemapExtensions(),
+        )
         codes = {code.lower() for code, _ in own.alternates}
         alternates = own.alternates + tuple(pair for pair in carried.alternates if pair[0].lower() not in codes)
         article = replace(own.article, publication=options.news) if own.article and options.news else None
-        return Extras(
+        return SitemapExtensions(
             alternates if options.hreflang else (),
             tuple(dict.fromkeys((*(own.images if options.images else ()), *carried.images))),
             (*carried.videos, *(own.videos if options.videos else ())),
@@ -52,12 +57,12 @@ class Extensions:
         for number in self._store.pages.with_extras():
             if self._evidence.verdicts.reason[number] is None:
                 url, faults = self._store.urls.text(number), Faults()
-                if (extras := self._fit(number, url, faults)) != Extras():
+                if (extras := self._fit(number, url, faults)) != SitemapExtensions():
                     self._store.pages.save_fit(number, extras)
                     self.extended[number] = 1
                 yield from (Finding.of(code, url, some(examples)) for code, examples in faults.items())
 
-    def _fit(self, number: int, url: str, faults: Faults) -> Extras:
+    def _fit(self, number: int, url: str, faults: Faults) -> SitemapExtensions:
         declared, scope = self._declared(number), self._evidence.scope
         images = [image for image in declared.images if not scope.forbids_google(image, image=True)]
         videos, seen = [], set[str]()
@@ -69,14 +74,14 @@ class Extensions:
                 seen |= names
             else:
                 fault = f"{min(names, default='a video')}: {', '.join(protocol.video_faults(video, url))}"
-                faults.setdefault(Code.VIDEO_INVALID, []).append(fault)
+                faults.setdefault(FindingCode.VIDEO_INVALID, []).append(fault)
         article = (
             declared.article if declared.article and protocol.is_news(declared.article, self._evidence.now) else None
         )
         if article and (missing := protocol.article_faults(article)):
-            faults[Code.NEWS_INVALID], article = missing, None
+            faults[FindingCode.NEWS_INVALID], article = missing, None
         pairs = self._pairs(url, declared.alternates, faults)
-        return Extras(pairs, tuple(images[: limits.PAGE_IMAGES]), tuple(videos), article)
+        return SitemapExtensions(pairs, tuple(images[: limits.PAGE_IMAGES]), tuple(videos), article)
 
     def _pairs(self, url: str, alternates: Alternates, faults: Faults) -> Alternates:
         kept, own_codes = [], list[str]()
@@ -94,19 +99,23 @@ class Extensions:
             kept += [(code, url) for code in sorted(own_codes) if code.lower() not in taken][:1]
         return tuple(sorted(kept))
 
-    def _check_target(self, url: str, target: str, own_codes: list[str]) -> tuple[Code, str] | None:
+    def _check_target(self, url: str, target: str, own_codes: list[str]) -> tuple[FindingCode, str] | None:
         site = self._evidence.scope.site
-        if not site.holds(target):
-            return (Code.HREFLANG_BAD_TARGET, " is another spelling of the site") if site.adopt(target) else None
+        if not site.contains(target):
+            return (
+                (FindingCode.HREFLANG_BAD_TARGET, " is another spelling of the site")
+                if site.to_internal(target)
+                else None
+            )
         number = self._store.urls.find(target)
         reason = self._evidence.verdicts.reason[number]
         if reason in _OUTSIDE_THE_CRAWL:
             return None
         if reason not in (None, Reason.OMITTED):
-            return Code.HREFLANG_BAD_TARGET, f" ({reason})"
+            return FindingCode.HREFLANG_BAD_TARGET, f" ({reason})"
         codes = self._named_by(number).get(url, [])
         own_codes += codes
-        return None if codes else (Code.HREFLANG_NO_RETURN, "")
+        return None if codes else (FindingCode.HREFLANG_NO_RETURN, "")
 
 
 def _well_formed(alternates: Alternates, faults: Faults) -> list[tuple[str, str]]:
@@ -115,11 +124,11 @@ def _well_formed(alternates: Alternates, faults: Faults) -> list[tuple[str, str]
         if is_hreflang(code) and len(target) <= limits.URL_LENGTH:
             by_code.setdefault(code.lower(), {}).setdefault(target, code)
         else:
-            faults.setdefault(Code.HREFLANG_INVALID, []).append(f"{code[:20]!r} for {target}")
+            faults.setdefault(FindingCode.HREFLANG_INVALID, []).append(f"{code[:20]!r} for {target}")
     pairs = []
     for code, targets in by_code.items():
         if len(targets) > 1:
-            faults.setdefault(Code.HREFLANG_CONFLICT, []).append(f"{code} names {' and '.join(targets)}")
+            faults.setdefault(FindingCode.HREFLANG_CONFLICT, []).append(f"{code} names {' and '.join(targets)}")
         else:
             pairs += [(spelt, target) for target, spelt in targets.items()]
     return pairs

@@ -5,8 +5,8 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
 from crawler.config import pairs
-from crawler.findings import Code, Severity
-from crawler.model import Finding
+from crawler.findings import FindingCode, Severity
+from crawler.model.results import Finding
 from crawler.web.scope import first_match
 
 
@@ -19,7 +19,7 @@ def without_ignored(findings: Iterable[Finding], rules: Sequence[str]) -> Iterab
     return (finding for finding in findings if first_match(patterns[finding.code], finding.url) is None)
 
 
-def failing(codes: Iterable[Code], fail_on: Sequence[str]) -> list[Code]:
+def failing(codes: Iterable[FindingCode], fail_on: Sequence[str]) -> list[FindingCode]:
     """Those of the codes that fail the run."""
     mildest = max((severity.rank for severity in Severity if severity in fail_on), default=-1)
     return [code for code in dict.fromkeys(codes) if code in fail_on or code.severity.rank <= mildest]

@@ -2,33 +2,33 @@
 
 from collections.abc import Iterable, Sequence
 
-from crawler.audit.evidence import Evidence
+from crawler.audit.evidence import AuditContext
 from crawler.audit.verdicts import LINKERS
 from crawler.keys import zeros
-from crawler.model import Fate
+from crawler.model.states import UrlState
 from crawler.store.pages import Links
 
-_STAND_IN = int(Fate.STAND_IN)
+_CACHED = int(UrlState.CACHED)
 UNREACHED, SEEDED, POINTED_TO, LINKED = range(4)
 
 
 class Graph:
-    def __init__(self, evidence: Evidence) -> None:
+    def __init__(self, evidence: AuditContext) -> None:
         self._evidence, self._verdicts = evidence, evidence.verdicts
         size = self._verdicts.size
         self.nofollow_inlinks, self.noindex_inlinks = zeros("I", size), zeros("I", size)
         self.leads_on = bytearray(size)
         self._hinted: list[int] = []
         self._measure_depth()
-        depth, fates = self._verdicts.depth, evidence.fates
+        depth, states = self._verdicts.depth, evidence.states
         self.reached = bytearray(LINKED if clicks >= 0 else UNREACHED for clicks in depth)
         self._spread(self._hinted, POINTED_TO)
         self._spread([*evidence.crawl.seeds, *(move.arrival for move in evidence.store.listed.moves())], SEEDED)
-        self._count([number for number, fate in enumerate(fates) if fate >= _STAND_IN and depth[number] < 0], None)
+        self._count([number for number, state in enumerate(states) if state >= _CACHED and depth[number] < 0], None)
 
     def _links(self, ids: Iterable[int]) -> Iterable[tuple[int, Links]]:
-        fates = self._evidence.fates
-        return self._evidence.store.pages.links_of([number for number in ids if fates[number] >= _STAND_IN])
+        states = self._evidence.states
+        return self._evidence.store.pages.links_of([number for number in ids if states[number] >= _CACHED])
 
     def _measure_depth(self) -> None:
         """Breadth first. A redirect costs no click, so its target is placed along with it."""

@@ -2,8 +2,9 @@
 
 from array import array
 
-from crawler.audit.evidence import Evidence
-from crawler.store.records import Ledger, unpacked
+from crawler.audit.evidence import AuditContext
+from crawler.store.arrays import unpacked
+from crawler.store.published import PublishManifest
 from crawler.web import dates
 
 _SMALL_SITE = 20  # up to here, pages may well have been written in one sitting
@@ -11,14 +12,14 @@ _CHURN_PAGES = 100
 
 
 class Dating:
-    def __init__(self, evidence: Evidence, ledger: Ledger) -> None:
+    def __init__(self, evidence: AuditContext, manifest: PublishManifest) -> None:
         verdicts, size = evidence.verdicts, evidence.verdicts.size
         self._evidence, self._now = evidence, evidence.crawl.ended
-        verdicts.lastmod = lastmod = unpacked("I", ledger.lastmod, size)
-        self.content = content = unpacked("Q", ledger.content, size)
+        verdicts.lastmod = lastmod = unpacked("I", manifest.lastmod, size)
+        self.content = content = unpacked("Q", manifest.content, size)
         self.changed, self.untrue = array("I"), array("I")
-        comparable = ledger.content_key == evidence.crawl.recipe.content_key
-        claimed_before = unpacked("I", ledger.claimed, size)
+        comparable = manifest.content_key == evidence.crawl.recipe.content_key
+        claimed_before = unpacked("I", manifest.claimed, size)
         checked = array("I", (n for n, reason in enumerate(verdicts.reason) if not (reason or evidence.missed[n])))
         stamps = (evidence.stamp[number] for number in checked)
         self._deploy = dates.shared_stamp(stamps, len(checked) / 2) if len(checked) > _SMALL_SITE else range(0)

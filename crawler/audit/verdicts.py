@@ -5,15 +5,17 @@ from collections.abc import Sequence
 from typing import Self
 
 from crawler.keys import zeros
-from crawler.model import Facts, Page, Reach, Reason
-from crawler.store.records import PackedVerdicts
+from crawler.model.pages import PageData
+from crawler.model.results import Page
+from crawler.model.verdicts import Reach, Reason
+from crawler.store.format1 import PackedVerdicts
 from crawler.web import dates
 from crawler.web.scope import Rules
 
 LINKERS = 5  # how many of the pages that link to a URL are kept by name
 _REASONS, _REACHES = (None, *Reason), (None, *Reach)
 _ARRAYS = ("fetched", "depth", "parent", "inlinks", "linkers", "listed_in", "lastmod", "section")
-UNFETCHED = Facts()
+UNFETCHED = PageData()
 
 
 class Verdicts:
@@ -35,7 +37,7 @@ class Verdicts:
     def linkers_of(self, number: int) -> Sequence[int]:
         return self.linkers[number * LINKERS : number * LINKERS + min(self.inlinks[number], LINKERS)]
 
-    def page(self, number: int, url: str, facts: Facts) -> Page:
+    def page(self, number: int, url: str, facts: PageData) -> Page:
         reason, depth, lastmod = self.reason[number], self.depth[number], self.lastmod[number]
         return Page(
             url,

@@ -10,7 +10,7 @@ from itertools import islice
 from typing import Self, TextIO
 
 from crawler.codec import printable
-from crawler.model import Progress
+from crawler.model.progress import Progress
 
 _COLOURS = {"bold": "1", "dim": "2", "error": "1;31", "warning": "33", "notice": "34", "good": "32"}
 _LOG_SECONDS = 30

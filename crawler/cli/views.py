@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from crawler.cli.terminal import Piece, say, show, show_each
 from crawler.findings import Severity
-from crawler.model import Finding
+from crawler.model.results import Finding
 
 if TYPE_CHECKING:
     from crawler.audit.explain import Explanation

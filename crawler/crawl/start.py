@@ -7,14 +7,15 @@ from msgspec.structs import replace
 
 from crawler import limits
 from crawler.config import Options
-from crawler.crawl.dispatch import Dispatcher
-from crawler.crawl.host import challenged
-from crawler.crawl.messages import Brief, Job, Result
+from crawler.crawl.workers.dispatch import Dispatcher
+from crawler.crawl.workers.host import challenged
+from crawler.crawl.workers.messages import Job, Result, WorkerConfig
 from crawler.errors import JobError, UsageError
-from crawler.fetch.access import Access, typed_url
-from crawler.model import Facts, Failure
+from crawler.fetch.config import ClientConfig, typed_url
+from crawler.model.failure import Failure
+from crawler.model.pages import PageData
 from crawler.web import extract
-from crawler.web.extract import Recipe
+from crawler.web.extract import ExtractionOptions
 from crawler.web.scope import Rules, Scope, Site
 from crawler.web.urls import Normaliser, folder_of, host_of, origin_of, path_of, site_name, without_index
 
@@ -29,12 +30,12 @@ _ADVICE: dict[str | int | None, str] = {
 
 class Start(NamedTuple):
     url: str  # the first URL on the way that belongs to the site
-    brief: Brief
+    brief: WorkerConfig
     answers: dict[str, Result]
 
 
-def recipe_of(options: Options) -> Recipe:
-    return Recipe(
+def recipe_of(options: Options) -> ExtractionOptions:
+    return ExtractionOptions(
         drop_params=options.drop_param,
         content_selector=options.content_selector,
         ignore_selectors=options.ignore_selector,
@@ -78,28 +79,28 @@ def identity_of(typed: str, options: Options) -> str:
     return site_name(root) + path_of(root)
 
 
-class Approach:
+class StartUrlResolver:
     """The way to the start page. Each hop is asked as if it were the start, so the last need not be asked again."""
 
-    def __init__(self, dispatcher: Dispatcher, access: Access, options: Options) -> None:
+    def __init__(self, dispatcher: Dispatcher, access: ClientConfig, options: Options) -> None:
         self._dispatcher, self._access, self._options = dispatcher, access, options
         self._recipe = recipe_of(options)
         self._robots: dict[str, bytes] = {}
         self._cookies: dict[str, dict[str, str]] = {}
         self._chain: list[str] = []
 
-    def _brief(self, site: Site) -> Brief:
+    def _brief(self, site: Site) -> WorkerConfig:
         options = self._options
         rules = Rules(
             site, tuple(self._chain), dict(self._robots), options.include, options.exclude,
             options.ignore_robots, options.staging,
         )  # fmt: skip
         chromium = str(options.chromium) if options.chromium else None
-        brief = Brief(replace(self._access, site=site), rules, self._recipe, dict(self._cookies), chromium)
+        brief = WorkerConfig(replace(self._access, site=site), rules, self._recipe, dict(self._cookies), chromium)
         self._dispatcher.brief = brief
         return brief
 
-    async def find(self, typed: str, job_for: Callable[[str, Brief], Job]) -> Start:
+    async def find(self, typed: str, job_for: Callable[[str, WorkerConfig], Job]) -> Start:
         actual, spelling = Normaliser(self._options.drop_param).tidy(typed), ""
         answers: list[tuple[str, Site, Result]] = []
         for _ in range(limits.HOPS):
@@ -107,7 +108,7 @@ class Approach:
             url = site.public(actual)
             self._chain.append(url)
             brief = await self._enter(site, url, typed)
-            result = await self._dispatcher.ask(replace(job_for(url, brief), spelling=spelling))
+            result = await self._dispatcher.fetch(replace(job_for(url, brief), spelling=spelling))
             facts, spelling = result.reading.facts, result.spelling
             if result.cookies:
                 self._cookies[origin_of(url)] = self._cookies.get(origin_of(url), {}) | result.cookies
@@ -128,17 +129,17 @@ class Approach:
                 raise _unreachable(actual, facts)
         raise JobError(f"{typed} never arrives at a page: it still redirects after {limits.HOPS} hops, to {actual}")
 
-    async def _enter(self, site: Site, url: str, typed: str, *, is_start: bool = True) -> Brief:
+    async def _enter(self, site: Site, url: str, typed: str, *, is_start: bool = True) -> WorkerConfig:
         """Let an origin have our credentials, and read its robots.txt."""
-        origin = origin_of(site.actual(url))
+        origin = origin_of(site.fetch_url(url))
         if origin not in self._robots:
             self._access = self._access.trusting(origin, typed)
             self._brief(site)
             self._robots[origin] = await self._read_robots(site.public(origin + "/robots.txt"), origin)
         brief = self._brief(site)
         scope = Scope(brief.rules)
-        pace = self._dispatcher.host(origin_of(url)).pace
-        pace.floor = max(pace.floor, scope.delay(url))
+        throttle = self._dispatcher.host(origin_of(url)).throttle
+        throttle.floor = max(throttle.floor, scope.delay(url))
         if is_start and (line := scope.forbids_us(url)):
             raise JobError(
                 f"robots.txt forbids the start URL {url} ({line}). On a staging site use --staging; "
@@ -162,7 +163,7 @@ class Approach:
 
 
 def _next_hop(actual: str, target: str, site: Site) -> str:
-    target = site.actual(target)
+    target = site.fetch_url(target)
     if host_of(target).removeprefix("www.") != host_of(actual).removeprefix("www."):
         raise JobError(
             f"{actual} redirects to another site: {target}. If that is the site, crawl it; "
@@ -171,7 +172,7 @@ def _next_hop(actual: str, target: str, site: Site) -> str:
     return target
 
 
-def _unreachable(url: str, facts: Facts) -> JobError:
+def _unreachable(url: str, facts: PageData) -> JobError:
     if facts.error is Failure.CHALLENGE:
         return challenged(url, facts)
     advice = _ADVICE.get(facts.detail) or _ADVICE.get(facts.error or facts.status)

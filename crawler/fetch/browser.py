@@ -13,7 +13,7 @@ from playwright import async_api as playwright
 from crawler import limits
 from crawler.errors import JobError
 from crawler.fetch.client import Client
-from crawler.model import Failure
+from crawler.model.failure import Failure
 from crawler.web.response import REDIRECTS, Response, location
 from crawler.web.urls import WEB, origin_of, parse
 

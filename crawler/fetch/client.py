@@ -15,9 +15,10 @@ from yarl import URL
 
 from crawler import limits
 from crawler.codec import Inflation, inflate
-from crawler.fetch.access import Access
+from crawler.fetch.config import ClientConfig
 from crawler.fetch.guard import Guard, PrivateAddressError
-from crawler.model import Download, Facts, Failure, Kind
+from crawler.model.failure import Failure
+from crawler.model.pages import ContentKind, Download, PageData
 from crawler.web.response import REDIRECTS, Response, kind_of, location
 from crawler.web.urls import WEB, origin_of, parse
 
@@ -32,7 +33,7 @@ _INFLATION = {
 
 
 def pages(status: int, content_type: str) -> bool:
-    return status == 200 and kind_of(content_type) is Kind.HTML
+    return status == 200 and kind_of(content_type) is ContentKind.HTML
 
 
 def files(status: int, content_type: str) -> bool:
@@ -40,7 +41,7 @@ def files(status: int, content_type: str) -> bool:
 
 
 class Client:
-    def __init__(self, access: Access) -> None:
+    def __init__(self, access: ClientConfig) -> None:
         self.access = access
         self.busy = 0.0  # seconds of our own work on this loop; its owner adds to it
         self._under_way: dict[asyncio.Timeout, float] = {}  # when each request began, oldest first
@@ -111,7 +112,7 @@ class Client:
         data: bytes | None = None,
     ) -> Response:
         """Redirects are not followed. `url` is sent as it is spelt."""
-        url = self.access.site.actual(url) if self.access.site else url
+        url = self.access.site.fetch_url(url) if self.access.site else url
         status, error, detail, latency = None, None, "", 0.0
         received: list[tuple[str, str]] = []
         fields: dict[str, str] = {}
@@ -164,11 +165,11 @@ class Client:
             response = await self.request(url, files, cap, cookie_header(jar))
             jar |= response.cookies
             href = location(dict(response.headers)) if response.status in REDIRECTS and not response.error else ""
-            target = parse(href, self.access.site.actual(url) if self.access.site else url) if href else None
+            target = parse(href, self.access.site.fetch_url(url) if self.access.site else url) if href else None
             if not target or not target.startswith(WEB):
-                return Download(url, Facts(response.status, response.error, response.detail), response.body)
+                return Download(url, PageData(response.status, response.error, response.detail), response.body)
             url = self.access.site.public(target) if self.access.site else target
-        return Download(url, Facts(response.status, Failure.REDIRECT_LOOP))
+        return Download(url, PageData(response.status, Failure.REDIRECT_LOOP))
 
 
 def cookie_header(cookies: Mapping[str, str]) -> dict[str, str]:

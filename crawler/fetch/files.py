@@ -4,7 +4,8 @@ from pathlib import Path
 from urllib.parse import unquote
 
 from crawler import limits
-from crawler.model import Download, Facts, Failure
+from crawler.model.failure import Failure
+from crawler.model.pages import Download, PageData
 from crawler.web.urls import path_of
 
 
@@ -13,10 +14,10 @@ def read(path: str | Path) -> Download:
         with Path(path).open("rb") as file:
             content = b"" if Path(path).stat().st_size > limits.SITEMAP_BYTES else file.read(limits.SITEMAP_BYTES + 1)
             if len(content) > limits.SITEMAP_BYTES or file.read(1):
-                return Download(str(path), Facts(200, Failure.TOO_LARGE))
+                return Download(str(path), PageData(200, Failure.TOO_LARGE))
     except OSError as error:
-        return Download(str(path), Facts(None, Failure.FILE, f"cannot read it: {error.strerror}"))
-    return Download(str(path), Facts(200), content)
+        return Download(str(path), PageData(None, Failure.FILE, f"cannot read it: {error.strerror}"))
+    return Download(str(path), PageData(200), content)
 
 
 def beside(index: str | Path, url: str) -> Path | None:
@@ -34,4 +35,4 @@ async def load(address: str, index: str | None) -> Download:
         return read(address)
     if path := beside(index, address):
         return read(path)
-    return Download(address, Facts(None, Failure.FILE, f"its file is not beside {index}"))
+    return Download(address, PageData(None, Failure.FILE, f"its file is not beside {index}"))

@@ -4,7 +4,7 @@ import socket
 
 from aiohttp.abc import AbstractResolver, ResolveResult
 
-from crawler.fetch.access import Access, is_public
+from crawler.fetch.config import ClientConfig, is_public
 
 
 class PrivateAddressError(Exception):
@@ -14,12 +14,12 @@ class PrivateAddressError(Exception):
 class Guard(AbstractResolver):
     """Checks the very addresses that will be connected to, so no second DNS answer can slip past."""
 
-    def __init__(self, access: Access, resolver: AbstractResolver) -> None:
+    def __init__(self, access: ClientConfig, resolver: AbstractResolver) -> None:
         self._access, self._resolver = access, resolver
 
     def check_literal(self, host: str) -> None:
         """aiohttp does not resolve an IP address, and a proxy resolves names for itself."""
-        if self._access.inside or host in self._access.named:
+        if self._access.allow_private or host in self._access.named:
             return
         try:
             allowed = is_public(host)
@@ -32,7 +32,7 @@ class Guard(AbstractResolver):
         self, host: str, port: int = 0, family: socket.AddressFamily = socket.AF_INET
     ) -> list[ResolveResult]:
         found = await self._resolver.resolve(host, port, family)
-        if self._access.inside or host in self._access.named:
+        if self._access.allow_private or host in self._access.named:
             return found
         if not (public := [each for each in found if is_public(each["host"])]):
             raise PrivateAddressError(host)

@@ -4,22 +4,22 @@ from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 
 from crawler import limits
-from crawler.model import Reason
-from crawler.store.records import Peak
+from crawler.model.verdicts import Reason
+from crawler.store.published import SizeBaseline
 
 _FEW_URLS = 10
 _LARGE_SECTION = 100
 
 
-def standing(peaks: Sequence[Peak], now: int) -> list[Peak]:
+def standing(peaks: Sequence[SizeBaseline], now: int) -> list[SizeBaseline]:
     """The sizes of the last 7 days. The published set's own counts however old it is."""
     return [peak for peak in peaks if now - peak.time <= limits.GRACE or peak is peaks[-1]]
 
 
-def extended(peaks: Sequence[Peak], new: Peak) -> tuple[Peak, ...]:
+def extended(peaks: Sequence[SizeBaseline], new: SizeBaseline) -> tuple[SizeBaseline, ...]:
     """Without the sizes that can no longer be the peak, so that hourly runs do not pile them up."""
 
-    def outdone(peak: Peak) -> bool:
+    def outdone(peak: SizeBaseline) -> bool:
         return peak.total <= new.total and all(new.sections.get(name, 0) >= n for name, n in peak.sections.items())
 
     return (*(peak for peak in peaks if new.time - peak.time <= limits.GRACE and not outdone(peak)), new)
@@ -30,7 +30,7 @@ def main_reasons(reasons: Iterable[Reason | None]) -> str:
     return ", ".join(f"{count:,} {reason}" for reason, count in counts.most_common(3))
 
 
-def collapse(total: int, sections: Mapping[str, int], peaks: Sequence[Peak], max_loss: float) -> str | None:
+def collapse(total: int, sections: Mapping[str, int], peaks: Sequence[SizeBaseline], max_loss: float) -> str | None:
     """How the new set has collapsed, if it has."""
     most = max((peak.total for peak in peaks), default=0)
     if most - total > max(_FEW_URLS, most * max_loss / 100):

@@ -9,13 +9,13 @@ from crawler.web.urls import folder_of, host_of, normalise, origin_of
 INDEX = "sitemap.xml"
 
 
-class Home(NamedTuple):
+class SitemapLocation(NamedTuple):
     root: str  # the URLs that the set lists
     folder: str  # empty, or a name and a slash
     address: str  # of that folder
 
 
-def homes(roots: Sequence[str], sitemap_url: str | None) -> list[Home]:
+def homes(roots: Sequence[str], sitemap_url: str | None) -> list[SitemapLocation]:
     """Refuses an address from which a sitemap could not list the site."""
     hosts = [host_of(root) for root in roots]
     served = sitemap_url and normalise(sitemap_url)
@@ -33,5 +33,5 @@ def homes(roots: Sequence[str], sitemap_url: str | None) -> list[Home]:
                     f"--sitemap-url {sitemap_url}: a sitemap there may list only URLs below {address}, "
                     f"and the site is {root}. Serve the set from the site's own folder, or from another host"
                 )
-        found.append(Home(root, folder, address))
+        found.append(SitemapLocation(root, folder, address))
     return found

@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING
 from msgspec import json
 
 from crawler import limits
-from crawler.store.records import Changes, unpacked
+from crawler.store.arrays import unpacked
+from crawler.store.published import Changes
 from crawler.store.state import Store
 from crawler.web.urls import origin_of, path_of
 

@@ -15,15 +15,16 @@ from xxhash import xxh3_64
 
 from crawler import limits
 from crawler.audit.audit import Audit
+from crawler.audit.sections import NEWS
 from crawler.config import pairs
 from crawler.errors import UsageError
 from crawler.keys import zeros
-from crawler.model import Extras
-from crawler.publish import visitors
-from crawler.publish.hosting import INDEX, Home
-from crawler.publish.sections import NEWS
+from crawler.model.extensions import SitemapExtensions
+from crawler.publish import html_sitemap
+from crawler.publish.hosting import INDEX, SitemapLocation
 from crawler.sitemap import write
-from crawler.store.records import File, Ledger, unpacked
+from crawler.store.arrays import unpacked
+from crawler.store.published import File, PublishManifest
 
 _ROOM = limits.FILE_BYTES - len(write.urlset_start(True)) - len(write.URLSET_END)
 
@@ -44,11 +45,13 @@ class Part:
 
 
 class Layout:
-    def __init__(self, audit: Audit, ledger: Ledger, homes: list[Home], foreign: set[str], folder: Path) -> None:
+    def __init__(
+        self, audit: Audit, manifest: PublishManifest, homes: list[SitemapLocation], foreign: set[str], folder: Path
+    ) -> None:
         """`foreign` names the files in the publish folder that are not ours to replace."""
         self._audit, self._verdicts, self._options = audit, audit.verdicts, audit.evidence.options
-        self._ledger, self._homes, self._foreign, self._folder = ledger, homes, foreign, folder
-        self._before = {file.name: file for file in ledger.files}
+        self._ledger, self._homes, self._foreign, self._folder = manifest, homes, foreign, folder
+        self._before = {file.name: file for file in manifest.files}
         self._ids, self._offsets = array("I"), array("Q", [0])
         self._parts: dict[tuple[int, str], dict[int, Part]] = defaultdict(dict)
         self.files: list[File] = []  # children before their index
@@ -76,7 +79,7 @@ class Layout:
                 hints = [next((value for value, rule in each if rule.search(url)), "") for each in rules]
             extras = evidence.store.pages.fit(number) if self._audit.extended[number] else None
             if extras and extras.article:
-                yield number, root, NEWS, write.url(url, extras=Extras(article=extras.article))
+                yield number, root, NEWS, write.url(url, extras=SitemapExtensions(article=extras.article))
                 extras = replace(extras, article=None)
             section = "" if options.single_file else verdicts.sections[verdicts.section[number]]
             yield number, root, section, write.url(url, verdicts.lastmod[number], hints[0], hints[1], extras)
@@ -134,7 +137,7 @@ class Layout:
             return self._homes[root].folder + INDEX
         return self._stem(root, section, number) + (".xml.gz" if self._options.gzip else ".xml")
 
-    def _write_set(self, root: int, home: Home) -> None:
+    def _write_set(self, root: int, home: SitemapLocation) -> None:
         parts = [part for key, each in self._parts.items() if key[0] == root for part in each.values() if part.entries]
         parts.sort(key=lambda part: (not part.section, part.section, part.number))
         if len(parts) > limits.FILE_URLS:
@@ -147,7 +150,7 @@ class Layout:
         if self._options.html_sitemap:
             groups = [(part.section, sorted(part.entries)) for part in parts if part.section != NEWS]
             numbered = [(section, [self._ids[entry] for entry in entries]) for section, entries in groups]
-            for name, page in visitors.pages(self._audit.evidence.store, home.root, numbered):
+            for name, page in html_sitemap.pages(self._audit.evidence.store, home.root, numbered):
                 self._write(File(home.folder + name, root), [page])
         children = [self._write_part(part) for part in parts]
         addresses = [home.address + child.name.removeprefix(home.folder) for child in children]

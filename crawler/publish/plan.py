@@ -10,30 +10,31 @@ from msgspec.structs import replace
 
 from crawler import limits
 from crawler.audit.audit import Audit
+from crawler.audit.sections import Sections
 from crawler.fetch import files
-from crawler.model import Reason
+from crawler.model.verdicts import Reason
 from crawler.publish import guard, swap
 from crawler.publish.hosting import INDEX, homes
 from crawler.publish.layout import Layout
-from crawler.publish.sections import Sections
-from crawler.sitemap.read import Document, Form
-from crawler.store.records import Changes, Ledger, Peak, unpacked
+from crawler.sitemap.read import Document, SitemapFormat
+from crawler.store.arrays import unpacked
+from crawler.store.published import Changes, PublishManifest, SizeBaseline
 from crawler.web.urls import normalise
 
 
 def _replaced(index: Path) -> tuple[int, set[Path]]:
     """The number of URLs in the sitemap that lies in the publish folder, and the files beside it that it names."""
     document = Document(files.read(index).body)
-    if document.form is not Form.INDEX:
+    if document.form is not SitemapFormat.INDEX:
         return sum(1 for _ in document.entries()), set()
     urls = filter(None, (normalise(entry.loc) for entry in document.entries()))
     children = {path for url in urls if (path := files.beside(index, url))}
     documents = (Document(files.read(child).body) for child in children)
-    return sum(1 for each in documents if each.form is not Form.INDEX for _ in each.entries()), children
+    return sum(1 for each in documents if each.form is not SitemapFormat.INDEX for _ in each.entries()), children
 
 
 class Plan:
-    def __init__(self, audit: Audit, before: Ledger) -> None:
+    def __init__(self, audit: Audit, before: PublishManifest) -> None:
         evidence, options = audit.evidence, audit.evidence.options
         self._audit, self._before, self._now, store = audit, before, evidence.now, evidence.store
         folder = str(Path(options.publish_dir).absolute()) if options.publish_dir else ""
@@ -45,7 +46,7 @@ class Plan:
             ours = {self.folder / file.name for file in before.files}
         if not ours:
             replaced = [_replaced(self.folder / home.folder / INDEX) for home in self.homes]
-            peaks = peaks or [Peak(self._now, sum(total for total, _ in replaced))]
+            peaks = peaks or [SizeBaseline(self._now, sum(total for total, _ in replaced))]
             ours = {child for _, children in replaced for child in children}
         present = (path for home in self.homes for path in (self.folder / home.folder).glob("sitemap-*"))
         foreign = {path.relative_to(self.folder).as_posix() for path in present if path not in ours}
@@ -61,7 +62,7 @@ class Plan:
         self.refusal = self._refusal(size.total, kept, peaks)
         if regrouped:
             peaks = [replace(peak, sections={}) for peak in peaks]
-        self.ledger = Ledger(
+        self.manifest = PublishManifest(
             folder=folder,
             files=tuple(layout.files),
             lines=tuple(layout.lines),
@@ -81,7 +82,7 @@ class Plan:
         reasons = tuple(self._audit.verdicts.reason[number] or Reason.NOT_FOUND for number in removed)
         return Changes(not self._before.files, False, added.tobytes(), changed.tobytes(), removed.tobytes(), reasons)
 
-    def _sizes(self, sections: list[str]) -> tuple[Peak, Counter[str], bool]:
+    def _sizes(self, sections: list[str]) -> tuple[SizeBaseline, Counter[str], bool]:
         """The new set's size; its size by the sections of the old one; and whether any URL changed its section."""
         old = ["", *(file.section for file in self._before.files)]
         sizes, kept, regrouped = Counter[str](), Counter[str](), False
@@ -90,9 +91,13 @@ class Plan:
                 sizes[sections[now - 1]] += count
                 kept[old[was] if was else sections[now - 1]] += count
                 regrouped |= was > 0 and old[was] != sections[now - 1]
-        return Peak(self._now, sizes.total(), {name: count for name, count in sizes.items() if name}), kept, regrouped
+        return (
+            SizeBaseline(self._now, sizes.total(), {name: count for name, count in sizes.items() if name}),
+            kept,
+            regrouped,
+        )
 
-    def _refusal(self, total: int, sections: Counter[str], peaks: list[Peak]) -> str | None:
+    def _refusal(self, total: int, sections: Counter[str], peaks: list[SizeBaseline]) -> str | None:
         options = self._audit.evidence.options
         if not total:  # not even --force: the schema allows no empty sitemap
             fault: str | None = "it is empty"

@@ -17,7 +17,7 @@ from msgspec.structs import replace
 from crawler.errors import JobError
 from crawler.publish import indexnow
 from crawler.publish.hosting import INDEX
-from crawler.store.records import Changes, Journal, Ledger, Snapshot
+from crawler.store.published import Changes, Journal, PublishManifest, Snapshot
 from crawler.store.state import Store
 
 STAGED = "staged"
@@ -67,30 +67,30 @@ def _is_index(name: str) -> bool:
     return name.rpartition("/")[2] == INDEX
 
 
-def publish(store: Store, ledger: Ledger, announce: bool) -> None:
+def publish(store: Store, manifest: PublishManifest, announce: bool) -> None:
     """Make the staged set the published one."""
-    _begin(store, ledger, STAGED, [file.name for file in ledger.files], announce)
+    _begin(store, manifest, STAGED, [file.name for file in manifest.files], announce)
 
 
 def discard(store: Store) -> None:
     shutil.rmtree(store.folder / STAGED)
 
 
-def rollback(store: Store) -> Ledger:
+def rollback(store: Store) -> PublishManifest:
     """Put back the files that the last change replaced. Doing it twice undoes it."""
-    snapshot, ledger = store.get("snapshot", Snapshot), store.get("earlier ledger", Ledger)
-    if not snapshot or not ledger or not any(map(_is_index, snapshot.names)):
+    snapshot, manifest = store.get("snapshot", Snapshot), store.get("earlier ledger", PublishManifest)
+    if not snapshot or not manifest or not any(map(_is_index, snapshot.names)):
         raise JobError(f"{store.out} holds no earlier set to go back to")
-    if ledger.folder != snapshot.folder:  # that set is still where it was; these files were somebody else's
-        ledger = Ledger(snapshot.folder)
-    ledger = replace(ledger, peaks=ledger.peaks[-1:])
-    _begin(store, ledger, snapshot.place, list(snapshot.names), announce=False)
-    return ledger
+    if manifest.folder != snapshot.folder:  # that set is still where it was; these files were somebody else's
+        manifest = PublishManifest(snapshot.folder)
+    manifest = replace(manifest, peaks=manifest.peaks[-1:])
+    _begin(store, manifest, snapshot.place, list(snapshot.names), announce=False)
+    return manifest
 
 
-def _begin(store: Store, ledger: Ledger, source: str, names: list[str], announce: bool) -> None:
-    folder, current = folder_of(store, ledger.folder), store.get("ledger", Ledger) or Ledger()
-    owned = [file.name for file in current.files] if current.folder == ledger.folder else []
+def _begin(store: Store, manifest: PublishManifest, source: str, names: list[str], announce: bool) -> None:
+    folder, current = folder_of(store, manifest.folder), store.get("ledger", PublishManifest) or PublishManifest()
+    owned = [file.name for file in current.files] if current.folder == manifest.folder else []
     present = [name for name in dict.fromkeys([*owned, *names]) if (folder / name).is_file()]
     filecmp.clear_cache()
     same = {
@@ -102,7 +102,9 @@ def _begin(store: Store, ledger: Ledger, source: str, names: list[str], announce
     snapshot = None
     if writes or deletes:
         last = store.get("snapshot", Snapshot)
-        snapshot = Snapshot(_SNAPSHOTS[last is not None and last.place == _SNAPSHOTS[0]], ledger.folder, tuple(present))
+        snapshot = Snapshot(
+            _SNAPSHOTS[last is not None and last.place == _SNAPSHOTS[0]], manifest.folder, tuple(present)
+        )
         shutil.rmtree(store.folder / snapshot.place, ignore_errors=True)
         for name in present:
             _copy(folder / name, store.folder / snapshot.place / name)
@@ -111,8 +113,8 @@ def _begin(store: Store, ledger: Ledger, source: str, names: list[str], announce
         for name in writes:
             _sync(store.folder / source / name)
         _sync_folders([*(store.folder / source / name for name in writes), store.folder / source])
-    journal = Journal(ledger.folder, source, tuple(writes), tuple(deletes), snapshot, announce)
-    store.put("next ledger", ledger)
+    journal = Journal(manifest.folder, source, tuple(writes), tuple(deletes), snapshot, announce)
+    store.put("next ledger", manifest)
     store.put("journal", journal)
     store.sync()
     try:
@@ -153,7 +155,7 @@ def _switch(store: Store, journal: Journal) -> None:
 
     if journal.snapshot:
         if not store.has("ledger"):
-            store.put("ledger", Ledger(journal.folder))
+            store.put("ledger", PublishManifest(journal.folder))
         store.rename("ledger", "earlier ledger")
         store.put("snapshot", journal.snapshot)
     store.rename("next ledger", "ledger")

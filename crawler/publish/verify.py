@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from crawler import limits
-from crawler.publish.hosting import INDEX, Home
+from crawler.publish.hosting import INDEX, SitemapLocation
 from crawler.web.scope import Scope
 from crawler.web.urls import origin_of
 
@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from crawler.fetch.client import Client
 
 
-async def verify(client: "Client", scope: Scope, homes: Sequence[Home], folder: Path) -> list[str]:
+async def verify(client: "Client", scope: Scope, homes: Sequence[SitemapLocation], folder: Path) -> list[str]:
     warnings = []
     for home in homes:
         if not (path := folder / home.folder / INDEX).is_file():

@@ -5,13 +5,13 @@ from collections.abc import Mapping
 
 from lxml import etree
 
-from crawler.findings import Code, Severity
-from crawler.model import Finding
+from crawler.findings import FindingCode, Severity
+from crawler.model.results import Finding
 from crawler.report import wording
 from crawler.report.summary import Summary
 from crawler.sitemap.protocol import plain
 
-Examples = Mapping[Code, list[Finding]]
+Examples = Mapping[FindingCode, list[Finding]]
 
 
 def junit(summary: Summary, examples: Examples, gated: bool) -> bytes:
@@ -20,7 +20,7 @@ def junit(summary: Summary, examples: Examples, gated: bool) -> bytes:
     case = etree.SubElement(suite, "testcase", classname="sitechart", name="collapse-guard")
     if summary.refusal:
         etree.SubElement(case, "failure", message=plain(wording.outcome(summary)))
-    for code in Code:
+    for code in FindingCode:
         case = etree.SubElement(suite, "testcase", classname=f"sitechart.{code.severity}", name=code.value)
         if count := summary.findings.get(code):
             if code in summary.failed_on if gated else code.severity is Severity.ERROR:

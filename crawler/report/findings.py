@@ -5,8 +5,8 @@ from pathlib import Path
 
 from crawler import limits
 from crawler.audit.verdicts import Verdicts
-from crawler.findings import Code
-from crawler.model import Finding
+from crawler.findings import FindingCode
+from crawler.model.results import Finding
 from crawler.report.tables import Row, flag, table, text
 from crawler.store.findings import decode_finding
 from crawler.store.state import Store
@@ -14,9 +14,9 @@ from crawler.store.state import Store
 _ORPHAN_HEADER = ("url", "status", "title", "inlinks", "included", "reason", "sitemap")
 
 
-def write_findings(store: Store, verdicts: Verdicts, folder: Path) -> dict[Code, list[Finding]]:
+def write_findings(store: Store, verdicts: Verdicts, folder: Path) -> dict[FindingCode, list[Finding]]:
     """Answers with the first examples of each kind."""
-    examples: dict[Code, list[Finding]] = {}
+    examples: dict[FindingCode, list[Finding]] = {}
     stored = store.findings.lines()
     with (
         (folder / "findings.jsonl").open("wb") as lines,
@@ -29,7 +29,7 @@ def write_findings(store: Store, verdicts: Verdicts, folder: Path) -> dict[Code,
                 findings, kept = list(group), examples.setdefault(code, [])
                 kept += findings[: limits.REPORT_EXAMPLES - len(kept)]
                 add(map(_row, findings))
-                if code is Code.ORPHAN:
+                if code is FindingCode.ORPHAN:
                     add_orphans(_orphan_rows(store, verdicts, findings))
     return examples
 
@@ -40,7 +40,7 @@ def _row(finding: Finding) -> Row:
 
 
 def _orphan_rows(store: Store, verdicts: Verdicts, findings: list[Finding]) -> list[Row]:
-    stored = store.pages.stored(store.urls.number([finding.url for finding in findings]))
+    stored = store.pages.stored(store.urls.intern([finding.url for finding in findings]))
     rows: list[Row] = []
     for finding, (number, url, page) in zip(findings, stored):
         assert page

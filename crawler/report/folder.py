@@ -11,7 +11,7 @@ from crawler.report import ci, html
 from crawler.report.findings import write_findings
 from crawler.report.pages import PageFiles
 from crawler.report.summary import Summary, add_counts
-from crawler.store.records import Changes
+from crawler.store.published import Changes
 
 
 @contextmanager

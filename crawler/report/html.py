@@ -12,11 +12,12 @@ from msgspec.structs import astuple, replace
 
 from crawler import __version__, limits
 from crawler.audit.verdicts import Verdicts
-from crawler.findings import Code
-from crawler.model import Finding, Page
+from crawler.findings import FindingCode
+from crawler.model.results import Finding, Page
 from crawler.report import wording
 from crawler.report.summary import Summary
-from crawler.store.records import Changes, unpacked
+from crawler.store.arrays import unpacked
+from crawler.store.published import Changes
 from crawler.store.state import Store
 
 _ASSETS = Path(__file__).with_name("assets")
@@ -49,7 +50,7 @@ def render(
     summary: Summary,
     verdicts: Verdicts,
     sample: Mapping[int, Page],
-    examples: Mapping[Code, list[Finding]],
+    examples: Mapping[FindingCode, list[Finding]],
     changes: Changes,
 ) -> bytes:
     most = limits.REPORT_EXAMPLES

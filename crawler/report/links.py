@@ -6,16 +6,16 @@ from itertools import chain, repeat
 from typing import TextIO
 
 from crawler.codec import printable
-from crawler.model import Fate
+from crawler.model.states import UrlState
 from crawler.report.tables import Row, flag, text
 from crawler.store.state import Store
 
 
 def _rows_by_page(store: Store) -> Iterator[Iterator[Row]]:
-    fates, urls = store.get("fates", bytes) or b"", [""] * store.urls.size
+    states, urls = store.get("fates", bytes) or b"", [""] * store.urls.size
     for number, url in store.urls.all():
         urls[number] = url
-    for number in sorted((n for n, fate in enumerate(fates) if fate >= Fate.STAND_IN), key=urls.__getitem__):
+    for number in sorted((n for n, state in enumerate(states) if state >= UrlState.CACHED), key=urls.__getitem__):
         if not store.pages.facts(number).redirect_to:
             follow, nofollow, _ = store.pages.links(number)
             anchors = map(" ".join, map(str.split, store.pages.anchors(number)))

@@ -9,11 +9,12 @@ from pathlib import Path
 from msgspec import json
 
 from crawler import limits
-from crawler.audit.trails import Trail, Trails
+from crawler.audit.redirects import RedirectChain, RedirectChains
 from crawler.audit.verdicts import UNFETCHED, Verdicts
-from crawler.model import Page, Reach, Reason
+from crawler.model.results import Page
+from crawler.model.verdicts import Reach, Reason
 from crawler.report.tables import Row, flag, page_row, table
-from crawler.store.pages import decode_facts
+from crawler.store.pages import decode_page
 from crawler.store.state import Store
 from crawler.web.scope import Site
 
@@ -37,7 +38,7 @@ class PageFiles:
                 for (status, error), count in Counter([(page.status, page.error) for page in batch]).items():
                     self.statuses[str(error or status or "not fetched")] += count
         with table(folder / "redirects.csv", _REDIRECT_HEADER) as add:
-            trails = Trails(store, verdicts)
+            trails = RedirectChains(store, verdicts)
             moved = sorted(store.listed.moves(), key=lambda move: move.url)
             old = {move.url for move in moved}
             own = (trail for trail in map(trails.of, self._redirects) if trail.url not in old)
@@ -49,7 +50,7 @@ class PageFiles:
         for number, url, data in self._store.pages.all(in_order=True):
             if (reason := verdicts.reason[number]) is Reason.NOT_FOUND or not url.startswith(roots):
                 continue
-            page = verdicts.page(number, url, decode_facts(data) if data and verdicts.fetched[number] else UNFETCHED)
+            page = verdicts.page(number, url, decode_page(data) if data and verdicts.fetched[number] else UNFETCHED)
             self.shown.append(number)
             if reason is Reason.REDIRECT:
                 self._redirects.append(number)
@@ -59,7 +60,7 @@ class PageFiles:
             yield page
 
 
-def _redirect_row(trail: Trail) -> Row:
+def _redirect_row(trail: RedirectChain) -> Row:
     first, last = trail.hops[0], trail.hops[-1]
     reason = "redirect-loop" if trail.loops else trail.reason if trail.end else last.error or "off-site"
     indexable = flag(trail.reason in (None, Reason.OMITTED))

@@ -6,8 +6,8 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from msgspec import Struct
 
 from crawler.audit.verdicts import Verdicts
-from crawler.findings import Code
-from crawler.model import Reach, Reason
+from crawler.findings import FindingCode
+from crawler.model.verdicts import Reach, Reason
 from crawler.store.state import Store
 
 Standing = tuple[bool, Reach | None, Reason | None]  # listed, reach, reason
@@ -86,14 +86,14 @@ class Summary(Struct, kw_only=True):
     depths: dict[int, int] = {}
     orphans: int
     orphans_checked: bool
-    findings: dict[Code, int]
+    findings: dict[FindingCode, int]
     comparison: Comparison | None = None
     sitemaps: list[Comparison] = []
     sections: list[Comparison] = []
     change: Change
     published: bool
     refusal: str | None  # of the collapse guard
-    failed_on: list[Code]
+    failed_on: list[FindingCode]
     files: dict[str, int]  # URLs in each file of the new set
     robots_lines: list[str]
     publish_dir: str

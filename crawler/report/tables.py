@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
-from crawler.model import Page
+from crawler.model.results import Page
 
 _FORMULA = tuple("=+-@\t\r＝＋－＠")
 Row = Sequence[object]

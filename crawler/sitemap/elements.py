@@ -5,7 +5,8 @@ from functools import lru_cache
 
 from lxml.etree import _Element as Element
 
-from crawler.model import Article, Extras, Field, Record, Video
+from crawler.model.extensions import Article, Field, SitemapExtensions, Video
+from crawler.model.record import Record
 from crawler.web import dates
 
 
@@ -17,7 +18,7 @@ class Entry(Record, frozen=True):
     lastmod: str | None = None
     changefreq: str | None = None
     priority: str | None = None
-    extras: Extras | None = None
+    extras: SitemapExtensions | None = None
 
 
 def _local_name(tag: object) -> str:
@@ -61,16 +62,16 @@ def from_url(element: Element) -> Entry:
     return Entry(_text(element) if loc is None else loc, element.sourceline or 0, lastmod, changefreq, priority, extras)
 
 
-def _extras(element: Element) -> Extras | None:
+def _extras(element: Element) -> SitemapExtensions | None:
     links = [link for link in _named(element, "link") if "hreflang" in link.attrib]
     news = next(_named(element, "news"), None)
-    extras = Extras(
+    extras = SitemapExtensions(
         tuple((link.get("hreflang", "").strip(), link.get("href", "").strip()) for link in links),
         tuple(_first(image, "loc") for image in element.iterchildren("{*}image")),
         tuple(map(_video, element.iterchildren("{*}video"))),
         None if news is None else _article(news),
     )
-    return None if extras == Extras() else extras
+    return None if extras == SitemapExtensions() else extras
 
 
 def _video(element: Element) -> Video:

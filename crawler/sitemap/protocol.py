@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable
 
 from crawler import limits
-from crawler.model import Article, Field, Video
+from crawler.model.extensions import Article, Field, Video
 from crawler.web import dates
 from crawler.web.languages import is_news_language
 from crawler.web.urls import normalise

@@ -10,14 +10,14 @@ from lxml import etree
 
 from crawler import limits
 from crawler.codec import GZIP_MAGIC, Inflation, decode, inflate
-from crawler.findings import Code
-from crawler.model import Note
+from crawler.findings import FindingCode
+from crawler.model.pages import Note
 from crawler.sitemap import lists, salvage
 from crawler.sitemap.elements import Entry, from_feed, from_url
 from crawler.sitemap.protocol import NAMESPACE, SIGNATURE
 
 
-class Form(StrEnum):
+class SitemapFormat(StrEnum):
     URLSET = "urlset"
     INDEX = "index"
     FEED = "feed"
@@ -25,11 +25,11 @@ class Form(StrEnum):
 
 
 _ROOTS = {
-    "urlset": (Form.URLSET, "url"),
-    "sitemapindex": (Form.INDEX, "sitemap"),
-    "rss": (Form.FEED, "item"),
-    "RDF": (Form.FEED, "item"),
-    "feed": (Form.FEED, "entry"),
+    "urlset": (SitemapFormat.URLSET, "url"),
+    "sitemapindex": (SitemapFormat.INDEX, "sitemap"),
+    "rss": (SitemapFormat.FEED, "item"),
+    "RDF": (SitemapFormat.FEED, "item"),
+    "feed": (SitemapFormat.FEED, "entry"),
 }
 _ROOT = re.compile(rf"<!--(?:.*?-->|.*)|<(?:[\w.-]{{1,32}}:)?({'|'.join(_ROOTS)}|(?i:html|head|body))(?=[\s>/])", re.S)
 _HTML = re.compile(r"<(?:!doctype html|title|div|p|h1|script|meta|form|br)\b", re.I)
@@ -43,7 +43,7 @@ class Document:
     def __init__(self, content: bytes, name: str = "", *, cut: bool = False) -> None:
         """`cut`: the download ended early, which the caller reports."""
         self.faults: list[Note] = []
-        self.form: Form | None = None
+        self.form: SitemapFormat | None = None
         self.whole = not cut  # no entry was lost
         self._name, self._cut, self._tag = name, cut, ""
         self._content = self._unpacked(content)
@@ -55,17 +55,19 @@ class Document:
             self.form, self._tag = _ROOTS[root]
         elif root or _HTML.search(head):
             title = re.search(r"<title[^<>]*>([^<]{1,100})", head, re.I)
-            self._fail(Code.SITEMAP_IS_HTML, "it is an HTML page" + (f" titled {title[1].strip()!r}" if title else ""))
+            self._fail(
+                FindingCode.SITEMAP_IS_HTML, "it is an HTML page" + (f" titled {title[1].strip()!r}" if title else "")
+            )
         elif head.lstrip().startswith("<") and not self._cut:
-            self._fail(Code.SITEMAP_MALFORMED, "its root element is not urlset, sitemapindex, rss or feed")
+            self._fail(FindingCode.SITEMAP_MALFORMED, "its root element is not urlset, sitemapindex, rss or feed")
         elif re.search(r"https?://", head, re.I) and not re.match(r"\s*[<{\[]", head) and "\0" not in head:
-            self.form = Form.TEXT
+            self.form = SitemapFormat.TEXT
         elif self.whole and head.strip():
-            self._fail(Code.SITEMAP_MALFORMED, "it is neither XML nor a list of URLs")
+            self._fail(FindingCode.SITEMAP_MALFORMED, "it is neither XML nor a list of URLs")
         elif self.whole:
-            self._fail(Code.SITEMAP_MALFORMED, "it is empty")
+            self._fail(FindingCode.SITEMAP_MALFORMED, "it is empty")
 
-    def _fail(self, code: Code, message: str) -> None:
+    def _fail(self, code: FindingCode, message: str) -> None:
         self.faults.append(Note(code, message))
         self.whole = False
 
@@ -75,18 +77,18 @@ class Document:
                 break
             content, end = inflate(content, limits.SITEMAP_BYTES)
             if end is Inflation.TOO_LARGE:
-                self._fail(Code.SITEMAP_PAST_OUR_LIMIT, PAST_SIZE)
+                self._fail(FindingCode.SITEMAP_PAST_OUR_LIMIT, PAST_SIZE)
                 return b""
             if end is Inflation.CORRUPT:
-                self._fail(Code.SITEMAP_MALFORMED, "its gzip data is corrupt")
+                self._fail(FindingCode.SITEMAP_MALFORMED, "its gzip data is corrupt")
                 return b""
             if end is Inflation.CUT and not self._cut:
-                self._fail(Code.SITEMAP_TRUNCATED, "its gzip data ends early")
+                self._fail(FindingCode.SITEMAP_TRUNCATED, "its gzip data ends early")
                 self._cut = True
         return content
 
     def entries(self) -> Iterator[Entry]:
-        if self.form is Form.TEXT:
+        if self.form is SitemapFormat.TEXT:
             return self._from_text()
         return self._from_xml() if self.form else iter(())
 
@@ -101,14 +103,16 @@ class Document:
                 if lists.is_address(cell):
                     yield Entry(cell, line)
                 elif len(self.faults) < 3:
-                    self.faults.append(Note(Code.LOC_INVALID, f"line {line} is not a URL: {cell[:100]!r}"))
+                    self.faults.append(Note(FindingCode.LOC_INVALID, f"line {line} is not a URL: {cell[:100]!r}"))
         except csv.Error as error:
-            self._fail(Code.SITEMAP_MALFORMED, f"it is not a list of URLs: {error}")
+            self._fail(FindingCode.SITEMAP_MALFORMED, f"it is not a list of URLs: {error}")
         if is_table:
-            self.faults.append(Note(Code.SITEMAP_MALFORMED, "it has columns, but a text sitemap is one URL a line"))
+            self.faults.append(
+                Note(FindingCode.SITEMAP_MALFORMED, "it has columns, but a text sitemap is one URL a line")
+            )
 
     def _from_xml(self) -> Iterator[Entry]:
-        read = from_feed if self.form is Form.FEED else from_url
+        read = from_feed if self.form is SitemapFormat.FEED else from_url
         count = 0
         events = etree.iterparse(
             BytesIO(self._content),
@@ -130,7 +134,7 @@ class Document:
             if not self._cut:
                 line, column = error.position
                 reason = re.sub(r", line \d+, column \d+$", "", error.msg).strip()
-                self.faults.append(Note(Code.SITEMAP_MALFORMED, f"line {line}, column {column}: {reason}"))
+                self.faults.append(Note(FindingCode.SITEMAP_MALFORMED, f"line {line}, column {column}: {reason}"))
             self.whole = False
             for recovered in salvage.elements(decode(self._content), self._tag, count):
                 if recovered is not None:
@@ -139,7 +143,7 @@ class Document:
     def _check_prolog(self, element: etree._Element) -> None:
         tree = element.getroottree()
         if tree.docinfo.doctype:
-            self.faults.append(Note(Code.SITEMAP_DOCTYPE, "it has a DOCTYPE"))
+            self.faults.append(Note(FindingCode.SITEMAP_DOCTYPE, "it has a DOCTYPE"))
         namespace = etree.QName(tree.getroot()).namespace
-        if self.form is not Form.FEED and namespace != NAMESPACE:
-            self.faults.append(Note(Code.SITEMAP_NAMESPACE, f"its namespace is {namespace or 'missing'}"))
+        if self.form is not SitemapFormat.FEED and namespace != NAMESPACE:
+            self.faults.append(Note(FindingCode.SITEMAP_NAMESPACE, f"its namespace is {namespace or 'missing'}"))

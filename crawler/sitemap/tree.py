@@ -8,12 +8,14 @@ from typing import NamedTuple
 
 from crawler import limits
 from crawler.config import is_url
-from crawler.findings import Code
+from crawler.findings import FindingCode
 from crawler.keys import KeyTable
-from crawler.model import Download, Failure, Finding, Note, Source
+from crawler.model.failure import Failure
+from crawler.model.pages import Download, Note
+from crawler.model.results import Finding, Source
 from crawler.sitemap.elements import Entry
 from crawler.sitemap.protocol import is_absolute
-from crawler.sitemap.read import PAST_SIZE, Document, Form
+from crawler.sitemap.read import PAST_SIZE, Document, SitemapFormat
 from crawler.sitemap.validate import Validator
 from crawler.web.robots import Robots
 from crawler.web.scope import named_sitemaps
@@ -101,16 +103,18 @@ class Tree:
                 while batch := list(islice(entries, _BATCH)):
                     count += len(batch)
                     urls = self._checked(batch, validator, document.form) if validator and document.form else []
-                    if document.form is Form.INDEX:
+                    if document.form is SitemapFormat.INDEX:
                         waiting += self._children(batch, visit, download.url, met)
                     else:
                         yield Batch(source, document.ours, batch, urls)
                 notes = document.faults
                 if validator:
                     notes += [*validator.notes(document, count), *await self._strays(validator, visit, location)]
-                if document.form is Form.INDEX and visit.above:
-                    notes.append(Note(Code.SITEMAP_NESTED_INDEX, f"it is an index, and {visit.above[-1]} lists it"))
-                elif document.form and document.form is not Form.INDEX:
+                if document.form is SitemapFormat.INDEX and visit.above:
+                    notes.append(
+                        Note(FindingCode.SITEMAP_NESTED_INDEX, f"it is an index, and {visit.above[-1]} lists it")
+                    )
+                elif document.form and document.form is not SitemapFormat.INDEX:
                     self.counts[source] = count
                 for note in notes:
                     self.report(source, note, visit.above)
@@ -124,18 +128,18 @@ class Tree:
         if facts.status == 200 and facts.error is None:
             return Document(download.body, visit.address)
         if facts.error in (Failure.TOO_LARGE, Failure.OVER_COMPRESSED):
-            note = Note(Code.SITEMAP_PAST_OUR_LIMIT, PAST_SIZE)
+            note = Note(FindingCode.SITEMAP_PAST_OUR_LIMIT, PAST_SIZE)
         elif facts.status == 200 and facts.error in (Failure.TRUNCATED, Failure.TIMEOUT):
             note = Note(
-                Code.SITEMAP_TRUNCATED, f"the download ended after {len(download.body):,} bytes: {facts.answer}"
+                FindingCode.SITEMAP_TRUNCATED, f"the download ended after {len(download.body):,} bytes: {facts.answer}"
             )
         else:
-            note = Note(Code.SITEMAP_HTTP_ERROR, facts.detail if facts.error is Failure.FILE else facts.answer)
+            note = Note(FindingCode.SITEMAP_HTTP_ERROR, facts.detail if facts.error is Failure.FILE else facts.answer)
         self.report(visit.address, note, visit.above)
         self.unfetched = self.damaged = True
-        return Document(download.body, visit.address, cut=True) if note.code is Code.SITEMAP_TRUNCATED else None
+        return Document(download.body, visit.address, cut=True) if note.code is FindingCode.SITEMAP_TRUNCATED else None
 
-    def _checked(self, batch: list[Entry], validator: Validator, form: Form) -> list[str | None]:
+    def _checked(self, batch: list[Entry], validator: Validator, form: SitemapFormat) -> list[str | None]:
         urls = [self._clean(entry.loc) if is_absolute(entry.loc) else None for entry in batch]
         for entry, url in zip(batch, urls):
             validator.check(entry, url, form)
@@ -149,7 +153,9 @@ class Tree:
             if not (address := entry.loc and normalise(entry.loc, read_from if is_url(read_from) else None)):
                 self.damaged = True
             elif address in above or address == read_from:
-                self.report(visit.address, Note(Code.SITEMAP_CYCLE, f"it lists {address}, which leads back to it"))
+                self.report(
+                    visit.address, Note(FindingCode.SITEMAP_CYCLE, f"it lists {address}, which leads back to it")
+                )
             elif len(above) > limits.SITEMAP_DEPTH or len(met) >= limits.SITEMAP_FILES:
                 self._refuse(visit.address)
             elif address not in met:
@@ -159,9 +165,14 @@ class Tree:
 
     def _refuse(self, index: str) -> None:
         self.unfetched = self.damaged = True
-        if not self.findings or (self.findings[-1].code, self.findings[-1].url) != (Code.SITEMAP_PAST_OUR_LIMIT, index):
+        if not self.findings or (self.findings[-1].code, self.findings[-1].url) != (
+            FindingCode.SITEMAP_PAST_OUR_LIMIT,
+            index,
+        ):
             limit = f"{limits.SITEMAP_DEPTH} levels of indexes or {limits.SITEMAP_FILES:,} files"
-            self.report(index, Note(Code.SITEMAP_PAST_OUR_LIMIT, f"its children are past sitechart's limit of {limit}"))
+            self.report(
+                index, Note(FindingCode.SITEMAP_PAST_OUR_LIMIT, f"its children are past sitechart's limit of {limit}")
+            )
 
     async def _strays(self, validator: Validator, visit: _Visit, location: str | None) -> list[Note]:
         """Entries outside the file's folder are in order only on another host, whose robots.txt names the file."""
@@ -169,13 +180,15 @@ class Tree:
         notes = []
         for origin, tally in sorted(validator.strays.items(), key=lambda stray: -stray[1].count)[:5]:
             if location is None:
-                notes.append(Note(Code.LOC_OUT_OF_SCOPE, f"it lists more than one site: {tally}"))
+                notes.append(Note(FindingCode.LOC_OUT_OF_SCOPE, f"it lists more than one site: {tally}"))
             elif origin == origin_of(location):
-                notes.append(Note(Code.LOC_OUT_OF_SCOPE, f"it lists URLs outside its own folder: {tally}"))
+                notes.append(Note(FindingCode.LOC_OUT_OF_SCOPE, f"it lists URLs outside its own folder: {tally}"))
             elif site_name(origin + "/") == site_name(location):
                 notes.append(other_spelling(origin, origin_of(location), tally.count))
             elif not {visit.address, *visit.above} & set(await self._named_by(origin)):
-                notes.append(Note(Code.LOC_OUT_OF_SCOPE, f"the robots.txt of {origin} does not name it: {tally}"))
+                notes.append(
+                    Note(FindingCode.LOC_OUT_OF_SCOPE, f"the robots.txt of {origin} does not name it: {tally}")
+                )
         return notes
 
 
@@ -185,4 +198,4 @@ async def robots_sitemaps(load: Loader, origin: str) -> list[str]:
 
 
 def other_spelling(listed: str, own: str, count: int) -> Note:
-    return Note(Code.SITEMAP_OTHER_SPELLING, f"it lists {count:,} URLs under {listed}, but the site is at {own}")
+    return Note(FindingCode.SITEMAP_OTHER_SPELLING, f"it lists {count:,} URLs under {listed}, but the site is at {own}")

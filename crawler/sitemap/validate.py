@@ -7,12 +7,13 @@ from collections.abc import Iterator
 
 from crawler import limits
 from crawler.config import CHANGEFREQS
-from crawler.findings import Code
+from crawler.findings import FindingCode
 from crawler.keys import KeyTable, key_of
-from crawler.model import Extras, Note
+from crawler.model.extensions import SitemapExtensions
+from crawler.model.pages import Note
 from crawler.sitemap import protocol
 from crawler.sitemap.elements import Entry
-from crawler.sitemap.read import Document, Form
+from crawler.sitemap.read import Document, SitemapFormat
 from crawler.web import dates
 from crawler.web.languages import is_hreflang
 from crawler.web.links import some
@@ -48,74 +49,83 @@ class Validator:
         """`location` is None for a local file. `seen` holds the URLs of the whole tree."""
         self._folder = folder_of(location) if location else None
         self._seen, self._now = seen, now
-        self._tallies: dict[Code, Tally] = {}
+        self._tallies: dict[FindingCode, Tally] = {}
         self._lastmods = array("I")
         self._articles = 0
         self.strays: dict[str, Tally] = {}  # entries outside the file's folder, by origin
 
-    def _fault(self, code: Code, entry: Entry, what: str) -> None:
+    def _fault(self, code: FindingCode, entry: Entry, what: str) -> None:
         self._tallies.setdefault(code, Tally()).add(entry, what)
 
-    def check(self, entry: Entry, url: str | None, form: Form) -> None:
+    def check(self, entry: Entry, url: str | None, form: SitemapFormat) -> None:
         """`url` is the normal form of the entry's location, if it has one."""
         loc = entry.loc
         if url is None or len(loc) > limits.URL_LENGTH or _UNESCAPED.search(loc):
-            self._fault(Code.LOC_INVALID, entry, repr(loc[:150]) if loc else "an entry with no usable loc")
+            self._fault(FindingCode.LOC_INVALID, entry, repr(loc[:150]) if loc else "an entry with no usable loc")
         if url is not None:
             self._folder = self._folder or origin_of(url) + "/"
             if not url.startswith(self._folder):
                 self.strays.setdefault(origin_of(url), Tally()).add(entry, loc)
             # A news file lists its articles again by design.
             is_article = entry.extras is not None and entry.extras.article is not None
-            if self._seen.claim(key_of(url) ^ is_article ^ (form is Form.INDEX) << 1) and form is not Form.FEED:
-                self._fault(Code.LOC_DUPLICATE, entry, loc)
+            if (
+                self._seen.claim(key_of(url) ^ is_article ^ (form is SitemapFormat.INDEX) << 1)
+                and form is not SitemapFormat.FEED
+            ):
+                self._fault(FindingCode.LOC_DUPLICATE, entry, loc)
         if entry.lastmod is not None:
             if not dates.is_w3c(entry.lastmod):
-                self._fault(Code.LASTMOD_INVALID, entry, repr(entry.lastmod[:50]))
+                self._fault(FindingCode.LASTMOD_INVALID, entry, repr(entry.lastmod[:50]))
             elif (seconds := dates.parse(entry.lastmod)) > self._now + limits.DAY:
-                self._fault(Code.LASTMOD_FUTURE, entry, entry.lastmod)
+                self._fault(FindingCode.LASTMOD_FUTURE, entry, entry.lastmod)
             else:
                 self._lastmods.append(seconds)
         if entry.changefreq is not None and entry.changefreq not in CHANGEFREQS:
-            self._fault(Code.CHANGEFREQ_INVALID, entry, repr(entry.changefreq[:50]))
+            self._fault(FindingCode.CHANGEFREQ_INVALID, entry, repr(entry.changefreq[:50]))
         if entry.priority is not None and not protocol.is_priority(entry.priority):
-            self._fault(Code.PRIORITY_INVALID, entry, repr(entry.priority[:50]))
+            self._fault(FindingCode.PRIORITY_INVALID, entry, repr(entry.priority[:50]))
         if entry.extras:
             for code, what in self._extension_faults(entry.extras, loc):
                 self._fault(code, entry, f"{loc[:100]}: {what}")
 
-    def _extension_faults(self, extras: Extras, loc: str) -> Iterator[tuple[Code, str]]:
+    def _extension_faults(self, extras: SitemapExtensions, loc: str) -> Iterator[tuple[FindingCode, str]]:
         for code, href in extras.alternates:
             if not is_hreflang(code) or not protocol.is_absolute(href):
-                yield Code.HREFLANG_INVALID, f"{code!r} at {href!r}"
+                yield FindingCode.HREFLANG_INVALID, f"{code!r} at {href!r}"
         named = Counter(code for code, _ in {(code.lower(), normalise(href)) for code, href in extras.alternates})
-        yield from ((Code.HREFLANG_CONFLICT, f"{code} names several URLs") for code in named if named[code] > 1)
+        yield from ((FindingCode.HREFLANG_CONFLICT, f"{code} names several URLs") for code in named if named[code] > 1)
         if len(extras.images) > limits.PAGE_IMAGES:
-            yield Code.IMAGE_INVALID, f"{len(extras.images):,} images"
-        yield from ((Code.IMAGE_INVALID, repr(image)) for image in extras.images if not protocol.is_absolute(image))
+            yield FindingCode.IMAGE_INVALID, f"{len(extras.images):,} images"
+        yield from (
+            (FindingCode.IMAGE_INVALID, repr(image)) for image in extras.images if not protocol.is_absolute(image)
+        )
         for video in extras.videos:
             if faults := protocol.video_faults(video, loc):
-                yield Code.VIDEO_INVALID, ", ".join(faults)
+                yield FindingCode.VIDEO_INVALID, ", ".join(faults)
         if extras.article:
             self._articles += 1
             if faults := protocol.article_faults(extras.article):
-                yield Code.NEWS_INVALID, ", ".join(faults)
+                yield FindingCode.NEWS_INVALID, ", ".join(faults)
 
     def notes(self, document: Document, count: int) -> Iterator[Note]:
         """What is wrong with the file as a whole, and with its entries."""
         if count > limits.FILE_URLS:
-            yield Note(Code.SITEMAP_TOO_MANY_URLS, f"it has {count:,} entries")
+            yield Note(FindingCode.SITEMAP_TOO_MANY_URLS, f"it has {count:,} entries")
         elif self._articles > limits.NEWS_URLS:
-            yield Note(Code.SITEMAP_TOO_MANY_URLS, f"it has {self._articles:,} news articles")
+            yield Note(FindingCode.SITEMAP_TOO_MANY_URLS, f"it has {self._articles:,} news articles")
         if document.size > limits.FILE_BYTES:
-            yield Note(Code.SITEMAP_TOO_LARGE, f"it unpacks to {document.size:,} bytes")
+            yield Note(FindingCode.SITEMAP_TOO_LARGE, f"it unpacks to {document.size:,} bytes")
         # Our own files are split in time, so a full one is no risk.
         if not document.ours and _NEAR < max(count / limits.FILE_URLS, document.size / limits.FILE_BYTES) <= 1:
-            yield Note(Code.SITEMAP_NEAR_LIMIT, f"it has {count:,} entries in {document.size:,} bytes")
+            yield Note(FindingCode.SITEMAP_NEAR_LIMIT, f"it has {count:,} entries in {document.size:,} bytes")
         if not count and document.whole:
-            yield Note(Code.SITEMAP_EMPTY, "it has no entries")
-        if not document.ours and document.form is not Form.INDEX and (stamp := generator_stamp(self._lastmods)):
+            yield Note(FindingCode.SITEMAP_EMPTY, "it has no entries")
+        if (
+            not document.ours
+            and document.form is not SitemapFormat.INDEX
+            and (stamp := generator_stamp(self._lastmods))
+        ):
             age = self._now - stamp[-1]
             if age < (limits.DAY if stamp[-1] % limits.DAY == 0 else 3600):
-                yield Note(Code.LASTMOD_UNIFORM, f"nearly all entries are dated {dates.w3c(stamp[-1])}")
+                yield Note(FindingCode.LASTMOD_UNIFORM, f"nearly all entries are dated {dates.w3c(stamp[-1])}")
         yield from (Note(code, str(tally)) for code, tally in self._tallies.items())

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from crawler.model import Article, Extras, Video
+from crawler.model.extensions import Article, SitemapExtensions, Video
 from crawler.sitemap.protocol import EXTENSIONS, NAMESPACE, SIGNATURE, plain
 from crawler.web.dates import w3c
 
@@ -24,7 +24,9 @@ def _lastmod(seconds: int) -> str:
     return f"<lastmod>{w3c(seconds)}</lastmod>" if seconds else ""
 
 
-def url(loc: str, lastmod: int = 0, changefreq: str = "", priority: str = "", extras: Extras | None = None) -> bytes:
+def url(
+    loc: str, lastmod: int = 0, changefreq: str = "", priority: str = "", extras: SitemapExtensions | None = None
+) -> bytes:
     """One entry. URLs are in normal form, and videos and articles have passed `crawler.sitemap.protocol`."""
     more = _lastmod(lastmod)
     if changefreq:

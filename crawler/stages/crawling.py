@@ -8,15 +8,15 @@ from typing import TYPE_CHECKING
 
 from crawler import loop
 from crawler.config import Options, is_url
-from crawler.crawl.engine import Coordinator, pool_for, require_extras
+from crawler.crawl.coordinator import Coordinator, pool_for, require_extras
 from crawler.crawl.start import site_of
 from crawler.errors import UsageError
-from crawler.fetch.access import access_for, typed_url
-from crawler.model import Progress
+from crawler.fetch.config import access_for, typed_url
+from crawler.model.progress import Progress
 from crawler.publish import indexnow, swap
 from crawler.publish.hosting import homes
 from crawler.publish.verify import verify
-from crawler.store.records import Pass
+from crawler.store.crawl import Crawl
 from crawler.store.state import Store, open_store
 from crawler.web.scope import Scope
 
@@ -47,15 +47,15 @@ def run(url: str, options: Options, progress: Callable[[Progress], None], stop: 
             crawl = loop.run(coordinator.run(pool), stop)
         del coordinator, pool
         gc.collect()  # the frontier's arrays are held in cycles, and the audit needs the room
-        from crawler.stages.conclude import conclude
+        from crawler.stages.publishing import audit_and_publish
 
-        summary = conclude(store, crawl, options, progress)
+        summary = audit_and_publish(store, crawl, options, progress)
         if summary.published and (options.indexnow_key or (options.publish_dir and not crawl.rules.site.staging)):
             loop.run(_tell(url, options, store, crawl, summary), stop)
     return summary
 
 
-async def _tell(url: str, options: Options, store: Store, crawl: Pass, summary: "Summary") -> None:
+async def _tell(url: str, options: Options, store: Store, crawl: Crawl, summary: "Summary") -> None:
     from crawler.fetch.client import Client
 
     site = crawl.rules.site

@@ -12,9 +12,10 @@ from crawler.audit.gate import failing, without_ignored
 from crawler.config import Options, is_url
 from crawler.errors import JobError, UsageError
 from crawler.fetch import files
-from crawler.fetch.access import access_for, typed_url
-from crawler.findings import Code
-from crawler.model import Download, Finding, Note
+from crawler.fetch.config import access_for, typed_url
+from crawler.findings import FindingCode
+from crawler.model.pages import Download, Note
+from crawler.model.results import Finding
 from crawler.sitemap.protocol import is_absolute
 from crawler.sitemap.tree import GUESSES, Loader, Tree, robots_sitemaps
 from crawler.web.urls import site_name
@@ -24,7 +25,7 @@ class Validation(Struct, frozen=True):
     urls: int
     files: dict[str, int]  # the page entries in each
     findings: list[Finding]
-    failed_on: list[Code]
+    failed_on: list[FindingCode]
 
 
 @asynccontextmanager
@@ -54,7 +55,7 @@ async def _roots(tree: Tree, source: str) -> list[str]:
         return [str(folder / GUESSES[0]) if folder.is_dir() else source]
     if not (roots := await tree.discover(url := typed_url(source))):
         message = f"no sitemap found: robots.txt names none, and none of {', '.join(GUESSES)} is one"
-        tree.report(url, Note(Code.SITEMAP_HTTP_ERROR, f"{message} ({tree.last_guess})"))
+        tree.report(url, Note(FindingCode.SITEMAP_HTTP_ERROR, f"{message} ({tree.last_guess})"))
     return roots
 
 
@@ -87,7 +88,7 @@ async def urls(source: str, options: Options) -> AsyncGenerator[list[str] | Find
                 found += len(good)
                 yield good
     for file, count in skipped.items():
-        tree.report(file, Note(Code.LOC_INVALID, f"{count:,} of its entries have no absolute URL"))
+        tree.report(file, Note(FindingCode.LOC_INVALID, f"{count:,} of its entries have no absolute URL"))
     if not found and not tree.counts and tree.findings:
         raise JobError(f"cannot read {tree.findings[0].url}: {tree.findings[0].message}")
     for finding in tree.findings:

@@ -8,9 +8,12 @@ from msgspec import Struct
 
 from crawler.config import Options, spelt, taken_by
 from crawler.errors import JobError, UsageError
-from crawler.model import Progress, Reason
+from crawler.model.progress import Progress
+from crawler.model.verdicts import Reason
 from crawler.publish import swap
-from crawler.store.records import Changes, Pass, unpacked
+from crawler.store.arrays import unpacked
+from crawler.store.crawl import Crawl
+from crawler.store.published import Changes
 from crawler.store.state import Store, open_store
 
 if TYPE_CHECKING:
@@ -36,15 +39,15 @@ class Diff(Struct, frozen=True):
     fixed_findings: list[Mention]
 
 
-def crawled(store: Store) -> Pass:
-    crawl = store.get("pass", Pass)
+def crawled(store: Store) -> Crawl:
+    crawl = store.get("pass", Crawl)
     if not crawl or not crawl.ended:
         raise JobError(f"the last crawl into {store.out} did not finish. Run it again, and it goes on")
     return crawl
 
 
 def build(changes: dict[str, Any], progress: Callable[[Progress], None]) -> "Summary":
-    from crawler.stages.conclude import conclude
+    from crawler.stages.publishing import audit_and_publish
 
     if unfit := [name for name in changes if name not in taken_by("build")]:
         raise UsageError(f"--{spelt(unfit[0])} needs a new crawl")
@@ -55,7 +58,7 @@ def build(changes: dict[str, Any], progress: Callable[[Progress], None]) -> "Sum
             if getattr(options, name) and not getattr(crawl.recipe, name):
                 raise UsageError(f"the stored crawl did not collect {name}. Crawl again with --{name}")
         swap.recover(store)
-        return conclude(store, crawl, options, progress)
+        return audit_and_publish(store, crawl, options, progress)
 
 
 def diff(store: Store) -> Diff:

@@ -5,8 +5,8 @@ from collections.abc import Iterable, Iterator
 
 from msgspec import json
 
-from crawler.findings import Code
-from crawler.model import Finding
+from crawler.findings import FindingCode
+from crawler.model.results import Finding
 
 _encode = json.Encoder().encode
 decode_finding = json.Decoder(Finding).decode
@@ -18,12 +18,12 @@ class Findings:
     def __init__(self, db: sqlite3.Connection) -> None:
         self._db = db
 
-    def replace(self, findings: Iterable[Finding]) -> dict[Code, int]:
+    def replace(self, findings: Iterable[Finding]) -> dict[FindingCode, int]:
         """Answers with the count of each kind, most urgent first."""
         self._db.execute("DELETE FROM earlier_finding")
         self._db.execute("INSERT INTO earlier_finding SELECT code, url FROM finding")
         self._db.execute("DELETE FROM finding")
-        counts = dict.fromkeys(sorted(Code, key=lambda code: code.urgency), 0)
+        counts = dict.fromkeys(sorted(FindingCode, key=lambda code: code.urgency), 0)
 
         def rows() -> Iterator[tuple[str, str, bytes]]:
             for finding in findings:
@@ -35,7 +35,7 @@ class Findings:
 
     def lines(self) -> Iterator[bytes]:
         """Each as JSON, most urgent first."""
-        ranked = ",".join(["", *sorted(Code, key=lambda code: code.urgency), ""])
+        ranked = ",".join(["", *sorted(FindingCode, key=lambda code: code.urgency), ""])
         query = "SELECT data FROM finding ORDER BY instr(?, ',' || code || ','), url, data"
         return (data for (data,) in self._db.execute(query, (ranked,)))
 

@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 from msgspec import msgpack
 
-from crawler.model import Extras
+from crawler.model.extensions import SitemapExtensions
 from crawler.store.pages import decode_extras
-from crawler.store.records import Move
+from crawler.store.sources import Move
 
 
 class ListedFile(NamedTuple):
@@ -20,7 +20,7 @@ class ListedFile(NamedTuple):
     doubted: "array[int]"  # the positions of dates that only tell when the file was made
 
 
-class Listed:
+class SitemapEntries:
     def __init__(self, db: sqlite3.Connection) -> None:
         self._db = db
 
@@ -35,7 +35,7 @@ class Listed:
         for source, ours, *packed in self._db.execute("SELECT * FROM sitemap ORDER BY rowid"):
             yield ListedFile(source, bool(ours), *(array("I", data) for data in packed))
 
-    def carry(self, number: int, extras: Extras) -> None:
+    def carry(self, number: int, extras: SitemapExtensions) -> None:
         """Extension data outlives the file that held it, because our own set replaces that file."""
         self._db.execute("REPLACE INTO carried VALUES (?, ?)", (number, msgpack.encode(extras)))
 
@@ -43,7 +43,7 @@ class Listed:
         ids = array("I", (number for (number,) in self._db.execute("SELECT id FROM carried") if withdrawn(number)))
         self._db.executemany("DELETE FROM carried WHERE id = ?", zip(ids))
 
-    def carried(self, number: int) -> Extras | None:
+    def carried(self, number: int) -> SitemapExtensions | None:
         row = self._db.execute("SELECT data FROM carried WHERE id = ?", (number,)).fetchone()
         return decode_extras(row[0]) if row else None
 

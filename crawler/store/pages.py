@@ -8,12 +8,14 @@ from typing import NamedTuple
 from msgspec import msgpack
 
 from crawler import limits
-from crawler.model import Extras, Facts, Reading, Record
+from crawler.model.extensions import SitemapExtensions
+from crawler.model.pages import PageData, ParseResult
+from crawler.model.record import Record
 from crawler.store.urls import EACH, id_list
 
 _encode = msgpack.Encoder().encode
-decode_facts = msgpack.Decoder(Facts).decode
-decode_extras = msgpack.Decoder(Extras).decode
+decode_page = msgpack.Decoder(PageData).decode
+decode_extras = msgpack.Decoder(SitemapExtensions).decode
 
 
 class Links(NamedTuple):
@@ -23,15 +25,15 @@ class Links(NamedTuple):
 
 
 class Stored(Record, frozen=True):
-    pass_: int
+    crawl_id: int
     checked: int
     recipe: int
-    facts: Facts
-    good: Facts | None
+    facts: PageData
+    good: PageData | None
     failed: int | None
 
     @property
-    def sound(self) -> Facts | None:
+    def sound(self) -> PageData | None:
         """The last answer that was not a failure, unless its grace has run out."""
         return self.good if self.facts.failing else self.facts
 
@@ -51,12 +53,12 @@ class Pages:
             "LEFT JOIN page ON page.id = url.id"
         )
         return [
-            (number, url, facts and Stored(run, at, recipe, decode_facts(facts), good and decode_facts(good), failed))
+            (number, url, facts and Stored(run, at, recipe, decode_page(facts), good and decode_page(good), failed))
             for number, url, run, at, recipe, facts, good, failed in self._db.execute(query, (id_list(ids),))
         ]
 
-    def facts(self, number: int) -> Facts:
-        return decode_facts(self._db.execute("SELECT facts FROM page WHERE id = ?", (number,)).fetchone()[0])
+    def facts(self, number: int) -> PageData:
+        return decode_page(self._db.execute("SELECT facts FROM page WHERE id = ?", (number,)).fetchone()[0])
 
     def all(self, *, in_order: bool = False) -> Iterator[tuple[int, str, bytes | None]]:
         """Every URL with its encoded facts, which may be from an earlier pass."""
@@ -69,11 +71,13 @@ class Pages:
     def last_checked(self, since: int) -> int:
         return max(since, int(self._db.execute("SELECT coalesce(max(checked), 0) FROM page").fetchone()[0]))
 
-    def save_facts(self, number: int, stamp: tuple[int, int, int], facts: Facts) -> None:
+    def save_facts(self, number: int, stamp: tuple[int, int, int], facts: PageData) -> None:
         """`stamp` is the pass, the time and the recipe."""
         self._db.execute("REPLACE INTO page VALUES (?, ?, ?, ?, ?, NULL, NULL)", (number, *stamp, _encode(facts)))
 
-    def save(self, number: int, stamp: tuple[int, int, int], reading: Reading, links: Links, replaces: bool) -> None:
+    def save(
+        self, number: int, stamp: tuple[int, int, int], reading: ParseResult, links: Links, replaces: bool
+    ) -> None:
         self.save_facts(number, stamp, reading.facts)
         packed = [array("I", ids) for ids in links]
         self._db.execute("REPLACE INTO link VALUES (?, ?, ?, ?, ?)", (number, *packed, reading.anchors))
@@ -82,7 +86,7 @@ class Pages:
         elif replaces:
             self._db.execute("DELETE FROM extras WHERE id = ?", (number,))
 
-    def save_failure(self, number: int, stamp: tuple[int, int, int], facts: Facts, before: Stored | None) -> bool:
+    def save_failure(self, number: int, stamp: tuple[int, int, int], facts: PageData, before: Stored | None) -> bool:
         """Keep what the URL said before it began to fail, for the days of grace. True if that stands in."""
         run, now, recipe = stamp
         good, failed = before and before.sound, (before and before.failed) or now
@@ -111,7 +115,7 @@ class Pages:
         row = self._db.execute("SELECT anchors FROM link WHERE id = ?", (number,)).fetchone()
         return row[0].split("\0") if row else []
 
-    def extras(self, number: int) -> Extras | None:
+    def extras(self, number: int) -> SitemapExtensions | None:
         row = self._db.execute("SELECT data FROM extras WHERE id = ?", (number,)).fetchone()
         return decode_extras(row[0]) if row else None
 
@@ -124,10 +128,10 @@ class Pages:
         self._db.execute("CREATE TEMP TABLE IF NOT EXISTS fit (id INTEGER PRIMARY KEY, data BLOB NOT NULL)")
         self._db.execute("DELETE FROM fit")
 
-    def save_fit(self, number: int, extras: Extras) -> None:
+    def save_fit(self, number: int, extras: SitemapExtensions) -> None:
         self._db.execute("INSERT INTO fit VALUES (?, ?)", (number, _encode(extras)))
 
-    def fit(self, number: int) -> Extras:
+    def fit(self, number: int) -> SitemapExtensions:
         return decode_extras(self._db.execute("SELECT data FROM fit WHERE id = ?", (number,)).fetchone()[0])
 
     def forget(self, pages: Iterable[int], urls: Iterable[int]) -> None:

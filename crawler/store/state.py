@@ -11,9 +11,9 @@ from msgspec import msgpack
 from crawler.errors import JobError, UsageError
 from crawler.store import schema
 from crawler.store.findings import Findings
-from crawler.store.listed import Listed
+from crawler.store.indexnow import IndexNowQueue
+from crawler.store.listed import SitemapEntries
 from crawler.store.pages import Pages
-from crawler.store.unsent import Unsent
 from crawler.store.urls import Urls
 
 T = TypeVar("T")
@@ -24,8 +24,8 @@ class Store:
 
     def __init__(self, out: Path, db: sqlite3.Connection) -> None:
         self.out, self.folder, self.db = out, out / "state", db
-        self.urls, self.pages, self.listed, self.findings = Urls(db), Pages(db), Listed(db), Findings(db)
-        self.unsent = Unsent(db)
+        self.urls, self.pages, self.listed, self.findings = Urls(db), Pages(db), SitemapEntries(db), Findings(db)
+        self.unsent = IndexNowQueue(db)
 
     def get(self, name: str, kind: type[T]) -> T | None:
         row = self.db.execute("SELECT data FROM record WHERE name = ?", (name,)).fetchone()

@@ -31,7 +31,7 @@ class Urls:
             expected = number + 1
         return self._table
 
-    def number(self, urls: Sequence[str]) -> list[int]:
+    def intern(self, urls: Sequence[str]) -> list[int]:
         """The number of each URL, which is given one if it has none."""
         table = self._table or self._load()
         ids = table.lookup(keys_of(urls))

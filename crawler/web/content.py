@@ -8,7 +8,7 @@ from urllib.parse import unquote
 from selectolax.lexbor import LexborNode
 from xxhash import xxh3_64_intdigest as digest
 
-from crawler.model import Prints
+from crawler.model.pages import Fingerprints
 from crawler.web import traps
 from crawler.web.elements import NEVER_CONTENT, Elements
 from crawler.web.urls import path_of
@@ -61,7 +61,7 @@ class Content:
             return True
         return any(not mount.css_first("a,img,h1") for mount in tree.css(_MOUNTS)[:1])
 
-    def prints(self, url: str, title: str, repeats: bool) -> Prints:
+    def prints(self, url: str, title: str, repeats: bool) -> Fingerprints:
         """`repeats`: whatever its text, the page adds nothing to the set."""
         text = _squeezed(title) + b"\0" + self.text
         images = b""
@@ -74,18 +74,18 @@ class Content:
             plain = plain.replace(path.encode(), b"")
             if "%" in path:
                 plain = plain.replace(_squeezed(unquote(path)), b"")
-        shape = 0
+        template_hash = 0
         if has_kin := traps.has_kin(url):
             masked = b"" if repeats else text + images.hex().encode().translate(_LETTERS)
             for echo in traps.echoes(url)[:32]:
                 masked = masked.replace(_squeezed(echo) or b"\0", b"")
-            shape = digest(masked.translate(None, b"0123456789"))
+            template_hash = digest(masked.translate(None, b"0123456789"))
         content = digest(text)
         links = _without_tokens("\n".join(self._page.follow), url if has_kin else "").encode()
         body = digest(links + images, content)
         # With no text to go by, only a page that is the same throughout is alike.
-        likeness = body if not self.text else content if len(plain) == len(text) else digest(plain)
-        return Prints(content, body, likeness, shape)
+        soft404_hash = body if not self.text else content if len(plain) == len(text) else digest(plain)
+        return Fingerprints(content, body, soft404_hash, template_hash)
 
 
 # Numbered images make numbered pages different, so their names are spelt without digits before digits are dropped.

@@ -9,7 +9,9 @@ from selectolax.lexbor import LexborHTMLParser, LexborNode
 from w3lib.encoding import html_to_unicode
 
 from crawler.keys import key_of
-from crawler.model import Extras, Facts, Kind, Prints, Reading, Record
+from crawler.model.extensions import SitemapExtensions
+from crawler.model.pages import ContentKind, Fingerprints, PageData, ParseResult
+from crawler.model.record import Record
 from crawler.web import dates, links, media, traps
 from crawler.web.content import Content
 from crawler.web.directives import relations
@@ -22,10 +24,10 @@ from crawler.web.urls import Normaliser
 VERSION = 1  # raise it when the same response would give other facts: stored ones then answer no 304
 _SIGNAL_HEADERS = frozenset({"x-robots-tag", "link", "refresh"})
 _SELF_CLOSED = re.compile(r"<(?!br\b)([A-Za-z][\w:-]*+)([^<>]*)/>")
-_NO_EXTRAS = Extras()
+_NO_EXTRAS = SitemapExtensions()
 
 
-class Recipe(Record, frozen=True):
+class ExtractionOptions(Record, frozen=True):
     """The options that decide what facts a response gives."""
 
     drop_params: Sequence[str] = ()
@@ -48,29 +50,29 @@ class Recipe(Record, frozen=True):
 
 
 class Extractor:
-    def __init__(self, site: Site, recipe: Recipe) -> None:
+    def __init__(self, site: Site, recipe: ExtractionOptions) -> None:
         self._site, self._recipe = site, recipe
         self.normalise = Normaliser(recipe.drop_params)
         self._addresses = links.Addresses(site, self.normalise)
 
-    def read(self, url: str, response: Response, now: float, rendered: str | None = None) -> Reading:
+    def read(self, url: str, response: Response, now: float, rendered: str | None = None) -> ParseResult:
         """`rendered` is the page after its scripts ran, and is read in place of the body."""
         status, headers = response.status, dict(response.headers)
         if status in REDIRECTS and not response.error:
             href = location(headers)
             target = links.Resolver(self._addresses, url)(href) if href else None
-            return self.redirect(url, Facts(status, redirect_to=target, sets_cookie=bool(response.cookies)))
+            return self.redirect(url, PageData(status, redirect_to=target, sets_cookie=bool(response.cookies)))
         if status != 200 or response.error:
-            return Reading(Facts(status, response.error, response.detail))
+            return ParseResult(PageData(status, response.error, response.detail))
 
         content_type = headers.get("content-type", "")
         kind, encoding, html = kind_of(content_type), "utf-8", ""
-        if kind is Kind.HTML:
+        if kind is ContentKind.HTML:
             encoding, html = html_to_unicode(_printable(content_type), response.body)
             if rendered is not None:
                 html = rendered
             elif not content_type and not html.lstrip().startswith("<"):
-                kind = Kind.OTHER
+                kind = ContentKind.OTHER
             elif XHTML in content_type:
                 html = _SELF_CLOSED.sub(r"<\1\2></\1>", html)
         resolve = links.Resolver(self._addresses, url, encoding)
@@ -81,29 +83,29 @@ class Extractor:
                     signals.add_header(name, _printable(value))
 
         known: dict[str, Any] = {"status": status, "kind": kind, **_validators(headers, now)}
-        if kind is Kind.HTML:
+        if kind is ContentKind.HTML:
             reading = self._read_html(html, resolve, signals, known | {"size": len(response.body)}, now)
         else:
             # The body is not downloaded, and a deploy changes the validators: only the length tells of a change.
             length = headers.get("content-length", "")
-            prints = Prints(key_of(_printable(length)) if length else 0)
+            prints = Fingerprints(key_of(_printable(length)) if length else 0)
             facts = _facts(signals, known, detail=_printable(media_type(content_type)), prints=prints)
-            extras = Extras(tuple(signals.alternates)) if signals.alternates else None
-            reading = Reading(facts, hints=signals.hints(), extras=extras)
+            extras = SitemapExtensions(tuple(signals.alternates)) if signals.alternates else None
+            reading = ParseResult(facts, hints=signals.hints(), extras=extras)
         if signals.refresh:
             delay, target = signals.refresh
             return self.redirect(url, replace(reading.facts, redirect_to=target, refresh=delay, canonical=None))
         return reading
 
-    def redirect(self, url: str, facts: Facts) -> Reading:
-        target = facts.redirect_to and self._site.adopt(facts.redirect_to)
+    def redirect(self, url: str, facts: PageData) -> ParseResult:
+        target = facts.redirect_to and self._site.to_internal(facts.redirect_to)
         # A redirect to the same page on another spelling of the site leaves it; it is no loop.
         stays = target is not None and (target != url or facts.redirect_to == url)
-        return Reading(facts, [target] if target and stays else [])
+        return ParseResult(facts, [target] if target and stays else [])
 
     def _read_html(
         self, html: str, resolve: links.Resolver, signals: Signals, known: dict[str, Any], now: float
-    ) -> Reading:
+    ) -> ParseResult:
         page = Elements(html)
         if base := next((node for node in page.named["base"] if "href" in node.attrs), None):
             resolve.rebase(base.attrs.sget("href"))
@@ -131,21 +133,21 @@ class Extractor:
             signals,
             known,
             title=title or None,
-            declared=declared if abs(declared - now) > dates.JUST_NOW else 0,
+            page_lastmod=declared if abs(declared - now) > dates.JUST_NOW else 0,
             prints=content.prints(url, title, repeats),
             shell=content.is_shell(),
             login=login,
             elsewhere=resolve.most_linked_origin() if few_links else "",
         )
-        return Reading(facts, urls, list(nofollow), signals.hints(), texts, extras)
+        return ParseResult(facts, urls, list(nofollow), signals.hints(), texts, extras)
 
     def _extras(
         self, signals: Signals, page: Elements, resolve: links.Resolver, linked: list[media.Thing], title: str
-    ) -> Extras | None:
+    ) -> SitemapExtensions | None:
         recipe, meta = self._recipe, signals.meta
         has_images = recipe.images and "noimageindex" not in signals.directives.said
         is_news = recipe.news and {"noindex", "none"}.isdisjoint(relations(meta.get("googlebot-news")))
-        extras = Extras(
+        extras = SitemapExtensions(
             tuple(signals.alternates),
             media.images(page, resolve) if has_images else (),
             media.videos(page, resolve, linked, meta, title) if recipe.videos else (),
@@ -163,12 +165,12 @@ def _validators(headers: dict[str, str], now: float) -> dict[str, Any]:
     stamp = dates.parse(modified) if modified else 0
     if stamp and stamp > (dates.parse(headers.get("date", "")) or now) - dates.JUST_NOW:
         stamp = 0
-    return {"etag": etag, "last_modified": modified, "stamp": stamp}
+    return {"etag": etag, "last_modified": modified, "header_lastmod": stamp}
 
 
-def _facts(signals: Signals, known: dict[str, Any], **more: Any) -> Facts:
+def _facts(signals: Signals, known: dict[str, Any], **more: Any) -> PageData:
     directives = signals.directives
-    return Facts(
+    return PageData(
         canonical=signals.canonical,
         noindex=directives.saying("noindex"),
         nofollow=directives.saying("nofollow"),

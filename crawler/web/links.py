@@ -8,8 +8,8 @@ from urllib.parse import quote
 import can_ada
 from selectolax.lexbor import LexborNode
 
-from crawler.findings import Code
-from crawler.model import Note
+from crawler.findings import FindingCode
+from crawler.model.pages import Note
 from crawler.web.scope import Site
 from crawler.web.urls import TIDY_CHARACTERS, WEB, Normaliser, folder_of, origin_of, parse
 
@@ -25,7 +25,7 @@ class _Unusual(NamedTuple):
 
     href: str
     own: str = ""
-    fault: Code | None = None
+    fault: FindingCode | None = None
     elsewhere: str = ""  # its origin, if it leaves the site
 
 
@@ -54,8 +54,8 @@ class Resolver:
 
     def __init__(self, addresses: Addresses, url: str, encoding: str = "utf-8") -> None:
         self.site, self.url, self._addresses, self._encoding = addresses.site, url, addresses, encoding
-        self._base = self.site.actual(url)
-        self._faults: dict[Code, list[str]] = {}
+        self._base = self.site.fetch_url(url)
+        self._faults: dict[FindingCode, list[str]] = {}
         self._elsewhere: list[str] = []
 
     def rebase(self, href: str) -> None:
@@ -66,7 +66,7 @@ class Resolver:
         if not (url := self._addresses.normalise(self._in_page_encoding(href), self._base)):
             return None
         if self._names_staging(url, href):
-            self.fault(Code.STAGING_LEAK, href)
+            self.fault(FindingCode.STAGING_LEAK, href)
         return self.site.public(url)
 
     def _in_page_encoding(self, href: str) -> str:
@@ -79,7 +79,7 @@ class Resolver:
     def _names_staging(self, url: str, href: str) -> bool:
         return self.site.public(url) != url and href.lstrip().lower().startswith((*WEB, "//"))
 
-    def fault(self, code: Code, href: str) -> None:
+    def fault(self, code: FindingCode, href: str) -> None:
         self._faults.setdefault(code, []).append(href)
 
     def internal(self, nodes: dict[str, LexborNode]) -> dict[str, LexborNode]:
@@ -122,17 +122,17 @@ class Resolver:
 
     def _classify(self, url: str, href: str) -> str | _Unusual:
         if not url.startswith(WEB):
-            return _Unusual(href, fault=None if url else Code.LINK_MALFORMED)
+            return _Unusual(href, fault=None if url else FindingCode.LINK_MALFORMED)
         url = self._addresses.normalise.tidy(url)
-        origin, own = origin_of(url), self.site.adopt(url)
+        origin, own = origin_of(url), self.site.to_internal(url)
         if url.startswith(_CLOUDFLARE, len(origin)):
             return _Unusual(href)
         if own is None:
-            leak = Code.STAGING_LEAK if self.site.is_leak(self.site.public(url)) else None
+            leak = FindingCode.STAGING_LEAK if self.site.is_leak(self.site.public(url)) else None
             return _Unusual(href, fault=leak, elsewhere=origin_of(self.site.public(url)))
         if self._names_staging(url, href):
-            return _Unusual(href, own, Code.STAGING_LEAK)
-        return own if own == self.site.public(url) else _Unusual(href, own, Code.LINK_OTHER_SPELLING)
+            return _Unusual(href, own, FindingCode.STAGING_LEAK)
+        return own if own == self.site.public(url) else _Unusual(href, own, FindingCode.LINK_OTHER_SPELLING)
 
     def most_linked_origin(self) -> str:
         return Counter(self._elsewhere).most_common(1)[0][0] if self._elsewhere else ""

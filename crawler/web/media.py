@@ -9,7 +9,7 @@ import msgspec
 from selectolax.lexbor import LexborNode
 
 from crawler import limits
-from crawler.model import Article, Field, Video
+from crawler.model.extensions import Article, Field, Video
 from crawler.web import dates
 from crawler.web.elements import Elements
 from crawler.web.languages import news_language

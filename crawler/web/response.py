@@ -3,7 +3,9 @@
 from collections.abc import Sequence
 from urllib.parse import quote
 
-from crawler.model import Failure, Kind, Record
+from crawler.model.failure import Failure
+from crawler.model.pages import ContentKind
+from crawler.model.record import Record
 
 REDIRECTS = frozenset({301, 302, 303, 307, 308})
 XHTML = "application/xhtml+xml"
@@ -24,12 +26,12 @@ def media_type(content_type: str) -> str:
     return content_type.partition(";")[0].partition(",")[0].strip().lower()
 
 
-def kind_of(content_type: str) -> Kind:
+def kind_of(content_type: str) -> ContentKind:
     """Without a type, a browser looks for HTML, and so do we."""
     media = media_type(content_type)
     if media in ("text/html", XHTML, ""):
-        return Kind.HTML
-    return Kind.DOCUMENT if media.startswith(_DOCUMENTS) else Kind.OTHER
+        return ContentKind.HTML
+    return ContentKind.DOCUMENT if media.startswith(_DOCUMENTS) else ContentKind.OTHER
 
 
 def location(headers: dict[str, str]) -> str:

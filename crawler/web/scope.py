@@ -6,7 +6,8 @@ from ipaddress import ip_address
 from typing import NamedTuple
 
 from crawler import limits
-from crawler.model import Reason, Record
+from crawler.model.record import Record
+from crawler.model.verdicts import Reason
 from crawler.web.robots import TOKEN, Group, Robots
 from crawler.web.urls import host_of, normalise, origin_of, path_of, site_name
 
@@ -19,7 +20,7 @@ class Site(Record, frozen=True):
     roots: tuple[str, ...]  # the folders that hold the site, the start URL's first
     staging: tuple[str, str] | None = None  # a public folder, and the folder that is asked in its place
 
-    def holds(self, url: str) -> bool:
+    def contains(self, url: str) -> bool:
         return url.startswith(self.roots)
 
     def root_of(self, url: str) -> int:
@@ -32,7 +33,7 @@ class Site(Record, frozen=True):
             return self.staging[0] + url.removeprefix(self.staging[1])
         return url
 
-    def actual(self, url: str) -> str:
+    def fetch_url(self, url: str) -> str:
         """Where a request for `url` goes."""
         if not self.staging or site_name(url) != site_name(self.staging[0]):
             return url
@@ -42,17 +43,17 @@ class Site(Record, frozen=True):
 
     def respelt(self, url: str) -> str:
         """The URL on the site's own origin, if it differs from that only in scheme or www."""
-        if not self.holds(url):
+        if not self.contains(url):
             name = site_name(url)
             for root in self.roots:
                 if site_name(root) == name:
                     return origin_of(root) + path_of(url)
         return url
 
-    def adopt(self, url: str) -> str | None:
+    def to_internal(self, url: str) -> str | None:
         """The site's own URL for any spelling of one, else None."""
         url = self.respelt(self.public(url))
-        return url if self.holds(url) else None
+        return url if self.contains(url) else None
 
     def is_leak(self, url: str) -> bool:
         """Whether a URL off the site names a developer's machine or a staging host of this site."""
@@ -75,7 +76,7 @@ def named_sitemaps(lines: Iterable[str], origin: str) -> list[str]:
     return list(dict.fromkeys(url for line in lines if line and (url := normalise(line, origin + "/"))))
 
 
-class Refusal(NamedTuple):
+class Block(NamedTuple):
     reason: Reason
     rule: str
 
@@ -115,24 +116,24 @@ class Scope:
         return {origin: group for origin, file in self.robots.items() if (group := file.group(*tokens)).binds}
 
     def delay(self, url: str) -> float:
-        group = self._ours.get(origin_of(self.site.actual(url)))
+        group = self._ours.get(origin_of(self.site.fetch_url(url)))
         return group.delay if group else 0.0
 
     def sitemaps(self, url: str) -> list[str]:
         """The sitemaps that the robots.txt of a URL's host names."""
-        origin = origin_of(self.site.actual(url))
+        origin = origin_of(self.site.fetch_url(url))
         lines = self.robots[origin].sitemaps if origin in self.robots else []
         return [self.site.respelt(self.site.public(each)) for each in named_sitemaps(lines, origin)]
 
-    def refusal(self, url: str) -> Refusal | None:
+    def crawl_block(self, url: str) -> Block | None:
         """Why we may not fetch a URL."""
-        if not self.site.holds(url):
-            return Refusal(Reason.EXCLUDED, f"it is outside {', '.join(self.site.roots)}")
+        if not self.site.contains(url):
+            return Block(Reason.EXCLUDED, f"it is outside {', '.join(self.site.roots)}")
         if len(url) > limits.URL_LENGTH:
-            return Refusal(Reason.TOO_LONG, f"it is longer than {limits.URL_LENGTH:,} characters")
+            return Block(Reason.TOO_LONG, f"it is longer than {limits.URL_LENGTH:,} characters")
         if (self._exclude or self._include) and (filtered := self._filtered(url)):
-            return Refusal(Reason.EXCLUDED, filtered)
-        return Refusal(Reason.BLOCKED, line) if (line := self.forbids_us(url)) else None
+            return Block(Reason.EXCLUDED, filtered)
+        return Block(Reason.BLOCKED, line) if (line := self.forbids_us(url)) else None
 
     def _filtered(self, url: str) -> str | None:
         if url in self._rules.start:  # it is fetched whatever the patterns say, or nothing would be
@@ -150,15 +151,15 @@ class Scope:
     def _forbids(self, groups: dict[str, Group], url: str) -> str | None:
         if not groups:
             return None
-        url = self.site.actual(url)
+        url = self.site.fetch_url(url)
         start = url.index("/", 8)
         group = groups.get(url[:start])
         return group.forbids(url[start:]) if group else None
 
-    def unlistable(self, url: str) -> Refusal | None:
+    def index_block(self, url: str) -> Block | None:
         """Why a URL may not be in the set, whatever it answers."""
-        if refusal := self.refusal(url):
+        if refusal := self.crawl_block(url):
             return refusal
         if url in self._rules.start and (pattern := first_match(self._exclude, url)):
-            return Refusal(Reason.EXCLUDED, f"it matches --exclude {pattern}")
-        return Refusal(Reason.BLOCKED, f"{line} (for Googlebot)") if (line := self.forbids_google(url)) else None
+            return Block(Reason.EXCLUDED, f"it matches --exclude {pattern}")
+        return Block(Reason.BLOCKED, f"{line} (for Googlebot)") if (line := self.forbids_google(url)) else None

@@ -2,8 +2,8 @@
 
 from collections.abc import Mapping
 
-from crawler.findings import Code
-from crawler.model import Note
+from crawler.findings import FindingCode
+from crawler.model.pages import Note
 from crawler.web.directives import AGENTS, Directives, header_links, refresh, relations
 from crawler.web.links import Resolver, some
 from crawler.web.urls import WEB
@@ -61,22 +61,22 @@ class Signals:
             if url := self._resolve(href):
                 self.alternates[code.strip(), url] = None
             else:
-                self.notes.append(Note(Code.HREFLANG_INVALID, f"the address for {code[:20]} is {some([href])}"))
+                self.notes.append(Note(FindingCode.HREFLANG_INVALID, f"the address for {code[:20]} is {some([href])}"))
         elif ("next" in rel or "prev" in rel) and (url := self._resolve(href)):
             self.series.append(url)
 
     def _add_canonical(self, attributes: Attributes, href: str, place: str | None) -> None:
         url = self._resolve(href) if href.strip() else None
         if place is None:
-            self.notes.append(Note(Code.CANONICAL_OUTSIDE_HEAD, f"the canonical {some([href])} is in body"))
+            self.notes.append(Note(FindingCode.CANONICAL_OUTSIDE_HEAD, f"the canonical {some([href])} is in body"))
         elif url is None or url.partition("//")[2].partition("/")[2].startswith(WEB):
-            self.notes.append(Note(Code.CANONICAL_INVALID, f"the canonical {href[:200]!r} is not a web address"))
+            self.notes.append(Note(FindingCode.CANONICAL_INVALID, f"the canonical {href[:200]!r} is not a web address"))
         elif extra := next((name for name in _NOT_ON_A_CANONICAL if name in attributes), None):
-            self.notes.append(Note(Code.CANONICAL_INVALID, f"the canonical {some([href])} carries {extra}"))
+            self.notes.append(Note(FindingCode.CANONICAL_INVALID, f"the canonical {some([href])} carries {extra}"))
         else:
             self._canonicals.setdefault(url, place)
-            if not self._resolve.site.holds(url) and self._resolve.site.is_leak(url):
-                self._resolve.fault(Code.STAGING_LEAK, href)
+            if not self._resolve.site.contains(url) and self._resolve.site.is_leak(url):
+                self._resolve.fault(FindingCode.STAGING_LEAK, href)
 
     @property
     def canonical(self) -> str | None:
@@ -86,9 +86,9 @@ class Signals:
         notes = [*self.notes[:20], *self._resolve.notes()]
         if len(self._canonicals) > 1:
             named = [f"{place} names {url}" for url, place in self._canonicals.items()]
-            notes.append(Note(Code.CANONICAL_CONFLICT, some(named)))
+            notes.append(Note(FindingCode.CANONICAL_CONFLICT, some(named)))
         if self.directives.said and (conflict := self.directives.conflict()):
-            notes.append(Note(Code.DIRECTIVE_CONFLICT, conflict))
+            notes.append(Note(FindingCode.DIRECTIVE_CONFLICT, conflict))
         return tuple(notes)
 
     def hints(self) -> list[str]:
@@ -96,5 +96,5 @@ class Signals:
         if not (self._canonicals or self.alternates or self.series):
             return []
         urls = [*filter(None, [self.canonical]), *(url for _, url in self.alternates), *self.series]
-        own = dict.fromkeys(map(self._resolve.site.adopt, urls))
+        own = dict.fromkeys(map(self._resolve.site.to_internal, urls))
         return [url for url in own if url and url != self._resolve.url]

@@ -1,4 +1,4 @@
-"""What makes pages alike for the trap rule. The rule itself is applied in `crawler.crawl.barren`."""
+"""What makes pages alike for the trap rule. The rule itself is applied in `crawler.crawl.frontier.traps`."""
 
 import re
 from urllib.parse import unquote_plus

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import psutil
 
-from crawler.crawl.cluster import NO_PROBES
+from crawler.crawl.workers.cluster import NO_PROBES
 from loopback import Site, hub, numbered, page
 from processes import is_connected
 from results import COMMAND, contents

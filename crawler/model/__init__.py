@@ -1,0 +1,1 @@
+"""The frozen records that stages pass on. Those in the store are part of its format: add fields with defaults."""

@@ -1,0 +1,48 @@
+"""The rows of a report."""
+
+from msgspec import Struct
+
+from crawler.findings import FindingCode, Severity
+from crawler.model.failure import Failure
+from crawler.model.record import Record
+from crawler.model.verdicts import Reach, Reason
+
+
+class Source(Record, frozen=True):
+    """Where to mend a finding: a linking page with its anchor text, or a sitemap."""
+
+    url: str
+    anchor: str = ""
+
+
+class Finding(Struct, frozen=True, gc=False):
+    code: FindingCode
+    severity: Severity
+    url: str
+    message: str
+    sources: tuple[Source, ...] = ()
+    source_count: int = 0
+
+    @staticmethod
+    def of(code: FindingCode, url: str, message: str, sources: tuple[Source, ...] = (), count: int = 0) -> "Finding":
+        return Finding(code, code.severity, url, message, sources, count or len(sources))
+
+
+class Page(Struct, frozen=True, gc=False):
+    """One row of pages.jsonl."""
+
+    url: str
+    status: int | None
+    error: Failure | None
+    redirect_to: str | None
+    canonical: str | None
+    noindex: bool
+    title: str | None
+    depth: int | None
+    inlinks: int
+    listed: bool
+    reach: Reach | None
+    included: bool
+    reason: Reason | None
+    section: str | None
+    lastmod: str | None

@@ -1,0 +1,34 @@
+"""What the audit decides about a URL: whether it is listed, and how it is reached."""
+
+from enum import StrEnum
+
+
+class Reason(StrEnum):
+    """Why a URL is not in the set. The store keeps positions in this list: append only."""
+
+    REDIRECT = "redirect"
+    GONE = "gone"
+    UNAVAILABLE = "unavailable"
+    NOINDEX = "noindex"
+    CANONICALISED = "canonicalised"
+    BLOCKED = "blocked"
+    EXCLUDED = "excluded"
+    OMITTED = "omitted"
+    NOFOLLOW = "nofollow"
+    NOT_A_PAGE = "not-a-page"
+    SOFT_404 = "soft-404"
+    DUPLICATE = "duplicate"
+    TRAP = "trap"
+    LIMIT = "limit"
+    TOO_LONG = "too-long"
+    ORPHAN = "orphan"
+    NOT_FOUND = "not-found"
+
+
+class Reach(StrEnum):
+    """How the start URL leads to a URL. The store keeps positions in this list: append only."""
+
+    LINKED = "linked"
+    ORPHAN = "orphan"
+    UNPROVEN = "unproven"
+    INDIRECT = "indirect"

@@ -1,0 +1,29 @@
+"""What came of reading the sources of URLs. Part of the state format: add fields with defaults."""
+
+from crawler.model.record import Record
+from crawler.model.results import Finding
+
+
+class SitemapImport(Record, frozen=True):
+    """What came of reading the existing sitemaps."""
+
+    roots: tuple[str, ...] = ()
+    counts: dict[str, int] = {}
+    findings: tuple[Finding, ...] = ()
+    unfetched: bool = False
+    damaged: bool = False
+
+
+class Hop(Record, frozen=True, array_like=True):
+    url: str
+    status: int | None
+    temporary: bool = False
+    error: str = ""
+
+
+class Move(Record, frozen=True):
+    """The way from a URL of the old site to the new one."""
+
+    url: str
+    hops: tuple[Hop, ...]
+    arrival: int = 0  # the first URL of the new site on it
