@@ -90,7 +90,7 @@ def _pair(left: Check, right: Check, optional: bool = False) -> Check:
 def _choice(*words: str) -> Check:
     def check(value: Any) -> str:
         if value not in words:
-            expected = f"expected {', '.join(words)}" if len(words) < 10 else "not a finding code"
+            expected = f"expected {', '.join(words)}" if FindingCode.ORPHAN not in words else "not a finding code"
             raise ValueError(expected + suggest(str(value), words))
         return str(value)
 
@@ -114,10 +114,13 @@ class Option(NamedTuple):
     help: str
     commands: str = ""  # those that take it, besides crawl
     secret: bool = False  # never stored or printed, and also read from the environment
+    scope: bool = False  # it decides which URLs are fetched, so a crawl resumes only if it is unchanged
+    remembered: bool = True  # `build` starts from the value that the last command had
 
 
-def _option(default: Any, *declaration: Any, secret: bool = False) -> Any:
-    return field(default=default, repr=not secret, metadata={"option": Option(*declaration)._replace(secret=secret)})
+def _option(default: Any, *declaration: Any, **flags: Any) -> Any:
+    option = Option(*declaration, **flags)
+    return field(default=default, repr=not option.secret, metadata={"option": option})
 
 
 _READERS = "validate urls"
@@ -130,35 +133,42 @@ class Options:
 
     # fmt: off
     out: str | Path = _option(
-        "sitechart-out", "Where", "DIR", _path, "Folder for the set, the report and the state", _STORED)
+        "sitechart-out", "Where", "DIR", _path, "Folder for the set, the report and the state", _STORED,
+        remembered=False)
     publish_dir: str | Path | None = _option(
         None, "Where", "DIR", _path, "Put the set here, such as in the web root, and not in OUT/sitemaps", "build")
     public_url: str | None = _option(
-        None, "Where", "URL", _url, "Crawl a staging site, but write the addresses of this public one")
+        None, "Where", "URL", _url, "Crawl a staging site, but write the addresses of this public one", scope=True,
+        remembered=False)
     staging: bool = _option(
-        False, "Where", "", _switch, "Disregard a site-wide noindex header or `Disallow: /`")
+        False, "Where", "", _switch, "Disregard a site-wide noindex header or `Disallow: /`", scope=True)
     sitemap_url: str | None = _option(
         None, "Where", "URL", _url, "The folder that the set will be served from, if not the site's own", "build")
 
     include: Sequence[str] = _option(
-        (), "Scope", "REGEX", _regex, "Crawl only the start URL and URLs in which this is found", "build")
+        (), "Scope", "REGEX", _regex, "Crawl only the start URL and URLs in which this is found", "build", scope=True)
     exclude: Sequence[str] = _option(
-        (), "Scope", "REGEX", _regex, "Do not crawl URLs in which this is found", "build")
+        (), "Scope", "REGEX", _regex, "Do not crawl URLs in which this is found", "build", scope=True)
     seed: Sequence[str] = _option(
-        (), "Scope", "FILE|URL", _path, "One more start URL, or a text or CSV file of them")
+        (), "Scope", "FILE|URL", _path, "One more start URL, or a text or CSV file of them", scope=True,
+        remembered=False)
     allow_host: Sequence[str] = _option(
         (), "Scope", "HOST[:PORT]", _text(r"(?:https?://)?[^\s/?#@*]+/?", "a host name"),
-        "Crawl this host too, and write a set for it")
+        "Crawl this host too, and write a set for it", scope=True)
+    subdomains: bool = _option(
+        False, "Scope", "", _switch, "Also crawl the subdomains that the site links to, and write sitemaps for each",
+        scope=True)
     max_pages: int = _option(
         5_000_000, "Scope", "N", _number(int, 1), "Stop after fetching this many URLs")
     max_depth: int | None = _option(
-        None, "Scope", "N", _number(int, 0, 1e9), "Follow links at most this many clicks from the start")
+        None, "Scope", "N", _number(int, 0, 1e9), "Follow links at most this many clicks from the start", scope=True)
     max_time: float | None = _option(
         None, "Scope", "SECONDS", _number(float, 0.001), "Stop crawling after this long")
     ignore_robots: bool = _option(
-        False, "Scope", "", _switch, "Fetch what robots.txt forbids; what it forbids Googlebot still stays unlisted")
+        False, "Scope", "", _switch, "Fetch what robots.txt forbids; what it forbids Googlebot still stays unlisted",
+        scope=True)
     follow_nofollow: bool = _option(
-        False, "Scope", "", _switch, "Follow nofollow links too")
+        False, "Scope", "", _switch, "Follow nofollow links too", scope=True)
     drop_param: Sequence[str] = _option(
         (), "Scope", "NAME", _line, "Remove this query parameter from URLs; * matches any text")
 
@@ -185,47 +195,56 @@ class Options:
     proxy: str | None = _option(
         None, "Access", "URL", _url, "Send every request through this HTTP proxy", _READERS, secret=True)
     ca_file: str | Path | None = _option(
-        None, "Access", "FILE", _path, "Also trust the certificates in this PEM file", _READERS)
+        None, "Access", "FILE", _path, "Also trust the certificates in this PEM file", _READERS, remembered=False)
 
+    insecure: bool = _option(
+        False, "Access", "", _switch, "Do not check the certificates of the hosts that you name", _READERS)
     sitemap: Sequence[str] = _option(
-        (), "Compare", "FILE|URL", _path, "Compare with this sitemap in place of the discovered ones")
+        (), "Compare", "FILE|URL", _path, "Compare with this sitemap in place of the discovered ones", scope=True,
+        remembered=False)
     orphans: str = _option(
         "keep", "Compare", "keep|drop", _choice("keep", "drop"), "Whether healthy orphans stay in the set", "build")
     only_listed: bool = _option(
-        False, "Compare", "", _switch, "Check the listed URLs and seeds, and follow no links")
+        False, "Compare", "", _switch, "Check the listed URLs and seeds, and follow no links", scope=True)
     moved_from: str | None = _option(
-        None, "Compare", "URL", _url, "Follow every URL that this old site lists to where it ends")
+        None, "Compare", "URL", _url, "Follow every URL that this old site lists to where it ends", scope=True,
+        remembered=False)
     map: Sequence[str] = _option(
-        (), "Compare", "OLD=NEW", _pair(_url, _url), "The same before launch: ask for the old site's URLs at NEW")
+        (), "Compare", "OLD=NEW", _pair(_url, _url), "The same before launch: ask for the old site's URLs at NEW",
+        scope=True, remembered=False)
 
     omit: Sequence[str] = _option(
-        (), "Set", "REGEX", _regex, "Crawl these URLs, but do not list them", "build")
+        (), "Sitemaps", "REGEX", _regex, "Crawl these URLs, but do not list them", "build")
+    keep: Sequence[str] = _option(
+        (), "Sitemaps", "REGEX", _regex, "List these URLs even if they look like filters, copies or a trap", "build")
     section: Sequence[str] = _option(
-        (), "Set", "NAME=REGEX", _pair(_line, _regex), "Put these URLs in a section; the first match wins", "build")
+        (), "Sitemaps", "NAME=REGEX", _pair(_line, _regex), "Put these URLs in a section; the first match wins",
+        "build")
     section_from_sitemaps: bool = _option(
-        False, "Set", "", _switch, "Keep the grouping of the existing sitemap files", "build")
+        False, "Sitemaps", "", _switch, "Keep the grouping of the existing sitemap files", "build")
     single_file: bool = _option(
-        False, "Set", "", _switch, "Write sitemap.xml as the one list of URLs, with no index", "build")
+        False, "Sitemaps", "", _switch, "Write sitemap.xml as the one list of URLs, with no index", "build")
     max_urls_per_file: int = _option(
-        limits.FILE_URLS, "Set", "N", _number(int, 1, limits.FILE_URLS), "Split a section at this many URLs", "build")
+        limits.FILE_URLS, "Sitemaps", "N", _number(int, 1, limits.FILE_URLS), "Split a section at this many URLs",
+        "build")
     gzip: bool = _option(
-        False, "Set", "", _switch, "Compress the section files", "build")
+        False, "Sitemaps", "", _switch, "Compress the section files", "build")
     hreflang: bool = _option(
-        True, "Set", "", _switch, "Write sound hreflang pairs", "build")
+        True, "Sitemaps", "", _switch, "Write sound hreflang pairs", "build")
     images: bool = _option(
-        False, "Set", "", _switch, "List each page's images", "build")
+        False, "Sitemaps", "", _switch, "List each page's images", "build")
     videos: bool = _option(
-        False, "Set", "", _switch, "List each page's videos", "build")
+        False, "Sitemaps", "", _switch, "List each page's videos", "build")
     news: str | None = _option(
-        None, "Set", "PUBLICATION", _line, "Write a news sitemap of the last two days under this name", "build")
+        None, "Sitemaps", "PUBLICATION", _line, "Write a news sitemap of the last two days under this name", "build")
     priority: Sequence[str] = _option(
-        (), "Set", "VALUE=REGEX", _pair(_text(r"0(\.\d+)?|1(\.0+)?", "a priority from 0.0 to 1.0"), _regex),
+        (), "Sitemaps", "VALUE=REGEX", _pair(_text(r"0(\.\d+)?|1(\.0+)?", "a priority from 0.0 to 1.0"), _regex),
         "Give these URLs a priority, which Google and Bing ignore", "build")
     changefreq: Sequence[str] = _option(
-        (), "Set", "VALUE=REGEX", _pair(_choice(*CHANGEFREQS), _regex),
+        (), "Sitemaps", "VALUE=REGEX", _pair(_choice(*CHANGEFREQS), _regex),
         "Give these URLs a changefreq, which Google and Bing ignore", "build")
     html_sitemap: bool = _option(
-        False, "Set", "", _switch, "Also write sitemap.html, a page for visitors", "build")
+        False, "Sitemaps", "", _switch, "Also write sitemap.html, a page for visitors", "build")
 
     fail_on: Sequence[str] = _option(
         (), "Runs", "SEVERITY|CODE", _choice(*Severity, *FindingCode, "never"),
@@ -236,9 +255,22 @@ class Options:
     max_loss: float = _option(
         20.0, "Runs", "PERCENT", _number(float, 0, 100), "Refuse a set that shrank by more than this", "build")
     force: bool = _option(
-        False, "Runs", "", _switch, "Publish a set even though it collapsed", "build")
+        False, "Runs", "", _switch, "Publish a set even though it collapsed", "build", remembered=False)
+    dry_run: bool = _option(
+        False, "Runs", "", _switch, "Write the report and show the changes, but publish nothing", "build",
+        remembered=False)
+    after_publish: str | None = _option(
+        None, "Runs", "COMMAND", _line, "Run this shell command after publishing, such as an upload", "build",
+        remembered=False)
+    notify: str | None = _option(
+        None, "Runs", "URL", _url, "Post the run's status to this webhook", "build", secret=True)
+    notify_on: str = _option(
+        "problem", "Runs", "problem|always", _choice("problem", "always"), "When to post it", "build")
+    verbose: bool = _option(
+        False, "Runs", "", _switch, "Log each request and each change of pace", "build validate urls",
+        remembered=False)
     restart: bool = _option(
-        False, "Runs", "", _switch, "Start afresh and do not resume an interrupted crawl")
+        False, "Runs", "", _switch, "Start afresh and do not resume an interrupted crawl", remembered=False)
     content_selector: str | None = _option(
         None, "Runs", "CSS", _selector, "The main content, whose changes move lastmod")
     ignore_selector: Sequence[str] = _option(
@@ -247,16 +279,17 @@ class Options:
         None, "Runs", "KEY", _text(r"[A-Za-z0-9-]{8,128}", "8 to 128 letters, digits or hyphens"),
         "Tell IndexNow what changed, with this key", secret=True)
     indexnow_endpoint: str = _option(
-        "https://api.indexnow.org/indexnow", "Runs", "URL", _url, "Where to tell it")
+        "https://api.indexnow.org/indexnow", "Runs", "URL", _url, "Where to tell it", remembered=False)
 
     render: bool = _option(
         False, "Scale", "", _switch, "Run each page's scripts in Chromium")
     render_match: Sequence[str] = _option(
         (), "Scale", "REGEX", _regex, "Run scripts only on these URLs")
     chromium: str | Path | None = _option(
-        None, "Scale", "FILE", _path, "The browser to use; by default the one on PATH, else Playwright's")
+        None, "Scale", "FILE", _path, "The browser to use; by default the one on PATH, else Playwright's",
+        remembered=False)
     ray: str | None = _option(
-        None, "Scale", "ADDRESS", _line, "Run the workers on this Ray cluster, or `local`")
+        None, "Scale", "ADDRESS", _line, "Run the workers on this Ray cluster, or `local`", remembered=False)
     # fmt: on
 
     def __post_init__(self) -> None:
@@ -273,6 +306,15 @@ class Options:
     @property
     def renders(self) -> bool:
         return self.render or bool(self.render_match)
+
+    def scope(self) -> list[Any]:
+        """The values that must be unchanged for a crawl to resume."""
+        return [getattr(self, name) for name, option in OPTIONS.items() if option.scope]
+
+    def remembered(self) -> dict[str, Any]:
+        """What `build` starts from."""
+        kept = {name for name, option in OPTIONS.items() if option.remembered and not option.secret}
+        return {name: value for name, value in self.changed().items() if name in kept}
 
     def changed(self) -> dict[str, Any]:
         """The options that differ from their defaults."""

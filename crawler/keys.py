@@ -3,11 +3,16 @@
 from array import array
 from collections.abc import Iterable
 
+from msgspec import msgpack
 from xxhash import xxh3_64_intdigest
 
 
 def key_of(text: str) -> int:
     return xxh3_64_intdigest(text.encode())
+
+
+def key_of_records(*parts: object) -> int:
+    return xxh3_64_intdigest(msgpack.encode(parts)) >> 1  # SQLite's integers are signed
 
 
 def keys_of(texts: Iterable[str]) -> Iterable[int]:

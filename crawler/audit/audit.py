@@ -1,7 +1,9 @@
 """The audit's steps, in order."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import chain
+
+import numpy as np
 
 from crawler.audit import repeats
 from crawler.audit.checks import Checks
@@ -12,9 +14,12 @@ from crawler.audit.gate import without_ignored
 from crawler.audit.graph import LINKED, POINTED_TO, Graph
 from crawler.audit.lastmod import Dating
 from crawler.audit.redirects import RedirectChains, check_move
+from crawler.audit.result import REACHES, REASONS, Audit, Columns, Flags, Numbers
+from crawler.audit.sections import Sections
 from crawler.config import Options
 from crawler.findings import FindingCode
 from crawler.model.results import Finding, Source
+from crawler.model.states import UrlState
 from crawler.model.verdicts import Reach, Reason
 from crawler.store.crawl import Crawl
 from crawler.store.published import PublishManifest
@@ -22,7 +27,7 @@ from crawler.store.state import Store
 from crawler.web import dates
 
 
-class Audit:
+class Auditor:
     """The findings go to the store; the rest is here."""
 
     def __init__(self, store: Store, crawl: Crawl, manifest: PublishManifest, options: Options, now: int) -> None:
@@ -46,6 +51,73 @@ class Audit:
         self.findings = store.findings.replace(without_ignored(findings, options.ignore_finding))
         self.extended = extensions.extended
         self.diagnosis = diagnose(evidence)
+        self._graph = graph
+        self.sections = Sections(evidence, manifest)
+
+    def result(self) -> Audit:
+        evidence, verdicts, graph = self.evidence, self.verdicts, self._graph
+
+        def marked(ids: Iterable[int]) -> Flags:
+            flags = np.zeros(verdicts.size, np.bool_)
+            flags[list(ids)] = True
+            return flags
+
+        def spread(values: dict[int, int]) -> Numbers:
+            column = np.zeros(verdicts.size, np.uint32)
+            column[list(values)] = list(values.values())
+            return column
+
+        reason = np.array([REASONS.index(each) for each in verdicts.reason], np.uint8)
+        grace = np.array(evidence.missed)
+        indexable = np.isin(reason, [REASONS.index(each) for each in (None, Reason.OMITTED, Reason.ORPHAN)])
+        columns = Columns(
+            reason=reason,
+            reach=np.array([REACHES.index(each) for each in verdicts.reach], np.uint8),
+            route=np.array(graph.reached),
+            fetched=np.array(verdicts.fetched) > 0,
+            has_links=np.frombuffer(evidence.states, np.uint8) >= UrlState.CACHED,
+            noindex=np.array(verdicts.fetched) == 2,
+            indexable=indexable & (grace == 0),
+            grace_since=grace,
+            listed=np.array(verdicts.listed_in) > 0,
+            vouched=marked(each for file in evidence.store.listed.files() if not file.ours for each in file.ids),
+            seed=marked(evidence.crawl.seeds),
+            depth=np.array(verdicts.depth),
+            parent=np.array(verdicts.parent),
+            inlinks=np.array(verdicts.inlinks),
+            nofollow_inlinks=np.array(graph.nofollow_inlinks),
+            noindex_inlinks=np.array(graph.noindex_inlinks),
+            has_outlinks=np.array(graph.leads_on) > 0,
+            redirects=np.array(evidence.redirects) > 0,
+            redirect_target=np.array(evidence.hop),
+            canonical=spread(evidence.canonical),
+            duplicate_of=spread(verdicts.twins),
+            content=np.where(
+                marked(each for ids in evidence.alike.values() for each in ids), evidence.content, 0
+            ).astype(np.uint64),
+            section=np.array(verdicts.section),
+            lastmod=np.array(verdicts.lastmod),
+            changed=marked(self.dating.announced),
+            lastmod_untrue=marked(self.dating.untrue),
+            dated_content=np.array(self.dating.content),
+            sitemap_lastmod=np.array(evidence.claimed),
+        )
+        return Audit(
+            crawl=evidence.crawl,
+            options=evidence.options,
+            now=evidence.now,
+            rules=evidence.rules,
+            scope=evidence.scope,
+            columns=columns,
+            sections=verdicts.sections,
+            section_paths=self.sections.paths,
+            home=RedirectChains(evidence.store, verdicts).of(evidence.crawl.start).end or evidence.crawl.start,
+            gaps=self.gaps,
+            unreadable=[number for number in evidence.unknown if verdicts.depth[number] >= 0],
+            unfetched=evidence.cut,
+            left_out=[],
+            churn=len(self.dating.changed) if self.dating.churn else 0,
+        )
 
     def _gaps(self) -> Iterator[str]:
         """Why the crawl is incomplete, if it is."""

@@ -52,7 +52,7 @@ class AuditContext:
         self.listing = crawl.listing or SitemapImport()
         self.rules = replace(crawl.rules, include=options.include, exclude=options.exclude)
         self.scope = Scope(self.rules)
-        self.states = (store.get("fates", bytes) or b"").ljust(size, b"\0")
+        self.states = (store.states.get() or b"").ljust(size, b"\0")
         self.verdicts = Verdicts(size)
         self.hop = zeros("I", size)  # where a redirect leads, if that is on the site
         self.redirects = bytearray(size)

@@ -12,8 +12,6 @@ from crawler.audit.verdicts import UNFETCHED, Verdicts
 from crawler.errors import JobError, UsageError
 from crawler.model.results import Finding, Page, Source
 from crawler.model.verdicts import Reason
-from crawler.store.crawl import Crawl
-from crawler.store.format1 import PackedVerdicts
 from crawler.store.state import Store
 from crawler.web.scope import Scope, first_match
 from crawler.web.urls import Normaliser
@@ -35,7 +33,7 @@ class Explanation(Page, frozen=True):
 
 def explain(store: Store, typed: str) -> Explanation:
     """`typed` is a URL in any spelling, or a path."""
-    packed, crawl = store.get("verdicts", PackedVerdicts), store.get("pass", Crawl)
+    packed, crawl = store.verdicts.get(), store.crawl.get()
     if not packed or not crawl:
         raise JobError(f"the first crawl into {store.out} has not finished. Run it again, and it goes on")
     verdicts, scope = Verdicts.unpacked(packed), Scope(packed.rules)

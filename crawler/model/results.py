@@ -46,3 +46,14 @@ class Page(Struct, frozen=True, gc=False):
     reason: Reason | None
     section: str | None
     lastmod: str | None
+
+
+class LeftOut(Struct, frozen=True):
+    """URLs of one pattern that the content rule keeps out of the sitemaps."""
+
+    reason: Reason
+    pattern: str  # for people, such as */reviews/add/
+    keep: str  # the value of --keep that lists them
+    count: int
+    unfetched: int  # of that count
+    example: str

@@ -23,6 +23,18 @@ class Reason(StrEnum):
     TOO_LONG = "too-long"
     ORPHAN = "orphan"
     NOT_FOUND = "not-found"
+    ACTION = "action"
+    PRIVATE = "private"
+    UNLINKED = "unlinked"
+    VARIANT = "variant"
+    PAGINATION = "pagination"
+    REPEATED_FORM = "repeated-form"
+    UTILITY = "utility"
+    EMPTY = "empty"
+
+
+# The reasons that the content rule gives. `--keep`, a seed or the site's own sitemap overrules them.
+LOW_VALUE = (Reason.TRAP, Reason.VARIANT, Reason.PAGINATION, Reason.REPEATED_FORM, Reason.UTILITY, Reason.EMPTY)
 
 
 class Reach(StrEnum):

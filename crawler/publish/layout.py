@@ -14,7 +14,7 @@ from msgspec.structs import replace
 from xxhash import xxh3_64
 
 from crawler import limits
-from crawler.audit.audit import Audit
+from crawler.audit.audit import Auditor
 from crawler.audit.sections import NEWS
 from crawler.config import pairs
 from crawler.errors import UsageError
@@ -46,7 +46,7 @@ class Part:
 
 class Layout:
     def __init__(
-        self, audit: Audit, manifest: PublishManifest, homes: list[SitemapLocation], foreign: set[str], folder: Path
+        self, audit: Auditor, manifest: PublishManifest, homes: list[SitemapLocation], foreign: set[str], folder: Path
     ) -> None:
         """`foreign` names the files in the publish folder that are not ours to replace."""
         self._audit, self._verdicts, self._options = audit, audit.verdicts, audit.evidence.options

@@ -9,8 +9,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from crawler import limits
-from crawler.audit.audit import Audit
-from crawler.audit.sections import Sections
+from crawler.audit.audit import Auditor
 from crawler.fetch import files
 from crawler.model.verdicts import Reason
 from crawler.publish import guard, swap
@@ -34,7 +33,7 @@ def _replaced(index: Path) -> tuple[int, set[Path]]:
 
 
 class Plan:
-    def __init__(self, audit: Audit, before: PublishManifest) -> None:
+    def __init__(self, audit: Auditor, before: PublishManifest) -> None:
         evidence, options = audit.evidence, audit.evidence.options
         self._audit, self._before, self._now, store = audit, before, evidence.now, evidence.store
         folder = str(Path(options.publish_dir).absolute()) if options.publish_dir else ""
@@ -54,7 +53,7 @@ class Plan:
         staged = store.folder / swap.STAGED
         shutil.rmtree(staged, ignore_errors=True)
         staged.mkdir()
-        sections = Sections(evidence, before)
+        sections = audit.sections
         layout = Layout(audit, before, self.homes, foreign, staged)
         self._was_in, self._is_in = unpacked("I", before.placement, audit.verdicts.size), layout.placement
         self.changes = self._changes()

@@ -17,7 +17,7 @@ from msgspec.structs import replace
 from crawler.errors import JobError
 from crawler.publish import indexnow
 from crawler.publish.hosting import INDEX
-from crawler.store.published import Changes, Journal, PublishManifest, Snapshot
+from crawler.store.published import Journal, PublishManifest, Snapshot
 from crawler.store.state import Store
 
 STAGED = "staged"
@@ -78,7 +78,7 @@ def discard(store: Store) -> None:
 
 def rollback(store: Store) -> PublishManifest:
     """Put back the files that the last change replaced. Doing it twice undoes it."""
-    snapshot, manifest = store.get("snapshot", Snapshot), store.get("earlier ledger", PublishManifest)
+    snapshot, manifest = store.snapshot.get(), store.earlier_manifest.get()
     if not snapshot or not manifest or not any(map(_is_index, snapshot.names)):
         raise JobError(f"{store.out} holds no earlier set to go back to")
     if manifest.folder != snapshot.folder:  # that set is still where it was; these files were somebody else's
@@ -89,7 +89,7 @@ def rollback(store: Store) -> PublishManifest:
 
 
 def _begin(store: Store, manifest: PublishManifest, source: str, names: list[str], announce: bool) -> None:
-    folder, current = folder_of(store, manifest.folder), store.get("ledger", PublishManifest) or PublishManifest()
+    folder, current = folder_of(store, manifest.folder), store.manifest.get() or PublishManifest()
     owned = [file.name for file in current.files] if current.folder == manifest.folder else []
     present = [name for name in dict.fromkeys([*owned, *names]) if (folder / name).is_file()]
     filecmp.clear_cache()
@@ -101,7 +101,7 @@ def _begin(store: Store, manifest: PublishManifest, source: str, names: list[str
 
     snapshot = None
     if writes or deletes:
-        last = store.get("snapshot", Snapshot)
+        last = store.snapshot.get()
         snapshot = Snapshot(
             _SNAPSHOTS[last is not None and last.place == _SNAPSHOTS[0]], manifest.folder, tuple(present)
         )
@@ -114,8 +114,8 @@ def _begin(store: Store, manifest: PublishManifest, source: str, names: list[str
             _sync(store.folder / source / name)
         _sync_folders([*(store.folder / source / name for name in writes), store.folder / source])
     journal = Journal(manifest.folder, source, tuple(writes), tuple(deletes), snapshot, announce)
-    store.put("next ledger", manifest)
-    store.put("journal", journal)
+    store.next_manifest.put(manifest)
+    store.journal.put(journal)
     store.sync()
     try:
         _copy_beside(store, journal)
@@ -123,8 +123,8 @@ def _begin(store: Store, manifest: PublishManifest, source: str, names: list[str
         for name in writes:
             with suppress(OSError):
                 _beside(folder / name).unlink()
-        store.drop("journal")
-        store.drop("next ledger")
+        store.journal.drop()
+        store.next_manifest.drop()
         store.commit()
         raise
     _switch(store, journal)
@@ -132,7 +132,7 @@ def _begin(store: Store, manifest: PublishManifest, source: str, names: list[str
 
 def recover(store: Store) -> bool:
     """Finish a swap that was cut short. True if there was one."""
-    if journal := store.get("journal", Journal):
+    if journal := store.journal.get():
         _copy_beside(store, journal)
         _switch(store, journal)
     return journal is not None
@@ -154,16 +154,16 @@ def _switch(store: Store, journal: Journal) -> None:
         (folder / name).unlink(missing_ok=True)
 
     if journal.snapshot:
-        if not store.has("ledger"):
-            store.put("ledger", PublishManifest(journal.folder))
-        store.rename("ledger", "earlier ledger")
-        store.put("snapshot", journal.snapshot)
-    store.rename("next ledger", "ledger")
-    if changes := store.get("changes", Changes):
-        store.put("changes", replace(changes, published=journal.source == STAGED))
+        if not store.manifest.exists():
+            store.manifest.put(PublishManifest(journal.folder))
+        store.manifest.move_to(store.earlier_manifest)
+        store.snapshot.put(journal.snapshot)
+    store.next_manifest.move_to(store.manifest)
+    if changes := store.changes.get():
+        store.changes.put(replace(changes, published=journal.source == STAGED))
         if journal.announce:
             indexnow.enqueue(store, changes)
-    store.drop("journal")
+    store.journal.drop()
     store.sync()
     shutil.rmtree(store.folder / journal.source, ignore_errors=True)
     for place in _SNAPSHOTS:

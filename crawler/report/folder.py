@@ -6,7 +6,7 @@ from contextlib import contextmanager
 
 from msgspec import json
 
-from crawler.audit.audit import Audit
+from crawler.audit.audit import Auditor
 from crawler.report import ci, html
 from crawler.report.findings import write_findings
 from crawler.report.pages import PageFiles
@@ -15,7 +15,7 @@ from crawler.store.published import Changes
 
 
 @contextmanager
-def staged_report(audit: Audit, summary: Summary, changes: Changes) -> Iterator[None]:
+def staged_report(audit: Auditor, summary: Summary, changes: Changes) -> Iterator[None]:
     """Write the report, completing `summary`. It takes its place only if the body of the block succeeds."""
     evidence, verdicts, store = audit.evidence, audit.verdicts, audit.evidence.store
     folder = store.out / "report"

@@ -12,7 +12,7 @@ from crawler.store.state import Store
 
 
 def _rows_by_page(store: Store) -> Iterator[Iterator[Row]]:
-    states, urls = store.get("fates", bytes) or b"", [""] * store.urls.size
+    states, urls = store.states.get() or b"", [""] * store.urls.size
     for number, url in store.urls.all():
         urls[number] = url
     for number in sorted((n for n, state in enumerate(states) if state >= UrlState.CACHED), key=urls.__getitem__):

@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 
 from msgspec.structs import replace
 
-from crawler.audit.audit import Audit
+from crawler.audit.audit import Auditor
 from crawler.audit.gate import failing
 from crawler.audit.sections import NEWS
 from crawler.config import Options
@@ -24,28 +24,28 @@ from crawler.store.state import Store
 
 def audit_and_publish(store: Store, crawl: Crawl, options: Options, progress: Callable[[Progress], None]) -> Summary:
     """The report is written before the swap, so that a run which fails has published nothing."""
-    before = store.get("ledger", PublishManifest) or PublishManifest()
+    before = store.manifest.get() or PublishManifest()
     progress(Progress("auditing"))
-    audit = Audit(store, crawl, before, options, int(time.time()))
+    audit = Auditor(store, crawl, before, options, int(time.time()))
     progress(Progress("writing the set"))
     plan = Plan(audit, before)
     summary = _summary(audit, plan)
     progress(Progress("writing the report"))
     with staged_report(audit, summary, plan.changes):
         progress(Progress("publishing"))
-        store.put("verdicts", audit.verdicts.packed(options.omit, audit.evidence.rules))
-        store.put("changes", plan.changes)
+        store.verdicts.put(audit.verdicts.packed(options.omit, audit.evidence.rules))
+        store.changes.put(plan.changes)
         if summary.published:
             swap.publish(store, plan.manifest, announce=crawl.notifies)
         else:
             swap.discard(store)
-        store.put("pass", replace(crawl, finished=True))
+        store.crawl.put(replace(crawl, finished=True))
         prune(store)
         store.commit()
     return summary
 
 
-def _summary(audit: Audit, plan: Plan) -> Summary:
+def _summary(audit: Auditor, plan: Plan) -> Summary:
     evidence, changes = audit.evidence, plan.changes
     findings, failed_on = evidence.store.findings, failing(audit.findings, evidence.options.fail_on)
     counts = [len(ids) // 4 for ids in (changes.added, changes.changed, changes.removed)]

@@ -13,7 +13,6 @@ from crawler.model.verdicts import Reason
 from crawler.publish import swap
 from crawler.store.arrays import unpacked
 from crawler.store.crawl import Crawl
-from crawler.store.published import Changes
 from crawler.store.state import Store, open_store
 
 if TYPE_CHECKING:
@@ -40,7 +39,7 @@ class Diff(Struct, frozen=True):
 
 
 def crawled(store: Store) -> Crawl:
-    crawl = store.get("pass", Crawl)
+    crawl = store.crawl.get()
     if not crawl or not crawl.ended:
         raise JobError(f"the last crawl into {store.out} did not finish. Run it again, and it goes on")
     return crawl
@@ -62,7 +61,7 @@ def build(changes: dict[str, Any], progress: Callable[[Progress], None]) -> "Sum
 
 
 def diff(store: Store) -> Diff:
-    if not (changes := store.get("changes", Changes)):
+    if not (changes := store.changes.get()):
         raise JobError(f"no run into {store.out} has finished yet")
     added, changed, removed = (
         store.urls.texts(unpacked("I", ids)) for ids in (changes.added, changes.changed, changes.removed)

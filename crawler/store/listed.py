@@ -52,3 +52,9 @@ class SitemapEntries:
 
     def moves(self) -> Iterator[Move]:
         return (msgpack.decode(data, type=Move) for (data,) in self._db.execute("SELECT data FROM move"))
+
+    def url_ids(self) -> Iterator[int]:
+        """Every URL that a sitemap lists, or that a URL of an old site leads to."""
+        for file in self.files():
+            yield from file.ids
+        yield from (move.arrival for move in self.moves() if move.arrival)

@@ -8,12 +8,12 @@ from crawler.store.state import Store
 
 def prune(store: Store) -> None:
     size = store.urls.size
-    states = (store.get("fates", bytes) or b"").ljust(size, b"\0")
+    states = (store.states.get() or b"").ljust(size, b"\0")
     if states.count(UrlState.UNSEEN) <= 1:  # no URL has the number 0
         return
     unmet = {number for number, _ in store.urls.all() if states[number] == UrlState.UNSEEN}
-    for name in ("ledger", "earlier ledger"):
-        manifest = store.get(name, PublishManifest) or PublishManifest()
+    for slot in (store.manifest, store.earlier_manifest):
+        manifest = slot.get() or PublishManifest()
         placement, removed = unpacked("I", manifest.placement, size), unpacked("I", manifest.removed, size)
         unmet = {number for number in unmet if not (placement[number] or removed[number])}
     # A page that this pass did not fetch keeps its links, so the numbers in them must not be given out again.

@@ -4,49 +4,41 @@ import sqlite3
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
-from typing import TypeVar
-
-from msgspec import msgpack
 
 from crawler.errors import JobError, UsageError
 from crawler.store import schema
+from crawler.store.crawl import Crawl
 from crawler.store.findings import Findings
+from crawler.store.format1 import PackedVerdicts
 from crawler.store.indexnow import IndexNowQueue
 from crawler.store.listed import SitemapEntries
 from crawler.store.pages import Pages
+from crawler.store.published import Changes, Journal, PublishManifest, Snapshot
+from crawler.store.slot import Slot
 from crawler.store.urls import Urls
-
-T = TypeVar("T")
 
 
 class Store:
     """Nothing is durable before `commit`."""
 
     def __init__(self, out: Path, db: sqlite3.Connection) -> None:
-        self.out, self.folder, self.db = out, out / "state", db
-        self.urls, self.pages, self.listed, self.findings = Urls(db), Pages(db), SitemapEntries(db), Findings(db)
+        self.out = out
+        self.folder = out / "state"
+        self.db = db
+        self.urls = Urls(db)
+        self.pages = Pages(db)
+        self.listed = SitemapEntries(db)
+        self.findings = Findings(db)
         self.unsent = IndexNowQueue(db)
-
-    def get(self, name: str, kind: type[T]) -> T | None:
-        row = self.db.execute("SELECT data FROM record WHERE name = ?", (name,)).fetchone()
-        return None if row is None else msgpack.decode(row[0], type=kind)
-
-    def has(self, name: str) -> bool:
-        return self.db.execute("SELECT 1 FROM record WHERE name = ?", (name,)).fetchone() is not None
-
-    def put(self, name: str, record: object) -> None:
-        """A record can be 50 MB, and SQLite would copy a bound value twice."""
-        data = msgpack.encode(record)
-        row = self.db.execute("REPLACE INTO record VALUES (?, zeroblob(?))", (name, len(data))).lastrowid
-        with self.db.blobopen("record", "data", row or 0) as blob:
-            blob.write(data)
-
-    def drop(self, name: str) -> None:
-        self.db.execute("DELETE FROM record WHERE name = ?", (name,))
-
-    def rename(self, name: str, new: str) -> None:
-        self.drop(new)
-        self.db.execute("UPDATE record SET name = ? WHERE name = ?", (new, name))
+        self.crawl = Slot(db, "pass", Crawl)
+        self.states = Slot(db, "fates", bytes)  # a UrlState for each URL id
+        self.manifest = Slot(db, "ledger", PublishManifest)
+        self.earlier_manifest = Slot(db, "earlier ledger", PublishManifest)
+        self.next_manifest = Slot(db, "next ledger", PublishManifest)
+        self.snapshot = Slot(db, "snapshot", Snapshot)
+        self.journal = Slot(db, "journal", Journal)
+        self.changes = Slot(db, "changes", Changes)
+        self.verdicts = Slot(db, "verdicts", PackedVerdicts)
 
     def commit(self) -> None:
         """Survives a kill. Only `sync` also survives a power cut."""

@@ -14,15 +14,21 @@ from crawler.crawl.frontier.queue import Queue
 from crawler.crawl.frontier.redirects import NONE, PendingRedirects, RedirectState
 from crawler.crawl.frontier.traps import TrapDetector
 from crawler.crawl.workers.messages import Job, Result
-from crawler.keys import zeros
+from crawler.keys import key_of_records, zeros
 from crawler.model.pages import PageData
 from crawler.model.states import UrlState
 from crawler.store.pages import Links, Stored
 from crawler.store.state import Store
-from crawler.web.scope import Scope
+from crawler.web.extract import ExtractionOptions
+from crawler.web.scope import Scope, Site
 
 _QUEUED = int(UrlState.QUEUED)
 _FAR = 2**31 - 1
+
+
+def extraction_key(options: ExtractionOptions, site: Site) -> int:
+    """Equal for two crawls that would read the same data from the same response."""
+    return key_of_records(options, site)
 
 
 def conditional(number: int, url: str, before: Stored | None, recipe: int) -> Job:

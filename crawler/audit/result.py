@@ -1,0 +1,88 @@
+"""What the audit decides. Nothing changes it afterwards: the tables and the sitemaps are both made from it."""
+
+from dataclasses import dataclass
+from enum import IntEnum
+
+import numpy as np
+from numpy.typing import NDArray
+
+from crawler.config import Options
+from crawler.model.results import LeftOut
+from crawler.model.verdicts import Reach, Reason
+from crawler.store.crawl import Crawl
+from crawler.web.scope import Rules, Scope
+
+Flags = NDArray[np.bool_]
+Codes = NDArray[np.uint8]
+Numbers = NDArray[np.uint32]  # URL ids, counts, or seconds since the epoch; 0 is none
+Hashes = NDArray[np.uint64]
+
+# A column of reasons or reaches holds positions in these.
+REASONS = (None, *Reason)
+REACHES = (None, *Reach)
+INCLUDED = 0
+
+
+def code_of(reason: Reason | None) -> int:
+    return REASONS.index(reason)
+
+
+class Route(IntEnum):
+    """The best way that leads to a URL."""
+
+    NONE = 0  # only a sitemap or an earlier run names it
+    SEEDED = 1  # from a seed, or from a URL of an old site
+    POINTED_TO = 2  # by a canonical, hreflang or rel=next
+    LINKED = 3  # by links from the start URL
+
+
+@dataclass(frozen=True, kw_only=True)
+class Columns:
+    """Each column has one value for each URL id."""
+
+    reason: Codes  # INCLUDED, or why the generated sitemaps leave it out; NOT_FOUND for an id that this crawl never met
+    reach: Codes
+    route: Codes
+    fetched: Flags  # its stored page data is from this crawl
+    has_links: Flags  # its stored links count: it was fetched, or a limit cut it and earlier links stand in
+    noindex: Flags
+    indexable: Flags  # fetched and fit to list, whatever --omit and --orphans say
+    grace_since: Numbers  # it is included only because it was published before, since this time
+    listed: Flags  # an existing sitemap lists it, even one that we published
+    vouched: Flags  # one of the site's own sitemaps lists it
+    seed: Flags
+    depth: NDArray[np.int32]  # clicks from the start URL, or -1
+    parent: Numbers  # the step before it on a shortest path
+    inlinks: Numbers
+    nofollow_inlinks: Numbers
+    noindex_inlinks: Numbers
+    has_outlinks: Flags
+    redirects: Flags
+    redirect_target: Numbers  # if that is on the site
+    canonical: Numbers  # another URL of the site that it names
+    duplicate_of: Numbers  # for reason `duplicate`: the URL that is listed in its place
+    content: Hashes  # equal for indexable HTML pages with the same title and main content
+    section: Numbers  # a position in `Audit.sections`: the section that it is in, or would be in
+    lastmod: Numbers
+    changed: Flags  # its content changed since the published sitemaps were made
+    lastmod_untrue: Flags  # the site's sitemap moved its date, and its content is the same
+    dated_content: Hashes  # the content that `lastmod` is the date of; the manifest keeps it for the next audit
+    sitemap_lastmod: Numbers  # its date in the existing sitemap
+
+
+@dataclass(frozen=True, kw_only=True)
+class Audit:
+    crawl: Crawl
+    options: Options
+    now: int
+    rules: Rules  # those of the crawl, with this command's --include and --exclude
+    scope: Scope
+    columns: Columns
+    sections: list[str]
+    section_paths: dict[str, str]  # the name of each path that is a section; the manifest keeps it
+    home: int  # the page that the start URL leads to
+    gaps: list[str]  # why the crawl is incomplete, if it is
+    unreadable: list[int]  # linked URLs whose links are unknown, and which may lead to an unproven orphan
+    unfetched: int  # how many URLs a limit cut
+    left_out: list[LeftOut]  # what the content rule left out, by pattern
+    churn: int  # if most pages changed at once, how many
