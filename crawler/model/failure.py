@@ -4,7 +4,7 @@ from enum import StrEnum
 
 
 class Failure(StrEnum):
-    """Why a request gave no usable answer."""
+    """Why a request gave no usable response."""
 
     TIMEOUT = "timeout"
     DNS = "dns"
@@ -22,3 +22,23 @@ class Failure(StrEnum):
     REDIRECT_LOOP = "redirect-loop"
     BROWSER = "browser"
     FILE = "file"
+    BAD_HEADER = "bad-header"  # browsers may put up with it, but our HTTP library does not
+    EXCEPTION = "exception"  # our own code raised while it read the page
+
+    @property
+    def unreadable(self) -> bool:
+        """A visitor may well see the page although we could not read it, so a link to it is not broken."""
+        return self in _UNREADABLE
+
+
+_UNREADABLE = frozenset(
+    {
+        Failure.TOO_LARGE,
+        Failure.OVER_COMPRESSED,
+        Failure.PARSER_LIMIT,
+        Failure.CHALLENGE,
+        Failure.BROWSER,
+        Failure.BAD_HEADER,
+        Failure.EXCEPTION,
+    }
+)
