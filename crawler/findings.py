@@ -37,6 +37,10 @@ class FindingCode(StrEnum):
         "broken-link", _E, "Broken links",
         "Pages link to a URL that answers with an error or not at all.",
         "Correct or remove the links, or redirect the URL to its replacement.")
+    SEED_BROKEN = (
+        "seed-broken", _E, "Broken URLs in your list",
+        "A URL that you gave with --seed responds with an error or not at all, or is a soft 404.",
+        "Restore the page, or redirect the URL to its replacement.")
     PAGE_UNREADABLE = (
         "page-unreadable", _W, "Pages that could not be read",
         "The page was too large or too tangled to parse, or the server turned the crawler away.",
@@ -186,6 +190,10 @@ class FindingCode(StrEnum):
         "orphan", _W, "Orphan pages",
         "The existing sitemap lists this page, but no path of links leads to it from the start URL.",
         "Link to it, or retire it.")
+    POSSIBLE_ORPHAN = (
+        "possible-orphan", _W, "Possible orphans",
+        "No link to this page was found, but part of the site could not be read, and the link may be there.",
+        "Fix the URLs that it names, or lift the limit, and crawl again.")
     UNLISTED = (
         "unlisted", _W, "Indexable but not listed",
         "The existing sitemap leaves out an indexable page.",

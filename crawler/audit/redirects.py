@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from crawler import limits
+from crawler.audit.result import REASONS, Columns
 from crawler.audit.verdicts import UNFETCHED, Verdicts
 from crawler.findings import FindingCode
 from crawler.model.failure import Failure
@@ -37,6 +38,32 @@ class RedirectChain(NamedTuple):
     def __str__(self) -> str:
         answers = (hop.error or hop.status for hop in self.hops)
         return " -> ".join(f"{hop.url} ({answer})" if answer else hop.url for hop, answer in zip(self.hops, answers))
+
+
+def chain_of(store: Store, columns: Columns, url_id: int) -> RedirectChain:
+    """Follow a URL of the site to where it ends."""
+    hops: list[Hop] = []
+    visited = []
+    while True:
+        url = store.urls.text(url_id)
+        if url_id in visited or len(hops) > limits.HOPS:
+            return RedirectChain(hops[0].url, [*hops, Hop(url, None)], 0, Reason.REDIRECT, True)
+        page = store.pages.facts(url_id) if columns.fetched[url_id] else UNFETCHED
+        hops.append(Hop(url, page.status, page.temporary, page.error or ""))
+        visited.append(url_id)
+        if not page.redirect_to:
+            return RedirectChain(hops[0].url, hops, url_id, REASONS[columns.reason[url_id]], False)
+        if not (onward := store.pages.links(url_id).follow):
+            return RedirectChain(hops[0].url, [*hops, Hop(page.redirect_to, None)], 0, Reason.EXCLUDED, False)
+        url_id = onward[0]
+
+
+def chain_of_move(store: Store, columns: Columns, move: Move) -> RedirectChain:
+    """Follow a URL of an old site to where it ends."""
+    if move.arrival:
+        rest = chain_of(store, columns, move.arrival)
+        return rest._replace(url=move.url, hops=[*move.hops, *rest.hops])
+    return RedirectChain(move.url, list(move.hops), 0, Reason.EXCLUDED, move.hops[-1].error == Failure.REDIRECT_LOOP)
 
 
 class RedirectChains:

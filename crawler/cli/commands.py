@@ -3,7 +3,7 @@
 import argparse
 import atexit
 import gc
-import io
+import os
 import signal
 import sys
 import threading
@@ -14,10 +14,10 @@ from msgspec import json
 
 from crawler import api
 from crawler.cli import views
-from crawler.cli.exits import Exit
-from crawler.cli.terminal import Display, say, show_each
+from crawler.cli.terminal import Display, logging_to_stderr, say, show_each, until_reader_leaves
 from crawler.config import OPTIONS, Options, from_environment, from_file, taken_by
 from crawler.errors import UsageError
+from crawler.model.results import Exit
 
 if TYPE_CHECKING:
     from crawler.report.summary import Summary
@@ -35,8 +35,7 @@ def _interrupt_again(lost: "sys.UnraisableHookArgs") -> None:
 
 def run(args: argparse.Namespace) -> Exit:
     """Flags win over the environment, and that over the file. One file can serve every command."""
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace", write_through=False)
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # numpy would start a thread for each core, and use none
     gc.set_threshold(20_000, 20, 50)  # our records hold no cycles, and the default would walk them over and over
     atexit.register(gc.freeze)  # nor is the last collection worth waiting for
     sys.unraisablehook = _interrupt_again
@@ -45,12 +44,15 @@ def run(args: argparse.Namespace) -> Exit:
         args.url = args.url or given.get("url")
     given |= from_environment() | {name: value for name, value in vars(args).items() if name in OPTIONS}
     names = taken_by("crawl" if args.command == "demo" else args.command)
-    return _COMMANDS[args.command](args, {name: value for name, value in given.items() if name in names})
+    given = {name: value for name, value in given.items() if name in names}
+    with logging_to_stderr(given.get("verbose") is True), until_reader_leaves():
+        return _COMMANDS[args.command](args, given)
+    return Exit.DONE
 
 
 def _conclusion(summary: "Summary", lead: str) -> Exit:
     views.summary(summary, lead)
-    return Exit.REFUSED if summary.refusal else Exit.FINDINGS if summary.failed_on else Exit.DONE
+    return summary.exit_code
 
 
 def _crawl(args: argparse.Namespace, given: dict[str, Any]) -> Exit:
@@ -84,7 +86,8 @@ def _print_json(result: object) -> None:
 
 def _validate(args: argparse.Namespace, given: dict[str, Any]) -> Exit:
     result = api.validate(args.source, Options(**given))
-    (_print_json if args.json else views.validation)(result)
+    with until_reader_leaves():
+        (_print_json if args.json else views.validation)(result)
     return Exit.FINDINGS if result.failed_on else Exit.DONE
 
 

@@ -1,13 +1,11 @@
 """The command line: its grammar, and the exit codes. Nothing heavy is imported until a command runs."""
 
 import argparse
-import os
 import sys
 from collections.abc import Sequence
 from typing import Any
 
 from crawler import __version__
-from crawler.cli.exits import Exit
 from crawler.config import DEFAULTS, OPTIONS, is_repeatable, spelt, suggest, taken_by, variable
 from crawler.errors import SitechartError, UsageError
 
@@ -31,7 +29,10 @@ _COMMANDS: dict[str, tuple[str, list[tuple[str, dict[str, Any]]]]] = {
     "explain": ("say why a URL is in the set or out of it", [("url", {"metavar": "URL"}), _JSON]),
     "diff": ("show what the last run added, changed and removed", [_JSON, _FINDINGS]),
     "export": ("print the link graph as CSV", [("what", {"choices": ["links"]})]),
-    "rollback": ("put the previous set back", []),
+    "rollback": (
+        "put earlier sitemaps back",
+        [("--to", {"metavar": "RUN", "type": int, "help": "the run, from `history`; by default the previous one"})],
+    ),
 }
 
 
@@ -92,22 +93,22 @@ def _parse(argv: Sequence[str]) -> argparse.Namespace:
 
 def main(argv: Sequence[str] | None = None) -> int:
     args = _parse(sys.argv[1:] if argv is None else argv)
-    try:
-        from crawler.cli import commands, terminal
+    from crawler.cli import terminal
+    from crawler.model.results import Exit
 
-        try:
-            code: int = commands.run(args)
-            sys.stdout.flush()
-        except SitechartError as error:
-            terminal.say(f"sitechart: {error}")
-            return Exit.USAGE if isinstance(error, UsageError) else Exit.FAILED
-        except OSError as error:  # standard output: the store reports its own faults
-            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-            if isinstance(error, BrokenPipeError):
-                return Exit.DONE
-            terminal.say(f"sitechart: {error}")
-            return Exit.FAILED
+    terminal.open_streams()
+    try:
+        from crawler.cli import commands
+
+        return commands.run(args)
+    except SitechartError as error:
+        terminal.say(f"sitechart: {error}")
+        return Exit.USAGE if isinstance(error, UsageError) else Exit.FAILED
+    except OSError as error:  # of standard output, since the store reports its own faults
+        terminal.discard(sys.stdout)
+        terminal.say(f"sitechart: {error}")
+        return Exit.FAILED
     except KeyboardInterrupt:
-        print("\nInterrupted." + (" The same command goes on from here." * (args.command == "crawl")), file=sys.stderr)
+        terminal.say()
+        terminal.say("Interrupted. Run the same command to resume." if args.command == "crawl" else "Interrupted.")
         return Exit.INTERRUPTED
-    return code

@@ -1,12 +1,15 @@
 """Writing to a terminal or a log. A site's text is escaped here, so it can never act as a control sequence."""
 
+import io
+import logging
 import os
 import shutil
 import sys
 import time
-from collections.abc import Iterable
-from contextlib import suppress
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from itertools import islice
+from pathlib import Path
 from typing import Self, TextIO
 
 from crawler.codec import printable
@@ -30,10 +33,37 @@ def _line(stream: TextIO, pieces: tuple[Piece, ...]) -> str:
     )
 
 
+def open_streams() -> None:
+    """A stream that was closed at the start, as by `2>&-`, discards its text. Results are always UTF-8."""
+    for name in ("stdout", "stderr"):
+        if getattr(sys, name) is None:
+            setattr(sys, name, Path(os.devnull).open("w", encoding="utf-8"))  # noqa: SIM115
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace", write_through=False)
+
+
+def discard(stream: TextIO) -> None:
+    """Give up on a stream. Python would otherwise flush it again at exit, fail, and change the exit code to 120."""
+    with Path(os.devnull).open("wb") as nowhere:
+        os.dup2(nowhere.fileno(), stream.fileno())
+
+
+@contextmanager
+def until_reader_leaves() -> Iterator[None]:
+    """Print a result. A reader that stops early, as `head` does, ends the printing and changes no exit code."""
+    try:
+        yield
+        sys.stdout.flush()
+    except BrokenPipeError:
+        discard(sys.stdout)
+
+
 def _tell(text: str) -> None:
-    with suppress(OSError):  # a log that cannot be written is no reason to stop a crawl
+    try:
         sys.stderr.write(text)
         sys.stderr.flush()
+    except OSError:  # a log that cannot be written is no reason to stop a crawl
+        discard(sys.stderr)
 
 
 def say(*pieces: Piece) -> None:
@@ -51,6 +81,34 @@ def show_each(mark: Piece, texts: Iterable[str]) -> None:
     prefix, remaining = _line(sys.stdout, (mark,)), iter(texts)
     while batch := list(islice(remaining, 2000)):
         sys.stdout.write(prefix + f"\n{prefix}".join(map(printable, batch)) + "\n")
+
+
+class _LogLines(logging.Handler):
+    """Writes each record to standard error, in place of the progress line, which is then drawn again below it."""
+
+    def emit(self, record: logging.LogRecord) -> None:
+        if _is_live(sys.stderr):
+            _tell("\r\x1b[K")
+        say(("dim", time.strftime("%H:%M:%S ", time.localtime(record.created))), record.getMessage())
+        if record.exc_info:
+            for line in logging.Formatter().formatException(record.exc_info).split("\n"):
+                say("  ", line)
+
+
+@contextmanager
+def logging_to_stderr(verbose: bool) -> Iterator[None]:
+    """The log is shown only with --verbose. Without it, what the user must know is in the summary."""
+    logger = logging.getLogger("crawler")
+    handler = _LogLines() if verbose else logging.NullHandler()
+    level = logger.level
+    logger.addHandler(handler)
+    if verbose:
+        logger.setLevel(logging.DEBUG)
+    try:
+        yield
+    finally:
+        logger.removeHandler(handler)
+        logger.setLevel(level)
 
 
 class Display:

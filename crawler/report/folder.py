@@ -38,4 +38,4 @@ def staged_report(audit: Auditor, summary: Summary, changes: Changes) -> Iterato
         shutil.rmtree(aside, ignore_errors=True)
 
 
-_UNKNOWN_YET = ("announced", "warnings")
+_UNKNOWN_YET = ("announced", "warnings", "after_publish_failed")

@@ -7,6 +7,7 @@ from msgspec import Struct
 
 from crawler.audit.verdicts import Verdicts
 from crawler.findings import FindingCode
+from crawler.model.results import Exit
 from crawler.model.verdicts import Reach, Reason
 from crawler.store.state import Store
 
@@ -101,6 +102,15 @@ class Summary(Struct, kw_only=True):
     # What happens after publishing is known only to the caller, since the report is written before.
     announced: int = 0
     warnings: list[str] = []
+    after_publish_failed: bool = False
+
+    @property
+    def exit_code(self) -> Exit:
+        if self.refusal:
+            return Exit.REFUSED
+        if self.failed_on:
+            return Exit.FINDINGS
+        return Exit.AFTER_PUBLISH if self.after_publish_failed else Exit.DONE
 
 
 def add_counts(summary: Summary, store: Store, verdicts: Verdicts, ids: Sequence[int]) -> None:
