@@ -76,6 +76,7 @@ class Auditor:
             route=np.array(graph.reached),
             fetched=np.array(verdicts.fetched) > 0,
             has_links=np.frombuffer(evidence.states, np.uint8) >= UrlState.CACHED,
+            failing=marked(each for each, _, page in evidence.answers() if verdicts.fetched[each] and page.failing),
             noindex=np.array(verdicts.fetched) == 2,
             indexable=indexable & (grace == 0),
             grace_since=grace,

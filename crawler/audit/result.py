@@ -45,6 +45,7 @@ class Columns:
     route: Codes
     fetched: Flags  # its stored page data is from this crawl
     has_links: Flags  # its stored links count: it was fetched, or a limit cut it and earlier links stand in
+    failing: Flags  # fetched, with a failure that may pass
     noindex: Flags
     indexable: Flags  # fetched and fit to list, whatever --omit and --orphans say
     grace_since: Numbers  # it is included only because it was published before, since this time

@@ -57,6 +57,7 @@ class PageData(Record, frozen=True):
     login: bool = False
     private: bool = False  # the site is public, and only a request with the login gets this page
     hash_routes: bool = False  # it links to views such as #/about, which are no URLs of their own
+    sitemaps: tuple[str, ...] = ()  # named by <link rel=sitemap>
     elsewhere: str = ""  # where the links of a page with hardly any internal ones go
     notes: tuple[Note, ...] = ()
 
