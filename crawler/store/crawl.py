@@ -26,6 +26,7 @@ class Crawl(Record, frozen=True):
     not_found_pages: tuple[str, ...] = ()  # and the error pages that they redirected to
     notifies: bool = False  # an IndexNow key was given
     cut_by: str = ""  # the limit that ended it
+    hosts_down: tuple[str, ...] = ()  # the roots that were given up
     requests: int = 0
     ended: int = 0  # when the last URL was fetched
     finished: bool = False  # and the set was published or refused

@@ -134,6 +134,12 @@ class Pages:
     def fit(self, number: int) -> SitemapExtensions:
         return decode_extras(self._db.execute("SELECT data FROM fit WHERE id = ?", (number,)).fetchone()[0])
 
+    def discard(self, ids: Iterable[int]) -> None:
+        """Drop responses that turn out to belong to an incident."""
+        listed = id_list(ids)
+        for table in ("page", "link", "extras"):
+            self._db.execute(f"DELETE FROM {table} WHERE id IN (SELECT value FROM json_each(?))", (listed,))
+
     def forget(self, pages: Iterable[int], urls: Iterable[int]) -> None:
         ids = id_list(pages)
         for table in ("page", "link", "extras", "carried"):

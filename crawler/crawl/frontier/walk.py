@@ -53,6 +53,10 @@ class Walk:
         self._frontier.seed([self._pass.start])
         self._frontier.take(1)
 
+    def refused(self) -> Iterator[int]:
+        """The URLs that the scope or robots.txt kept from being fetched."""
+        return (url_id for url_id, state in enumerate(self._frontier.states) if state == UrlState.REFUSED)
+
     def _remembered_urls(self) -> tuple[list[int], Iterator[int]]:
         """The URLs of the published set, and those that left it lately."""
         manifest, recent = self._store.manifest.get() or PublishManifest(), time.time() - limits.RECHECK
