@@ -1,7 +1,10 @@
-"""The catalogue of findings. The report, `--fail-on` and docs/findings.md are all made from it."""
+"""The catalogue of findings. The checks, the report, `--fail-on` and docs/findings.md are all made from it.
+
+An entry with a `Check` needs no other code. The rest are found in `crawler.checks`, or while a page or sitemap is read.
+"""
 
 from enum import StrEnum
-from typing import Self
+from typing import NamedTuple, Self
 
 
 class Severity(StrEnum):
@@ -11,8 +14,24 @@ class Severity(StrEnum):
 
     @property
     def rank(self) -> int:
-        """0 is the gravest."""
+        """0 is the most severe."""
         return list(Severity).index(self)
+
+
+class Cites(StrEnum):
+    """What a finding names as the places to fix."""
+
+    NOTHING = "nothing"
+    LINKS = "links"  # the pages that link to the URL or, if none does, the sitemaps that list it
+    SITEMAPS = "sitemaps"
+
+
+class Check(NamedTuple):
+    """A finding as SQL on the columns of `crawler.results.writing.urls`. `crawler.checks.conditions` has the $names."""
+
+    condition: str
+    message: str
+    cites: Cites = Cites.NOTHING
 
 
 _E, _W, _N = Severity
@@ -25,30 +44,51 @@ class FindingCode(StrEnum):
     label: str
     meaning: str
     fix: str
+    check: Check | None
 
-    def __new__(cls, code: str, severity: Severity = _N, label: str = "", meaning: str = "", fix: str = "") -> Self:
+    def __new__(
+        cls,
+        code: str,
+        severity: Severity = _N,
+        label: str = "",
+        meaning: str = "",
+        fix: str = "",
+        check: Check | None = None,
+    ) -> Self:
         member = str.__new__(cls, code)
         member._value_ = code
-        member.severity, member.label, member.meaning, member.fix = severity, label, meaning, fix
+        member.severity = severity
+        member.label = label
+        member.meaning = meaning
+        member.fix = fix
+        member.check = check
         return member
 
     # fmt: off
     BROKEN_LINK = (
         "broken-link", _E, "Broken links",
-        "Pages link to a URL that answers with an error or not at all.",
-        "Correct or remove the links, or redirect the URL to its replacement.")
+        "Pages link to a URL that responds with an error or not at all.",
+        "Correct or remove the links, or redirect the URL to its replacement.",
+        Check("broken AND inlinks > 0", "response", Cites.LINKS))
     SEED_BROKEN = (
         "seed-broken", _E, "Broken URLs in your list",
         "A URL that you gave with --seed responds with an error or not at all, or is a soft 404.",
-        "Restore the page, or redirect the URL to its replacement.")
+        "Restore the page, or redirect the URL to its replacement.",
+        Check("seed AND (broken OR reason = 'soft-404')", "coalesce(response, rule)"))
     PAGE_UNREADABLE = (
         "page-unreadable", _W, "Pages that could not be read",
-        "The page was too large or too tangled to parse, or the server turned the crawler away.",
-        "Open it in a browser. If it is sound, let the crawler in or make the page smaller.")
+        "The page was too large or tangled to parse, its HTTP was not valid, or the server turned the crawler away.",
+        "Open it in a browser. If it works there, correct what the message names, or let the crawler in.",
+        Check("unreadable", "response", Cites.LINKS))
     NEEDS_RENDERING = (
         "needs-rendering", _W, "Pages built by scripts",
         "The HTML is an empty shell, so its text and links exist only after scripts run.",
-        "Crawl with --render, and consider rendering on the server.")
+        "Crawl with --render, and consider rendering on the server.",
+        Check("needs_rendering", "'it has scripts but no content of its own'"))
+    HASH_ROUTES = (
+        "hash-routes", _N, "Views behind a #",
+        "Links such as #/about lead to views that have no URL of their own, which search engines do not index.",
+        "Give each view a real path, with the History API.")
     LINK_MALFORMED = (
         "link-malformed", _W, "Malformed links",
         "A link's address is not a URL, so no browser can follow it.",
@@ -60,7 +100,8 @@ class FindingCode(StrEnum):
     LINK_TO_REDIRECT = (
         "link-to-redirect", _N, "Links to redirects",
         "Pages link to a URL that redirects, which costs every visitor a round trip.",
-        "Link to the final URL.")
+        "Link to the final URL.",
+        Check("redirect_kind = 'moved' AND inlinks > 0", "response", Cites.LINKS))
     LINK_OTHER_SPELLING = (
         "link-other-spelling", _N, "Links to another spelling of the site",
         "Links use another scheme, or add or drop www. They were read as links to the site itself.",
@@ -68,60 +109,81 @@ class FindingCode(StrEnum):
     ONLY_NOFOLLOW = (
         "only-nofollow", _N, "Linked only with nofollow",
         "Every link to this indexable page is nofollow.",
-        "Add an ordinary link if the page should rank.")
+        "Add an ordinary link if the page should rank.",
+        Check(
+            "indexable AND depth > 0 AND NOT via_redirect AND nofollow_inlinks = inlinks",
+            "'every link to it is nofollow'",
+            Cites.LINKS))
     ONLY_FROM_NOINDEX = (
         "only-from-noindex", _N, "Linked only from noindex pages",
         "Every link to this indexable page stands on a noindex page, which search engines visit rarely.",
-        "Link to it from an indexable page.")
+        "Link to it from an indexable page.",
+        Check(
+            "indexable AND depth > 0 AND NOT via_redirect AND noindex_inlinks = inlinks "
+            "AND nofollow_inlinks < inlinks",
+            "'every link to it is on a noindex page'",
+            Cites.LINKS))
     ONLY_INDIRECT = (
         "only-indirect", _N, "Reached only indirectly",
-        "No click path leads here: only a canonical, hreflang, rel=next, an orphan or an earlier set does.",
-        "Link to it from a page that visitors can reach.")
+        "No click path leads here: only a canonical, hreflang, rel=next or an orphan does.",
+        "Link to it from a page that visitors can reach.",
+        Check(
+            "indexable AND reach = 'indirect' AND route <> 'seeded' AND NOT $cut",
+            "'no path of links leads to it from the start URL'",
+            Cites.LINKS))
     DEEP_PAGE = (
         "deep-page", _N, "Deep pages",
         "The page is more than five clicks from the start URL.",
-        "Link to it from a hub or category page.")
+        "Link to it from a hub or category page.",
+        Check("indexable AND depth > $deep", "'it is ' || depth || ' clicks from the start'"))
     DEAD_END = (
         "dead-end", _N, "Dead ends",
         "The page links to no other page of the site.",
-        "Add navigation or related links.")
+        "Add navigation or related links.",
+        Check("indexable AND html AND NOT has_outlinks", "'it links to no other page of the site'"))
     TRAP = (
         "trap", _W, "Crawler traps",
         "Links here lead to endless URLs with repeating content. The crawl stopped following them.",
-        "End the series, or block its URLs in robots.txt. For real pages, list them in a sitemap or use --seed.")
+        "End the series, or block its URLs in robots.txt. For real pages, list them in a sitemap or use --keep.")
 
     REDIRECT_LOOP = (
         "redirect-loop", _E, "Redirect loops",
         "The redirects never arrive at a page.",
-        "Remove one of the rules that send the URL back.")
+        "Remove one of the rules that send the URL back.",
+        Check("chain_end = 'loop'", "chain", Cites.LINKS))
     REDIRECT_BROKEN = (
         "redirect-broken", _E, "Redirects that end in an error",
-        "The redirect names no target, or its last target answers with an error.",
-        "Point the redirect at a working page.")
+        "The redirect names no target, or its last target responds with an error.",
+        "Point the redirect at a working page.",
+        Check("chain_end = 'error'", "chain", Cites.LINKS))
     REDIRECT_CHAIN = (
         "redirect-chain", _W, "Redirect chains",
         "It takes two or more redirects to arrive.",
-        "Redirect straight to the final URL.")
+        "Redirect straight to the final URL.",
+        Check("chain_hops > 1 AND chain_end <> 'loop'", "chain", Cites.LINKS))
     REDIRECT_TEMPORARY = (
         "redirect-temporary", _N, "Temporary redirects",
         "With 302, 303 or 307, search engines keep showing the old URL.",
-        "Use 301 or 308 if the move is for good.")
+        "Use 301 or 308 if the move is for good.",
+        Check("redirect_kind IS NOT NULL AND status IN (302, 303, 307)", "response", Cites.LINKS))
     REDIRECT_SPELLING = (
         "redirect-spelling", _N, "Redirects for a slash or case",
         "The redirect only adds or drops a trailing slash, or changes case.",
-        "Write the links as the server spells the address.")
+        "Write the links as the server spells the address.",
+        Check("redirect_kind = 'spelling'", "response", Cites.LINKS))
     REDIRECT_REFRESH = (
         "redirect-refresh", _N, "Redirects by refresh or script",
-        "The page answers 200 and then moves on by a refresh or a script.",
-        "Redirect on the server with 301.")
+        "The page responds with 200 and then moves on by a refresh or a script.",
+        "Redirect on the server with 301.",
+        Check("redirect_kind = 'refresh'", "response", Cites.LINKS))
 
     CANONICAL_BAD_TARGET = (
         "canonical-bad-target", _E, "Canonicals to pages that cannot be indexed",
-        "The canonical names a URL that redirects, fails, is blocked or is noindex. Neither URL is in the set.",
-        "Name an indexable page that answers 200.")
+        "The canonical names a URL that redirects, fails, is blocked or is noindex.",
+        "Name an indexable page that responds with 200.")
     CANONICAL_LOOP = (
         "canonical-loop", _E, "Canonical loops",
-        "Pages name each other as canonical, so none of them is in the set.",
+        "Pages name each other as canonical, so the generated sitemaps list none of them.",
         "Choose one page and let all of them name it.")
     CANONICAL_CONFLICT = (
         "canonical-conflict", _W, "Conflicting canonicals",
@@ -151,7 +213,8 @@ class FindingCode(StrEnum):
     NOINDEX_BLOCKED = (
         "noindex-blocked", _W, "noindex behind a robots.txt block",
         "Googlebot may not fetch the page, so it never sees the noindex and can still show the URL.",
-        "Allow the URL in robots.txt until it has left the index.")
+        "Allow the URL in robots.txt until it has left the index.",
+        Check("reason = 'blocked' AND noindex_directive <> ''", "noindex_directive || ' is hidden by ' || rule"))
     RENDER_MISMATCH = (
         "render-mismatch", _W, "Scripts change the directives",
         "The canonical or noindex differs between the HTML as sent and the page after scripts ran.",
@@ -159,8 +222,9 @@ class FindingCode(StrEnum):
 
     SOFT_404 = (
         "soft-404", _W, "Soft 404s",
-        "The URL answers 200 with the same page as a made-up address does.",
-        "Answer 404 or 410, and mend the links to it.")
+        "The URL responds with 200, but shows the page that a made-up address gets.",
+        "Respond with 404 or 410, and fix the links to it.",
+        Check("reason = 'soft-404'", "rule", Cites.LINKS))
     DUPLICATE_CONTENT = (
         "duplicate-content", _W, "Duplicate pages",
         "Another URL has the same title and main content, and neither names a canonical.",
@@ -168,15 +232,18 @@ class FindingCode(StrEnum):
     TITLE_MISSING = (
         "title-missing", _W, "Missing titles",
         "An indexable page has no title.",
-        "Add a title that describes the page.")
+        "Add a title that describes the page.",
+        Check("indexable AND html AND coalesce(title, '') = ''", "'it has no title'"))
     HTML_TOO_LARGE = (
         "html-too-large", _W, "HTML past 2 MB",
         "Googlebot reads only the first 2 MB, so later text and links do not count.",
-        "Split the page, or move inline data to files.")
+        "Split the page, or move inline data to files.",
+        Check("indexable AND html AND size > $google_html_bytes", "printf('its HTML is %.1f MB', size / 1048576)"))
     DUPLICATE_ADDRESS = (
         "duplicate-address", _N, "One page at several addresses",
-        "Spellings of one address give the same page. Only the shortest is in the set.",
-        "Redirect the others to it, or give the page a canonical.")
+        "Spellings of one address give the same page. The generated sitemaps list only the shortest.",
+        "Redirect the others to it, or give the page a canonical.",
+        Check("reason = 'duplicate'", "rule", Cites.LINKS))
     TITLE_REPEATED = (
         "title-repeated", _N, "Repeated titles",
         "Another indexable page has the same title.",
@@ -184,41 +251,64 @@ class FindingCode(StrEnum):
 
     LISTED_BROKEN = (
         "listed-broken", _E, "Listed but broken",
-        "The existing sitemap lists a URL that answers with an error or is a soft 404.",
-        "Restore the page, or publish the new set.")
+        "The site's sitemap lists a URL that responds with an error or is a soft 404.",
+        "Restore the page, or take it out of the sitemap, as the generated sitemaps do.",
+        Check(
+            "vouched AND (broken OR reason = 'soft-404' OR unreadable AND error IS NULL)",
+            "coalesce(response, rule)",
+            Cites.SITEMAPS))
     ORPHAN = (
         "orphan", _W, "Orphan pages",
-        "The existing sitemap lists this page, but no path of links leads to it from the start URL.",
-        "Link to it, or retire it.")
+        "No path of links leads from the start URL to this page, which is in the site's sitemap or was published before.",
+        "Link to it, or retire it.",
+        Check(
+            "stranded AND $complete",
+            "'no path of links leads to it from the start URL' || if(vouched, '', ', and the site does not list it')",
+            Cites.SITEMAPS))
     POSSIBLE_ORPHAN = (
         "possible-orphan", _W, "Possible orphans",
         "No link to this page was found, but part of the site could not be read, and the link may be there.",
-        "Fix the URLs that it names, or lift the limit, and crawl again.")
+        "Fix the URLs that it names, or lift the limit, and crawl again.",
+        Check(
+            "stranded AND NOT $complete AND $follows_links",
+            "'no link to it was found, but ' || $unproven_because",
+            Cites.SITEMAPS))
     UNLISTED = (
         "unlisted", _W, "Indexable but not listed",
-        "The existing sitemap leaves out an indexable page.",
-        "Publish the new set, which lists it.")
+        "The site's sitemap leaves out an indexable page.",
+        "Add it there, or replace that sitemap by the generated ones, which list it.",
+        Check(
+            "indexable AND $has_own_sitemap AND NOT vouched AND reason IS DISTINCT FROM 'orphan'",
+            "'no sitemap of the site lists it'"))
     LISTED_REDIRECT = (
         "listed-redirect", _W, "Listed but redirecting",
-        "The existing sitemap lists a URL that redirects.",
-        "List the final URL, as the new set does.")
+        "The site's sitemap lists a URL that redirects.",
+        "List the final URL, as the generated sitemaps do.",
+        Check("vouched AND reason = 'redirect'", "rule", Cites.SITEMAPS))
     LISTED_NOINDEX = (
         "listed-noindex", _W, "Listed but noindex",
-        "The existing sitemap lists a page that asks not to be indexed.",
-        "Remove the noindex if it is a mistake. The new set leaves the page out.")
+        "The site's sitemap lists a page that asks not to be indexed.",
+        "Remove the noindex if it is a mistake. The generated sitemaps leave the page out.",
+        Check("vouched AND reason = 'noindex'", "rule", Cites.SITEMAPS))
     LISTED_CANONICALISED = (
         "listed-canonicalised", _W, "Listed but canonicalised",
-        "The existing sitemap lists a page that names another as canonical.",
-        "List the canonical URL, as the new set does.")
+        "The site's sitemap lists a page that names another as canonical.",
+        "List the canonical URL, as the generated sitemaps do.",
+        Check("vouched AND reason = 'canonicalised'", "rule", Cites.SITEMAPS))
     LISTED_BLOCKED = (
         "listed-blocked", _W, "Listed but blocked",
-        "The existing sitemap lists a URL that robots.txt forbids.",
-        "Allow it if the block is a mistake. The new set leaves it out.")
+        "The site's sitemap lists a URL that robots.txt forbids.",
+        "Allow it if the block is a mistake. The generated sitemaps leave it out.",
+        Check("vouched AND reason = 'blocked'", "rule", Cites.SITEMAPS))
 
     SITEMAP_HTTP_ERROR = (
         "sitemap-http-error", _E, "Sitemaps that cannot be fetched",
-        "The sitemap answers with an error or not at all, or its file is missing.",
+        "The sitemap responds with an error or not at all, or its file is missing.",
         "Restore the file, or stop naming it.")
+    SITEMAP_BLOCKED = (
+        "sitemap-blocked", _E, "Sitemaps that robots.txt forbids",
+        "robots.txt forbids Googlebot the sitemap's own address, so Google does not read it.",
+        "Allow the address in robots.txt.")
     SITEMAP_TRUNCATED = (
         "sitemap-truncated", _E, "Incomplete sitemap downloads",
         "The download or its gzip data ended early.",
@@ -230,7 +320,7 @@ class FindingCode(StrEnum):
     SITEMAP_MALFORMED = (
         "sitemap-malformed", _E, "Malformed sitemaps",
         "The file is not well-formed XML or not a sitemap. Search engines may drop all of it.",
-        "Mend the named line. A bare & must be written &amp;.")
+        "Fix the named line. A bare & must be written &amp;.")
     SITEMAP_NESTED_INDEX = (
         "sitemap-nested-index", _E, "Nested indexes",
         "An index lists another index, which search engines do not follow.",
@@ -257,8 +347,16 @@ class FindingCode(StrEnum):
         "Stop naming it until it has some.")
     SITEMAP_NAMESPACE = (
         "sitemap-namespace", _W, "Wrong sitemap namespaces",
-        "The root element is not in the protocol's namespace.",
-        'Use xmlns="http://www.sitemaps.org/schemas/sitemap/0.9".')
+        "The root element or an extension is not in its exact namespace, so search engines ignore it.",
+        "Use the namespace that the message names.")
+    SITEMAP_ENCODING = (
+        "sitemap-encoding", _W, "Sitemaps that are not UTF-8",
+        "The protocol allows only UTF-8, and the file is in or declares another encoding.",
+        "Save the file as UTF-8, and say so in its XML declaration.")
+    SITEMAP_ELEMENT = (
+        "sitemap-element", _W, "Repeated or unknown elements",
+        "An entry repeats an element that may stand once, or has an unknown one. Names are case-sensitive.",
+        "Correct the element's name, or remove it.")
     SITEMAP_DOCTYPE = (
         "sitemap-doctype", _W, "Sitemaps with a DOCTYPE",
         "Sitemaps have no DTD. Its entities were not expanded, and entries that use them were skipped.",
@@ -297,8 +395,12 @@ class FindingCode(StrEnum):
         "Write each page's own date, or none.")
     LASTMOD_UNTRUE = (
         "lastmod-untrue", _W, "lastmod moves on unchanged pages",
-        "The existing sitemap moved the date, but the page's main content is the same as last time.",
-        "Move the date only when the content changes, as the new set does.")
+        "The site's sitemap moved the date, but the page's main content is the same as last time.",
+        "Move the date only when the content changes, as the generated sitemaps do.",
+        Check(
+            "untrue_lastmod IS NOT NULL",
+            "'its lastmod moved to ' || untrue_lastmod || ', but its content is the same'",
+            Cites.SITEMAPS))
     LASTMOD_CHURN = (
         "lastmod-churn", _W, "Most pages changed at once",
         "This is usually a rotating block inside the main content. Pages with no date of their own got none.",
@@ -314,7 +416,7 @@ class FindingCode(StrEnum):
 
     HREFLANG_INVALID = (
         "hreflang-invalid", _W, "Invalid hreflang",
-        "The code is not a language with an optional script and region, or the address is not a URL.",
+        "The code is not a language with an optional script and region, or the address is not an absolute URL.",
         "Use codes such as en, en-GB, zh-Hant or x-default, with absolute URLs.")
     HREFLANG_NO_RETURN = (
         "hreflang-no-return", _W, "hreflang without a return link",
@@ -336,15 +438,35 @@ class FindingCode(StrEnum):
         "video-invalid", _W, "Incomplete videos",
         "A video lacks a thumbnail, title, description or address, or has a value out of range.",
         "Supply the field, best in a JSON-LD VideoObject.")
+    VIDEO_BLOCKED = (
+        "video-blocked", _W, "Videos that robots.txt forbids",
+        "Google may not fetch the video or its thumbnail, so the generated sitemaps leave the video out.",
+        "Allow the video and its thumbnail in robots.txt.")
+    NEWS_OUTDATED = (
+        "news-outdated", _W, "Old news articles",
+        "A news sitemap may list only the articles of the last two days.",
+        "Remove older articles, or just their news:news element.")
     NEWS_INVALID = (
         "news-invalid", _W, "Incomplete news articles",
-        "An article lacks a publication name, a valid language, a date or a title.",
+        "An article lacks a publication name, a valid language, a W3C date or a title.",
         "Supply the field. The language is two or three letters, zh-cn or zh-tw.")
 
     MOVED_BROKEN = (
         "moved-broken", _E, "Old URLs that lead nowhere",
         "A URL of the old site ends in an error or a loop.",
         "Redirect it to its successor.")
+    MOVED_WRONG_TARGET = (
+        "moved-wrong-target", _E, "Old URLs that end on the wrong page",
+        "The list of old and new URLs names one page, and the redirects end on another.",
+        "Correct the redirect, or the list.")
+    MOVED_BLOCKED = (
+        "moved-blocked", _W, "Old URLs that robots.txt forbids",
+        "The old host's robots.txt forbids the URL, so crawlers never see its redirect.",
+        "Allow the old URLs in that robots.txt. To check them meanwhile, use --ignore-robots.")
+    MOVED_GONE = (
+        "moved-gone", _N, "Old URLs that were retired",
+        "The old URL responds with 410, which tells search engines that it was removed on purpose.",
+        "Nothing, unless the page has a successor to redirect to.")
     MOVED_TEMPORARY = (
         "moved-temporary", _W, "Old URLs with temporary redirects",
         "A hop on the way is temporary, so search engines keep the old URL.",
@@ -352,7 +474,11 @@ class FindingCode(StrEnum):
     MOVED_TO_HOME = (
         "moved-to-home", _W, "Old URLs sent to the home page",
         "Search engines treat a redirect from an inner page to the home page as a soft 404.",
-        "Redirect to the matching page, or answer 410.")
+        "Redirect to the matching page, or respond with 410.")
+    MOVED_TO_ONE_PAGE = (
+        "moved-to-one-page", _W, "Many old URLs sent to one page",
+        "Search engines treat redirects from many different pages to one page as soft 404s.",
+        "Redirect each to its matching page, or respond with 410.")
     MOVED_NOT_INDEXABLE = (
         "moved-not-indexable", _W, "Old URLs that end on no indexable page",
         "The old URL stays off the new site, or ends on a page that cannot be indexed.",
