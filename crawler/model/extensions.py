@@ -28,3 +28,4 @@ class SitemapExtensions(Record, frozen=True):
     images: tuple[str, ...] = ()
     videos: tuple[Video, ...] = ()
     article: Article | None = None
+    spelling: str = ""  # the URL to list, where the server redirects its normal form to other escapes

@@ -52,11 +52,9 @@ _LONGEST = {"title": 100, "description": 2_048}
 _MOST_TAGS = 32
 
 
-def _is_sound(field: Field, page: str) -> bool:
-    if field.name in ("restriction", "platform") and dict(field.attributes).get("relationship") not in (
-        "allow",
-        "deny",
-    ):
+def _is_valid(field: Field, page: str) -> bool:
+    relationship = dict(field.attributes).get("relationship")
+    if field.name in ("restriction", "platform") and relationship not in ("allow", "deny"):
         return False
     if field.name in ("content_loc", "player_loc") and field.text == page:
         return False
@@ -71,7 +69,7 @@ def _missing(names: set[str]) -> list[str]:
 def video_faults(video: Video, page: str) -> list[str]:
     known = [field for field in video if field.name in _VIDEO_FIELDS]
     faults = [f"no {name}" for name in _missing({field.name for field in known})]
-    faults += [f"{field.name} is {field.text[:100]!r}" for field in known if not _is_sound(field, page)]
+    faults += [f"{field.name} is {field.text[:100]!r}" for field in known if not _is_valid(field, page)]
     if any(field.name == "description" and len(field.text) > _LONGEST["description"] for field in known):
         faults.append("a description of over 2,048 characters")
     if sum(field.name == "tag" for field in known) > _MOST_TAGS:
@@ -79,17 +77,19 @@ def video_faults(video: Video, page: str) -> list[str]:
     return faults
 
 
-def fit_video(video: Video, page: str) -> Video | None:
-    """The video as the schema takes it, without its unsound fields. None if it cannot do without them."""
+def valid_video(video: Video, page: str) -> Video | None:
+    """The video as the schema takes it, without its invalid fields. None if it cannot do without them."""
     fields: list[Field] = []
     for name in _VIDEO_FIELDS:
-        sound = [field for field in video if field.name == name and _is_sound(field, page)]
-        fields += filter(None, map(_fit_field, sound[: _MOST_TAGS if name == "tag" else 1]))
+        valid = [field for field in video if field.name == name and _is_valid(field, page)]
+        fields += filter(None, map(_for_schema, valid[: _MOST_TAGS if name == "tag" else 1]))
     return None if _missing({field.name for field in fields}) else tuple(fields)
 
 
-def _fit_field(field: Field) -> Field | None:
-    name, text, attributes = field.name, field.text, dict(field.attributes)
+def _for_schema(field: Field) -> Field | None:
+    name = field.name
+    text = field.text
+    attributes = dict(field.attributes)
     if name.endswith("_loc"):
         text = normalise(text) or ""
     elif name.endswith("_date"):

@@ -34,6 +34,7 @@ def url(
     if priority:
         more += f"<priority>{priority}</priority>"
     if extras:
+        loc = extras.spelling or loc
         for code, href in extras.alternates:
             more += f'\n  <xhtml:link rel="alternate" hreflang="{escape(code)}" href="{escape(href)}"/>'
         more += "".join(

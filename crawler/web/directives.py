@@ -7,6 +7,7 @@ from crawler.web import dates
 from crawler.web.robots import TOKEN
 
 AGENTS = frozenset({"robots", "googlebot", "bingbot", TOKEN})
+NEWS_AGENT = "googlebot-news"
 _VALUED_RULES = {"max-snippet", "max-image-preview", "max-video-preview", "unavailable_after"}
 _PREFIX = re.compile(r"\s*([a-z][\w-]*)\s*:")
 _EXPIRY = re.compile(r"unavailable_after\s*:\s*((?:[a-z]+,)?[^,]*)", re.I)
@@ -22,19 +23,24 @@ class Directives:
     def __init__(self) -> None:
         self.said: dict[str, str] = {}  # each rule, and where it first stood
         self.expires = 0
+        self.closed_to_news = False
 
-    def add(self, value: str, source: str) -> None:
-        """Read one tag or header line. `agent:` binds the rules after it."""
-        applies, position = True, 0
+    def add(self, value: str, source: str, agent: str = "robots") -> None:
+        """Read one tag or header line. `agent:` in it binds the rules after it."""
+        position = 0
         for part in value.split(","):
-            rules = part.lower()
-            if (prefix := _PREFIX.match(rules)) and prefix[1] not in _VALUED_RULES:
-                applies, rules = prefix[1] in AGENTS, rules[prefix.end() :]
-            if applies:
-                if "unavailable_after" in rules and (expiry := _EXPIRY.search(value, position)):
+            text = part.lower()
+            if (prefix := _PREFIX.match(text)) and prefix[1] not in _VALUED_RULES:
+                agent = prefix[1]
+                text = text[prefix.end() :]
+            rules = _VALUED.sub("", text).replace(";", " ").split()
+            if agent in AGENTS:
+                if "unavailable_after" in text and (expiry := _EXPIRY.search(value, position)):
                     self.expires = min(filter(None, (self.expires, dates.parse(expiry[1]))), default=0)
-                for rule in _VALUED.sub("", rules).replace(";", " ").split():
+                for rule in rules:
                     self.said.setdefault(rule, source)
+            elif agent == NEWS_AGENT and ("noindex" in rules or "none" in rules):
+                self.closed_to_news = True
             position += len(part) + 1
 
     def saying(self, rule: str) -> str:

@@ -3,6 +3,7 @@
 Each CSS selector is a walk of its own, and on a large page the walks cost more than the parse.
 """
 
+import re
 from collections import defaultdict
 
 from selectolax.lexbor import LexborDocumentOptions, LexborHTMLParser, LexborNode
@@ -11,19 +12,29 @@ from crawler.web.directives import relations
 
 NEVER_CONTENT = ("script", "style", "noscript", "nav", "footer", "aside")
 _LINKS = {"a": "href", "area": "href", "frame": "src", "iframe": "src"}
-_OTHERS = ("meta", "link", "base", "title", "main", "img", "video", "iframe", *NEVER_CONTENT)
+_OTHERS = ("meta", "link", "base", "title", "main", "img", "video", "iframe", "template", *NEVER_CONTENT)
 _NAMES = {LexborHTMLParser("").create_node(name).tag_id: name for name in (*_LINKS, *_OTHERS)}
 _ANCHOR = next(iter(_NAMES))
 _AS_WRITTEN = LexborDocumentOptions.WO_EVENTS.value
+_SHADOW_DEPTH = 16  # each level of shadow roots costs another walk
+_PAGE_LEVEL = "title,base,meta,link"  # in a shadow root these say nothing about the page
+_HASH_ROUTE = re.compile(r"\s*[./]*(?:index\.html?)?#(?:!/?|/)\w")
 
 
 class Elements:
+    """A parsed page as a browser holds it: with its declarative shadow roots, and without other templates."""
+
     def __init__(self, html: str) -> None:
         self.tree = LexborHTMLParser(html, options=_AS_WRITTEN)
         self.named: dict[str, list[LexborNode]] = defaultdict(list)
         # The first element for each address, fragments aside.
         self.follow: dict[str, LexborNode] = {}
         self.nofollow: dict[str, LexborNode] = {}
+        self._walk()
+        if "template" in self.named:
+            self._open_shadow_roots()
+
+    def _walk(self) -> None:
         names, follow, anchor, root = _NAMES, self.follow, _ANCHOR, self.tree.root
         for node in root.traverse() if root else ():
             if (kind := node.tag_id) not in names:
@@ -35,7 +46,8 @@ class Elements:
                     continue
                 attribute = _LINKS[name]
             attributes = node.attributes  # quicker than `attrs`, which raises inside for each name that is absent
-            if (href := (attributes.get(attribute) or "").partition("#")[0]) not in follow:
+            href = (attributes.get(attribute) or attributes.get("xlink:href") or "").partition("#")[0]
+            if href not in follow:
                 if "rel" in attributes and "nofollow" in relations(attributes["rel"]):
                     self.nofollow.setdefault(href, node)
                 else:
@@ -43,9 +55,46 @@ class Elements:
         follow.pop("", None)
         self.nofollow.pop("", None)
 
+    def _open_shadow_roots(self) -> None:
+        """Put the content of each shadow root in the place of its template, and walk the tree again."""
+        for _ in range(_SHADOW_DEPTH):
+            templates = list(filter(_is_shadow_root, self.named["template"]))
+            if not templates:
+                return
+            for template in templates:
+                _replace_by_content(template)
+            self.named.clear()
+            self.follow.clear()
+            self.nofollow.clear()
+            self._walk()
+
     def title(self) -> str:
-        """An SVG image can have a title too."""
+        """The first title anywhere in the page, since frameworks stream it into the body. An SVG's own is not it."""
         for node in self.named["title"]:
-            if (parent := node.parent) and parent.tag in ("head", "body"):
+            if not _is_in_drawing(node):
                 return " ".join(node.text_lexbor()[:2000].split())
         return ""
+
+    def has_hash_routes(self) -> bool:
+        """Whether it links to views such as #/about or #!about. This walks the tree."""
+        return any(_HASH_ROUTE.match(node.attrs.sget("href")) for node in self.tree.css('a[href*="#"]'))
+
+
+def _is_shadow_root(template: LexborNode) -> bool:
+    return template.attrs.sget("shadowrootmode").lower() in ("open", "closed")
+
+
+def _replace_by_content(template: LexborNode) -> None:
+    content = template.template_fragments()[0]
+    for node in content.css(_PAGE_LEVEL):
+        node.decompose(recursive=False)
+    for child in list(content.iter(include_text=True)):
+        template.insert_before(child, move=True)
+    template.decompose(recursive=False)
+
+
+def _is_in_drawing(node: LexborNode) -> bool:
+    parent = node.parent
+    while parent is not None and parent.tag not in ("svg", "math"):
+        parent = parent.parent
+    return parent is not None

@@ -1,5 +1,6 @@
 """The links of a page, resolved as a browser would. This is the crawl's inner loop."""
 
+import codecs
 import re
 from collections import Counter, defaultdict
 from typing import NamedTuple
@@ -19,9 +20,21 @@ _ROOTED = ("/", *WEB)
 _MOST_REMEMBERED = 30_000
 _is_tidy = re.compile(f"[{TIDY_CHARACTERS}]*").fullmatch
 
+# A placeholder that a script has yet to fill in: {{url}}, {% url %}, ${url} or <%= url %>. Markdown escapes the first.
+_is_template = re.compile(r"\{[{%][^{}]*[%}]\}|\$\{[^{}]*\}|<%[^<>]*%>|(?i:%7B%7B(?:(?!%7[BD]).)*+%7D%7D)").search
+
+
+def _character_references(error: UnicodeError) -> tuple[str, int]:
+    """The URL standard writes a character that the page's encoding lacks as &#N; and escapes that."""
+    assert isinstance(error, UnicodeEncodeError)
+    return "".join(f"%26%23{ord(character)}%3B" for character in error.object[error.start : error.end]), error.end
+
+
+codecs.register_error("whatwg-url", _character_references)
+
 
 class _Unusual(NamedTuple):
-    """A link that is more, or less, than a URL of the site."""
+    """A link that leaves the site, is no URL, or deserves a finding. Any other is just its URL."""
 
     href: str
     own: str = ""
@@ -36,16 +49,21 @@ class Addresses:
     """What all pages of a site share. They repeat each other's links, so what an href means is remembered."""
 
     def __init__(self, site: Site, normalise: Normaliser) -> None:
-        self.site, self.normalise = site, normalise
+        self.site = site
+        self.normalise = normalise
         self._known: dict[tuple[str, str], _Known] = defaultdict(dict)
-        self.learnt = 0
+        self._count = 0
+
+    def count(self, added: int) -> None:
+        """Note how many hrefs were added to what `known` gave."""
+        self._count += added
 
     def known(self, base: str, encoding: str) -> tuple[_Known, _Known]:
         """The hrefs that have been seen in this folder, and those that mean the same in every folder."""
-        if self.learnt > _MOST_REMEMBERED:
+        if self._count > _MOST_REMEMBERED:
             self._known.clear()
-            self.learnt = 0
-        self.learnt += 2
+            self._count = 0
+        self._count += 2
         return self._known[folder_of(base), encoding], self._known[origin_of(base), encoding]
 
 
@@ -53,17 +71,21 @@ class Resolver:
     """Turns the addresses written in one page into normal, public URLs."""
 
     def __init__(self, addresses: Addresses, url: str, encoding: str = "utf-8") -> None:
-        self.site, self.url, self._addresses, self._encoding = addresses.site, url, addresses, encoding
+        self.site = addresses.site
+        self.url = url
+        self._addresses = addresses
+        self._encoding = encoding
         self._base = self.site.fetch_url(url)
         self._faults: dict[FindingCode, list[str]] = {}
         self._elsewhere: list[str] = []
 
     def rebase(self, href: str) -> None:
-        if (base := parse(href, self._base)) and base.startswith(WEB):
+        if (base := parse(href, self._base)) and base.startswith(WEB) and not _is_template(href):
             self._base = base
 
     def __call__(self, href: str) -> str | None:
-        if not (url := self._addresses.normalise(self._in_page_encoding(href), self._base)):
+        url = self._addresses.normalise(self._in_page_encoding(href), self._base)
+        if not url or _is_template(href.partition("#")[0]):
             return None
         if self._names_staging(url, href):
             self.fault(FindingCode.STAGING_LEAK, href)
@@ -74,7 +96,7 @@ class Resolver:
         if href.isascii() or self._encoding.startswith("utf"):
             return href
         path, mark, query = href.partition("?")
-        return path + mark + quote(query, safe=bytes(range(128)), encoding=self._encoding, errors="xmlcharrefreplace")
+        return path + mark + quote(query, safe=bytes(range(128)), encoding=self._encoding, errors="whatwg-url")
 
     def _names_staging(self, url: str, href: str) -> bool:
         return self.site.public(url) != url and href.lstrip().lower().startswith((*WEB, "//"))
@@ -89,12 +111,12 @@ class Resolver:
         if not all(targets):
             hrefs = list(nodes)
             new = [position for position, target in enumerate(targets) if target is None]
-            self._addresses.learnt += len(new)
+            self._addresses.count(len(new))
             for position, target in zip(new, self._resolve_all([hrefs[position] for position in new])):
                 targets[position], href = target, hrefs[position]
                 if href.startswith(_ROOTED):
                     anywhere[href] = target
-                elif href.strip()[:1] not in "?":  # a bare query depends on the page, not only on its folder
+                elif href.strip()[:1] not in ("", "?"):  # those two depend on the page, not only on its folder
                     near[href] = target
         found = dict(zip(targets, nodes.values()))
         for link in [link for link in found if type(link) is _Unusual]:
@@ -121,6 +143,8 @@ class Resolver:
         ]
 
     def _classify(self, url: str, href: str) -> str | _Unusual:
+        if _is_template(href):
+            return _Unusual(href)
         if not url.startswith(WEB):
             return _Unusual(href, fault=None if url else FindingCode.LINK_MALFORMED)
         url = self._addresses.normalise.tidy(url)

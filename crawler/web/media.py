@@ -24,6 +24,8 @@ _DURATION = re.compile(r"P(?:0Y0M)?(?:(\d{1,9})D)?T?(?:(\d{1,9})H)?(?:(\d{1,9})M
 _YOUTUBE = re.compile(r"https?://(?:www\.)?youtube(?:-nocookie)?\.com/embed/(?!videoseries)([\w-]+)")
 _VIMEO = re.compile(r"https?://player\.vimeo\.com/video/(\d+)")
 _DATE_NAMES = ("article:modified_time", "og:updated_time", "datemodified")
+_ENDLESS_REFERENCE = re.compile(r"&#[0-9]{20,};?")
+_TITLE_SEPARATORS = (" | ", " - ", " – ", " — ", " · ", " • ", " » ", " :: ", " / ", ": ", "|", "｜")
 _ARTICLES = ("Article", "BlogPosting")
 
 
@@ -35,7 +37,7 @@ def things(scripts: list[LexborNode]) -> list[Thing]:
             continue
         try:
             queue.append(msgspec.json.decode(re.sub(r"[\x00-\x1f]", " ", script.text_lexbor())))
-        except (msgspec.DecodeError, RecursionError):
+        except (msgspec.DecodeError, UnicodeError, RecursionError):
             continue
     for value in queue:
         if isinstance(value, dict | list):
@@ -52,6 +54,11 @@ def _string(value: Any) -> str:
         else:
             value = next(filter(None, map(value.get, ("@value", "url", "contentUrl", "alternateName"))), "")
     return value.strip() if isinstance(value, str) else ""
+
+
+def _text(value: Any) -> str:
+    """Sites escape the text of JSON-LD as if it were HTML. `unescape` raises on a reference of very many digits."""
+    return unescape(_ENDLESS_REFERENCE.sub("\ufffd", _string(value)))
 
 
 def _is_a(thing: Thing, *suffixes: str) -> bool:
@@ -112,8 +119,8 @@ def _declared_videos(linked: list[Thing], meta: Mapping[str, str]) -> Iterator[d
         if _is_a(thing, "VideoObject"):
             yield {
                 "thumbnail_loc": _string(thing.get("thumbnailUrl") or thing.get("thumbnail")),
-                "title": unescape(_string(thing.get("name"))),
-                "description": unescape(_string(thing.get("description"))),
+                "title": _text(thing.get("name")),
+                "description": _text(thing.get("description")),
                 "content_loc": _string(thing.get("contentUrl")),
                 "player_loc": _string(thing.get("embedUrl")),
                 "duration": _seconds(_string(thing.get("duration"))),
@@ -179,4 +186,20 @@ def article(page: Elements, linked: list[Thing], meta: Mapping[str, str], title:
     root = page.tree.root
     tags = (_string(thing.get("inLanguage")), root.attrs.sget("lang") if root else "", meta.get("og:locale"))
     language = next(filter(None, (news_language(tag) for tag in tags if tag)), "")
-    return Article("", language, published, unescape(_string(thing.get("headline"))) or meta.get("og:title") or title)
+    headline = _text(thing.get("headline")) or meta.get("og:title") or title
+    return Article("", language, published, without_site_name(headline, meta.get("og:site_name", "")))
+
+
+def without_site_name(title: str, name: str) -> str:
+    """Google News wants the headline alone, not "Bridge opens | The Times"."""
+    title = " ".join(title.split())
+    if not (name := " ".join(name.split())):
+        return title
+    for separator in _TITLE_SEPARATORS:
+        prefix = name + separator
+        suffix = separator + name
+        if title[-len(suffix) :].lower() == suffix.lower():
+            return title[: -len(suffix)]
+        if title[: len(prefix)].lower() == prefix.lower():
+            return title[len(prefix) :]
+    return title

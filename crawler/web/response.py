@@ -1,17 +1,28 @@
 """A response as plain data, and what its type makes of it."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Mapping, Sequence
 from urllib.parse import quote
 
+from msgspec.structs import replace
+
+from crawler.model.extensions import SitemapExtensions
 from crawler.model.failure import Failure
-from crawler.model.pages import ContentKind
+from crawler.model.pages import ContentKind, ParseResult
 from crawler.model.record import Record
+from crawler.web.urls import escape, origin_of, path_of
 
 REDIRECTS = frozenset({301, 302, 303, 307, 308})
 XHTML = "application/xhtml+xml"
+# The document formats that Google indexes. It also reads text, XML and source files, which no owner submits.
 _DOCUMENTS = (
     "application/pdf",
     "application/x-pdf",
+    "application/postscript",
+    "application/epub+zip",
+    "application/x-hwp",
+    "application/haansofthwp",
+    "application/vnd.hancom.hwp",
     "application/rtf",
     "text/rtf",
     "application/msword",
@@ -20,6 +31,9 @@ _DOCUMENTS = (
     "application/vnd.openxmlformats-officedocument.",
     "application/vnd.oasis.opendocument.",
 )
+_DOCUMENT_NAME = re.compile(r"""\.(?:pdf|ps|epub|hwp|rtf|docx?|xlsx?|pptx?|od[tsp])["']?\s*(?:;|$)""", re.I)
+_SAYS_NOTHING = re.compile(r"|\w+/(?:octet-stream|(?:x-|force-)?download|binary|unknown|zip)").fullmatch
+_FIT_FOR_A_SITEMAP = re.compile(r"(?:[\w\-.~:/?@!$&'()*+,;=]|%[0-9A-Fa-f]{2})*", re.ASCII).fullmatch
 
 
 def media_type(content_type: str) -> str:
@@ -32,6 +46,24 @@ def kind_of(content_type: str) -> ContentKind:
     if media in ("text/html", XHTML, ""):
         return ContentKind.HTML
     return ContentKind.DOCUMENT if media.startswith(_DOCUMENTS) else ContentKind.OTHER
+
+
+def content_kind(url: str, headers: Mapping[str, str]) -> ContentKind:
+    """By the type. Where that is missing or says nothing, the file's name stands in, as it does for Google."""
+    content_type = headers.get("content-type", "")
+    if _SAYS_NOTHING(media_type(content_type)):
+        names = (url.partition("?")[0], headers.get("content-disposition", "")[:1000])
+        if any(map(_DOCUMENT_NAME.search, names)):
+            return ContentKind.DOCUMENT
+    return kind_of(content_type)
+
+
+def with_spelling(result: ParseResult, url: str, requested: str) -> ParseResult:
+    """Have a page listed as it was `requested` after a redirect, if that differs from `url` only in its escapes."""
+    path = path_of(requested)
+    if not result.facts.kind or path == path_of(url) or escape(path) != path_of(url) or not _FIT_FOR_A_SITEMAP(path):
+        return result
+    return replace(result, extras=replace(result.extras or SitemapExtensions(), spelling=origin_of(url) + path))
 
 
 def location(headers: dict[str, str]) -> str:

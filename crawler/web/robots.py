@@ -1,19 +1,44 @@
-"""robots.txt by RFC 9309. protego, the usual library, fails standard cases of Google's conformance suite."""
+"""robots.txt, read in two ways.
+
+`Robots` follows RFC 9309 and decides what we fetch. `GoogleRobots` follows Google's open-source parser, which also
+accepts common slips, and decides what Google can fetch and so what may be listed.
+
+protego, the usual library, fails standard cases of Google's conformance suite.
+"""
 
 import math
 import re
 from collections import defaultdict
-from contextlib import suppress
+from collections.abc import Iterator
+from functools import cached_property
 from typing import NamedTuple
+from urllib.parse import quote
 
 from crawler import limits
 from crawler.web.urls import escape
 
 TOKEN = "sitechart"
 _BOM = re.compile(rb"\A\xef(?:\xbb\xbf?)?")
-_RECORD = re.compile(r"\s*([A-Za-z-]+)\s*:\s*(.*)")
 _AGENT = re.compile(r"[A-Za-z_-]+|\*(?!\S)")
-_VERDICTS = {"allow": True, "disallow": False}
+_RULE_KEYS = ("allow", "disallow")
+_WHOLE_SITE = ("/", "/*", "*")
+
+_RECORD = re.compile(r"\s*([A-Za-z-]+)\s*:\s*(.*)")
+# Google takes a key by its beginning, knows these misspellings, and needs no colon between exactly two words.
+_GOOGLE_KEYS = {
+    "user-agent": ("user-agent", "useragent", "user agent"),
+    "allow": ("allow",),
+    "disallow": ("disallow", "dissallow", "dissalow", "disalow", "diasllow", "disallaw"),
+    "sitemap": ("sitemap", "site-map"),
+}
+_GOOGLE_LINE_BYTES = 16_663
+_ESCAPE = re.compile(r"%[0-9A-Fa-f]{2}")
+
+
+class Line(NamedTuple):
+    number: int
+    key: str  # in lower case
+    value: str
 
 
 class Rule(NamedTuple):
@@ -38,82 +63,142 @@ class Rule(NamedTuple):
         return not self.anchored or path.endswith(self.pieces[-1])
 
 
+def _rule(pieces: list[str], anchored: bool, line: Line) -> Rule:
+    shown = line.value.encode(errors="replace").decode()
+    source = f"robots.txt line {line.number}, {line.key.title()}: {shown}"
+    return Rule(len("*".join(pieces)) + anchored, line.key == "allow", tuple(pieces), anchored, source)
+
+
 def _literal(text: str) -> str:
-    return text.replace("*", "%2A").replace("$", "%24")  # §2.2.3
-
-
-def _rule(pattern: str, allow: bool, source: str) -> Rule:
-    anchored = pattern.endswith("$")
-    pieces = tuple(_literal(escape(piece)) for piece in pattern.removesuffix("$").split("*"))
-    return Rule(len("*".join(pieces)) + anchored, allow, pieces, anchored, source)
+    """§2.2.3: a pattern names a literal * or $ by its escape."""
+    return text.replace("*", "%2A").replace("$", "%24")
 
 
 class Group:
     """All that a file says to one crawler."""
 
-    def __init__(self) -> None:
-        self.delay = 0.0
-        self._by_head: dict[str, list[tuple[str, Rule]]] = defaultdict(list)  # each with a text that it needs
-        self._lengths: set[int] = set()
+    def __init__(self, rules: list[Rule], delay: float, *, follows_rfc: bool) -> None:
+        self.delay = delay
+        self._follows_rfc = follows_rfc
+        # Rules by the text that a path must start with, each with a text that the path must contain.
+        self._by_prefix: dict[str, list[tuple[str, Rule]]] = defaultdict(list)
+        for rule in rules:
+            self._by_prefix[rule.pieces[0]].append((max(rule.pieces[1:], key=len, default=""), rule))
+        self._prefix_lengths = set(map(len, self._by_prefix))
 
     @property
     def binds(self) -> bool:
-        return bool(self.delay or self._lengths)
-
-    def add(self, rule: Rule) -> None:
-        self._by_head[rule.pieces[0]].append((max(rule.pieces[1:], key=len, default=""), rule))
-        self._lengths.add(len(rule.pieces[0]))
+        return bool(self.delay or self._by_prefix)
 
     def forbids(self, path: str) -> str | None:
         """The line that forbids an escaped path and query, if one does."""
-        if path == "/robots.txt":
-            return None
-        path, best = _literal(path), None
-        for length in self._lengths:
-            for needed, rule in self._by_head.get(path[:length], ()):
+        if self._follows_rfc:
+            if path == "/robots.txt":
+                return None
+            path = _literal(path)
+        best = None
+        for length in self._prefix_lengths:
+            for needed, rule in self._by_prefix.get(path[:length], ()):
                 if needed in path and (best is None or rule > best) and rule.matches(path):
                     best = rule
         return None if best is None or best.allow else best.source
 
 
 class Robots:
+    """One file by RFC 9309. With `staging`, a rule that forbids the whole site is left out."""
+
+    _follows_rfc = True
+
     def __init__(self, content: bytes = b"", *, staging: bool = False) -> None:
-        """With `staging`, a rule that forbids the whole site is left out."""
-        self.sitemaps: list[str] = []
-        self._lines: dict[str, list[list[tuple[int, str, str]]]] = defaultdict(list)
+        self._content = content
         self._staging = staging
-        if len(content) > limits.ROBOTS_BYTES:  # a line cut in two would say something else
-            content = content[: max(content.rfind(end, 0, limits.ROBOTS_BYTES) for end in b"\r\n") + 1]
-        body: list[tuple[int, str, str]] = []
-        has_rules = True
-        for number, line in enumerate(_BOM.sub(b"", content).splitlines(), 1):
-            if not (record := _RECORD.match(line.partition(b"#")[0].decode(errors="surrogateescape"))):
-                continue
-            key, value = record[1].lower(), record[2].strip()
-            if key == "user-agent":
-                if has_rules:  # §2.2.4: other records do not end the run of agents
-                    body, has_rules = [], False
-                if agent := _AGENT.match(value):
-                    bodies = self._lines[agent[0].lower()]
-                    if not bodies or bodies[-1] is not body:
-                        bodies.append(body)
-            elif key == "sitemap":
-                self.sitemaps.append(value)
-            else:
-                has_rules |= key in _VERDICTS
-                body.append((number, key, value))
+
+    @property
+    def sitemaps(self) -> list[str]:
+        return [line.value for line in self._lines if line.key == "sitemap"]
 
     def group(self, *tokens: str) -> Group:
         """The merged groups of the first token that the file names, else of `*`."""
-        agent = next((token.lower() for token in tokens if token.lower() in self._lines), "*")
-        group = Group()
-        for body in self._lines.get(agent, ()):
-            for number, key, value in body:
-                if key in _VERDICTS and value and not (self._staging and value in ("/", "/*", "*")):
-                    shown = value.encode(errors="replace").decode()
-                    group.add(_rule(value, _VERDICTS[key], f"robots.txt line {number}, {key.title()}: {shown}"))
-                elif key == "crawl-delay":
-                    with suppress(ValueError):
-                        if math.isfinite(delay := float(value)):
-                            group.delay = max(group.delay, delay)
-        return group
+        named = {_agent(line) for line in self._lines if line.key == "user-agent"}
+        agent = next((token for token in map(str.lower, tokens) if token in named), "*")
+        rules = [
+            rule
+            for line in self._addressed_to(agent, _RULE_KEYS)
+            if line.value and not (self._staging and line.value in _WHOLE_SITE)
+            for rule in self._rules(line)
+        ]
+        # By §2.2.4 a Crawl-delay ends no list of agents, so rules merge across it. Its author meant the delay only
+        # for the agents right above it.
+        addressed = self._addressed_to(agent, (*_RULE_KEYS, "crawl-delay"))
+        delay = max((_seconds(line.value) for line in addressed if line.key == "crawl-delay"), default=0.0)
+        return Group(rules, delay, follows_rfc=self._follows_rfc)
+
+    def _addressed_to(self, agent: str, keys: tuple[str, ...]) -> Iterator[Line]:
+        """An agent's lines with these keys, where each such line ends a list of agents."""
+        applies = False
+        list_ended = True
+        for line in self._lines:
+            if line.key == "user-agent":
+                applies = (applies and not list_ended) or _agent(line) == agent
+                list_ended = False
+            elif line.key in keys:
+                list_ended = True
+                if applies:
+                    yield line
+
+    @cached_property
+    def _lines(self) -> list[Line]:
+        content = self._content
+        if len(content) > limits.ROBOTS_BYTES:  # a line cut in two would say something else
+            content = content[: max(content.rfind(end, 0, limits.ROBOTS_BYTES) for end in b"\r\n") + 1]
+        records = map(self._record, _BOM.sub(b"", content).splitlines())
+        return [Line(number, *record) for number, record in enumerate(records, 1) if record]
+
+    def _record(self, line: bytes) -> tuple[str, str] | None:
+        record = _RECORD.match(_without_comment(line))
+        return (record[1].lower(), record[2].strip()) if record else None
+
+    def _rules(self, line: Line) -> Iterator[Rule]:
+        pieces = [_literal(escape(piece)) for piece in line.value.removesuffix("$").split("*")]
+        yield _rule(pieces, line.value.endswith("$"), line)
+
+
+class GoogleRobots(Robots):
+    """The same file as Googlebot reads it."""
+
+    _follows_rfc = False
+
+    def _record(self, line: bytes) -> tuple[str, str] | None:
+        text = _without_comment(line[:_GOOGLE_LINE_BYTES])
+        words = text.split(":", 1) if ":" in text else text.split()
+        if len(words) != 2:
+            return None
+        written = words[0].strip().lower()
+        key = next((key for key, spellings in _GOOGLE_KEYS.items() if written.startswith(spellings)), None)
+        return (key, words[1].strip()) if key else None
+
+    def _rules(self, line: Line) -> Iterator[Rule]:
+        """Google escapes only what is not ASCII, and decodes nothing. Allowing an index page allows its folder."""
+        pattern = quote(line.value, safe=bytes(range(128)), errors="surrogateescape")
+        pattern = _ESCAPE.sub(lambda match: match[0].upper(), pattern)
+        yield _rule(pattern.removesuffix("$").split("*"), pattern.endswith("$"), line)
+        folder, slash, name = pattern.rpartition("/")
+        if line.key == "allow" and slash and name.startswith("index.htm"):
+            yield _rule(f"{folder}/".split("*"), True, line)
+
+
+def _without_comment(line: bytes) -> str:
+    return line.partition(b"#")[0].decode(errors="surrogateescape")
+
+
+def _agent(line: Line) -> str:
+    token = _AGENT.match(line.value)
+    return token[0].lower() if token else ""
+
+
+def _seconds(text: str) -> float:
+    try:
+        seconds = float(text)
+    except ValueError:
+        return 0.0
+    return seconds if math.isfinite(seconds) and seconds > 0 else 0.0

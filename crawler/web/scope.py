@@ -2,13 +2,15 @@
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
+from enum import Enum
 from ipaddress import ip_address
 from typing import NamedTuple
 
 from crawler import limits
 from crawler.model.record import Record
 from crawler.model.verdicts import Reason
-from crawler.web.robots import TOKEN, Group, Robots
+from crawler.web import actions
+from crawler.web.robots import TOKEN, GoogleRobots, Group, Robots
 from crawler.web.urls import host_of, normalise, origin_of, path_of, site_name
 
 _STAGING_LABEL = re.compile(r"(?:^|[.-])(?:staging|stage|stg|dev|test|uat|qa|preprod|preview)\d*(?:[.-]|$)")
@@ -19,6 +21,7 @@ class Site(Record, frozen=True):
 
     roots: tuple[str, ...]  # the folders that hold the site, the start URL's first
     staging: tuple[str, str] | None = None  # a public folder, and the folder that is asked in its place
+    domain: str = ""  # with --subdomains: links to the hosts below it are kept, and those hosts become roots
 
     def contains(self, url: str) -> bool:
         return url.startswith(self.roots)
@@ -53,7 +56,19 @@ class Site(Record, frozen=True):
     def to_internal(self, url: str) -> str | None:
         """The site's own URL for any spelling of one, else None."""
         url = self.respelt(self.public(url))
-        return url if self.contains(url) else None
+        if self.contains(url):
+            return url
+        return self._on_subdomain(url) if self.domain else None
+
+    def _on_subdomain(self, url: str) -> str | None:
+        """A URL on a host of the domain that has no root yet. A staging host is never taken for part of the site."""
+        host = host_of(url)
+        if not f".{host}".endswith(f".{self.domain}") or self.is_leak(url):
+            return None
+        if site_name(url) in map(site_name, self.roots):  # it is outside the folder that is being crawled
+            return None
+        has_port = not origin_of(url).endswith(host)
+        return url if has_port else f"{self.roots[0].partition(':')[0]}://{host}{path_of(url)}"
 
     def is_leak(self, url: str) -> bool:
         """Whether a URL off the site names a developer's machine or a staging host of this site."""
@@ -74,6 +89,15 @@ def _is_local(host: str) -> bool:
 
 def named_sitemaps(lines: Iterable[str], origin: str) -> list[str]:
     return list(dict.fromkeys(url for line in lines if line and (url := normalise(line, origin + "/"))))
+
+
+class Googlebot(Enum):
+    """Google's crawlers, with the tokens that each looks for in robots.txt, in order."""
+
+    WEB = ("googlebot",)
+    IMAGE = ("googlebot-image", "googlebot")
+    VIDEO = ("googlebot-video", "googlebot")
+    NEWS = ("googlebot-news", "googlebot")
 
 
 class Block(NamedTuple):
@@ -98,22 +122,28 @@ class Rules(Record, frozen=True):
     exclude: Sequence[str] = ()
     ignore_robots: bool = False
     staging: bool = False
+    logged_in: bool = False
+
+
+def _groups(files: Mapping[str, Robots], *tokens: str) -> dict[str, Group]:
+    """By origin, where robots.txt has anything to say."""
+    return {origin: group for origin, file in files.items() if (group := file.group(*tokens)).binds}
 
 
 class Scope:
     """The rules that need only a URL. The crawl, the audit and `explain` all ask here."""
 
     def __init__(self, rules: Rules) -> None:
-        self.site, self._rules = rules.site, rules
+        self.site = rules.site
+        self._rules = rules
         self._include = [re.compile(pattern) for pattern in rules.include]
         self._exclude = [re.compile(pattern) for pattern in rules.exclude]
-        self.robots = {origin: Robots(text, staging=rules.staging) for origin, text in rules.robots.items()}
-        self._ours = {} if rules.ignore_robots else self._groups(TOKEN)
-        self._google, self._images = self._groups("googlebot"), self._groups("googlebot-image", "googlebot")
-
-    def _groups(self, *tokens: str) -> dict[str, Group]:
-        """By origin, where robots.txt has anything to say."""
-        return {origin: group for origin, file in self.robots.items() if (group := file.group(*tokens)).binds}
+        files = {origin: Robots(text, staging=rules.staging) for origin, text in rules.robots.items()}
+        self._ours = {} if rules.ignore_robots else _groups(files, TOKEN)
+        self._google_files = {
+            origin: GoogleRobots(text, staging=rules.staging) for origin, text in rules.robots.items()
+        }
+        self._google: dict[Googlebot, dict[str, Group]] = {}
 
     def delay(self, url: str) -> float:
         group = self._ours.get(origin_of(self.site.fetch_url(url)))
@@ -122,7 +152,7 @@ class Scope:
     def sitemaps(self, url: str) -> list[str]:
         """The sitemaps that the robots.txt of a URL's host names."""
         origin = origin_of(self.site.fetch_url(url))
-        lines = self.robots[origin].sitemaps if origin in self.robots else []
+        lines = self._google_files[origin].sitemaps if origin in self._google_files else []
         return [self.site.respelt(self.site.public(each)) for each in named_sitemaps(lines, origin)]
 
     def crawl_block(self, url: str) -> Block | None:
@@ -133,7 +163,10 @@ class Scope:
             return Block(Reason.TOO_LONG, f"it is longer than {limits.URL_LENGTH:,} characters")
         if (self._exclude or self._include) and (filtered := self._filtered(url)):
             return Block(Reason.EXCLUDED, filtered)
-        return Block(Reason.BLOCKED, line) if (line := self.forbids_us(url)) else None
+        if line := self.forbids_us(url):
+            return Block(Reason.BLOCKED, line)
+        action = actions.action_of(url, logged_in=self._rules.logged_in)
+        return Block(Reason.ACTION, action) if action and url not in self._rules.start else None
 
     def _filtered(self, url: str) -> str | None:
         if url in self._rules.start:  # it is fetched whatever the patterns say, or nothing would be
@@ -145,8 +178,10 @@ class Scope:
     def forbids_us(self, url: str) -> str | None:
         return self._forbids(self._ours, url)
 
-    def forbids_google(self, url: str, *, image: bool = False) -> str | None:
-        return self._forbids(self._images if image else self._google, url)
+    def forbids_google(self, url: str, crawler: Googlebot = Googlebot.WEB) -> str | None:
+        if (groups := self._google.get(crawler)) is None:
+            groups = self._google[crawler] = _groups(self._google_files, *crawler.value)
+        return self._forbids(groups, url)
 
     def _forbids(self, groups: dict[str, Group], url: str) -> str | None:
         if not groups:
@@ -157,9 +192,9 @@ class Scope:
         return group.forbids(url[start:]) if group else None
 
     def index_block(self, url: str) -> Block | None:
-        """Why a URL may not be in the set, whatever it answers."""
-        if refusal := self.crawl_block(url):
-            return refusal
+        """Why a URL may not be in the generated sitemaps, whatever its response."""
+        if block := self.crawl_block(url):
+            return block
         if url in self._rules.start and (pattern := first_match(self._exclude, url)):
             return Block(Reason.EXCLUDED, f"it matches --exclude {pattern}")
         return Block(Reason.BLOCKED, f"{line} (for Googlebot)") if (line := self.forbids_google(url)) else None

@@ -1,14 +1,16 @@
-"""What a response says about itself in its headers and head: directives, canonical, alternates, refresh."""
+"""What a response says about itself in its headers and head: directives, canonical, alternates, refresh, sitemaps."""
 
 from collections.abc import Mapping
 
 from crawler.findings import FindingCode
-from crawler.model.pages import Note
-from crawler.web.directives import AGENTS, Directives, header_links, refresh, relations
+from crawler.model.pages import ContentKind, Note
+from crawler.web.directives import AGENTS, NEWS_AGENT, Directives, header_links, refresh, relations
 from crawler.web.links import Resolver, some
+from crawler.web.response import kind_of
 from crawler.web.urls import WEB
 
 Attributes = Mapping[str, str | None]
+_MOST_SITEMAPS = 10
 _NOT_ON_A_CANONICAL = ("hreflang", "lang", "media", "type")
 
 
@@ -25,8 +27,10 @@ class Signals:
         self.meta: dict[str, str] = {}
         self.alternates: dict[tuple[str, str], None] = {}
         self.series: list[str] = []
+        self.sitemaps: list[str] = []
         self.refresh: tuple[float, str] | None = None
         self.notes: list[Note] = []
+        self._relative_alternates: list[str] = []
         self._canonicals: dict[str, str] = {}  # URL, and where it was named
 
     def add_header(self, name: str, value: str) -> None:
@@ -41,8 +45,9 @@ class Signals:
     def add_meta(self, attributes: Attributes) -> None:
         name = attributes.get("name") or attributes.get("property") or attributes.get("itemprop")
         if name and (content := attributes.get("content")):
-            if (name := name.strip().lower()) in AGENTS:
-                self.directives.add(content, f'<meta name="{name}" content="{content[:100]}">')
+            name = name.strip().lower()
+            if name in AGENTS or name == NEWS_AGENT:
+                self.directives.add(content, f'<meta name="{name}" content="{content[:100]}">', name)
             elif name not in self.meta:
                 self.meta[name] = content.strip()
 
@@ -54,16 +59,28 @@ class Signals:
 
     def add_link(self, attributes: Attributes, place: str | None) -> None:
         """`place` is None for an element outside head."""
-        rel, href = relations(attributes.get("rel")), attributes.get("href") or ""
+        rel = relations(attributes.get("rel"))
+        href = attributes.get("href") or ""
         if "canonical" in rel:
             self._add_canonical(attributes, href, place)
-        elif "alternate" in rel and (code := attributes.get("hreflang")) and place and "media" not in attributes:
-            if url := self._resolve(href):
-                self.alternates[code.strip(), url] = None
-            else:
-                self.notes.append(Note(FindingCode.HREFLANG_INVALID, f"the address for {code[:20]} is {some([href])}"))
+        elif "alternate" in rel and place:
+            self._add_alternate(attributes, href)
         elif ("next" in rel or "prev" in rel) and (url := self._resolve(href)):
             self.series.append(url)
+        elif "sitemap" in rel and href.strip() and len(self.sitemaps) < _MOST_SITEMAPS and (url := self._resolve(href)):
+            self.sitemaps.append(url)
+
+    def _add_alternate(self, attributes: Attributes, href: str) -> None:
+        """With `media`, or the type of a feed, the link names another format and not another language."""
+        code = attributes.get("hreflang")
+        if not code or "media" in attributes or kind_of(attributes.get("type") or "") is not ContentKind.HTML:
+            return
+        if not (url := self._resolve(href)):
+            self.notes.append(Note(FindingCode.HREFLANG_INVALID, f"the address for {code[:20]} is {some([href])}"))
+            return
+        self.alternates[code.strip(), url] = None
+        if not href.lstrip().lower().startswith(WEB):  # Google wants it in full, as the generated sitemaps have it
+            self._relative_alternates.append(repr(href))
 
     def _add_canonical(self, attributes: Attributes, href: str, place: str | None) -> None:
         url = self._resolve(href) if href.strip() else None
@@ -84,6 +101,8 @@ class Signals:
 
     def all_notes(self) -> tuple[Note, ...]:
         notes = [*self.notes[:20], *self._resolve.notes()]
+        if self._relative_alternates:
+            notes.append(Note(FindingCode.HREFLANG_INVALID, f"relative addresses: {some(self._relative_alternates)}"))
         if len(self._canonicals) > 1:
             named = [f"{place} names {url}" for url, place in self._canonicals.items()]
             notes.append(Note(FindingCode.CANONICAL_CONFLICT, some(named)))

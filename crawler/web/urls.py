@@ -1,7 +1,7 @@
 """URLs as a browser resolves them (WHATWG), then made fit for a sitemap.
 
-Only changes that cannot alter the page are made: the fragment, credentials, tracking and session parameters go,
-escapes are upper-cased, unreserved characters are unescaped, and what RFC 3986 forbids is escaped.
+Only changes that cannot alter the page are made: the fragment, credentials, and tracking, session and cookie-test
+parameters go, escapes are upper-cased, unreserved characters are unescaped, and what RFC 3986 forbids is escaped.
 """
 
 import re
@@ -16,11 +16,19 @@ _TRACKING = (
     "twclid", "ttclid", "igshid", "mc_cid", "mc_eid", "_ga", "_gl", "_hsenc", "_hsmi", "mkt_tok",
     "phpsessid", "jsessionid", "aspsessionid*", "cfid", "cftoken", "oscsid", "zenid",
 )  # fmt: skip
-_PATH_SESSION = re.compile(r";(?:jsessionid|phpsessid)=[^/?;]*", re.I)
+# A server adds these in a redirect, to see whether its cookie comes back.
+_COOKIE_TESTS = (
+    "aspxautodetectcookiesupport", "cookieset", "ckattempt", "cookietest", "cookie[_-]test", "cookiecheck",
+    "cookie[_-]check", "_cookie_check", "testcookie", "test[_-]cookie", "checkcookie", "check[_-]cookie",
+    "cookiesenabled", "cookies[_-]enabled",
+)  # fmt: skip
+_NO_COOKIES = re.compile(r"(?:^|&)error=cookies_not_supported(?:&code=[\w-]*)?(?=&|$)")
+# The last form is ASP.NET's for a client without cookies: /(S(lit3py55t21z5v55vlm25s55))/page.aspx
+_PATH_SESSION = re.compile(r"(?i:;(?:jsessionid|phpsessid)=[^/?;]*)|/\((?:X\(1\)|[ASF]\([\w-]{16,}\))+\)(?=/)")
 _UNSAFE = re.compile(r"%[0-9A-Fa-f]{2}|[^A-Za-z0-9\-._~:/?@!$&'()*+,;=]")
 _UNRESERVED = re.compile(r"[A-Za-z0-9\-._~]")
 _INDEX_FILE = re.compile(r"/(?:index|default)\.(?:html?|php|aspx?|jsp|shtml)$", re.I)
-TIDY_CHARACTERS = r"A-Za-z0-9\-._~:/!$&'()*+,="  # with only these, `tidy` has nothing to do
+TIDY_CHARACTERS = r"A-Za-z0-9\-._~:/!$&')*+,="  # with only these, `tidy` has nothing to do
 _UNTIDY = re.compile(f"[^{TIDY_CHARACTERS}]")
 WEB = ("http://", "https://")
 
@@ -48,7 +56,7 @@ def parse(href: str, base: str | None = None) -> str | None:
 
 class Normaliser:
     def __init__(self, drop_params: Sequence[str] = ()) -> None:
-        self._names = (*_TRACKING, *drop_params)
+        self._names = (*_TRACKING, *_COOKIE_TESTS, *drop_params)
         self._dropped: re.Pattern[str] | None = None
 
     def __call__(self, href: str, base: str | None = None) -> str | None:
@@ -63,10 +71,12 @@ class Normaliser:
         start = url.index("/", 8)
         scheme, _, authority = url[:start].partition("://")
         path, _, query = url[start:].partition("?")
-        if ";" in path:  # `..;jsessionid=1` leaves a dot segment to resolve
+        if ";" in path or "/(" in path:  # `..;jsessionid=1` leaves a dot segment to resolve
             path = can_ada.parse(url[:start] + _PATH_SESSION.sub("", path)).pathname
         if query:
             self._dropped = self._dropped or re.compile("|".join(map(translate, self._names)), re.I)
+            if "cookies_not_supported" in query:
+                query = _NO_COOKIES.sub("", query).removeprefix("&")
             query = "&".join(pair for pair in query.split("&") if not self._dropped.match(pair.partition("=")[0]))
         return f"{scheme}://{authority.rpartition('@')[2]}{escape(f'{path}?{query}' if query else path)}"
 
