@@ -1,24 +1,147 @@
-"""What the set says about a page beyond its address: sound hreflang pairs, images, videos and news."""
+"""What the generated sitemaps say about a page beyond its address: hreflang, images, videos and news.
+
+Only what Google accepts is written. The rest is reported for every indexable page, so that --omit hides no fault.
+"""
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 from functools import lru_cache
 
+import numpy as np
 from msgspec.structs import replace
 
 from crawler import limits
 from crawler.audit.evidence import AuditContext
+from crawler.audit.hreflang import _UNCHECKED as _OUTSIDE_THE_CRAWL
+from crawler.audit.hreflang import Alternates, Faults, Hreflang, _well_formed
+from crawler.audit.result import INCLUDED, Audit, Flags
 from crawler.findings import FindingCode
-from crawler.model.extensions import SitemapExtensions
+from crawler.model.extensions import Article, SitemapExtensions, Video
 from crawler.model.results import Finding
 from crawler.model.verdicts import Reason
 from crawler.sitemap import protocol
-from crawler.web.languages import is_hreflang
+from crawler.store.extensions import ExtensionTable
+from crawler.store.state import Store
 from crawler.web.links import some
-from crawler.web.media import identities
+from crawler.web.media import identities, without_site_name
+from crawler.web.scope import Googlebot
 
-_OUTSIDE_THE_CRAWL = (Reason.EXCLUDED, Reason.LIMIT, Reason.NOT_FOUND)
-Alternates = tuple[tuple[str, str], ...]
-Faults = dict[FindingCode, list[str]]
+_NONE = SitemapExtensions()
+_FETCHED_BY = {"thumbnail_loc": Googlebot.IMAGE, "content_loc": Googlebot.VIDEO, "player_loc": Googlebot.VIDEO}
+
+
+@dataclass(frozen=True)
+class ValidatedExtensions:
+    extended: Flags  # by URL id: it is included, and has something to write
+    _table: ExtensionTable
+
+    def of(self, url_id: int) -> SitemapExtensions:
+        """For a URL that is `extended`."""
+        return self._table.of(url_id)
+
+    def findings(self) -> Iterator[Finding]:
+        return self._table.findings()
+
+
+def validate_extensions(store: Store, audit: Audit) -> ValidatedExtensions:
+    """The result can be read until the store is closed, or this is called again."""
+    columns = audit.columns
+    validator = _Validator(store, audit)
+    table = ExtensionTable(store.db)
+    table.reset()
+    extended = np.zeros(len(columns.reason), np.bool_)
+    for url_id in store.pages.with_extras():
+        is_included = columns.reason[url_id] == INCLUDED
+        if not (is_included or columns.indexable[url_id]):
+            continue
+        url = store.urls.text(url_id)
+        faults: Faults = {}
+        extensions = validator.validated(url_id, url, faults)
+        table.add(url_id, extensions, [Finding.of(code, url, some(examples)) for code, examples in faults.items()])
+        extended[url_id] = is_included and extensions != _NONE
+    return ValidatedExtensions(extended, table)
+
+
+class _Validator:
+    """Each method gives what may be written, and adds what is wrong with the rest to `faults`."""
+
+    def __init__(self, store: Store, audit: Audit) -> None:
+        self._store = store
+        self._options = audit.options
+        self._scope = audit.scope
+        self._now = audit.now
+        self._hreflang = Hreflang(store.urls, audit, lambda url_id: self._declared(url_id).alternates)
+
+    def validated(self, url_id: int, url: str, faults: Faults) -> SitemapExtensions:
+        declared = self._declared(url_id)
+        images = [image for image in declared.images if not self._scope.forbids_google(image, Googlebot.IMAGE)]
+        return SitemapExtensions(
+            self._as_spelt(self._hreflang.valid_pairs(url, declared.alternates, faults)),
+            tuple(images[: limits.PAGE_IMAGES]),
+            tuple(self._videos(url, declared.videos, faults)),
+            declared.article and self._article(url, declared.article, faults),
+            declared.spelling,
+        )
+
+    def _declared(self, url_id: int) -> SitemapExtensions:
+        """What the page declares, and then what only an existing sitemap did."""
+        options = self._options
+        own = self._store.pages.extras(url_id) or _NONE
+        carried = self._store.listed.carried(url_id) or _NONE
+        codes = {code.lower() for code, _ in own.alternates}
+        alternates = own.alternates + tuple(pair for pair in carried.alternates if pair[0].lower() not in codes)
+        article = carried.article
+        if own.article and options.news:
+            title = without_site_name(own.article.title, options.news)
+            article = replace(own.article, publication=options.news, title=title)
+        return SitemapExtensions(
+            alternates if options.hreflang else (),
+            tuple(dict.fromkeys((*(own.images if options.images else ()), *carried.images))),
+            (*carried.videos, *(own.videos if options.videos else ())),
+            article,
+            own.spelling,
+        )
+
+    def _as_spelt(self, alternates: Alternates) -> Alternates:
+        """Each version under the spelling that its own entry has."""
+        return tuple((code, self._spelling(url) if "%" in url else url) for code, url in alternates)
+
+    def _spelling(self, url: str) -> str:
+        return (self._store.pages.extras(self._store.urls.find(url)) or _NONE).spelling or url
+
+    def _videos(self, url: str, videos: tuple[Video, ...], faults: Faults) -> Iterator[Video]:
+        written: set[str] = set()
+        for video in videos:
+            names = identities({field.name: field.text for field in video})
+            if not written.isdisjoint(names):
+                continue
+            name = min(names, default="a video")
+            if not (valid := protocol.valid_video(video, url)):
+                fault = f"{name}: {', '.join(protocol.video_faults(video, url))}"
+                faults.setdefault(FindingCode.VIDEO_INVALID, []).append(fault)
+                continue
+            blocked = self._blocked_fields(valid)
+            if allowed := protocol.valid_video(tuple(field for field in valid if field.name not in blocked), url):
+                written |= names
+                yield allowed
+            else:
+                faults.setdefault(FindingCode.VIDEO_BLOCKED, []).append(f"{name}: {next(iter(blocked.values()))}")
+
+    def _blocked_fields(self, video: Video) -> dict[str, str]:
+        """The line of robots.txt for each address of a video that Google may not fetch."""
+        return {
+            field.name: line
+            for field in video
+            if field.name in _FETCHED_BY and (line := self._scope.forbids_google(field.text, _FETCHED_BY[field.name]))
+        }
+
+    def _article(self, url: str, article: Article, faults: Faults) -> Article | None:
+        if not protocol.is_news(article, self._now) or self._scope.forbids_google(url, Googlebot.NEWS):
+            return None
+        if missing := protocol.article_faults(article):
+            faults[FindingCode.NEWS_INVALID] = missing
+            return None
+        return article
 
 
 class Extensions:
@@ -64,12 +187,12 @@ class Extensions:
 
     def _fit(self, number: int, url: str, faults: Faults) -> SitemapExtensions:
         declared, scope = self._declared(number), self._evidence.scope
-        images = [image for image in declared.images if not scope.forbids_google(image, image=True)]
+        images = [image for image in declared.images if not scope.forbids_google(image, Googlebot.IMAGE)]
         videos, seen = [], set[str]()
         for video in declared.videos:
             if not seen.isdisjoint(names := identities({field.name: field.text for field in video})):
                 continue
-            if fit := protocol.fit_video(video, url):
+            if fit := protocol.valid_video(video, url):
                 videos.append(fit)
                 seen |= names
             else:
@@ -116,19 +239,3 @@ class Extensions:
         codes = self._named_by(number).get(url, [])
         own_codes += codes
         return None if codes else (FindingCode.HREFLANG_NO_RETURN, "")
-
-
-def _well_formed(alternates: Alternates, faults: Faults) -> list[tuple[str, str]]:
-    by_code: dict[str, dict[str, str]] = {}
-    for code, target in alternates:
-        if is_hreflang(code) and len(target) <= limits.URL_LENGTH:
-            by_code.setdefault(code.lower(), {}).setdefault(target, code)
-        else:
-            faults.setdefault(FindingCode.HREFLANG_INVALID, []).append(f"{code[:20]!r} for {target}")
-    pairs = []
-    for code, targets in by_code.items():
-        if len(targets) > 1:
-            faults.setdefault(FindingCode.HREFLANG_CONFLICT, []).append(f"{code} names {' and '.join(targets)}")
-        else:
-            pairs += [(spelt, target) for target, spelt in targets.items()]
-    return pairs

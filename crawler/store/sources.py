@@ -27,3 +27,5 @@ class Move(Record, frozen=True):
     url: str
     hops: tuple[Hop, ...]
     arrival: int = 0  # the first URL of the new site on it
+    expected: str = ""  # where a list of old and new URLs says that it ends
+    blocked: str = ""  # why robots.txt forbids the last hop, which was then not requested

@@ -1,0 +1,82 @@
+"""A migration's result: each old URL should end, by permanent redirects, on an indexable page of its own."""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from crawler import limits
+from crawler.audit.redirects import RedirectChain, chain_of_move
+from crawler.audit.result import Audit
+from crawler.findings import FindingCode, Severity
+from crawler.keys import key_of
+from crawler.model.results import Finding
+from crawler.model.verdicts import LOW_VALUE, Reason
+from crawler.store.sources import Move
+from crawler.store.state import Store
+from crawler.web.urls import path_of, without_index
+
+# A search engine can index these, whether or not the generated sitemaps list them.
+_INDEXABLE = (None, Reason.OMITTED, Reason.ORPHAN, *LOW_VALUE)
+
+
+@dataclass(frozen=True)
+class MoveReport:
+    checked: int  # old URLs that were followed to their end; a limit or robots.txt can prevent that
+    passed: int  # of those, with no warning or error
+    findings: list[Finding]
+
+
+def check_moves(store: Store, audit: Audit) -> MoveReport:
+    def chains() -> Iterator[tuple[Move, RedirectChain]]:
+        return ((move, chain_of_move(store, audit.columns, move)) for move in store.listed.moves())
+
+    merged = Counter(key_of(chain.hops[-1].url) for _, chain in chains() if _leads_to_another_page(chain))
+    homes = {*audit.rules.site.roots, *audit.rules.start}
+    findings: list[Finding] = []
+    checked = passed = 0
+    for move, chain in chains():
+        if move.blocked:
+            findings.append(Finding.of(FindingCode.MOVED_BLOCKED, move.url, f"{chain}: {move.blocked}"))
+        elif chain.reason is not Reason.LIMIT:
+            faults = list(_faults(move, chain, homes, merged[key_of(chain.hops[-1].url)]))
+            findings += [Finding.of(code, move.url, f"{chain}{detail}") for code, detail in faults]
+            checked += 1
+            passed += all(code.severity is Severity.NOTICE for code, _ in faults)
+    return MoveReport(checked, passed, findings)
+
+
+def _faults(move: Move, chain: RedirectChain, homes: set[str], merged: int) -> Iterator[tuple[FindingCode, str]]:
+    """`merged` is how many other old pages end where this one does."""
+    end = chain.hops[-1]
+    is_retired = end.status == 410 and not end.error
+    if chain.loops or (chain.broken and not is_retired):
+        yield FindingCode.MOVED_BROKEN, ""
+        return
+    is_misdirected = move.expected not in ("", end.url)
+    if is_misdirected:
+        yield FindingCode.MOVED_WRONG_TARGET, f", but the list says {move.expected}"
+    if is_retired:
+        if not is_misdirected:
+            yield FindingCode.MOVED_GONE, ""
+        return
+    if chain.temporary:
+        yield FindingCode.MOVED_TEMPORARY, ""
+    was_home = without_index(path_of(move.url)) == "/"
+    if chain.redirects and not was_home and end.url.partition("?")[0] in homes:
+        yield FindingCode.MOVED_TO_HOME, ""
+        return
+    if merged >= limits.MOVED_TO_ONE_PAGE and _leads_to_another_page(chain):
+        yield FindingCode.MOVED_TO_ONE_PAGE, f": {merged:,} old URLs end there"
+    if chain.reason not in _INDEXABLE:
+        yield FindingCode.MOVED_NOT_INDEXABLE, f": {chain.reason if chain.end else 'not on the new site'}"
+
+
+def _leads_to_another_page(chain: RedirectChain) -> bool:
+    """Whether a URL ends under another name. /about.html and /company/about/ are one page that moved."""
+    return bool(chain.redirects) and _page_name(chain.url) != _page_name(chain.hops[-1].url)
+
+
+def _page_name(url: str) -> tuple[str, str]:
+    path, _, query = path_of(url).lower().partition("?")
+    last_segment = without_index(path).rstrip("/").rpartition("/")[2]
+    return last_segment.rsplit(".", 1)[0], query
