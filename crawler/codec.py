@@ -1,12 +1,19 @@
-"""Bytes and text from outside: compressed, in any encoding, and not always fit to print."""
+"""Bytes and text from outside: compressed, in any encoding, and not always fit to print.
+
+Nothing is unpacked past the caller's cap, and a stream that ends early is never taken for a whole one.
+"""
 
 import re
+import sys
 import zlib
+from collections.abc import Callable, Iterator
 from enum import Enum, auto
+from typing import Protocol
 
 from w3lib.encoding import html_to_unicode
 
 GZIP_MAGIC = b"\x1f\x8b"
+_STEP = 65_536  # feeding small pieces keeps a file of many gzip members or zstd frames linear
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
@@ -17,27 +24,93 @@ class Inflation(Enum):
     TOO_LARGE = auto()
 
 
-def inflate(data: bytes, cap: int) -> tuple[bytes, Inflation]:
-    """Unpack gzip or zlib data, never past `cap` bytes. Unlike the library's one call, it tells how the data ended."""
-    parts: list[bytes] = []
-    stream = zlib.decompressobj(wbits=47)
+Inflated = tuple[bytes, Inflation]  # as much as was unpacked, and how the data ended
+
+
+class _Stream(Protocol):
+    @property
+    def eof(self) -> bool: ...
+
+    @property
+    def unused_data(self) -> bytes: ...
+
+    def decompress(self, data: bytes, max_length: int, /) -> bytes: ...
+
+
+def _pieces(data: bytes) -> Iterator[bytes]:
+    return (data[start : start + _STEP] for start in range(0, len(data), _STEP))
+
+
+def _unpack(
+    data: bytes, cap: int, new_stream: Callable[[], _Stream], fault: type[Exception], magic: bytes | None
+) -> Inflated:
+    """Where one stream ends, another may follow that starts with `magic`. Any other rest is padding."""
+    unpacked = bytearray()
+    stream = new_stream()
     try:
-        # Small steps keep a file of many gzip members linear.
-        for start in range(0, len(data), 65_536):
-            rest = data[start : start + 65_536]
-            while rest:
+        for piece in _pieces(data):
+            while piece:
                 if stream.eof:
-                    if not rest.startswith(GZIP_MAGIC[: len(rest)]):
-                        return b"".join(parts), Inflation.WHOLE
-                    stream = zlib.decompressobj(wbits=47)
-                parts.append(stream.decompress(rest, cap + 1))
-                cap -= len(parts[-1])
-                if cap < 0:
-                    return b"".join(parts), Inflation.TOO_LARGE
-                rest = stream.unused_data
-    except zlib.error:
-        return b"".join(parts), Inflation.CORRUPT
-    return b"".join(parts), Inflation.WHOLE if stream.eof else Inflation.CUT
+                    if magic is None or not piece.startswith(magic[: len(piece)]):
+                        return bytes(unpacked), Inflation.WHOLE
+                    stream = new_stream()
+                unpacked += stream.decompress(piece, cap + 1 - len(unpacked))
+                if len(unpacked) > cap:
+                    return bytes(unpacked), Inflation.TOO_LARGE
+                piece = stream.unused_data
+    except fault:
+        return bytes(unpacked), Inflation.CORRUPT
+    return bytes(unpacked), Inflation.WHOLE if stream.eof else Inflation.CUT
+
+
+def inflate(data: bytes, cap: int) -> Inflated:
+    """gzip or zlib data."""
+    return _unpack(data, cap, lambda: zlib.decompressobj(wbits=47), zlib.error, GZIP_MAGIC)
+
+
+def _deflate(data: bytes, cap: int) -> Inflated:
+    """HTTP's deflate is zlib data, but browsers also take the bare stream that some servers send."""
+    wrapped = inflate(data, cap)
+    if wrapped[0] or wrapped[1] is not Inflation.CORRUPT:
+        return wrapped
+    return _unpack(data, cap, lambda: zlib.decompressobj(wbits=-15), zlib.error, None)
+
+
+def _zstd(data: bytes, cap: int) -> Inflated:
+    if sys.version_info >= (3, 14):
+        from compression import zstd
+    else:
+        from backports import zstd
+
+    return _unpack(data, cap, zstd.ZstdDecompressor, zstd.ZstdError, b"")
+
+
+def _brotli(data: bytes, cap: int) -> Inflated:
+    import brotli  # type: ignore[import-untyped]
+
+    stream = brotli.Decompressor()
+    unpacked = bytearray()
+    try:
+        while more := stream.process(data, output_buffer_limit=_STEP):
+            data = b""  # the stream keeps what it has not used
+            unpacked += more
+            if len(unpacked) > cap:
+                return bytes(unpacked), Inflation.TOO_LARGE
+            if stream.is_finished():
+                break
+    except brotli.error:
+        return bytes(unpacked), Inflation.CORRUPT
+    return bytes(unpacked), Inflation.WHOLE if stream.is_finished() else Inflation.CUT
+
+
+# By the name of an HTTP content coding.
+DECODERS: dict[str, Callable[[bytes, int], Inflated]] = {
+    "gzip": inflate,
+    "x-gzip": inflate,
+    "deflate": _deflate,
+    "br": _brotli,
+    "zstd": _zstd,
+}
 
 
 def decode(data: bytes) -> str:

@@ -1,12 +1,10 @@
 """One HTTP request at a bounded cost. A site's failure is a value, never an exception."""
 
 import asyncio
-import os
 import ssl
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from functools import cached_property
-from time import perf_counter
 from typing import Self
 
 import aiohttp
@@ -14,17 +12,31 @@ from aiohttp.http_exceptions import HttpProcessingError
 from yarl import URL
 
 from crawler import limits
-from crawler.codec import Inflation, inflate
+from crawler.codec import DECODERS, Inflation
+from crawler.fetch import tls
 from crawler.fetch.config import ClientConfig
+from crawler.fetch.deadlines import Deadlines
+from crawler.fetch.failures import failure_of
 from crawler.fetch.guard import Guard, PrivateAddressError
 from crawler.model.failure import Failure
 from crawler.model.pages import ContentKind, Download, PageData
-from crawler.web.response import REDIRECTS, Response, kind_of, location
-from crawler.web.urls import WEB, origin_of, parse
+from crawler.web import actions
+from crawler.web.redirects import Hop, target_of
+from crawler.web.response import Response, kind_of
+from crawler.web.urls import origin_of
 
 Wanted = Callable[[int, str], bool]  # of the status and the content type: whether to download the body
+_ACCEPT_PAGE = "text/html,application/xhtml+xml,*/*;q=0.8"
+_ACCEPT_FILE = {"Accept": "*/*"}  # asked for HTML, some servers answer a sitemap's address with a page
+_ACCEPT_ENCODING = "gzip, deflate, br, zstd"
 _WORTH_DRAINING = 16 * 1024  # to keep the connection
-_CHALLENGES = {"cf-mitigated": "Cloudflare", "x-amzn-waf-action": "AWS WAF"}
+# The header with which each bot protection marks its challenge, and the values that do, if not all.
+_CHALLENGES = {
+    "cf-mitigated": ("Cloudflare", ()),
+    "x-amzn-waf-action": ("AWS WAF", ()),
+    "x-vercel-mitigated": ("Vercel", ("challenge", "deny")),
+    "sg-captcha": ("SiteGround", ()),
+}
 _INFLATION = {
     Inflation.CUT: Failure.TRUNCATED,
     Inflation.CORRUPT: Failure.BAD_ENCODING,
@@ -37,21 +49,21 @@ def pages(status: int, content_type: str) -> bool:
 
 
 def files(status: int, content_type: str) -> bool:
-    return status == 200
+    return 200 <= status < 300
 
 
 class Client:
-    def __init__(self, access: ClientConfig) -> None:
-        self.access = access
-        self.busy = 0.0  # seconds of our own work on this loop; its owner adds to it
-        self._under_way: dict[asyncio.Timeout, float] = {}  # when each request began, oldest first
-        self._watcher: asyncio.TimerHandle | None = None
-        self._guard = Guard(access, aiohttp.ThreadedResolver())
+    """Sends the credentials to the site alone, and connects to no private address for a public site."""
+
+    def __init__(self, config: ClientConfig) -> None:
+        self.access = config
+        self._deadlines = Deadlines(config.timeout)
+        self._guard = Guard(config, aiohttp.ThreadedResolver())
         self._session = aiohttp.ClientSession(
             connector=aiohttp.TCPConnector(limit=0, resolver=self._guard, ttl_dns_cache=300),
             cookie_jar=aiohttp.DummyCookieJar(),
             timeout=aiohttp.ClientTimeout(total=None),
-            proxy=access.proxy,
+            proxy=config.proxy,
             # aiohttp would unpack without a cap, and takes a cut-off gzip stream for a whole one.
             auto_decompress=False,
             max_line_size=limits.HEADER_BYTES,
@@ -67,39 +79,55 @@ class Client:
         await self.close()
 
     async def close(self) -> None:
-        if self._watcher:
-            self._watcher.cancel()
+        self._deadlines.close()
         await self._session.close()
 
+    def reconfigure(self, config: ClientConfig) -> None:
+        """Take on what was learnt about the site. The proxy, the timeout, TLS and the address guard stay."""
+        self.access = config
+
+    @property
+    def busy(self) -> float:
+        return 0.0
+
+    @busy.setter
+    def busy(self, seconds: float) -> None:
+        self.add_busy(seconds)
+
+    def add_busy(self, seconds: float) -> None:
+        """Tell of our own work on the event loop, which counts toward no request's timeout or latency."""
+        self._deadlines.add_busy(seconds)
+
     @cached_property
-    def _tls(self) -> ssl.SSLContext:
-        context = ssl.create_default_context()
-        context.set_alpn_protocols(["http/1.1"])
-        if self.access.certificates:
-            context.load_verify_locations(cadata=self.access.certificates)
-        return context
+    def _verifying(self) -> ssl.SSLContext:
+        return tls.verifying_context(self.access.certificates)
 
-    def _clock(self) -> float:
-        """It stands still while we hold up the event loop ourselves."""
-        return perf_counter() - self.busy
+    @cached_property
+    def _insecure(self) -> ssl.SSLContext:
+        return tls.insecure_context()
 
-    def _expire(self) -> None:
-        """One timer serves all requests, since they all have the same time allowed."""
-        loop, self._watcher = asyncio.get_running_loop(), None
-        for timeout, started in list(self._under_way.items()):
-            if (left := started + self.access.timeout - self._clock()) > 0.002:
-                self._watcher = loop.call_later(left, self._expire)
-                return
-            del self._under_way[timeout]
-            timeout.reschedule(loop.time())
+    def _tls_for(self, target: URL) -> ssl.SSLContext | bool:
+        """Loading the authorities takes time, which a plain request is spared."""
+        if target.scheme != "https":
+            return self._verifying if self.access.proxy else True
+        is_unverified = (target.raw_host or "").removeprefix("www.") in self.access.unverified
+        return self._insecure if is_unverified else self._verifying
 
-    def _headers(self, url: str, given: Mapping[str, str]) -> dict[str, str]:
-        access = self.access
-        headers = {"User-Agent": access.user_agent, "Accept": "text/html,*/*;q=0.8", **given, "Accept-Encoding": "gzip"}
-        if access.credentials and origin_of(url) in access.trusted:
-            headers |= access.credentials
-            if "Cookie" in given and "Cookie" in access.credentials:
-                headers["Cookie"] += "; " + given["Cookie"]
+    def _headers(self, url: str, method: str, given: Mapping[str, str], anonymous: bool) -> dict[str, str]:
+        config = self.access
+        headers = {"User-Agent": config.user_agent, "Accept": _ACCEPT_PAGE, **given}
+        headers["Accept-Encoding"] = _ACCEPT_ENCODING
+        if not config.credentials or origin_of(url) not in config.trusted:
+            return headers
+        if anonymous or method == "DELETE" or actions.is_unsafe_with_login(url):
+            headers.pop("Cookie", None)
+            headers.pop("Authorization", None)
+            return headers | {
+                name: value for name, value in config.credentials.items() if not actions.is_login_header(name)
+            }
+        headers |= config.credentials
+        if "Cookie" in given and "Cookie" in config.credentials:
+            headers["Cookie"] += "; " + given["Cookie"]
         return headers
 
     async def request(
@@ -110,66 +138,68 @@ class Client:
         headers: Mapping[str, str] = {},
         method: str = "GET",
         data: bytes | None = None,
+        anonymous: bool = False,
     ) -> Response:
-        """Redirects are not followed. `url` is sent as it is spelt."""
+        """Redirects are not followed. `url` is sent as it is spelt. With `anonymous`, it is sent without the login."""
         url = self.access.site.fetch_url(url) if self.access.site else url
-        status, error, detail, latency = None, None, "", 0.0
+        status = None
+        error = None
+        detail = ""
+        latency = 0.0
         received: list[tuple[str, str]] = []
         fields: dict[str, str] = {}
         cookies: dict[str, str] = {}
         chunks: list[bytes] = []
-        reading = True
+        is_needed = True  # whether what is still to come matters
         try:
             target = URL(url, encoded=True)
             self._guard.check_literal(target.raw_host or "")
-            tls = self._tls if self.access.proxy or target.scheme == "https" else True
+            context = self._tls_for(target)
+            sent = self._headers(url, method, headers, anonymous)
             async with asyncio.timeout(None) as timeout:
-                started = self._under_way[timeout] = self._clock()
-                self._watcher = self._watcher or asyncio.get_running_loop().call_later(
-                    self.access.timeout, self._expire
-                )
+                started = self._deadlines.watch(timeout)
                 try:
                     async with self._session.request(
-                        method, target, headers=self._headers(url, headers), data=data, allow_redirects=False, ssl=tls
-                    ) as answer:
-                        status, latency = answer.status, self._clock() - started
-                        received = [(name.lower(), value) for name, value in answer.headers.items()]
+                        method, target, headers=sent, data=data, allow_redirects=False, ssl=context
+                    ) as response:
+                        status = response.status
+                        latency = self._deadlines.now() - started
+                        received = [(name.lower(), value) for name, value in response.headers.items()]
                         fields = dict(received)
                         if "set-cookie" in fields:
-                            cookies = {name: morsel.coded_value for name, morsel in answer.cookies.items()}
+                            cookies = {name: morsel.coded_value for name, morsel in response.cookies.items()}
                         if protection := _challenge(fields):
                             return Response(status, received, error=Failure.CHALLENGE, detail=protection)
-                        reading = wanted(status, fields.get("content-type", ""))
-                        if reading:
-                            error = await _read(answer, cap, chunks)
-                        elif 0 < (answer.content_length or 0) <= _WORTH_DRAINING:
+                        is_needed = wanted(status, fields.get("content-type", ""))
+                        if is_needed:
+                            error = await _read(response, cap, chunks)
+                        elif 0 < (response.content_length or 0) <= _WORTH_DRAINING:
                             with suppress(TimeoutError):
-                                await asyncio.wait_for(answer.read(), 0.1)
+                                await asyncio.wait_for(response.read(), 0.1)
                 finally:
-                    self._under_way.pop(timeout, None)
+                    self._deadlines.release(timeout)
         except (aiohttp.ClientError, HttpProcessingError, OSError, ValueError, PrivateAddressError) as fault:
-            if reading:
-                error, detail = _failure(fault, answered=status is not None)
+            if is_needed:
+                error, detail = failure_of(fault, in_body=status is not None)
         body = b"".join(chunks)
-        if body and (coding := fields.get("content-encoding", "").lower()) not in ("", "identity", "none", "utf-8"):
-            body, end = inflate(body, cap)
-            if not error and (error := _INFLATION.get(end)) is Failure.BAD_ENCODING:
-                detail = ascii(coding[:20])
+        if body and "content-encoding" in fields:
+            body, coding_error, coding = _decoded(body, received, cap)
+            if coding_error and not error:
+                error = coding_error
+                detail = coding if error is Failure.BAD_ENCODING else ""
         return Response(status, received, body, error, detail, latency, cookies)
 
     async def download(self, url: str, cap: int) -> Download:
         """A file, through its redirects. A small one is read up to `cap` even when it is longer."""
-        cookies: dict[str, dict[str, str]] = {}
-        for _ in range(limits.HOPS):
-            jar = cookies.setdefault(origin_of(url), {})
-            response = await self.request(url, files, cap, cookie_header(jar))
-            jar |= response.cookies
-            href = location(dict(response.headers)) if response.status in REDIRECTS and not response.error else ""
-            target = parse(href, self.access.site.fetch_url(url) if self.access.site else url) if href else None
-            if not target or not target.startswith(WEB):
-                return Download(url, PageData(response.status, response.error, response.detail), response.body)
-            url = self.access.site.public(target) if self.access.site else target
-        return Download(url, PageData(response.status, Failure.REDIRECT_LOOP))
+        site = self.access.site
+        hop = Hop(url)
+        while True:
+            response = await self.request(hop.url, files, cap, _ACCEPT_FILE | cookie_header(hop.cookies))
+            if not (target := target_of(response, site.fetch_url(hop.url) if site else hop.url)):
+                return Download(hop.url, PageData(response.status, response.error, response.detail), response.body)
+            if not (following := hop.then(site.public(target) if site else target, response.cookies)):
+                return Download(hop.url, PageData(response.status, Failure.REDIRECT_LOOP))
+            hop = following
 
 
 def cookie_header(cookies: Mapping[str, str]) -> dict[str, str]:
@@ -178,43 +208,31 @@ def cookie_header(cookies: Mapping[str, str]) -> dict[str, str]:
 
 
 def _challenge(fields: dict[str, str]) -> str | None:
-    for header, protection in _CHALLENGES.items():
-        if header in fields:
+    for header, (protection, values) in _CHALLENGES.items():
+        if header in fields and (not values or fields[header].lower() in values):
             return protection
     return None
 
 
-async def _read(answer: aiohttp.ClientResponse, cap: int, chunks: list[bytes]) -> Failure | None:
-    if cap > limits.MIB and (answer.content_length or 0) > cap:
+async def _read(response: aiohttp.ClientResponse, cap: int, chunks: list[bytes]) -> Failure | None:
+    if cap > limits.MIB and (response.content_length or 0) > cap:
         return Failure.TOO_LARGE
-    while chunk := await answer.content.readany():
+    while chunk := await response.content.readany():
         chunks.append(chunk)
         if (cap := cap - len(chunk)) < 0:
             return Failure.TOO_LARGE
     return None
 
 
-def _failure(fault: Exception, answered: bool) -> tuple[Failure, str]:
-    """The text of aiohttp's errors is not passed on, since it can hold the proxy's password."""
-    match fault:
-        case TimeoutError():
-            return Failure.TIMEOUT, ""
-        case PrivateAddressError():
-            return Failure.PRIVATE_ADDRESS, f"{fault} is not a public address"
-        case _ if answered:
-            return Failure.TRUNCATED, ""
-        case aiohttp.ClientHttpProxyError():
-            return Failure.PROXY, f"the proxy answered {fault.status}"
-        case aiohttp.ClientProxyConnectionError():
-            return Failure.PROXY, "the proxy cannot be reached"
-        case aiohttp.ClientConnectorCertificateError():
-            return Failure.TLS, getattr(fault.certificate_error, "verify_message", "bad certificate")
-        case aiohttp.ClientSSLError():
-            return Failure.TLS, getattr(fault.os_error, "reason", None) or "the handshake failed"
-        case aiohttp.ClientConnectorDNSError():
-            return Failure.DNS, f"{fault.host} is not known"
-        case OSError():
-            return Failure.CONNECTION, os.strerror(fault.errno) if fault.errno and fault.errno > 0 else ""
-        case aiohttp.ClientConnectionError():
-            return Failure.CONNECTION, "closed without an answer"
-    return Failure.PROTOCOL, "the answer is not valid HTTP"
+def _decoded(body: bytes, headers: list[tuple[str, str]], cap: int) -> tuple[bytes, Failure | None, str]:
+    """Undo the content codings, last first, and name one that fails. Like a browser, pass over unknown ones."""
+    named = ",".join([value for name, value in headers if name == "content-encoding"]).lower().split(",")
+    codings = [coding for coding in map(str.strip, named) if coding in DECODERS]
+    if len(codings) > limits.CONTENT_CODINGS:
+        return b"", Failure.BAD_ENCODING, f"more than {limits.CONTENT_CODINGS} codings"
+    while codings:
+        coding = codings.pop()
+        body, end = DECODERS[coding](body, cap)
+        if end is not Inflation.WHOLE:
+            return b"" if codings else body, _INFLATION[end], f"it is not {coding}"
+    return body, None, ""

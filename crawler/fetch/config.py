@@ -12,7 +12,7 @@ import can_ada
 from msgspec.structs import replace
 
 from crawler.codec import decode
-from crawler.config import Options
+from crawler.config import Options, is_url, pairs
 from crawler.errors import UsageError
 from crawler.model.record import Record
 from crawler.web.scope import Site
@@ -29,6 +29,7 @@ class ClientConfig(Record, frozen=True):
     proxy: str | None = None
     certificates: str | None = None
     site: Site | None = None  # for its staging address
+    unverified: frozenset[str] = frozenset()  # for --insecure: hosts, without www
 
     def trusting(self, origin: str, typed: str) -> "ClientConfig":
         """Add an origin of the site, unless that would take credentials from https down to http."""
@@ -74,7 +75,14 @@ def _certificates(path: str | Path) -> str:
     return text
 
 
-async def _is_inside(host: str) -> bool:
+def _hosts_to_crawl(url: str, options: Options) -> frozenset[str]:
+    """The hosts that the user named as a site or a sitemap, and so not those that get a key or a report."""
+    addresses = [*options.sitemap, options.moved_from or "", *(each for pair in pairs(options.map) for each in pair)]
+    urls = [url, *map(typed_url, (*filter(is_url, addresses), *options.allow_host))]
+    return frozenset(host_of(each).strip("[]").removeprefix("www.") for each in urls)
+
+
+async def _is_private(host: str) -> bool:
     try:
         found = await asyncio.to_thread(socket.getaddrinfo, host.strip("[]"), None, type=socket.SOCK_STREAM)
     except (OSError, UnicodeError):
@@ -94,7 +102,8 @@ async def access_for(typed: str, options: Options, also_named: Iterable[str] = (
         credentials=_credentials(typed, options),
         trusted=frozenset({origin_of(url)}),
         named=frozenset(host_of(each).strip("[]") for each in named),
-        allow_private=await _is_inside(host_of(url)),
+        allow_private=await _is_private(host_of(url)),
         proxy=options.proxy,
         certificates=_certificates(options.ca_file) if options.ca_file else None,
+        unverified=_hosts_to_crawl(url, options) if options.insecure else frozenset(),
     )

@@ -14,12 +14,13 @@ class PrivateAddressError(Exception):
 class Guard(AbstractResolver):
     """Checks the very addresses that will be connected to, so no second DNS answer can slip past."""
 
-    def __init__(self, access: ClientConfig, resolver: AbstractResolver) -> None:
-        self._access, self._resolver = access, resolver
+    def __init__(self, config: ClientConfig, resolver: AbstractResolver) -> None:
+        self._config = config
+        self._resolver = resolver
 
     def check_literal(self, host: str) -> None:
         """aiohttp does not resolve an IP address, and a proxy resolves names for itself."""
-        if self._access.allow_private or host in self._access.named:
+        if self._config.allow_private or host in self._config.named:
             return
         try:
             allowed = is_public(host)
@@ -32,7 +33,7 @@ class Guard(AbstractResolver):
         self, host: str, port: int = 0, family: socket.AddressFamily = socket.AF_INET
     ) -> list[ResolveResult]:
         found = await self._resolver.resolve(host, port, family)
-        if self._access.allow_private or host in self._access.named:
+        if self._config.allow_private or host in self._config.named:
             return found
         if not (public := [each for each in found if is_public(each["host"])]):
             raise PrivateAddressError(host)

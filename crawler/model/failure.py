@@ -23,6 +23,8 @@ class Failure(StrEnum):
     BROWSER = "browser"
     FILE = "file"
     BAD_HEADER = "bad-header"  # browsers may put up with it, but our HTTP library does not
+    NOT_TLS = "not-tls"  # an https URL of a server that speaks plain http
+    HOST_DOWN = "host-down"  # not requested, since its host was given up
     EXCEPTION = "exception"  # our own code raised while it read the page
 
     @property
@@ -39,6 +41,7 @@ _UNREADABLE = frozenset(
         Failure.CHALLENGE,
         Failure.BROWSER,
         Failure.BAD_HEADER,
+        Failure.HOST_DOWN,
         Failure.EXCEPTION,
     }
 )

@@ -1,0 +1,46 @@
+"""The time allowed for each request, on a clock that stands still while we hold up the event loop ourselves.
+
+Parsing one large page would otherwise make the requests that are under way look slow, or time out.
+"""
+
+import asyncio
+from time import perf_counter
+
+
+class Deadlines:
+    """All requests have the same time allowed, so one timer, set for the oldest, serves them all."""
+
+    def __init__(self, seconds: float) -> None:
+        self._seconds = seconds
+        self._busy = 0.0
+        self._started: dict[asyncio.Timeout, float] = {}  # oldest first
+        self._timer: asyncio.TimerHandle | None = None
+
+    def add_busy(self, seconds: float) -> None:
+        self._busy += seconds
+
+    def now(self) -> float:
+        return perf_counter() - self._busy
+
+    def watch(self, timeout: asyncio.Timeout) -> float:
+        """Fire `timeout` when the time is up, unless it is released first. Gives the time now."""
+        started = self._started[timeout] = self.now()
+        self._timer = self._timer or asyncio.get_running_loop().call_later(self._seconds, self._expire)
+        return started
+
+    def release(self, timeout: asyncio.Timeout) -> None:
+        self._started.pop(timeout, None)
+
+    def close(self) -> None:
+        if self._timer:
+            self._timer.cancel()
+
+    def _expire(self) -> None:
+        loop = asyncio.get_running_loop()
+        self._timer = None
+        for timeout, started in list(self._started.items()):
+            if (left := started + self._seconds - self.now()) > 0.002:
+                self._timer = loop.call_later(left, self._expire)
+                return
+            del self._started[timeout]
+            timeout.reschedule(loop.time())

@@ -1,0 +1,79 @@
+"""From an exception of the HTTP library to a `Failure`, with a detail that names the cause.
+
+The text of aiohttp's errors is never passed on whole, since it can hold the proxy's password.
+"""
+
+import os
+import re
+
+import aiohttp
+from aiohttp.http_exceptions import HttpProcessingError
+
+from crawler.codec import printable
+from crawler.fetch.guard import PrivateAddressError
+from crawler.model.failure import Failure
+
+_NO_ISSUER = (2, 20, 21)  # OpenSSL's codes for a chain that stops short of a trusted root
+_PLAIN_HTTP = ("WRONG_VERSION_NUMBER", "RECORD_LAYER_FAILURE", "PACKET_LENGTH_TOO_LONG", "UNKNOWN_PROTOCOL")
+# The parser gives its reason, and then the line that it stopped at as a bytes literal.
+_PARSER_MESSAGE = re.compile(r"""(?P<reason>.*?)(?::\s+b['"](?P<line>.*?)['"]?\.?\s*\^?)?\s*""", re.S)
+_ABOUT_HEADERS = re.compile(r"header|content-length|transfer-encoding|chunk size", re.I)
+
+
+def failure_of(fault: Exception, *, in_body: bool) -> tuple[Failure, str]:
+    """`in_body`: the status and headers had arrived."""
+    match fault:
+        case TimeoutError():
+            return Failure.TIMEOUT, ""
+        case PrivateAddressError():
+            return Failure.PRIVATE_ADDRESS, f"{fault} is not a public address"
+        case _ if in_body:
+            return Failure.TRUNCATED, ""
+        case aiohttp.ClientHttpProxyError():
+            return Failure.PROXY, f"the proxy answered {fault.status}"
+        case aiohttp.ClientProxyConnectionError():
+            return Failure.PROXY, "the proxy cannot be reached"
+        case aiohttp.ClientConnectorCertificateError():
+            return Failure.TLS, _certificate_fault(fault.certificate_error)
+        case aiohttp.ClientSSLError():
+            reason = getattr(fault.os_error, "reason", None)
+            if reason in _PLAIN_HTTP:
+                return Failure.NOT_TLS, "the server does not speak https there"
+            return Failure.TLS, reason or "the handshake failed"
+        case aiohttp.ClientConnectorDNSError():
+            return Failure.DNS, f"{fault.host} is not known"
+        case OSError():
+            return Failure.CONNECTION, os.strerror(fault.errno) if fault.errno and fault.errno > 0 else ""
+        case aiohttp.ClientConnectionError():
+            return Failure.CONNECTION, "closed without a response"
+        case aiohttp.ClientResponseError() | HttpProcessingError() if detail := _framing_fault(fault.message):
+            return Failure.BAD_HEADER, detail
+    return Failure.PROTOCOL, "the response is not valid HTTP"
+
+
+def _certificate_fault(error: Exception) -> str:
+    if getattr(error, "verify_code", None) in _NO_ISSUER:
+        return "the server leaves out its intermediate certificate, or its authority is not trusted here"
+    return getattr(error, "verify_message", None) or "bad certificate"
+
+
+def _framing_fault(message: str) -> str | None:
+    """What is wrong with a response that is HTTP, but sloppy. A header's value is left out: it may be a cookie."""
+    parts = _PARSER_MESSAGE.fullmatch(message[:2000])
+    assert parts
+    reason = " ".join(parts["reason"].split())[:100]
+    line = parts["line"] or ""
+    if reason.startswith("Got more than"):
+        return "a header is past sitechart's size limit"
+    if reason.startswith("Bad status line"):
+        if line.upper().startswith("HTTP/"):
+            return printable(f"the status line is {line[:40]!r}")
+        # The body went on past its declared length, and the rest was read as the next response.
+        return "the body is not as long as its Content-Length, or has no headers" if "<" in line else None
+    if not _ABOUT_HEADERS.search(reason):
+        return None
+    if "chunk size" in reason:
+        return "Transfer-Encoding says chunked, but the body is not"
+    name, colon, _ = line.partition(":")
+    is_named = (colon or "token" in reason) and name.lower() not in reason.lower()
+    return printable(f"{reason}: {name[:60]!r}" if is_named else reason)
