@@ -135,6 +135,6 @@ def test_of_mixed_addresses_only_the_public_one_is_used(dialled):
     assert dialled("http://10-0-0-1+100-0-0-1.example/") == ("connection", {"100.0.0.1"})
 
 
-@pytest.mark.parametrize("access", [{"named": frozenset({"10-0-0-1.example"})}, {"inside": True}])
+@pytest.mark.parametrize("access", [{"named": frozenset({"10-0-0-1.example"})}, {"allow_private": True}])
 def test_the_user_can_choose_a_private_address(dialled, access):
     assert dialled("http://10-0-0-1.example/", **access) == ("connection", {"10.0.0.1"})

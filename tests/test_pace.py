@@ -11,43 +11,43 @@ from loopback import hub, in_turn, numbered, page, plain
 
 def answer(throttle, count, latency):
     for _ in range(count):
-        throttle.answered(latency(throttle.limit))
-    return throttle.limit
+        throttle.succeeded(latency(throttle.connections))
+    return throttle.connections
 
 
 def test_it_starts_low_and_rises_while_latency_is_flat():
-    throttle = Throttle(16, 0)
-    assert throttle.limit == 2 and answer(throttle, 60, lambda _: 0.05) == 16
+    throttle = Throttle("h", 16)
+    assert throttle.connections == 2 and answer(throttle, 60, lambda _: 0.05) == 16
 
 
 def test_it_stays_near_what_a_small_server_can_take():
-    throttle = Throttle(64, 0)
+    throttle = Throttle("h", 64)
     limits = [answer(throttle, 20, lambda limit: 0.05 * max(1, limit / 4)) for _ in range(100)]
     assert max(limits[20:]) <= 10
 
 
 def test_a_slow_part_of_the_site_does_not_lower_it_for_good():
-    throttle = Throttle(16, 0)
+    throttle = Throttle("h", 16)
     answer(throttle, 100, lambda _: 0.01)
     assert answer(throttle, 200, lambda _: 0.3) == 16
 
 
 def test_errors_never_speed_it_up():
-    throttle = Throttle(16, 0)
+    throttle = Throttle("h", 16)
     for _ in range(100):
         throttle.failed()
-    assert throttle.limit == 1
+    assert throttle.connections == 1
 
 
 def test_a_rate_allows_no_burst_after_a_lull():
-    throttle = Throttle(8, 0.5)
+    throttle = Throttle("h", 8, 2)
     throttle.sent(0)
     throttle.sent(100)
     assert throttle.not_before == pytest.approx(100.5, abs=0.01)
 
 
 def test_pauses_follow_retry_after_and_else_grow():
-    throttle = Throttle(8, 0)
+    throttle = Throttle("h", 8)
     throttle.throttled(now=10, sent=9, retry_after=7)
     assert throttle.not_before == 17
     pauses = []

@@ -1,117 +1,151 @@
-"""The coordinator: one pass over the site, from the start URL to the fate of every URL met."""
+"""The coordinator: finds the start page, resumes the interrupted crawl or begins a new one, and has the site walked."""
 
 import asyncio
+import dataclasses
 import os
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from importlib.util import find_spec
 
 from msgspec.structs import replace
 
 from crawler import limits
-from crawler.config import Options, pairs
+from crawler.config import Options, is_url, pairs
 from crawler.crawl.frontier.frontier import conditional, extraction_key
-from crawler.crawl.frontier.walk import Walk
+from crawler.crawl.hosts import SiteHosts, first_config
 from crawler.crawl.sources import seeds
 from crawler.crawl.sources.read import read_sources
-from crawler.crawl.start import Start, StartUrlResolver, identity_of, recipe_of
+from crawler.crawl.start import Start, StartUrlResolver, extraction_options, identity_of, site_of
+from crawler.crawl.walks import Walks
 from crawler.crawl.workers.dispatch import Dispatcher
 from crawler.crawl.workers.messages import Job, WorkerConfig
 from crawler.crawl.workers.pool import Pool
 from crawler.errors import JobError, UsageError
 from crawler.fetch.config import access_for, typed_url
 from crawler.keys import key_of_records
+from crawler.model.pages import PageData
 from crawler.model.progress import Progress
 from crawler.store.crawl import Crawl
+from crawler.store.sources import SitemapImport
 from crawler.store.state import Store
 from crawler.web.scope import Scope
 from crawler.web.urls import Normaliser
 
+_LEAST_START_SECONDS = 5  # however short --max-time is, the workers need time to start
+_PUBLIC = "The site is public, so each page is also requested without the login. Those that need it are not listed."
+_CLOSED = "The whole site is behind the login, so every page that the login can see is listed."
+
 
 class Coordinator:
+    """Crawls one site into one store. Until the start page has been fetched, the store stays as it was."""
+
     def __init__(self, typed: str, options: Options, store: Store, progress: Callable[[Progress], None]) -> None:
-        self._typed, self._url = typed, typed_url(typed)
-        self._options, self._store, self._progress = options, store, progress
-        self._pass: Crawl
-        self._last = store.crawl.get()
+        self._typed = typed  # it may hold a login
+        self._url = typed_url(typed)
+        self._options = options
+        self._store = store
+        self._progress = progress
+        self._previous = store.crawl.get()
         self._identity = identity_of(self._url, options)
-        if self._last and self._last.identity != self._identity:
-            raise UsageError(f"{store.out} belongs to another site, {self._last.identity}. Choose another --out")
-        self._seeds = seeds.read(options.seed)
+        if self._previous and self._previous.identity != self._identity:
+            raise UsageError(f"{store.out} belongs to another site, {self._previous.identity}. Choose another --out")
 
     async def run(self, pool: Pool) -> Crawl:
         options = self._options
         deadline = options.max_time and asyncio.get_running_loop().time() + options.max_time
-        async with Dispatcher(pool, options) as self._dispatcher:
+        listed = seeds.read(options.seed)
+        async with Dispatcher(pool, options, self._say) as dispatcher:
             self._progress(Progress("starting"))
-            named = [*options.sitemap, *(f"http://{host.rpartition('://')[2]}" for host in options.allow_host)]
-            named += [options.moved_from or "", *(url for pair in pairs(options.map) for url in pair)]
-            access = await access_for(self._typed, options, named)
-            start = await StartUrlResolver(self._dispatcher, access, options).find(self._url, self._start_job)
-            self._begin(start)
-            walk = Walk(self._store, self._dispatcher, self._scope, self._options, self._pass, self._progress)
-            walk.begin(start.answers)
-            try:
-                with suppress(TimeoutError):
-                    async with asyncio.timeout_at(deadline):
-                        await self._crawl(walk)
-            except (JobError, asyncio.CancelledError):
-                self._store.commit()
-                raise
-        self._pass = walk.close(self._pass)
-        self._save()
-        return self._pass
+            hosts, start = await self._find_start(dispatcher)
+            crawl = await self._resumed_or_new(hosts, start)
+            own, others = seeds.resolve(listed, hosts.site, Normaliser(options.drop_param))
+            if others:
+                self._say(f"{len(others):,} of the seeds are not on this site and are left out, such as {others[0]}")
+            crawl = replace(crawl, seeds=tuple(self._store.urls.intern(own)))
+            if start.sitemap:
+                options = dataclasses.replace(options, sitemap=(*options.sitemap, start.sitemap))
 
-    def _start_job(self, url: str, brief: WorkerConfig) -> Job:
-        stored = self._store.pages.stored([self._store.urls.find(url)])
-        return conditional(0, url, stored[0][2] if stored else None, extraction_key(brief.recipe, brief.rules.site))
+            async def read(scope: Scope) -> SitemapImport:
+                return await read_sources(self._store, dispatcher, scope, options, self._progress)
+
+            walks = Walks(self._store, dispatcher, hosts, options, self._progress, crawl, start.responses, read)
+            return await walks.run(deadline)
 
     def _say(self, message: str) -> None:
         self._progress(Progress("starting", message=message))
 
-    def _begin(self, start: Start) -> None:
-        """Until the site has answered, the state stays as the last run left it."""
-        options, store, last, rules = self._options, self._store, self._last, start.brief.rules
-        given = options.scope()
-        signature = key_of_records(self._url, rules.site, recipe_of(options), given)
-        number, started, listing = last.number + 1 if last else 1, int(time.time()), None
-        if last and not last.finished and not options.restart:
-            if last.signature != signature:
-                self._say("The interrupted crawl had another start URL or other options. Starting afresh.")
-            elif time.time() - store.pages.last_checked(last.started) > limits.RESUME_WITHIN:
-                self._say("The interrupted crawl is more than a day old. Starting afresh.")
-            else:
-                self._say("Resuming the interrupted crawl.")
-                number, started, listing = last.number, last.started, last.listing
-        if not listing:
-            store.listed.clear()
-        own, others = seeds.resolve(self._seeds, rules.site, Normaliser(options.drop_param))
-        if others:
-            self._say(f"{len(others):,} of the seeds are not on this site and are left out, such as {others[0]}")
-        self._scope = Scope(rules)
-        if delay := self._scope.delay(start.url):
+    async def _find_start(self, dispatcher: Dispatcher) -> tuple[SiteHosts, Start]:
+        options = self._options
+        client = await access_for(self._typed, options, _named_urls(options))
+        config = first_config(site_of(self._url, self._url, options), client, extraction_options(options), options)
+        hosts = SiteHosts(dispatcher, options, config, self._url)
+        resolver = StartUrlResolver(dispatcher, hosts, options, self._recall)
+        try:
+            async with asyncio.timeout(options.max_time and max(options.max_time, _LEAST_START_SECONDS)):
+                start = await resolver.resolve(self._url)
+        except TimeoutError:
+            raise JobError(f"{self._url} gave no start page within --max-time {options.max_time:g}") from None
+        await hosts.enter_others()
+        if hosts.config.login_headers:
+            start = await resolver.find_public(start, was_public=False)
+            self._say(_PUBLIC if hosts.config.public_origins else _CLOSED)
+        if start.sitemap:
+            self._say(f"{start.sitemap} is a sitemap. Crawling its site, {start.url}, and comparing with it.")
+        if delay := Scope(hosts.config.rules).delay(start.url):
             self._say(f"robots.txt asks for {delay:g} s between requests.")
-        self._pass = Crawl(
-            number, self._identity, signature, started, rules, start.brief.recipe, options.remembered(),
-            start=store.urls.intern([start.url])[0], seeds=tuple(store.urls.intern(own)), listing=listing,
+        return hosts, start
+
+    def _recall(self, url: str, config: WorkerConfig) -> tuple[Job, PageData | None]:
+        rows = self._store.pages.stored([self._store.urls.find(url)])
+        stored = rows[0][2] if rows else None
+        job = conditional(0, url, stored, extraction_key(config.extraction, config.rules.site))
+        return job, stored.sound if stored else None
+
+    async def _resumed_or_new(self, hosts: SiteHosts, start: Start) -> Crawl:
+        options = self._options
+        previous = self._previous
+        config = hosts.config
+        # What was fetched with another view of the login may be private without being marked so.
+        login = [config.rules.logged_in, *sorted(config.public_origins)]
+        signature = key_of_records(self._url, hosts.site, extraction_options(options), [*options.scope(), *login])
+        resumed = previous if previous and self._can_resume(previous, signature) else None
+        if previous and options.subdomains and (resumed or (options.max_time and previous.signature == signature)):
+            # Otherwise a crawl that never has the time to finish would never reach them.
+            await hosts.join([root for root in previous.rules.site.roots if root not in hosts.site.roots])
+        if not resumed or not resumed.listing:
+            self._store.listed.clear()
+        return Crawl(
+            number=resumed.number if resumed else previous.number + 1 if previous else 1,
+            identity=self._identity,
+            signature=signature,
+            started=resumed.started if resumed else int(time.time()),
+            rules=hosts.config.rules,
+            recipe=config.extraction,
+            options=options.remembered(),
+            start=self._store.urls.intern([start.url])[0],
+            listing=resumed.listing if resumed else None,
             notifies=bool(options.indexnow_key),
-        )  # fmt: skip
-        self._save()
+        )
 
-    def _save(self, **changes: object) -> None:
-        self._pass = replace(self._pass, **changes)
-        self._store.crawl.put(self._pass)
-        self._store.commit()
+    def _can_resume(self, previous: Crawl, signature: int) -> bool:
+        if previous.finished or self._options.restart:
+            return False
+        if previous.signature != signature:
+            self._say("The interrupted crawl had another start URL or other options. Starting afresh.")
+            return False
+        if time.time() - self._store.pages.last_checked(previous.started) > limits.RESUME_WITHIN:
+            self._say("The interrupted crawl is more than a day old. Starting afresh.")
+            return False
+        self._say("Resuming the interrupted crawl.")
+        return True
 
-    async def _crawl(self, walk: Walk) -> None:
-        if not self._pass.listing:
-            self._save(
-                listing=await read_sources(self._store, self._dispatcher, self._scope, self._options, self._progress)
-            )
-        if self._options.only_listed and not (self._seeds or any(True for _ in self._store.listed.url_ids())):
-            raise JobError("--only-listed found no listed URL. Name a sitemap with --sitemap, or a list with --seed")
-        await walk.run()
+
+def _named_urls(options: Options) -> list[str]:
+    """The addresses that the user gave, which may be private ones."""
+    hosts = [f"http://{host.rpartition('://')[2]}" for host in options.allow_host]
+    mapped = [url for pair in pairs(options.map) for url in pair]
+    return list(filter(is_url, [*options.sitemap, *hosts, options.moved_from or "", *mapped]))
 
 
 def require_extras(options: Options) -> None:

@@ -1,5 +1,6 @@
-"""From the URL as typed to the site: its redirects, its scope and its robots.txt."""
+"""From the URL as typed to the site: where it redirects, which folder it confines the crawl to, and who may see it."""
 
+import re
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -7,34 +8,35 @@ from msgspec.structs import replace
 
 from crawler import limits
 from crawler.config import Options
+from crawler.crawl import login
+from crawler.crawl.hosts import SiteHosts, unreachable
 from crawler.crawl.workers.dispatch import Dispatcher
-from crawler.crawl.workers.host import challenged
 from crawler.crawl.workers.messages import Job, Result, WorkerConfig
 from crawler.errors import JobError, UsageError
-from crawler.fetch.config import ClientConfig, typed_url
+from crawler.fetch.config import typed_url
 from crawler.model.failure import Failure
-from crawler.model.pages import PageData
+from crawler.model.pages import ContentKind, PageData, ParseResult
 from crawler.web import extract
 from crawler.web.extract import ExtractionOptions
-from crawler.web.scope import Rules, Scope, Site
+from crawler.web.redirects import Hop
+from crawler.web.scope import Scope, Site
 from crawler.web.urls import Normaliser, folder_of, host_of, origin_of, path_of, site_name, without_index
 
-_ADVICE: dict[str | int | None, str] = {
-    401: "Give a login with --basic-auth or --header",
-    403: "The server refuses this client; it may need a login (--basic-auth, --header) or another --user-agent",
-    "WRONG_VERSION_NUMBER": "The server does not speak https there; try http://",
-    Failure.TLS: "For a private certificate authority, use --ca-file",
-    Failure.TIMEOUT: "A slow site may need a longer --timeout",
-}
+_SITEMAP_NAME = re.compile(r"\.xml(?:\.gz)?$|sitemap[^/]*\.(?:txt|gz)$", re.I)
+_SITEMAP_TYPE = re.compile(r"[/+]xml$|gzip$")
+
+# Gives the job for a URL, conditional if the last crawl's data may stand in, and that data.
+Recall = Callable[[str, WorkerConfig], tuple[Job, PageData | None]]
 
 
 class Start(NamedTuple):
-    url: str  # the first URL on the way that belongs to the site
-    brief: WorkerConfig
-    answers: dict[str, Result]
+    url: str  # the first URL on the way to the start page that belongs to the site
+    responses: dict[str, Result]  # from there to the start page, by URL
+    page: PageData  # the start page
+    sitemap: str | None = None  # the URL as typed, if that was a sitemap's
 
 
-def recipe_of(options: Options) -> ExtractionOptions:
+def extraction_options(options: Options) -> ExtractionOptions:
     return ExtractionOptions(
         drop_params=options.drop_param,
         content_selector=options.content_selector,
@@ -49,28 +51,33 @@ def recipe_of(options: Options) -> ExtractionOptions:
 
 def _folder(typed: str, url: str) -> str:
     """The folder that confines the crawl, now that the URL as typed has led to `url`."""
-    asked, found = (without_index(path_of(each).partition("?")[0]) for each in (typed, url))
-    if found == asked + "/":
+    requested, found = (without_index(path_of(each).partition("?")[0]) for each in (typed, url))
+    if found == requested + "/":
         return origin_of(url) + found
-    if not asked.endswith("/"):
+    if not requested.endswith("/"):
         return origin_of(url) + "/"
-    return origin_of(url) + asked if found.startswith(asked) else folder_of(url)
+    return origin_of(url) + requested if found.startswith(requested) else folder_of(url)
+
+
+def _staging(root: str, public_url: str) -> tuple[str, str] | None:
+    """The public folder, and the folder that is requested in its place."""
+    public = typed_url(public_url).partition("?")[0].rstrip("/") + "/"
+    actual = origin_of(root) + "/" if path_of(public) == "/" else root
+    if site_name(public) == site_name(root) and path_of(public) != path_of(actual):
+        raise UsageError("--public-url names another folder of the site that is being crawled")
+    return None if public == actual else (public, actual)
 
 
 def site_of(typed: str, url: str, options: Options) -> Site:
-    root, staging = _folder(typed, url), None
-    if options.public_url:
-        public = typed_url(options.public_url).partition("?")[0].rstrip("/") + "/"
-        staging = (public, origin_of(url) + "/" if path_of(public) == "/" else root)
-        if staging[0] == staging[1]:
-            staging = None
-        elif site_name(public) == site_name(url) and path_of(public) != path_of(staging[1]):
-            raise UsageError("--public-url names another folder of the site that is being crawled")
-    site = Site((root,), staging)
-    roots = [site.public(root)]
+    """The site, if the URL as typed ends at `url`."""
+    folder = _folder(typed, url)
+    staging = _staging(folder, options.public_url) if options.public_url else None
+    roots = [Site((folder,), staging).public(folder)]
+    scheme = roots[0].partition(":")[0]
     for host in options.allow_host:
-        roots.append(origin_of(typed_url(host if "://" in host else f"{roots[0].partition(':')[0]}://{host}")) + "/")
-    return Site(tuple(dict.fromkeys(roots)), staging)
+        roots.append(origin_of(typed_url(host if "://" in host else f"{scheme}://{host}")) + "/")
+    domain = host_of(roots[0]).removeprefix("www.") if options.subdomains else ""
+    return Site(tuple(dict.fromkeys(roots)), staging, domain)
 
 
 def identity_of(typed: str, options: Options) -> str:
@@ -80,100 +87,136 @@ def identity_of(typed: str, options: Options) -> str:
 
 
 class StartUrlResolver:
-    """The way to the start page. Each hop is asked as if it were the start, so the last need not be asked again."""
+    """Follows the start URL to a page. Each hop is requested as if it were the start, so that none is repeated."""
 
-    def __init__(self, dispatcher: Dispatcher, access: ClientConfig, options: Options) -> None:
-        self._dispatcher, self._access, self._options = dispatcher, access, options
-        self._recipe = recipe_of(options)
-        self._robots: dict[str, bytes] = {}
-        self._cookies: dict[str, dict[str, str]] = {}
-        self._chain: list[str] = []
+    def __init__(self, dispatcher: Dispatcher, hosts: SiteHosts, options: Options, recall: Recall) -> None:
+        self._dispatcher = dispatcher
+        self._hosts = hosts
+        self._options = options
+        self._recall = recall
 
-    def _brief(self, site: Site) -> WorkerConfig:
-        options = self._options
-        rules = Rules(
-            site, tuple(self._chain), dict(self._robots), options.include, options.exclude,
-            options.ignore_robots, options.staging,
-        )  # fmt: skip
-        chromium = str(options.chromium) if options.chromium else None
-        brief = WorkerConfig(replace(self._access, site=site), rules, self._recipe, dict(self._cookies), chromium)
-        self._dispatcher.brief = brief
-        return brief
+    async def resolve(self, typed: str) -> Start:
+        start = await self._follow(typed)
+        last_url = list(start.responses)[-1]
+        if _is_sitemap(last_url, start.page):
+            home = await self._follow(origin_of(self._hosts.site.fetch_url(last_url)) + "/")
+            start = home._replace(sitemap=last_url)
+        return start
 
-    async def find(self, typed: str, job_for: Callable[[str, WorkerConfig], Job]) -> Start:
-        actual, spelling = Normaliser(self._options.drop_param).tidy(typed), ""
-        answers: list[tuple[str, Site, Result]] = []
-        for _ in range(limits.HOPS):
-            site = site_of(typed, actual, self._options)
-            url = site.public(actual)
-            self._chain.append(url)
-            brief = await self._enter(site, url, typed)
-            result = await self._dispatcher.fetch(replace(job_for(url, brief), spelling=spelling))
-            facts, spelling = result.reading.facts, result.spelling
-            if result.cookies:
-                self._cookies[origin_of(url)] = self._cookies.get(origin_of(url), {}) | result.cookies
-            answers.append((url, site, result))
-            if facts.redirect_to:
-                actual = _next_hop(actual, facts.redirect_to, site)
-            elif self._options.staging and not self._recipe.disregarded and facts.noindex.startswith("X-Robots"):
-                self._recipe = replace(self._recipe, disregarded=facts.noindex)
-                answers.clear()
-            elif facts.status in (200, 304) and not facts.error:
-                for root in site.roots[1:]:
-                    await self._enter(site, root, typed, is_start=False)
-                first = next(hop for hop, asked_as, _ in answers if asked_as == site)
-                return Start(
-                    first, self._brief(site), {hop: each for hop, asked_as, each in answers if asked_as == site}
-                )
-            else:
-                raise _unreachable(actual, facts)
-        raise JobError(f"{typed} never arrives at a page: it still redirects after {limits.HOPS} hops, to {actual}")
+    async def _follow(self, typed: str) -> Start:
+        hosts = self._hosts
+        hop = Hop(Normaliser(self._options.drop_param).tidy(typed))
+        visited: list[tuple[Site, str, Result]] = []
+        while True:
+            site = site_of(typed, hop.url, self._options)
+            url = site.public(hop.url)
+            hosts.update_rules(site=site, start=(*(earlier for _, earlier, _ in visited), url))
+            job, result, page = await self._fetch(url, hop.spelling)
+            if self._disregards_noindex(page):
+                continue
+            visited.append((site, url, result))
+            if not page.redirect_to:
+                break
+            target = _same_host(hop.url, site.fetch_url(page.redirect_to))
+            if not (following := hop.then(target, result.cookies, result.spelling)):
+                how = f"after {limits.HOPS} hops" if len(visited) >= limits.HOPS else "in a loop"
+                raise JobError(f"{typed} never arrives at a page: it still redirects {how}, to {target}")
+            hop = following
+        if page.status != 200 or page.error:
+            raise unreachable(hop.url, page)
+        self._dispatcher.trust(job, result)
+        on_site = [(url, result) for its_site, url, result in visited if its_site == site]
+        responses = {each: result for each, result in on_site if each != url} | {url: result}
+        return Start(on_site[0][0], responses, page)
 
-    async def _enter(self, site: Site, url: str, typed: str, *, is_start: bool = True) -> WorkerConfig:
-        """Let an origin have our credentials, and read its robots.txt."""
-        origin = origin_of(site.fetch_url(url))
-        if origin not in self._robots:
-            self._access = self._access.trusting(origin, typed)
-            self._brief(site)
-            self._robots[origin] = await self._read_robots(site.public(origin + "/robots.txt"), origin)
-        brief = self._brief(site)
-        scope = Scope(brief.rules)
-        throttle = self._dispatcher.host(origin_of(url)).throttle
-        throttle.floor = max(throttle.floor, scope.delay(url))
-        if is_start and (line := scope.forbids_us(url)):
+    async def _fetch(self, url: str, spelling: str) -> tuple[Job, Result, PageData]:
+        """Also gives what the response stands for, which for a 304 is the stored page."""
+        hosts = self._hosts
+        await hosts.enter(url)
+        if line := Scope(hosts.config.rules).forbids_us(url):
             raise JobError(
                 f"robots.txt forbids the start URL {url} ({line}). On a staging site use --staging; "
                 "on a site of your own, --ignore-robots"
             )
-        return brief
+        job, stored = self._recall(url, hosts.config)
+        # A stored refresh may have come from a header that is gone, and a login needs the page to compare with.
+        if stored and (stored.redirect_to or hosts.config.login_headers):
+            job = Job(0, url)
+        job = replace(job, spelling=spelling)
+        result = await self._dispatcher.fetch(job)
+        if result.cookies:
+            hosts.keep_cookies(url, result.cookies)
+        page = result.reading.facts
+        return job, result, stored if stored and page.status == 304 and (job.etag or job.last_modified) else page
 
-    async def _read_robots(self, url: str, origin: str) -> bytes:
-        """RFC 9309 §2.3.1: a 4xx allows everything, and a server error forbids everything."""
-        download = await self._dispatcher.download(url, limits.ROBOTS_BYTES)
-        facts = download.facts
-        if facts.status == 200 and facts.error in (None, Failure.TOO_LARGE, Failure.OVER_COMPRESSED):
-            return download.body
-        if not facts.unavailable or facts.error is Failure.REDIRECT_LOOP or self._options.ignore_robots:
-            return b""
-        if facts.error:
-            raise _unreachable(origin + "/robots.txt", facts)
+    def _disregards_noindex(self, page: PageData) -> bool:
+        """With --staging, the start page's noindex header is taken for the one that the server puts on everything."""
+        extraction = self._hosts.config.extraction
+        if not self._options.staging or extraction.disregarded or page.redirect_to:
+            return False
+        if not page.noindex.startswith("X-Robots"):
+            return False
+        self._hosts.update(extraction=replace(extraction, disregarded=page.noindex))
+        return True
+
+    async def find_public(self, start: Start, *, was_public: bool) -> Start:
+        """With a login, learn which hosts are open to the public. Gives the start page as judged by that."""
+        hosts = self._hosts
+        home_url, home = list(start.responses.items())[-1]
+        own_root, *other_roots = hosts.site.roots
+        cookies = None
+        for url in dict.fromkeys([start.url, own_root]):
+            hop, visitor = await self._as_visitor(url)
+            if visitor.facts.error is Failure.CHALLENGE and hosts.config.login_headers & login.STANDARD_HEADERS:
+                # Any other header must be the pass for the bot protection, and so a visitor keeps it.
+                hosts.update(login_headers=hosts.config.login_headers & login.STANDARD_HEADERS)
+                hop, visitor = await self._as_visitor(url)
+            is_outage = was_public and visitor.facts.unavailable and visitor.facts.error is not Failure.CHALLENGE
+            if is_outage or not login.is_gate(home.reading, visitor, path_of(hop.url) if hop.previous else ""):
+                cookies = hop.cookies
+                break
+        public = {} if cookies is None else {origin_of(own_root): cookies}
+        for root in filter(hosts.has_credentials, other_roots):
+            hop, visitor = await self._as_visitor(root)
+            if cookies is not None or not login.is_gate(home.reading, visitor, path_of(hop.url)):
+                public[origin_of(root)] = hop.cookies
+        hosts.update(public_origins=public)
+        if cookies is None:
+            return start
+        job, result, page = await self._fetch(home_url, "")
+        if page.unavailable:
+            raise unreachable(f"{home_url} without the login", page)
+        self._dispatcher.trust(job, result)
+        return start._replace(responses=start.responses | {home_url: result})
+
+    async def _as_visitor(self, url: str) -> tuple[Hop, ParseResult]:
+        """Follow a URL without the login, for as long as it stays on the site."""
+        scope = Scope(self._hosts.config.rules)
+        hop = Hop(url)
+        if scope.forbids_us(url):
+            return hop, ParseResult(PageData())
+        while True:
+            job = Job(0, hop.url, cookies=hop.cookies, spelling=hop.spelling, anonymous=True)
+            result = await self._dispatcher.fetch(job)
+            target = result.reading.facts.redirect_to
+            may_follow = target and scope.site.contains(target) and not scope.forbids_us(target)
+            following = hop.then(target, result.cookies, result.spelling) if target and may_follow else None
+            if not following:
+                return hop, result.reading
+            hop = following
+
+
+def _is_sitemap(url: str, page: PageData) -> bool:
+    path = path_of(url).partition("?")[0]
+    if page.kind is ContentKind.HTML:  # servers mislabel sitemaps, but an HTML page has a title
+        return bool(_SITEMAP_NAME.search(path)) and not page.title
+    return path_of(url) != "/" and bool(_SITEMAP_NAME.search(path) or _SITEMAP_TYPE.search(page.detail))
+
+
+def _same_host(url: str, target: str) -> str:
+    if host_of(target).removeprefix("www.") != host_of(url).removeprefix("www."):
         raise JobError(
-            f"{origin}/robots.txt answers {facts.answer}. While it does, crawlers must take the whole site as forbidden"
-        )
-
-
-def _next_hop(actual: str, target: str, site: Site) -> str:
-    target = site.fetch_url(target)
-    if host_of(target).removeprefix("www.") != host_of(actual).removeprefix("www."):
-        raise JobError(
-            f"{actual} redirects to another site: {target}. If that is the site, crawl it; "
+            f"{url} redirects to another site: {target}. If that is the site, crawl it; "
             "if it is a login, pass credentials with --header or --basic-auth"
         )
     return target
-
-
-def _unreachable(url: str, facts: PageData) -> JobError:
-    if facts.error is Failure.CHALLENGE:
-        return challenged(url, facts)
-    advice = _ADVICE.get(facts.detail) or _ADVICE.get(facts.error or facts.status)
-    return JobError(f"cannot fetch {url}: {facts.answer}" + (f". {advice}" if advice else ""))

@@ -63,7 +63,7 @@ _NO_LOGIN = re.compile(
 )
 
 
-def action_of(url: str, *, logged_in: bool) -> str | None:
+def action_of(url: str, *, logged_in: bool, token_acts: bool = True) -> str | None:
     """Why a URL must not be requested at all, if it must not."""
     path = path_of(url).lower()
     if "%" in path:
@@ -71,7 +71,7 @@ def action_of(url: str, *, logged_in: bool) -> str | None:
     if _may_act(path):
         if _ACTS.search(path):
             return "it changes a cart or a list"
-        if _NONCE.search(path):
+        if token_acts and _NONCE.search(path):
             return "it carries a one-time token, as links that change something do"
     if logged_in and _CHANGES_ACCOUNT.search(path):
         return "it may log out or delete something, and the crawl has a login"
@@ -81,7 +81,7 @@ def action_of(url: str, *, logged_in: bool) -> str | None:
 def is_unsafe_with_login(url: str) -> bool:
     """Whether a request for a URL must go without the login and its cookies."""
     words = _WORD_BREAK.sub("-", unquote(path_of(url))).lower()
-    return bool(_NAMED_SO.search(words) or action_of(url, logged_in=True))
+    return bool(_NAMED_SO.search(words) or action_of(url, logged_in=True, token_acts=False))
 
 
 def is_login_header(name: str) -> bool:

@@ -1,7 +1,7 @@
 """Workers as Ray actors. Ray places them and carries the messages; the coordinator stays the only scheduler."""
 
 import asyncio
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import ray
 from ray.exceptions import RayActorError, RayError
@@ -9,23 +9,31 @@ from ray.exceptions import RayActorError, RayError
 from crawler import __version__
 from crawler.errors import JobError
 
+if TYPE_CHECKING:
+    from crawler.crawl.workers.worker import Worker
+
 
 class Actor:
+    """The worker's end, on a Ray node."""
+
     def __init__(self) -> None:
-        self._reports: asyncio.Queue[bytes] = asyncio.Queue()
+        self._worker: Worker | None = None
+        self._updates: asyncio.Queue[bytes] = asyncio.Queue()
 
     async def start(self) -> str:
         from crawler.crawl.workers.worker import Worker
 
-        self._worker = Worker(self._reports.put_nowait)
+        self._worker = Worker(self._updates.put_nowait)
+        self._worker.start()
         return __version__
 
-    async def take(self, orders: list[bytes]) -> None:
-        for each in orders:
-            self._worker.take(each)
+    async def take(self, commands: list[bytes]) -> None:
+        assert self._worker
+        for command in commands:
+            self._worker.take(command)
 
-    async def reports(self) -> list[bytes]:
-        return await _all_of(self._reports)
+    async def updates(self) -> list[bytes]:
+        return await _all_of(self._updates)
 
 
 async def _all_of(queue: asyncio.Queue[bytes]) -> list[bytes]:
@@ -33,28 +41,30 @@ async def _all_of(queue: asyncio.Queue[bytes]) -> list[bytes]:
 
 
 class ActorChannel:
-    def __init__(self) -> None:
-        # Reserving a CPU would leave a replacement waiting for ever on a cluster that has just lost a node.
-        remote: Any = ray.remote(Actor)
-        self._actor = remote.options(num_cpus=0, scheduling_strategy="SPREAD").remote()
-        self._orders: asyncio.Queue[bytes] = asyncio.Queue()
-        self._reports: list[bytes] = []
+    """The coordinator's end."""
+
+    def __init__(self, actor: Any) -> None:
+        self._actor = actor
+        self._commands: asyncio.Queue[bytes] = asyncio.Queue()
+        self._updates: list[bytes] = []
         self._sender: asyncio.Task[None] | None = None
 
     @classmethod
     async def open(cls) -> "ActorChannel":
-        return cls()
+        # Reserving a CPU would leave a replacement waiting for ever on a cluster that has just lost a node.
+        remote: Any = ray.remote(Actor)
+        return cls(remote.options(num_cpus=0, scheduling_strategy="SPREAD").remote())
 
     async def _send_in_order(self) -> None:
         """Calls to an async actor may overtake each other, so one is under way at a time."""
         try:
             while True:
-                await self._actor.take.remote(await _all_of(self._orders))
+                await self._actor.take.remote(await _all_of(self._commands))
         except RayError:
             ray.kill(self._actor)  # `receive` then tells of the loss
 
     def send(self, data: bytes) -> None:
-        self._orders.put_nowait(data)
+        self._commands.put_nowait(data)
 
     async def receive(self) -> bytes | None:
         try:
@@ -62,12 +72,12 @@ class ActorChannel:
                 if (version := await self._actor.start.remote()) != __version__:
                     raise JobError(f"a Ray node has sitechart {version}, and this is {__version__}")
                 self._sender = asyncio.create_task(self._send_in_order())
-            self._reports = self._reports or await self._actor.reports.remote()
+            self._updates = self._updates or await self._actor.updates.remote()
         except RayActorError:
             return None
         except RayError as error:
             raise JobError(f"Ray failed: {str(error).strip().splitlines()[-1]}") from error
-        return self._reports.pop(0)
+        return self._updates.pop(0)
 
     async def close(self) -> None:
         if self._sender:

@@ -14,7 +14,7 @@ NO_PROBES = {"RAY_USAGE_STATS_ENABLED": "0", "http_proxy": "http://", "no_proxy"
 _LOOPBACK_ONLY = {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}  # on Linux too, despite its name
 
 
-def _knock(address: str) -> None:
+def _require_reachable(address: str) -> None:
     """Ray itself would go on trying a dead address for many minutes."""
     host, _, port = address.rpartition("//")[2].rpartition(":")
     if host and port.isdigit():
@@ -32,7 +32,7 @@ def connected(address: str) -> Iterator[int]:
 
         if joined := not ray.is_initialized():
             try:
-                _knock(address)
+                _require_reachable(address)
                 dashboard = False if is_local else None
                 ray.init(address, logging_level=logging.ERROR, log_to_driver=False, include_dashboard=dashboard)
             except (OSError, OverflowError, ValueError, RuntimeError, ray.exceptions.RayError) as error:

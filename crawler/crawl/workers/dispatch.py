@@ -1,234 +1,424 @@
-"""Hands jobs to workers at each host's pace, and tries them again when they fail. Every request goes through here."""
+"""The crawl's one way to the network. Every request goes through here, robots.txt and sitemaps included.
+
+    submit -> Scheduler (pace) -> worker -> Host (retries) -> IncidentWatch (canaries) -> finished
+
+Every job gets exactly one result, in bounded time. A host that cannot be crawled ends the run if the start URL is on
+it. Any other host is given up, and its jobs fail at once.
+"""
 
 import asyncio
-import heapq
 import itertools
-import math
-from collections.abc import Iterable
+import logging
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from functools import partial
 from typing import Self
 
-from msgspec.structs import replace
-
+from crawler import limits
 from crawler.config import Options
-from crawler.crawl.workers.host import Host, PendingJob
-from crawler.crawl.workers.messages import HostQuota, Job, Result, WorkerConfig, WorkerUpdate
+from crawler.crawl.workers.host import Host, HostDownError, PendingJob
+from crawler.crawl.workers.incidents import Incident, IncidentWatch
+from crawler.crawl.workers.messages import AnyJob, FileJob, Job, Result, WorkerConfig, WorkerUpdate
 from crawler.crawl.workers.pool import Pool, WorkerSlot
-from crawler.crawl.workers.throttle import Throttle
+from crawler.crawl.workers.scheduler import Scheduler
+from crawler.crawl.workers.throttle import Throttle, backoff
+from crawler.errors import JobError
 from crawler.model.failure import Failure
 from crawler.model.pages import Download, PageData, ParseResult
+from crawler.web.scope import Scope
 from crawler.web.urls import origin_of
 
 _TICK = 0.1
-_PREFETCH_SECONDS, _MOST_PREFETCH = 0.12, 256  # what a worker holds ready, so that it never waits for us
-_MOST_WAITING = 100_000
-_ECHO_SECONDS = 0.2  # how long after its death a worker's last words may still arrive
-
-
-def _part(whole: int, slot: WorkerSlot, slots: int) -> int:
-    return whole // slots + (slot.index < whole % slots)
+_MOST_UNANSWERED = 100_000
+_MOST_RELAPSES = 3  # incidents in a row with hardly a healthy page between them
+_log = logging.getLogger(__name__)
 
 
 class Dispatcher:
-    """Invariant: the shares of a host add up to its limit, and the totals of the workers to `--concurrency`."""
+    """Takes jobs and gives their final results. Use it as an async context manager, which runs the workers.
 
-    def __init__(self, pool: Pool, options: Options) -> None:
-        self.brief: WorkerConfig | None = None
-        self._pool, self._options, self._loop = pool, options, asyncio.get_running_loop()
+    A result that has been handed out may turn out to belong to an incident. It is then *withdrawn*: the caller must
+    forget it, and submit its URL again. `say` is given messages for the user.
+    """
+
+    def __init__(self, pool: Pool, options: Options, say: Callable[[str], None]) -> None:
+        self._pool = pool
+        self._options = options
+        self._say = say
+        self._loop = asyncio.get_running_loop()
+        self._scheduler = Scheduler(pool, options.concurrency)
+        self._config: WorkerConfig | None = None
         self._hosts: dict[str, Host] = {}
-        self._tickets: dict[int, PendingJob] = {}
-        self._later: list[tuple[float, int]] = []
-        self._suspects: list[PendingJob] = []
-        self._last_loss = 0.0
-        self._asked: dict[int, asyncio.Future[Result]] = {}
-        self._numbers = itertools.count(-1, -1)
+        self._watches: dict[Host, IncidentWatch] = {}
+        self._checks: dict[Host, asyncio.Task[None]] = {}
+        self._relapses: dict[Host, tuple[int, int]] = {}  # their number, and the healthy pages at the last one
+        self._replies: set[asyncio.Future[Result]] = set()
+        self._unanswered = 0  # jobs of the frontier
         self._finished: list[Result] = []
-        self._news = asyncio.Event()
+        self._withdrawn: list[int] = []
+        self._interruption: asyncio.Timeout | None = None
+        self._has_news = asyncio.Event()
         self._failure: Exception | None = None
-        self._timer: asyncio.TimerHandle | None = None
-        self._prefetch, self._since_tick = 1, 0
-        self._draining = False
+        self._ticker: asyncio.TimerHandle | None = None
+        self._results_since_tick = 0
 
     async def __aenter__(self) -> Self:
-        self._pool.start(self._on_report, self._on_loss, self._on_failure)
+        self._pool.start(self)
         self._tick()
         return self
 
     async def __aexit__(self, *_: object) -> None:
-        self._on_failure(RuntimeError("the dispatcher is closed"))
-        self._ticker.cancel()
+        checks = list(self._checks.values())
+        for check in checks:
+            check.cancel()
+        for reply in self._replies:
+            reply.cancel()
+        self.on_failure(RuntimeError("the dispatcher is closed"))
+        if self._ticker:
+            self._ticker.cancel()
+        await asyncio.gather(*checks, return_exceptions=True)
         await self._pool.close()
 
-    def host(self, origin: str) -> Host:
-        if origin not in self._hosts:
-            rate = self._options.rate
-            self._hosts[origin] = Host(
-                Throttle(self._options.concurrency, 1 / rate if rate else 0), self._options.retries
-            )
-        return self._hosts[origin]
+    # Settings
+
+    def configure(self, config: WorkerConfig) -> None:
+        """It applies to the jobs that have not yet gone to a worker."""
+        self._config = config
+        self._scheduler.configure(config)
+
+    def set_min_delay(self, origin: str, seconds: float) -> None:
+        """Obey a host's Crawl-delay."""
+        self._host(origin).throttle.set_crawl_delay(seconds)
+
+    def require(self, origin: str) -> None:
+        """End the run if this host cannot be crawled."""
+        self._host(origin).make_essential()
+
+    def trust(self, job: Job, result: Result) -> None:
+        """Name a page that is known to be healthy, as its host's first canary."""
+        self._watches[self._host(origin_of(job.url))].trust(job, result)
+
+    def give_up(self, origin: str, why: str) -> None:
+        """Make no more requests to a host."""
+        self._give_up(self._host(origin), HostDownError(why))
+
+    def is_given_up(self, origin: str) -> bool:
+        return bool(self._host(origin).given_up)
+
+    def _host(self, origin: str) -> Host:
+        if not (host := self._hosts.get(origin)):
+            throttle = Throttle(origin, self._options.concurrency, self._options.rate)
+            host = self._hosts[origin] = Host(origin, len(self._hosts), throttle, self._options.retries)
+            self._watches[host] = IncidentWatch()
+        return host
+
+    # The frontier's jobs
 
     @property
     def idle(self) -> bool:
-        return not self._tickets and not self._finished
+        return not self._unanswered and not self._finished
 
     def room(self, origins: Iterable[str]) -> int:
-        """How many more jobs are worth making ready. A slow host must not keep the others waiting."""
-        wanted = self._options.concurrency + 2 * self._prefetch * len(self._pool.slots)
-        shortest = min(len(self.host(origin).waiting) for origin in origins)
-        return wanted - shortest if shortest * 2 <= wanted and len(self._tickets) < _MOST_WAITING else 0
+        """How many more jobs are worth making ready.
+
+        The shortest queue decides, so that a slow host does not keep the others waiting. A host with no work has no
+        say, or its empty queue would draw every URL out of the frontier.
+        """
+        wanted = self._options.concurrency + 2 * self._scheduler.prefetch * len(self._pool.slots)
+        hosts = [self._host(origin) for origin in origins]
+        working = [host for host in hosts if not host.has_incident] or hosts
+        shortest = min((len(host.waiting) for host in working if self._scheduler.is_busy(host)), default=0)
+        return wanted - shortest if shortest * 2 <= wanted and self._unanswered < _MOST_UNANSWERED else 0
 
     def submit(self, jobs: Iterable[Job]) -> None:
         for job in jobs:
-            ticket = self._tickets[job.id] = PendingJob(job, origin_of(job.url))
-            self.host(ticket.origin).waiting.append(ticket)
-        self._pump()
+            self._unanswered += 1
+            self._queue(PendingJob(job, self._host(origin_of(job.url))))
+        self._scheduler.run()
 
     async def wait(self) -> None:
         """Wait for a result, or for a tick so that the caller can commit."""
-        await self._news.wait()
+        await self._has_news.wait()
 
     def finished(self) -> list[Result]:
-        self._news.clear()
+        self._has_news.clear()
         if self._failure and not self._finished:
             raise self._failure
-        finished, self._finished = self._finished, []
+        finished = self._finished
+        self._finished = []
         return finished
 
-    async def fetch(self, job: Job) -> Result:
-        """One request outside the frontier."""
+    def take_withdrawn(self) -> list[int]:
+        """The ids of the URLs whose results have been withdrawn."""
+        withdrawn = self._withdrawn
+        self._withdrawn = []
+        return withdrawn
+
+    @contextmanager
+    def interrupting(self, timeout: asyncio.Timeout) -> Iterator[None]:
+        """Make a timeout expire as soon as any result is withdrawn."""
+        self._interruption = timeout
+        self._interrupt()
+        try:
+            yield
+        finally:
+            self._interruption = None
+
+    def _interrupt(self) -> None:
+        if self._withdrawn and self._interruption and not self._interruption.expired():
+            self._interruption.reschedule(self._loop.time())
+
+    def drop_submitted(self) -> None:
+        """Forget the jobs that were submitted and the results that were not taken."""
+        self._scheduler.drop([pending for pending in self._scheduler.unfinished() if not pending.reply])
+        for watch in self._watches.values():
+            watch.take_held()
+        self._unanswered = 0
+        self._finished = []
+
+    async def confirm(self) -> None:
+        """Make sure that no host has ended the crawl in an incident, and wait for any incident to pass."""
+        while True:
+            for host, watch in self._watches.items():
+                if watch.is_unconfirmed:
+                    self._begin_check(host)
+            if not self._checks:
+                break
+            await asyncio.wait(self._checks.values())
         if self._failure:
             raise self._failure
-        job = replace(job, id=next(self._numbers))
-        self._asked[job.id] = self._loop.create_future()
-        self.submit([job])
-        return await self._asked[job.id]
 
-    async def download(self, url: str, cap: int) -> Download:
-        result = await self.fetch(Job(0, url, cap=cap))
+    def require_no_incident(self) -> None:
+        """The time is up, so an incident that has not passed never will."""
+        for host in self._hosts.values():
+            if host.has_incident:
+                self._give_up(host, HostDownError(f"{host.origin} had not recovered when --max-time ran out"))
+        if self._failure:
+            raise self._failure
+
+    # Single requests
+
+    async def fetch(self, job: Job) -> Result:
+        """One page outside the frontier. A redirect is not followed."""
+        return await self._request(job)
+
+    async def download(self, url: str, max_bytes: int) -> Download:
+        result = await self._request(FileJob(url, max_bytes))
         return result.download or Download(url, result.reading.facts)
 
+    async def _request(self, job: AnyJob, host: Host | None = None, *, is_check: bool = False) -> Result:
+        if self._failure:
+            raise self._failure
+        reply: asyncio.Future[Result] = self._loop.create_future()
+        self._replies.add(reply)
+        self._queue(PendingJob(job, host or self._host(origin_of(job.url)), reply, is_check=is_check))
+        self._scheduler.run()
+        try:
+            return await reply
+        finally:
+            self._replies.discard(reply)
+
+    def _queue(self, pending: PendingJob) -> None:
+        if pending.host.given_up:
+            self._fail(pending, Failure.HOST_DOWN)
+        else:
+            self._scheduler.queue(pending)
+
+    # What the pool reports
+
+    def on_update(self, slot: WorkerSlot, update: WorkerUpdate) -> None:
+        now = self._loop.time()
+        for serial in reversed(update.returned):
+            self._scheduler.queue_first(self._scheduler.take_back(slot, serial, now))
+        self._results_since_tick += len(update.results)
+        is_verbose = _log.isEnabledFor(logging.DEBUG)
+        hosts = set()
+        for serial, result in update.results:
+            pending = self._scheduler.take_back(slot, serial, now)
+            if is_verbose or result.trace:
+                _log_result(pending, result)
+            hosts.add(pending.host)
+            if not pending.is_dropped:
+                self._review(pending, result, now)
+        for host in hosts:
+            self._check_if_due(host)
+        self._scheduler.run()
+
+    def on_death(self, slot: WorkerSlot) -> None:
+        jobs = [pending for pending in slot.jobs.values() if not pending.is_dropped]
+        _log.info("worker %d died with %d jobs, and is replaced", slot.index, len(jobs))
+        for pending in jobs:
+            if pending.killed_worker:
+                self._fail(pending, Failure.PARSER_LIMIT)
+        self._scheduler.isolate([pending for pending in jobs if not pending.killed_worker])
+        self._scheduler.run()
+
+    def on_failure(self, error: Exception) -> None:
+        self._failure = self._failure or error
+        self._scheduler.stop()
+        self._has_news.set()
+        for reply in self._replies:
+            if not reply.done():
+                reply.set_exception(self._failure)
+
     def _tick(self) -> None:
-        rate = self._since_tick / _TICK / len(self._pool.slots)
-        self._prefetch = min(max(1, round(rate * _PREFETCH_SECONDS), self._prefetch // 2), _MOST_PREFETCH)
-        self._since_tick = 0
-        self._draining |= self._pool.grow_if_busy()
-        self._news.set()
+        self._scheduler.adapt(self._results_since_tick / _TICK)
+        self._results_since_tick = 0
+        for host, watch in self._watches.items():
+            if watch.is_holding:
+                self._check_if_due(host)
+        self._has_news.set()
         self._ticker = self._loop.call_later(_TICK, self._tick)
 
-    def _on_failure(self, error: Exception) -> None:
-        self._failure = self._failure or error
-        self._news.set()
-        for future in self._asked.values():
-            if not future.done():
-                future.set_exception(self._failure)
-
-    def _on_report(self, slot: WorkerSlot, report: WorkerUpdate) -> None:
-        now = slot.heard = self._loop.time()
-        for number in reversed(report.returned):
-            slot.release(number)
-            self._queue_first(self._tickets[number])
-        self._since_tick += len(report.results)
-        for result in report.results:
-            slot.release(result.id)
-            ticket = self._tickets[result.id]
-            host, ticket.suspect = self._hosts[ticket.origin], False
-            if self._options.renders:  # a rendered page makes requests until it is done
-                host.throttle.not_before = max(host.throttle.not_before, now + host.throttle.gap)
-            delay = host.review(ticket, result, now)
-            if delay is None:
-                self._finish(result)
-            elif delay:
-                heapq.heappush(self._later, (now + delay, result.id))
-            else:
-                self._queue_first(ticket)
-            if host.canary:
-                job, host.canary = replace(host.canary, id=next(self._numbers)), None
-                self._tickets[job.id] = PendingJob(job, ticket.origin)
-                self._queue_first(self._tickets[job.id])
-        self._pump()
-
-    def _queue_first(self, ticket: PendingJob) -> None:
-        (self._suspects.append if ticket.suspect else self._hosts[ticket.origin].waiting.appendleft)(ticket)
-
-    def _finish(self, result: Result) -> None:
-        del self._tickets[result.id]
-        if result.id > 0:
-            self._finished.append(result)
-        elif (future := self._asked.pop(result.id, None)) and not future.done():
-            future.set_result(result)
-        self._news.set()
-
-    def _on_loss(self, slot: WorkerSlot) -> None:
-        """Its jobs are tried one at a time. One that a worker dies of alone is the guilty one."""
-        self._last_loss = self._loop.time()
-        for number in slot.jobs:
-            ticket = self._tickets[number]
-            if ticket.suspect:
-                self._finish(Result(number, ParseResult(PageData(error=Failure.PARSER_LIMIT))))
-            else:
-                ticket.suspect = True
-                self._suspects.append(ticket)
-        self._pump()
-
-    def _limit(self, host: Host) -> int:
-        return 1 if self._options.renders and host.throttle.gap else host.throttle.limit
-
-    def _pump(self) -> None:
-        if self._failure:
+    def _review(self, pending: PendingJob, result: Result, now: float) -> None:
+        host, job = pending.host, pending.job
+        pending.killed_worker = False
+        if host.is_tainted(pending):
+            self._scheduler.queue_first(pending)
             return
-        now, slots, ceiling = self._loop.time(), self._pool.slots, self._options.concurrency
-        while self._later and self._later[0][0] <= now:
-            self._queue_first(self._tickets[heapq.heappop(self._later)[1]])
-        wake = self._later[0][0] if self._later else math.inf
-        shares = {
-            slot: {
-                origin: HostQuota(_part(self._limit(host), slot, len(slots)), host.throttle.gap)
-                for origin, host in self._hosts.items()
-                if host.waiting or slot.held[origin] or self._suspects
-            }
-            for slot in slots
-        }
-        # New workers take their shares from the old ones, which must first have no more than is left to them.
-        self._draining = self._draining and any(len(slot.jobs) > _part(ceiling, slot, len(slots)) for slot in slots)
-        if not self._draining:
-            ready = [slot for slot in slots if slot.channel]
-            if self._suspects or any(self._tickets[number].suspect for number in itertools.islice(slots[0].jobs, 1)):
-                ready = [slot for slot in ready if slot.index]
-                wake = min(wake, self._try_suspect(slots[0], now))
-            for origin, host in self._hosts.items():
-                if host.waiting:
-                    connections = {slot: count for slot in ready if (count := shares[slot][origin].connections)}
-                    wake = min(wake, self._hand_out(origin, host, connections, now))
-        for slot in slots:
-            slot.order(self.brief, _part(ceiling, slot, len(slots)), shares[slot])
-        if self._timer:
-            self._timer.cancel()
-        self._timer = self._loop.call_later(max(wake - now, 0.001), self._pump) if wake < math.inf else None
+        try:
+            delay = host.review(pending, result, now)
+        except HostDownError as error:
+            self._give_up(host, error)
+            self._fail(pending, Failure.HOST_DOWN)
+            return
+        is_watched = pending.reply is None
+        if delay is None and is_watched and isinstance(job, Job):
+            self._hand_over(self._watches[host].observe(pending, job, result, now))
+        elif delay is None:
+            self._finish(pending, result)
+        else:
+            if is_watched and isinstance(job, Job) and not result.reading.facts.throttled:
+                self._watches[host].note_retry(job, result)
+            self._retry(pending, delay, now)
 
-    def _try_suspect(self, slot: WorkerSlot, now: float) -> float:
-        """Workers can die together, and one that is dead already would get an innocent URL blamed."""
-        if not slot.jobs and slot.heard > self._last_loss + _ECHO_SECONDS:
-            throttle = self._hosts[self._suspects[-1].origin].throttle
-            if now < throttle.not_before:
-                return throttle.not_before
-            self._assign(self._suspects.pop(), slot, throttle, now)
-        return math.inf
+    def _retry(self, pending: PendingJob, delay: float, now: float) -> None:
+        if delay:
+            self._scheduler.queue_at(now + delay, pending)
+        else:
+            self._scheduler.queue_first(pending)
+        if job := pending.host.take_comparison():  # only the host's counts need its result
+            self._scheduler.queue_first(PendingJob(job, pending.host, self._loop.create_future(), is_check=True))
 
-    def _hand_out(self, origin: str, host: Host, connections: dict[WorkerSlot, int], now: float) -> float:
-        """Answers with the time at which more can go."""
-        throttle = host.throttle
-        prefetch = 0 if throttle.gap or throttle.streak else self._prefetch
-        free = {slot: count - slot.held[origin] for slot, count in connections.items()}
-        while host.waiting and free:
-            slot = max(free, key=free.__getitem__)
-            if free[slot] <= -prefetch:
+    def _fail(self, pending: PendingJob, failure: Failure) -> None:
+        if not self._failure:
+            url_id = pending.job.id if isinstance(pending.job, Job) else 0
+            self._finish(pending, Result(url_id, ParseResult(PageData(error=failure))))
+
+    def _finish(self, pending: PendingJob, result: Result) -> None:
+        if pending.reply is None:
+            self._hand_over([result])
+        elif not pending.reply.done():
+            pending.reply.set_result(result)
+
+    def _hand_over(self, results: list[Result]) -> None:
+        self._unanswered -= len(results)
+        self._finished += results
+        self._has_news.set()
+
+    # Incidents
+
+    def _check_if_due(self, host: Host) -> None:
+        watch = self._watches[host]
+        if watch.is_due or (watch.is_holding and not self._scheduler.is_busy(host)):
+            self._begin_check(host)
+
+    def _begin_check(self, host: Host) -> None:
+        if host.given_up or self._failure:
+            return
+        if self._watches[host].is_alarmed and not host.is_paused:
+            host.pause()
+            self._scheduler.recall(host)
+        if host not in self._checks:
+            self._checks[host] = asyncio.create_task(self._check(host))
+
+    async def _check(self, host: Host) -> None:
+        watch = self._watches[host]
+        started = self._loop.time()
+        try:
+            incident = await watch.check(partial(self._request_canary, host))
+            if host.given_up:
+                return
+            if incident:
+                await self._sit_out(host, incident)
+            else:
+                self._hand_over(watch.clear(before=started))
+        except HostDownError as error:
+            self._give_up(host, error)
+        except Exception as error:  # nothing awaits this task
+            self.on_failure(error)
+        finally:
+            del self._checks[host]
+            host.resume()
+            self._check_if_due(host)
+            self._scheduler.touch(host)
+            self._scheduler.run()
+
+    async def _request_canary(self, host: Host, job: Job) -> Result | None:
+        if job.spelling and self._config and Scope(self._config.rules).forbids_us(job.spelling):
+            return None
+        return await self._request(job, host, is_check=True)
+
+    async def _sit_out(self, host: Host, incident: Incident) -> None:
+        """Discard what an incident gave, and wait until it has passed."""
+        watch = self._watches[host]
+        host.begin_incident()
+        self._scheduler.recall(host)
+        for pending in reversed(watch.take_held()):
+            pending.failures = 0
+            self._scheduler.queue_first(pending)
+        if withdrawn := watch.withdraw(incident):
+            self._withdrawn += withdrawn
+            self._interrupt()
+        problem = f"{host.origin} gives {incident.description}, also for pages that worked earlier in this crawl"
+        if incident.canaries:
+            relapses, healthy_pages = self._relapses.get(host, (0, 0))
+            relapses = relapses + 1 if watch.healthy_pages - healthy_pages < limits.INCIDENT_STREAK else 1
+            self._relapses[host] = (relapses, watch.healthy_pages)
+            if relapses > _MOST_RELAPSES:
+                raise HostDownError(
+                    f"{problem}, whenever it is asked for {incident.first_url}. Try --exclude or --rate"
+                )
+            self._say(f"{problem}. Pausing for up to {limits.INCIDENT_SECONDS:g} s.")
+            if not await self._wait_until_over(host, incident):
+                raise HostDownError(f"{problem}. It is down, or has shut sitechart out (--rate makes it gentler)")
+            self._say(f"{host.origin} works again.")
+        else:
+            _log.info("%s gave %s for a moment; those URLs are fetched again", host.origin, incident.description)
+        host.end_incident(self._loop.time())
+
+    async def _wait_until_over(self, host: Host, incident: Incident) -> bool:
+        deadline = self._loop.time() + limits.INCIDENT_SECONDS
+        for attempt in itertools.count(1):
+            left = deadline - self._loop.time()
+            if left < _TICK or host.given_up:
                 break
-            if now < throttle.not_before:
-                return throttle.not_before
-            free[slot] -= 1
-            self._assign(host.waiting.popleft(), slot, throttle, now)
-        return math.inf
+            pause = min(backoff(attempt), left)
+            _log.info("%s: pausing for %.3g s", host.origin, pause)
+            await asyncio.sleep(pause)
+            if await self._watches[host].is_over(incident, partial(self._request_canary, host)):
+                return True
+        return False
 
-    def _assign(self, ticket: PendingJob, slot: WorkerSlot, throttle: Throttle, now: float) -> None:
-        ticket.sent = now
-        throttle.sent(now)
-        slot.assign(ticket.job, ticket.origin)
+    def _give_up(self, host: Host, error: HostDownError) -> None:
+        if host.given_up:
+            return
+        host.give_up(str(error))
+        if host.is_essential:
+            self.on_failure(JobError(f"{error}. Run the same command later to resume"))
+            return
+        self._say(f"{error}. Going on without {host.origin}.")
+        jobs = [pending for pending in self._scheduler.unfinished() if pending.host is host]
+        self._scheduler.drop(jobs)
+        for pending in (*self._watches[host].take_held(), *jobs):
+            self._fail(pending, Failure.HOST_DOWN)
+
+
+def _log_result(pending: PendingJob, result: Result) -> None:
+    """Headers are never logged, since they hold the login."""
+    job, page = pending.job, result.reading.facts
+    if result.trace:
+        _log.warning("reading %s raised an exception, which is a bug in sitechart:\n%s", job.url, result.trace)
+    url = job.spelling or job.url if isinstance(job, Job) else job.url
+    note = " (check)" if pending.is_check else " (retry)" if pending.failures or pending.throttles else ""
+    _log.debug("GET %s: %s, %.0f ms%s", url, page.answer, result.latency * 1000, note)

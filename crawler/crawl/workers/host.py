@@ -1,94 +1,190 @@
-"""One host's waiting requests, and what its failures mean: try again, give the URL up, or end the run."""
+"""One host's queue, and what a failure there means: try again, let the failure stand, or give the host up.
 
+A 429 or 503 may come from a rate limit, which concerns the whole host, or from one broken page. The first row that
+fits decides:
+
+| The response, and what went before                        | Taken for      | So                                      |
+|-----------------------------------------------------------|----------------|-----------------------------------------|
+| Retry-After is past `LONGEST_WAIT`                        | a long absence | it stands; the third in a row gives up  |
+| The URL is refused again while others have succeeded, and | a broken page  | only the URL waits; the third stands    |
+| no refused URL has recovered in that time                 |                |                                         |
+| A bare 503, where 503 has already meant a broken page     | a broken page  | the same                                |
+| Any other                                                 | a rate limit   | the host pauses, and the URL goes first |
+
+The host is given up after `THROTTLE_STREAK` pauses with no success between them, or `CHALLENGE_STREAK` bot challenges
+in a row. Throttling uses up none of `--retries`. Other failures that may pass are retried with backoff.
+"""
+
+import asyncio
+import math
 from collections import deque
 
 from crawler import limits
-from crawler.crawl.workers.messages import Job, Result
+from crawler.crawl.workers.messages import AnyJob, FileJob, Result
 from crawler.crawl.workers.throttle import Throttle, backoff
 from crawler.errors import JobError
 from crawler.model.failure import Failure
 from crawler.model.pages import PageData
 
-_PASSING = (None, Failure.TIMEOUT, Failure.DNS, Failure.CONNECTION, Failure.PROXY, Failure.TRUNCATED, Failure.BROWSER)
+_MAY_PASS = (None, Failure.TIMEOUT, Failure.DNS, Failure.CONNECTION, Failure.PROXY, Failure.TRUNCATED, Failure.BROWSER)
 _THROTTLE_TRIES = 12
 _STRIKES = 3
 
 
-class PendingJob:
-    """A job with its history."""
-
-    __slots__ = ("failures", "job", "origin", "seen", "sent", "strikes", "suspect", "throttles")
-
-    def __init__(self, job: Job, origin: str) -> None:
-        self.job, self.origin = job, origin
-        self.sent = 0.0
-        self.failures = self.throttles = self.strikes = 0
-        self.seen = 0, 0  # the host's successes and recoveries when it was last throttled
-        self.suspect = False  # a worker died while holding it
+class HostDownError(JobError):
+    """A host is not worth any more requests in this run."""
 
 
-def challenged(url: str, facts: PageData) -> JobError:
-    return JobError(
-        f"{facts.detail} bot protection answers {url} with a challenge. Ask the site's owner to let sitechart "
+def challenged(url: str, page: PageData) -> HostDownError:
+    return HostDownError(
+        f"{page.detail} bot protection answers {url} with a challenge. Ask the site's owner to let sitechart "
         "through, by its address or by a secret header that you send with --header"
     )
 
 
+class PendingJob:
+    """A job from its submission to its final result."""
+
+    __slots__ = (
+        "failures", "host", "is_check", "is_dropped", "job", "killed_worker", "recoveries_then", "reply", "sent",
+        "strikes", "successes_then", "throttles",
+    )  # fmt: skip
+
+    def __init__(
+        self, job: AnyJob, host: "Host", reply: asyncio.Future[Result] | None = None, *, is_check: bool = False
+    ) -> None:
+        self.job = job
+        self.host = host
+        self.reply = reply  # None for a job of the frontier
+        self.is_check = is_check  # it tests the host: it is sent during a pause, and a failure is not retried
+        self.is_dropped = False  # nobody wants its result any more
+        self.sent = 0.0
+        self.failures = 0
+        self.throttles = 0  # its 429s and 503s
+        self.strikes = 0  # those of them that were put down to the URL itself
+        self.successes_then = 0  # the host's counts at the last of them
+        self.recoveries_then = 0
+        self.killed_worker = False  # a worker died while it held this job
+
+
 class Host:
-    def __init__(self, throttle: Throttle, retries: int) -> None:
-        self.throttle, self._retries = throttle, retries
+    """The jobs that wait for one origin, and the retry policy of the table above."""
+
+    def __init__(self, origin: str, index: int, throttle: Throttle, retries: int) -> None:
+        self.origin = origin
+        self.index = index  # in the order in which hosts were first requested
+        self.throttle = throttle
         self.waiting: deque[PendingJob] = deque()
-        self.canary: Job | None = None  # to be asked again, to learn whether the host or one URL is at fault
-        self._last_good: Job | None = None
-        self._recoveries = 0  # throttled URLs that later answered, as they do under a true rate limit
-        self._broken_pages = False  # here 503 has turned out to mean that a page is broken
+        self.checks: deque[PendingJob] = deque()  # these go first, and also while the host is paused
+        self.is_paused = False
+        self.is_essential = False  # the run cannot do without it
+        self.given_up = ""  # why, if it has been
+        self._retries = retries
+        self._trusted_from = 0.0  # responses to earlier requests may belong to an incident
+        self._last_good: AnyJob | None = None
+        self._wants_comparison = False
+        self._throttled_since: float | None = None
+        self._recoveries = 0  # throttled URLs that later succeeded, as they do under a true rate limit
+        self._has_broken_pages = False  # here 503 has turned out to mean that a page is broken
         self._challenges = 0
 
-    def review(self, ticket: PendingJob, result: Result, now: float) -> float | None:
-        """The seconds until the job is tried again, or None if this result stands."""
-        facts = result.reading.facts
-        if not facts.unavailable:
-            self.throttle.answered(result.latency)
-            self._challenges = 0
-            if ticket.job.cap <= limits.ROBOTS_BYTES:
-                self._last_good = ticket.job
-            if ticket.throttles:
-                self._recoveries += 1
-                self._broken_pages = False
+    def make_essential(self) -> None:
+        self.is_essential = True
+
+    def pause(self) -> None:
+        self.is_paused = True
+
+    def resume(self) -> None:
+        self.is_paused = False
+
+    def begin_incident(self) -> None:
+        self.is_paused = True
+        self._trusted_from = math.inf
+
+    def end_incident(self, now: float) -> None:
+        """Our pace may have caused it, so it counts as throttling."""
+        self._trusted_from = now
+        self.throttle.throttled(now, now, retry_after=0)
+
+    @property
+    def has_incident(self) -> bool:
+        return self._trusted_from == math.inf
+
+    def is_tainted(self, pending: PendingJob) -> bool:
+        """Whether a job was under way during an incident, so that its result means nothing."""
+        return pending.sent < self._trusted_from and not pending.is_check
+
+    def give_up(self, why: str) -> None:
+        self.given_up = why
+
+    def take_comparison(self) -> AnyJob | None:
+        """A job that has succeeded, when repeating it would tell a throttled host from a broken page."""
+        job = self._last_good if self._wants_comparison else None
+        self._wants_comparison = False
+        return job
+
+    def review(self, pending: PendingJob, result: Result, now: float) -> float | None:
+        """The seconds until the job is tried again, or None if this result stands. May raise `HostDownError`."""
+        page = result.reading.facts
+        if not page.unavailable:
+            self._succeeded(pending, result)
             return None
-        if facts.throttled:
-            return self._throttled(ticket, result, now)
-        if facts.error is Failure.CHALLENGE:
+        if page.throttled:
+            return self._throttled(pending, result, now)
+        if page.error is Failure.CHALLENGE:
             self._challenges += 1
             if self._challenges >= limits.CHALLENGE_STREAK:
-                raise challenged(ticket.job.url, facts)
-        if facts.error not in _PASSING:
+                raise challenged(pending.job.url, page)
+        if page.error not in _MAY_PASS:
             return None
         self.throttle.failed()
-        ticket.failures += 1
-        return backoff(ticket.failures) / 2 if ticket.failures <= self._retries else None
+        pending.failures += 1
+        return None if pending.is_check or pending.failures > self._retries else backoff(pending.failures) / 2
 
-    def _throttled(self, ticket: PendingJob, result: Result, now: float) -> float | None:
-        throttle, wait, status = self.throttle, result.retry_after, result.reading.facts.status
-        successes, recoveries = ticket.seen
-        others_answer = throttle.successes > successes or ticket.strikes or not self._last_good
-        alone = ticket.throttles and others_answer and recoveries == self._recoveries
-        ticket.throttles, ticket.seen = ticket.throttles + 1, (throttle.successes, self._recoveries)
-        too_long = wait is not None and wait > limits.LONGEST_WAIT
-        if not too_long and (alone or (self._broken_pages and status == 503 and wait is None)):
-            ticket.strikes += 1
-            if ticket.strikes < _STRIKES:
-                return max(wait or 0, backoff(ticket.strikes))
-            throttle.forgive()
-            self._broken_pages |= status == 503
+    def _succeeded(self, pending: PendingJob, result: Result) -> None:
+        self.throttle.succeeded(result.latency)
+        self._throttled_since = None
+        if not pending.is_check:
+            self._challenges = 0
+        job = pending.job
+        if not isinstance(job, FileJob) or job.max_bytes <= limits.ROBOTS_BYTES:  # a sitemap is too costly to repeat
+            self._last_good = job
+        if pending.throttles:
+            self._recoveries += 1
+            self._has_broken_pages = False
+
+    def _throttled(self, pending: PendingJob, result: Result, now: float) -> float | None:
+        wait = result.retry_after
+        status = result.reading.facts.status
+        is_absent = wait is not None and wait > limits.LONGEST_WAIT
+        is_broken_page = not is_absent and self._is_broken_page(pending, is_bare_503=status == 503 and wait is None)
+        pending.throttles += 1
+        pending.successes_then = self.throttle.successes
+        pending.recoveries_then = self._recoveries
+        if is_broken_page:
+            pending.strikes += 1
+            if pending.strikes < _STRIKES:
+                return max(wait or 0, backoff(pending.strikes))
+            self.throttle.forget_rate_limit()
+            self._has_broken_pages |= status == 503
             return None
-        throttle.throttled(now, ticket.sent, None if too_long else wait)
-        if throttle.streak >= (_STRIKES if too_long else limits.THROTTLE_STREAK):
-            asked = f" and asks for a pause of {wait:,.0f} s" if too_long else ""
-            raise JobError(
-                f"{ticket.origin} keeps answering {status}{asked}. Later, the same command goes on from here; "
-                "--rate makes it gentler"
-            )
-        if ticket.throttles > 1:
-            self.canary = self._last_good
-        return None if too_long or ticket.throttles >= _THROTTLE_TRIES else 0.0
+
+        self.throttle.throttled(now, pending.sent, None if is_absent else wait)
+        if self._throttled_since is None:
+            self._throttled_since = now
+        holds_up_others = not self.is_essential and (
+            self.throttle.not_before - self._throttled_since > limits.OTHER_HOST_WAIT
+        )
+        if holds_up_others or self.throttle.pauses >= (_STRIKES if is_absent else limits.THROTTLE_STREAK):
+            request = f" and asks for a pause of {wait:,.0f} s" if wait else ""
+            raise HostDownError(f"{self.origin} keeps answering {status}{request}. --rate makes the crawl gentler")
+        self._wants_comparison = pending.throttles > 1
+        return None if is_absent or pending.throttles >= _THROTTLE_TRIES else 0.0
+
+    def _is_broken_page(self, pending: PendingJob, *, is_bare_503: bool) -> bool:
+        if is_bare_503 and self._has_broken_pages:
+            return True
+        others_succeed = self.throttle.successes > pending.successes_then or pending.strikes > 0
+        nothing_to_compare = self._last_good is None
+        none_recovered = self._recoveries == pending.recoveries_then
+        return pending.throttles > 0 and none_recovered and (others_succeed or nothing_to_compare)

@@ -1,4 +1,7 @@
-"""What the coordinator and a worker say to each other, as MessagePack."""
+"""What the coordinator and a worker say to each other, as MessagePack.
+
+Each job travels with a serial number that the dispatcher gave it, and its result comes back under the same number.
+"""
 
 from typing import Protocol
 
@@ -10,21 +13,40 @@ from crawler.web.scope import Rules
 
 
 class WorkerConfig(Record, frozen=True):
-    access: ClientConfig
+    """All that a worker needs to know about the crawl."""
+
+    client: ClientConfig
     rules: Rules
-    recipe: ExtractionOptions
-    cookies: dict[str, dict[str, str]] = {}  # from the start request, by origin
+    extraction: ExtractionOptions
+    cookies: dict[str, dict[str, str]] = {}  # set on the way to the start page, by origin
     chromium: str | None = None
+    login_headers: frozenset[str] = frozenset()  # the names of the credentials that an anonymous request leaves out
+    # The origins that are open to all, each with the cookies that it gives a visitor. Their pages are requested both
+    # with the login and without it.
+    public_origins: dict[str, dict[str, str]] = {}
 
 
-class Job(Record, frozen=True, array_like=True):
-    id: int  # the URL's number, or a negative one for a request outside the frontier
+class Job(Record, frozen=True, array_like=True, tag="page"):
+    """Fetch a URL and read it as a page. A redirect is a result, and is not followed."""
+
+    id: int  # the URL's id, which the result repeats; 0 for a URL that has none
     url: str
     etag: str = ""
     last_modified: str = ""
     cookies: dict[str, str] = {}  # set earlier in this redirect chain
-    spelling: str = ""  # ask for this, where the server redirects the URL to another spelling of itself
-    cap: int = 0  # download a file of up to this many bytes, and do not read it as a page
+    spelling: str = ""  # request this, where the server redirects the URL to another spelling of itself
+    anonymous: bool = False  # leave out the login
+    no_cache: bool = False  # tell caches on the way to go to the server
+
+
+class FileJob(Record, frozen=True, array_like=True, tag="file"):
+    """Download a file, such as robots.txt or a sitemap, through its redirects."""
+
+    url: str
+    max_bytes: int
+
+
+AnyJob = Job | FileJob
 
 
 class Result(Record, frozen=True, array_like=True):
@@ -32,32 +54,36 @@ class Result(Record, frozen=True, array_like=True):
     reading: ParseResult
     latency: float = 0.0
     retry_after: float | None = None
-    cookies: dict[str, str] = {}
-    spelling: str = ""
-    download: Download | None = None
+    cookies: dict[str, str] = {}  # that the response set
+    spelling: str = ""  # the other spelling of the URL, if that is where it redirects to
+    outline: int = 0  # of a page: equal for all copies of a captcha or a maintenance notice
+    from_cache: bool = False  # the headers say that a cache served it, so it tells nothing of the server
+    download: Download | None = None  # of a FileJob
+    trace: str = ""  # of the exception that reading the page raised
 
 
 class HostQuota(Record, frozen=True, array_like=True):
     """One worker's part of a host's pace."""
 
     connections: int = 0
-    gap: float = 0.0  # seconds between the requests that a rendered page makes
+    delay: float = 0.0  # seconds between the requests of a job that makes several, as a rendered page does
 
 
 class WorkerCommand(Record, frozen=True):
-    brief: WorkerConfig | None = None
-    total: int = 0  # connections to all hosts together
-    shares: dict[str, HostQuota] = {}
-    jobs: list[Job] = []
+    config: WorkerConfig | None = None  # only when it has changed
+    connections: int = 0  # to all hosts together
+    quotas: dict[str, HostQuota] = {}  # by origin; only those that have changed
+    paused: list[str] = []  # return the jobs for these origins that have not begun
+    jobs: list[tuple[int, AnyJob]] = []
 
 
 class WorkerUpdate(Record, frozen=True):
-    """The first one, which is empty, says that the worker is ready."""
+    """The first one, which has no results, says that the worker is ready."""
 
-    results: list[Result] = []
+    results: list[tuple[int, Result]] = []
     returned: list[int] = []  # jobs that were not begun
     load: float | None = None  # the part of a core in use
-    refusal: str = ""  # the message of a JobError
+    error: str = ""  # the message of a JobError
     crash: str = ""  # the traceback of our own bug
 
 

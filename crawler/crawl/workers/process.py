@@ -3,16 +3,24 @@
 import asyncio
 import gc
 import os
+import signal
+import subprocess
 import sys
 import threading
 from contextlib import suppress
-from typing import NoReturn
+from typing import Any, NoReturn
 
 from crawler.crawl.workers.environment import environment
 from crawler.loop import run
 
 _LENGTH = 4
 _spawning = threading.Lock()  # uvloop raises if the loops of two threads start a process at once
+# Ctrl-C must reach only the coordinator, which saves the crawl and then ends its workers. A terminal sends it to a
+# whole process group, so each worker gets its own. Windows has no sessions, and ignores `start_new_session`.
+if sys.platform == "win32":
+    _OWN_GROUP: dict[str, Any] = {"creationflags": subprocess.CREATE_NEW_PROCESS_GROUP}
+else:
+    _OWN_GROUP: dict[str, Any] = {"start_new_session": True}
 
 
 def _framed(data: bytes) -> bytes:
@@ -20,9 +28,13 @@ def _framed(data: bytes) -> bytes:
 
 
 class ProcessChannel:
+    """The coordinator's end."""
+
     def __init__(self, process: asyncio.subprocess.Process) -> None:
         assert process.stdin and process.stdout
-        self._process, self._in, self._out = process, process.stdin, process.stdout
+        self._process = process
+        self._in = process.stdin
+        self._out = process.stdout
 
     @classmethod
     async def open(cls) -> "ProcessChannel":
@@ -32,9 +44,8 @@ class ProcessChannel:
         while not _spawning.acquire(blocking=False):
             await asyncio.sleep(0.001)
         try:
-            # In a session of its own, so that Ctrl-C reaches only the coordinator.
             process = await asyncio.create_subprocess_exec(
-                sys.executable, "-c", code, stdin=pipe, stdout=pipe, limit=1 << 20, start_new_session=True
+                sys.executable, "-c", code, stdin=pipe, stdout=pipe, limit=1 << 20, **_OWN_GROUP
             )
         finally:
             _spawning.release()
@@ -62,6 +73,8 @@ class ProcessChannel:
 
 def serve() -> NoReturn:
     """The child's side. It ends when its input does, so it never outlives the coordinator."""
+    if sys.platform == "win32":  # unlike Ctrl-C, Ctrl-Break reaches every process of the console
+        signal.signal(signal.SIGBREAK, signal.SIG_IGN)
     gc.disable()  # imports make no garbage
     # aiohttp reads every certificate twice as it is imported, a quarter of our start. The client has its own context.
     with environment(SSL_CERT_FILE=os.devnull):
@@ -70,7 +83,8 @@ def serve() -> NoReturn:
     gc.set_threshold(10_000)
     gc.enable()
     # Nothing that a library prints or reads may touch the two streams.
-    incoming, outgoing = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
+    incoming = os.fdopen(os.dup(0), "rb")
+    outgoing = os.fdopen(os.dup(1), "wb")
     for stream in (0, 1):
         os.dup2(os.open(os.devnull, os.O_RDWR), stream)
 
@@ -88,7 +102,9 @@ def serve() -> NoReturn:
         os._exit(0)
 
     async def work() -> None:
-        threading.Thread(target=listen, args=(asyncio.get_running_loop(), Worker(send)), daemon=True).start()
+        worker = Worker(send)
+        worker.start()
+        threading.Thread(target=listen, args=(asyncio.get_running_loop(), worker), daemon=True).start()
         await asyncio.Event().wait()
 
     run(work())

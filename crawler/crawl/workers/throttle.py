@@ -1,50 +1,78 @@
-"""How hard one host may be asked. No I/O and no clock: the caller says what time it is.
+"""The pace of one host: how many requests at a time, and how far apart. No clock: the caller says what time it is.
 
-Connections start at two and double while the time to first byte stays flat. Errors never speed the crawl up.
+Connections start at two and double while the time to first byte stays flat. When it rises they are halved, and from
+then on grow by a quarter. Errors never speed the crawl up.
 """
 
+import logging
+import math
 from statistics import median
 
-_SLOWER, _NOISE = 1.5, 0.008  # latency has risen when it is past base * _SLOWER + _NOISE seconds
+_SLOWER = 1.5  # latency has risen when it is past `base * _SLOWER + _NOISE`
+_NOISE = 0.008
 _RELIEF = 0.8  # a cut has helped when latency falls to this part of what it was
-_RECOVERY = 0.08  # how much a rate that a 429 imposed grows each second
+_RECOVERY = 0.08  # how much a learned rate limit is raised each second
+_MARGIN = 0.85  # the part of a learned rate limit that we use
+_RATE_WINDOW = 60.0  # two pauses within this many seconds show a rate limit
+_TIMER_SLACK = 0.002
 _LONGEST_BACKOFF = 30.0
+_log = logging.getLogger(__name__)
 
 
 def backoff(failures: int) -> float:
+    """1, 2, 4 ... seconds."""
     return min(2.0 ** (failures - 1), _LONGEST_BACKOFF)
 
 
 class Throttle:
-    def __init__(self, ceiling: int, floor: float) -> None:
-        """`floor` is the least time between two requests."""
-        self.ceiling, self.floor = ceiling, floor
-        self.limit = min(2, ceiling)
-        self.not_before = 0.0
-        self.streak = 0  # pauses since the last sound answer
+    """Learns what a host can take from its responses. It never exceeds `--concurrency`, `--rate` or Crawl-delay."""
+
+    def __init__(self, origin: str, max_connections: int, rate: float | None = None) -> None:
+        self.connections = min(2, max_connections)
+        self.not_before = 0.0  # the earliest time for the next request
+        self.pauses = 0  # since the last good response
         self.successes = 0
-        self._imposed = 0.0  # the time between requests that the host's refusals have taught us
+        self._origin = origin
+        self._max_connections = max_connections
+        self._rate_delay = 1 / rate if rate else 0.0
+        self._crawl_delay = 0.0
+        self._learned_delay = 0.0  # from the host's 429s
         self._doubling = True
-        self._base: float | None = None
-        self._before_cut: tuple[int, float] | None = None
-        self._latencies: list[float] = []
-        self._failures = self._stale = 0
-        self._paused_at = self._resumed_at = -1e9
+        self._base_latency: float | None = None  # of the host when it is not loaded
+        self._before_cut: tuple[int, float] | None = None  # connections and latency, until the cut has been judged
+        self._latencies: list[float] = []  # since the number of connections was last reviewed
+        self._failures = 0  # in the same time
+        self._stale = 0  # responses still to come to requests that were sent at the earlier pace
+        self._paused_at = -math.inf
+        self._resumed_at = -math.inf
         self._successes_at_pause = 0
 
     @property
-    def gap(self) -> float:
-        return max(self.floor, self._imposed)
+    def delay(self) -> float:
+        """The least time between two requests."""
+        return max(self._rate_delay, self._crawl_delay, self._learned_delay)
+
+    def set_crawl_delay(self, seconds: float) -> None:
+        if seconds != self._crawl_delay:
+            _log.info("%s: Crawl-delay is %g s", self._origin, seconds)
+        self._crawl_delay = seconds
 
     def sent(self, now: float) -> None:
-        if gap := self.gap:  # a timer that fired a moment late does not lower the rate
-            self.not_before = max(self.not_before, now - 0.002) + gap
+        if delay := self.delay:  # a timer that fired a moment late does not lower the rate
+            self.not_before = max(self.not_before, now - _TIMER_SLACK) + delay
 
-    def answered(self, latency: float) -> None:
-        self.streak = 0
+    def wait_from(self, now: float) -> None:
+        """A job that makes requests of its own has ended, so the delay counts from now."""
+        self.not_before = max(self.not_before, now + self.delay)
+
+    def succeeded(self, latency: float) -> None:
+        self.pauses = 0
         self.successes += 1
-        if self._imposed:
-            self._imposed *= max(0.9, 1 - _RECOVERY * self._imposed) if self._imposed > 0.001 else 0
+        if self._learned_delay > 0.001:
+            self._learned_delay *= max(0.9, 1 - _RECOVERY * self._learned_delay)
+        elif self._learned_delay:
+            self._learned_delay = 0.0
+            _log.info("%s: no more sign of a rate limit", self._origin)
         if self._stale:
             self._stale -= 1
         else:
@@ -56,50 +84,71 @@ class Throttle:
         self._review()
 
     def throttled(self, now: float, sent: float, retry_after: float | None) -> None:
-        """The host asked us to slow down. Requests that were already under way belong to the same pause."""
+        """The host told us to slow down. Requests that were already under way belong to the same pause."""
         if sent > self._paused_at:
-            self.streak += 1
-            pause = backoff(self.streak) if retry_after is None else max(retry_after, 0.1 * backoff(self.streak))
+            self.pauses += 1
+            pause = backoff(self.pauses) if retry_after is None else max(retry_after, 0.1 * backoff(self.pauses))
+            _log.info("%s: pausing for %.3g s", self._origin, pause)
             served = self.successes - self._successes_at_pause
-            if served and now - self._resumed_at < 60:  # once is a hiccup; twice is a rate limit
-                self._imposed = min((now - self._resumed_at + pause) / served / 0.85, _LONGEST_BACKOFF)
-            self._paused_at, self._resumed_at, self._successes_at_pause = now, now + pause, self.successes
-            self._set(self.limit // 2)
+            if served and now - self._resumed_at < _RATE_WINDOW:  # one pause is a hiccup; two are a rate limit
+                self._learned_delay = min((now - self._resumed_at + pause) / served / _MARGIN, _LONGEST_BACKOFF)
+                _log.info("%s: it limits the rate; %.3g s between requests", self._origin, self._learned_delay)
+            self._paused_at = now
+            self._resumed_at = now + pause
+            self._successes_at_pause = self.successes
             self._doubling = False
+            self._set(self.connections // 2, "the host refused requests")
         self.not_before = max(self.not_before, self._resumed_at, now + (retry_after or 0))
 
-    def forgive(self) -> None:
-        """It was one broken URL, and not the host."""
-        self._imposed, self._doubling, self._resumed_at = 0.0, True, -1e9
+    def forget_rate_limit(self) -> None:
+        """What looked like throttling was one broken URL."""
+        self._learned_delay = 0.0
+        self._doubling = True
+        self._resumed_at = -math.inf
 
-    def _set(self, limit: int) -> None:
-        limit = max(1, min(limit, self.ceiling))
-        self._stale = self.limit if limit != self.limit else 0
-        self.limit, self._latencies, self._failures = limit, [], 0
+    def _set(self, connections: int, why: str = "") -> None:
+        """Also begins a new sample of latencies."""
+        connections = max(1, min(connections, self._max_connections))
+        self._stale = 0
+        if connections != self.connections:
+            _log.info("%s: connections %d -> %d, as %s", self._origin, self.connections, connections, why)
+            self._stale = self.connections
+        self.connections = connections
+        self._latencies = []
+        self._failures = 0
 
     def _review(self) -> None:
+        """Change the number of connections, once the sample is large enough to tell."""
         count = len(self._latencies) + self._failures
-        if count < (max(self.limit, 4) if self._doubling else max(2 * self.limit, 16)):
-            return None
+        if count < (max(self.connections, 4) if self._doubling else max(2 * self.connections, 16)):
+            return
         if self._failures * 2 > count:
             self._before_cut = None
-            return self._set(self.limit // 2)
+            self._set(self.connections // 2, "most requests fail")
+            return
         middle = median(self._latencies)
-        # A queue at the server delays every answer, where a few slow pages leave the quick ones quick.
-        quick = sorted(self._latencies)[len(self._latencies) // 4]
         if self._before_cut:
-            (limit, latency), self._before_cut = self._before_cut, None
-            if middle > latency * _RELIEF:  # only a slow part of the site
-                self._base = middle
-                return self._set(limit)
-        self._base = min(self._base or middle, middle)
-        if quick <= self._base * _SLOWER + _NOISE:
-            if self._failures * 10 > count:
-                return self._set(self.limit)
-            return self._set(self.limit * 2 if self._doubling else self.limit + max(1, self.limit // 4))
-        self._doubling = False
-        if self.limit == 1:
-            self._base = middle
+            connections, latency = self._before_cut
+            self._before_cut = None
+            if middle > latency * _RELIEF:  # our load was not the cause: this part of the site is slow
+                self._base_latency = middle
+                self._set(connections, "fewer were no faster")
+                return
+        self._base_latency = min(self._base_latency or middle, middle)
+        # A queue at the server delays every response, where a few slow pages leave the quick ones quick.
+        quick = sorted(self._latencies)[len(self._latencies) // 4]
+        if quick > self._base_latency * _SLOWER + _NOISE:
+            self._cut(middle)
+        elif self._failures * 10 > count:
+            self._set(self.connections)
         else:
-            self._before_cut = self.limit, middle
-        return self._set(self.limit // 2)
+            more = self.connections if self._doubling else max(1, self.connections // 4)
+            self._set(self.connections + more, "latency is flat")
+
+    def _cut(self, latency: float) -> None:
+        self._doubling = False
+        if self.connections == 1:
+            self._base_latency = latency
+        else:
+            self._before_cut = (self.connections, latency)
+        self._set(self.connections // 2, f"latency rose to {latency * 1000:.0f} ms")

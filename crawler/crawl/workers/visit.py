@@ -1,122 +1,207 @@
-"""One job, done: fetch, parse, resolve."""
+"""Does one job: requests the URL, reads the response, and renders it if asked to.
+
+Whatever goes wrong with one page is that page's error, and never ends the crawl.
+"""
 
 import asyncio
 import time
+import traceback
 from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 from selectolax.lexbor import SelectolaxError
 
-from crawler import limits
-from crawler.crawl.workers.messages import Job, Result, WorkerConfig
+from crawler.crawl import login
+from crawler.crawl.workers import signs
+from crawler.crawl.workers.messages import AnyJob, FileJob, Job, Result, WorkerConfig
 from crawler.crawl.workers.watchdog import Watchdog
+from crawler.errors import JobError
 from crawler.fetch.client import Client, cookie_header, pages
+from crawler.fetch.config import ClientConfig
 from crawler.findings import FindingCode
 from crawler.model.failure import Failure
 from crawler.model.pages import ContentKind, Note, PageData, ParseResult
-from crawler.web import dates
+from crawler.web import actions
 from crawler.web.extract import Extractor
-from crawler.web.response import Response, location
+from crawler.web.redirects import target_of
+from crawler.web.response import Response, with_spelling
 from crawler.web.scope import Scope
-from crawler.web.urls import origin_of, parse
+from crawler.web.urls import origin_of
 
 if TYPE_CHECKING:
     from crawler.fetch.browser import Browser
 
 
 class Visitor:
-    def __init__(self, brief: WorkerConfig, watchdog: Watchdog) -> None:
-        self.client, self._watchdog = Client(brief.access), watchdog
-        self._browser: Browser | None = None
-        self.brief(brief)
+    """Turns jobs into results. Requests with the login and without it share no connection, cookie or browser."""
 
-    def brief(self, brief: WorkerConfig) -> None:
-        self._brief, self._scope, self.client.access = brief, Scope(brief.rules), brief.access
-        self._extractor = Extractor(brief.rules.site, brief.recipe)
+    def __init__(self, config: WorkerConfig, watchdog: Watchdog) -> None:
+        self._config = config
+        self._scope = Scope(config.rules)
+        self._extractor = Extractor(config.rules.site, config.extraction)
+        self._watchdog = watchdog
+        self._client = Client(config.client)
+        self._anonymous_client = Client(_without_login(config))
+        self._browsers: dict[Client, Browser] = {}
 
-    async def visit(self, job: Job, gap: float) -> Result:
-        if job.cap:
-            download = await self.client.download(job.url, job.cap)
-            return Result(job.id, ParseResult(download.facts), download=download)
-        cookie = {}
-        if self._brief.cookies or job.cookies:
-            cookie = cookie_header(self._brief.cookies.get(origin_of(job.url), {}) | job.cookies)
-        headers = dict(cookie)
-        if job.etag:
-            headers["If-None-Match"] = job.etag
-        if job.last_modified:
-            headers["If-Modified-Since"] = job.last_modified
-        response = await self.client.request(job.spelling or job.url, pages, headers=headers)
-        # All that has arrived is received, then parsed, and only then is more asked for. Code that runs in one go
+    def reconfigure(self, config: WorkerConfig) -> None:
+        self._config = config
+        self._scope = Scope(config.rules)
+        self._extractor = Extractor(config.rules.site, config.extraction)
+        self._client.reconfigure(config.client)
+        self._anonymous_client.reconfigure(_without_login(config))
+
+    def add_busy(self, seconds: float) -> None:
+        """Tell of our own work on the event loop, which must count toward no request's time."""
+        self._client.add_busy(seconds)
+        self._anonymous_client.add_busy(seconds)
+
+    async def visit(self, job: AnyJob, delay: float) -> Result:
+        """`delay` is the time to leave between the requests of this job, if it makes several."""
+        try:
+            if isinstance(job, FileJob):
+                download = await self._client.download(job.url, job.max_bytes)
+                return Result(0, ParseResult(download.facts), download=download)
+            if self._config.login_headers and not job.anonymous:
+                return await self._visit_logged_in(job, delay)
+            return await self._visit(job, delay)
+        except JobError:
+            raise
+        except Exception as error:
+            return failed_with(error, job.id if isinstance(job, Job) else 0)
+
+    async def _visit_logged_in(self, job: Job, delay: float) -> Result:
+        """The page as the login gets it, marked if the public does not get it."""
+        public_cookies = self._config.public_origins.get(origin_of(job.url))
+        if actions.is_unsafe_with_login(job.spelling or job.url):
+            result = await self._visit(replace(job, anonymous=True, cookies=public_cookies or {}), delay)
+            page = result.reading.facts
+            if page.unavailable or page.status in (200, 304):
+                return result
+            return Result(job.id, ParseResult(PageData(page.status, private=True)), result.latency)
+        if public_cookies is None:
+            return await self._visit(job, delay)
+
+        job = replace(job, etag="", last_modified="")
+        member = await self._visit(job, delay)
+        page = member.reading.facts
+        if page.status != 200 or page.error or page.redirect_to or page.kind is ContentKind.OTHER:
+            return member
+        await asyncio.sleep(delay)
+        visitor = await self._visit(replace(job, anonymous=True, cookies=public_cookies), delay)
+        is_only_a_pass = login.STANDARD_HEADERS.isdisjoint(self._config.login_headers)
+        if visitor.reading.facts.error is Failure.CHALLENGE and is_only_a_pass:  # people get past a challenge
+            return member
+        if visitor.reading.facts.unavailable:  # it is not known whether the page is public
+            return visitor
+        return replace(member, reading=login.with_public_view(job.url, member.reading, visitor.reading))
+
+    async def _visit(self, job: Job, delay: float) -> Result:
+        client = self._anonymous_client if job.anonymous else self._client
+        cookies = job.cookies
+        if self._config.cookies and not job.anonymous:
+            cookies = self._config.cookies.get(origin_of(job.url), {}) | cookies
+        cookie = cookie_header(cookies) if cookies else {}
+        response = await client.request(job.spelling or job.url, pages, headers=_conditions(job) | cookie)
+        # All that has arrived is received, then parsed, and only then is more requested. Code that runs in one go
         # stays in the CPU's cache.
         await asyncio.sleep(0)
         reading = self._read(job.url, response)
         await asyncio.sleep(0)
-        facts = reading.facts
-        if facts.kind is ContentKind.HTML and not facts.redirect_to and self._brief.recipe.renders(job.url):
-            reading = await self._rendered(job.url, response, reading, cookie, gap)
+        page = reading.facts
+        if page.kind is ContentKind.HTML and not page.redirect_to and self._config.extraction.renders(job.url):
+            reading = await self._render(client, job.url, response, reading, cookie, delay)
+        if job.spelling:
+            reading = with_spelling(reading, job.url, job.spelling)
         return Result(
             job.id,
             reading,
             response.latency,
-            _retry_after(response) if facts.throttled else None,
-            response.cookies if facts.redirect_to or job.id < 0 else {},
-            self._other_spelling(job, response) if facts.redirect_to == job.url else "",
+            signs.retry_after(response.headers, time.time()) if page.throttled else None,
+            _printable_cookies(response) if response.cookies else {},
+            self._other_spelling(job, response) if page.redirect_to == job.url else "",
+            signs.outline_of(job.url, reading) if page.kind is ContentKind.HTML else 0,
+            signs.is_from_cache(response.headers),
         )
 
     def _read(self, url: str, response: Response, rendered: str | None = None) -> ParseResult:
-        started = self._watchdog.parsing_since = time.perf_counter()
+        started = self._watchdog.begin_parse()
         try:
             return self._extractor.read(url, response, time.time(), rendered)
         except (MemoryError, SelectolaxError):
             return ParseResult(PageData(response.status, Failure.PARSER_LIMIT))
         finally:
-            self._watchdog.parsing_since = 0.0
-            self.client.busy += time.perf_counter() - started
+            self._watchdog.end_parse()
+            self.add_busy(time.perf_counter() - started)
 
     def _other_spelling(self, job: Job, response: Response) -> str:
-        asked = job.spelling or self._scope.site.fetch_url(job.url)
-        target = parse(location(dict(response.headers)), asked)
-        return target if target and target != asked else ""
+        requested = job.spelling or self._scope.site.fetch_url(job.url)
+        target = target_of(response, requested)
+        return target if target and target != requested else ""
 
-    async def _rendered(
-        self, url: str, response: Response, raw: ParseResult, cookie: dict[str, str], gap: float
+    def _forbids_script(self, url: str) -> str | None:
+        """Why a page's scripts may not request a URL. A token is no reason here: scripts send one to read, too."""
+        logged_in = self._config.rules.logged_in
+        return self._scope.forbids_us(url) or actions.action_of(url, logged_in=logged_in, token_acts=False)
+
+    async def _render(
+        self, client: Client, url: str, response: Response, raw: ParseResult, cookie: dict[str, str], delay: float
     ) -> ParseResult:
-        if self._browser is None:
+        if client not in self._browsers:
             from crawler.fetch.browser import Browser
 
-            self._browser = Browser(self.client, self._brief.chromium, lambda asked: self._scope.forbids_us(asked))
-        rendering = await self._browser.render(url, response, cookie, gap)
+            self._browsers[client] = Browser(client, self._config.chromium, self._forbids_script)
+        rendering = await self._browsers[client].render(url, response, cookie, delay)
         if rendering.error:
             return ParseResult(PageData(response.status, rendering.error, "while running its scripts"))
         target = rendering.moved_to and self._extractor.normalise(rendering.moved_to)
         if target and (target := self._scope.site.public(target)) != url:
             return self._extractor.redirect(url, PageData(response.status, redirect_to=target, refresh=0.0))
-        reading = self._read(url, response, rendering.html)
-        before, after = raw.facts, reading.facts
-        if not rendering.settled and len(reading.follow) <= len(raw.follow) and before.shell and after.shell:
-            return ParseResult(
-                PageData(response.status, Failure.TIMEOUT, "its scripts did not get what they asked for")
-            )
-        notes = []
-        if bool(before.noindex) != bool(after.noindex):
-            notes.append(Note(FindingCode.RENDER_MISMATCH, f"scripts {'remove' if before.noindex else 'add'} noindex"))
-        if before.canonical != after.canonical:
-            message = f"the canonical is {before.canonical or 'absent'} as sent, and then {after.canonical or 'absent'}"
-            notes.append(Note(FindingCode.RENDER_MISMATCH, message))
-        # Google does not render a noindex page, so no script can lift it. And scripts can change a page that a 304
-        # would call unchanged, so it keeps no validators.
-        noindex = before.noindex or after.noindex
-        facts = replace(
-            after, noindex=noindex, etag="", last_modified="", header_lastmod=0, notes=(*after.notes, *notes)
+        rendered = self._read(url, response, rendering.html)
+        is_still_shell = raw.facts.shell and rendered.facts.shell and len(rendered.follow) <= len(raw.follow)
+        if is_still_shell and not rendering.settled:
+            detail = "its scripts did not get what they requested"
+            return ParseResult(PageData(response.status, Failure.TIMEOUT, detail))
+        return replace(rendered, facts=_merged(raw.facts, rendered.facts))
+
+
+def failed_with(error: Exception, url_id: int) -> Result:
+    """The result of a job that raised an exception."""
+    name = type(error).__name__
+    trace = "".join([*traceback.format_tb(error.__traceback__), f"{name}: {str(error)[:200]!a}"])
+    return Result(url_id, ParseResult(PageData(error=Failure.EXCEPTION, detail=name)), trace=trace)
+
+
+def _without_login(config: WorkerConfig) -> ClientConfig:
+    headers = config.client.credentials
+    return replace(config.client, credentials={name: headers[name] for name in headers.keys() - config.login_headers})
+
+
+def _printable_cookies(response: Response) -> dict[str, str]:
+    """The others could be neither sent back nor reported."""
+    return {name: value for name, value in response.cookies.items() if (name + value).isascii()}
+
+
+def _conditions(job: Job) -> dict[str, str]:
+    headers = {"Cache-Control": "no-cache", "Pragma": "no-cache"} if job.no_cache else {}
+    if job.etag:
+        headers["If-None-Match"] = job.etag
+    if job.last_modified:
+        headers["If-Modified-Since"] = job.last_modified
+    return headers
+
+
+def _merged(raw: PageData, rendered: PageData) -> PageData:
+    """A page after its scripts ran, with a note wherever they changed what search engines are told."""
+    messages = []
+    if bool(raw.noindex) != bool(rendered.noindex):
+        messages.append(f"scripts {'remove' if raw.noindex else 'add'} noindex")
+    if raw.canonical != rendered.canonical:
+        messages.append(
+            f"the canonical is {raw.canonical or 'absent'} as sent, and then {rendered.canonical or 'absent'}"
         )
-        return replace(reading, facts=facts)
-
-
-def _retry_after(response: Response) -> float | None:
-    headers = dict(response.headers)
-    value = headers.get("retry-after", "").strip()
-    if value.isascii() and value.isdigit():
-        return min(float(value), 365 * limits.DAY)
-    when = dates.parse(value) if value.isascii() else 0
-    return max(0.0, when - (dates.parse(headers.get("date", "")) or time.time())) if when else None
+    notes = (*rendered.notes, *(Note(FindingCode.RENDER_MISMATCH, message) for message in messages))
+    # Google does not render a noindex page, so no script can lift it. And scripts can change a page that a 304 would
+    # call unchanged, so it keeps no validators.
+    noindex = raw.noindex or rendered.noindex
+    return replace(rendered, noindex=noindex, etag="", last_modified="", header_lastmod=0, notes=notes)

@@ -7,12 +7,26 @@ import time
 
 from crawler import limits
 
+_LONG_PARSE = 0.05  # seconds; a shorter one cannot have taken much memory
+
 
 class Watchdog:
+    """Bounds the time and the memory of one parse, by ending the process."""
+
     def __init__(self) -> None:
-        self.parsing_since = 0.0  # by perf_counter; 0 between pages
+        self._parsing_since: float | None = None
         self._nowhere = os.open(os.devnull, os.O_WRONLY)
+
+    def start(self) -> None:
         threading.Thread(target=self._watch_memory, daemon=True).start()
+
+    def begin_parse(self) -> float:
+        """Gives the time, by `perf_counter`."""
+        now = self._parsing_since = time.perf_counter()
+        return now
+
+    def end_parse(self) -> None:
+        self._parsing_since = None
 
     def heartbeat(self) -> None:
         """The event loop is alive. faulthandler's timer needs no GIL, so it fires even inside a C call."""
@@ -22,7 +36,7 @@ class Watchdog:
         """The parser releases the GIL, so this thread runs beside it."""
         while True:
             time.sleep(0.03)
-            if (since := self.parsing_since) and time.perf_counter() - since > 0.05:
+            if (since := self._parsing_since) and time.perf_counter() - since > _LONG_PARSE:
                 import psutil
 
                 if psutil.Process().memory_info().rss > limits.PARSE_BYTES:

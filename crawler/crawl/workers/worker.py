@@ -8,8 +8,8 @@ from collections.abc import Callable
 
 from msgspec import msgpack
 
-from crawler.crawl.workers.messages import HostQuota, Job, Result, WorkerCommand, WorkerUpdate
-from crawler.crawl.workers.visit import Visitor
+from crawler.crawl.workers.messages import AnyJob, HostQuota, Result, WorkerCommand, WorkerUpdate
+from crawler.crawl.workers.visit import Visitor, failed_with
 from crawler.crawl.workers.watchdog import Watchdog
 from crawler.errors import JobError
 from crawler.web.urls import origin_of
@@ -21,99 +21,137 @@ _encode = msgpack.Encoder().encode
 
 
 class Worker:
+    """Runs the jobs that it is given, never on more connections than its quotas allow.
+
+    It reports results in small batches. It returns the jobs that it has not begun when their host is throttling or
+    paused, or when they wait for connections that another worker may have free.
+    """
+
     def __init__(self, send: Callable[[bytes], None]) -> None:
-        self._send, self._loop, self._watchdog = send, asyncio.get_running_loop(), Watchdog()
+        self._send = send
+        self._loop = asyncio.get_running_loop()
+        self._watchdog = Watchdog()
         self._visitor: Visitor | None = None
-        self._total = 0
-        self._shares: dict[str, HostQuota] = {}
-        self._waiting: dict[str, deque[Job]] = defaultdict(deque)
+        self._free_connections = 0
+        self._connections = 0
+        self._quotas: dict[str, HostQuota] = {}
+        self._waiting: dict[str, deque[tuple[int, AnyJob]]] = defaultdict(deque)  # by origin; no queue is empty
         self._running: Counter[str] = Counter()
         self._tasks: set[asyncio.Task[None]] = set()
-        self._results: list[Result] = []
+        self._results: list[tuple[int, Result]] = []
         self._flush_timer: asyncio.Handle | None = None
-        self._moved = False  # a job ended since the last tick
-        self._clocks = time.monotonic(), time.process_time()
+        self._made_progress = False  # a job has ended since the last tick
+        self._wall_time = time.monotonic()
+        self._cpu_time = time.process_time()
+
+    def start(self) -> None:
+        self._watchdog.start()
         self._tick()
 
     def take(self, data: bytes) -> None:
+        """Obey one `WorkerCommand`."""
         try:
-            orders = _decode(data)
-            if orders.brief and self._visitor:
-                self._visitor.brief(orders.brief)
-            elif orders.brief:
-                self._visitor = Visitor(orders.brief, self._watchdog)
-            self._total = orders.total or self._total
-            self._shares |= orders.shares
-            for job in orders.jobs:
-                self._waiting[origin_of(job.url)].append(job)
+            command = _decode(data)
+            if command.config and self._visitor:
+                self._visitor.reconfigure(command.config)
+            elif command.config:
+                self._visitor = Visitor(command.config, self._watchdog)
+            self._free_connections += command.connections - self._connections
+            self._connections = command.connections
+            self._quotas |= command.quotas
+            for origin in command.paused:
+                self._give_back(origin)
+            for entry in command.jobs:
+                self._waiting[origin_of(entry[1].url)].append(entry)
+            for origin, quota in command.quotas.items():
+                if not quota.connections and origin in self._waiting:
+                    self._give_back(origin)
             self._begin()
         except Exception:
             self._report(WorkerUpdate(crash=traceback.format_exc()))
 
     def _begin(self) -> None:
-        for origin in list(self._waiting):
-            while job := self._next(origin):
-                task = self._loop.create_task(self._work(origin, job))
+        for origin in list(self._waiting) if self._free_connections > 0 else ():
+            while entry := self._next(origin):
+                task = self._loop.create_task(self._work(origin, entry))
                 self._tasks.add(task)
                 task.add_done_callback(self._tasks.discard)
-            if origin in self._waiting and not self._shares[origin].connections:
-                self._give_back(origin)
+            if self._free_connections <= 0:
+                return
 
-    def _next(self, origin: str) -> Job | None:
+    def _next(self, origin: str) -> tuple[int, AnyJob] | None:
         """A waiting job for a host, if a connection is free. The host then goes to the back of the line."""
-        if origin not in self._waiting or self._running[origin] >= self._shares[origin].connections:
+        if origin not in self._waiting or self._free_connections <= 0:
             return None
-        if self._running.total() >= self._total:
+        if self._running[origin] >= self._quotas[origin].connections:
             return None
         self._running[origin] += 1
+        self._free_connections -= 1
         jobs = self._waiting.pop(origin)
         if len(jobs) > 1:
             self._waiting[origin] = jobs
         return jobs.popleft()
 
-    async def _work(self, origin: str, job: Job | None) -> None:
+    async def _work(self, origin: str, entry: tuple[int, AnyJob] | None) -> None:
+        """Use one connection for as long as no other host waits for it."""
         assert self._visitor
-        while job:
+        while entry:
+            serial, job = entry
             try:
-                result = await self._visitor.visit(job, self._shares[origin].gap)
+                result = await self._visitor.visit(job, self._quotas[origin].delay)
             except JobError as error:
-                self._report(WorkerUpdate(refusal=str(error)))
-                return
-            except Exception:
-                self._report(WorkerUpdate(crash=f"{job.url}\n{traceback.format_exc()}"))
+                self._report(WorkerUpdate(error=str(error)))
                 return
             self._running[origin] -= 1
-            self._moved = True
-            self._results.append(result)
+            self._free_connections += 1
+            self._made_progress = True
+            self._results.append((serial, result))
             if result.reading.facts.throttled or origin not in self._waiting:
                 self._give_back(origin)
             elif not self._flush_timer:
                 self._flush_timer = self._loop.call_later(_BATCH_SECONDS, self._flush)
-            job = self._next(origin) if len(self._waiting) == 1 else None
+            entry = self._next(origin) if len(self._waiting) == 1 else None
         self._begin()
 
     def _give_back(self, origin: str) -> None:
         """Report at once, with the jobs for a host that have not begun."""
-        self._flush([job.id for job in self._waiting.pop(origin, ())])
+        self._flush([serial for serial, _ in self._waiting.pop(origin, ())])
 
     def _flush(self, returned: list[int] | None = None) -> None:
         if self._flush_timer:
             self._flush_timer.cancel()
-        results, self._results, self._flush_timer = self._results, [], None
+            self._flush_timer = None
+        results = self._results
+        self._results = []
         self._report(WorkerUpdate(results, returned or []))
 
-    def _report(self, report: WorkerUpdate) -> None:
+    def _report(self, update: WorkerUpdate) -> None:
         started = time.perf_counter()
-        self._send(_encode(report))
+        try:
+            data = _encode(update)
+        except UnicodeError:  # a page's text held a lone surrogate, which MessagePack cannot carry
+            data = _encode(WorkerUpdate([_sendable(*entry) for entry in update.results], update.returned))
+        self._send(data)
         if self._visitor:
-            self._visitor.client.busy += time.perf_counter() - started
+            self._visitor.add_busy(time.perf_counter() - started)
 
     def _tick(self) -> None:
         self._watchdog.heartbeat()
-        if not self._moved:  # slow answers hold our connections, and another worker may be free
+        if not self._made_progress:  # slow responses hold our connections, and another worker may be free
             for origin in list(self._waiting):
                 self._give_back(origin)
-        (wall, cpu), self._clocks = self._clocks, (time.monotonic(), time.process_time())
-        self._report(WorkerUpdate(load=(self._clocks[1] - cpu) / max(self._clocks[0] - wall, _TICK_SECONDS)))
-        self._moved = False
+        self._made_progress = False
+        wall_time = time.monotonic()
+        cpu_time = time.process_time()
+        self._report(WorkerUpdate(load=(cpu_time - self._cpu_time) / max(wall_time - self._wall_time, _TICK_SECONDS)))
+        self._wall_time = wall_time
+        self._cpu_time = cpu_time
         self._loop.call_later(_TICK_SECONDS, self._tick)
+
+
+def _sendable(serial: int, result: Result) -> tuple[int, Result]:
+    try:
+        _encode(result)
+    except UnicodeError as error:
+        return serial, failed_with(error, result.id)
+    return serial, result

@@ -1,0 +1,174 @@
+"""The hosts of the site, and what the crawl knows of each: its robots.txt, its cookies, and whether it is public."""
+
+import asyncio
+from collections.abc import Iterable
+
+from msgspec.structs import replace
+
+from crawler import limits
+from crawler.config import Options
+from crawler.crawl.workers.dispatch import Dispatcher
+from crawler.crawl.workers.host import challenged
+from crawler.crawl.workers.messages import WorkerConfig
+from crawler.errors import JobError
+from crawler.fetch.config import ClientConfig
+from crawler.model.failure import Failure
+from crawler.model.pages import PageData
+from crawler.web import actions
+from crawler.web.extract import ExtractionOptions
+from crawler.web.scope import Rules, Scope, Site
+from crawler.web.urls import origin_of
+
+_ADVICE: dict[Failure | int | None, str] = {
+    401: "Give a login with --basic-auth or --header",
+    403: "The server refuses this client; it may need a login (--basic-auth, --header) or another --user-agent",
+    Failure.NOT_TLS: "Try http://",
+    Failure.TLS: "For a private certificate authority, use --ca-file; --insecure turns the check off",
+    Failure.TIMEOUT: "A slow site may need a longer --timeout",
+}
+_INTERMEDIATE_ADVICE = (
+    "Browsers fetch a missing intermediate certificate, but search engines may not: have the server send its full "
+    "chain. Until then, give the intermediate or a private authority with --ca-file, or use --insecure"
+)
+
+
+def unreachable(url: str, page: PageData) -> JobError:
+    """The error for a URL that the crawl cannot do without, with the likeliest remedy."""
+    if page.error is Failure.CHALLENGE:
+        return challenged(url, page)
+    advice = _ADVICE.get(page.error or page.status)
+    if page.error is Failure.TLS and "intermediate" in page.detail:
+        advice = _INTERMEDIATE_ADVICE
+    return JobError(f"cannot fetch {url}: {page.answer}" + (f". {advice}" if advice else ""))
+
+
+class SiteHosts:
+    """Keeps the workers' configuration. No host gets a request for a page before its robots.txt has been read."""
+
+    def __init__(self, dispatcher: Dispatcher, options: Options, config: WorkerConfig, typed: str) -> None:
+        self.config = config
+        self._dispatcher = dispatcher
+        self._options = options
+        self._typed = typed
+
+    @property
+    def site(self) -> Site:
+        return self.config.rules.site
+
+    def update(self, **changes: object) -> None:
+        self.config = replace(self.config, **changes)
+        self._dispatcher.configure(self.config)
+
+    def update_rules(self, **changes: object) -> None:
+        rules = replace(self.config.rules, **changes)
+        self.update(rules=rules, client=replace(self.config.client, site=rules.site))
+
+    def keep_cookies(self, url: str, cookies: dict[str, str]) -> None:
+        """Send these with every later request to the URL's origin."""
+        origin = origin_of(url)
+        self.update(cookies=self.config.cookies | {origin: self.config.cookies.get(origin, {}) | cookies})
+
+    def has_credentials(self, url: str) -> bool:
+        return self._server_of(url) in self.config.client.trusted
+
+    async def enter(self, url: str) -> None:
+        """Prepare for a host on the way to the start page. If it cannot be crawled, nothing can."""
+        self._dispatcher.require(origin_of(url))
+        if self._server_of(url) not in self.config.rules.robots:
+            self._trust(url)
+            await self._read_robots(url)
+        self._obey_crawl_delays([url])
+
+    async def enter_others(self) -> None:
+        """Prepare for the hosts of --allow-host. The user named them, so they get the credentials."""
+        for root in self.site.roots[1:]:
+            self._trust(root)
+        await self._read_others(self.site.roots[1:])
+
+    async def join(self, roots: list[str]) -> None:
+        """Add subdomains to the site. They get no credentials: anybody may be running one."""
+        self.update_rules(site=replace(self.site, roots=(*self.site.roots, *roots)))
+        await self._read_others(roots)
+
+    async def reread_robots(self) -> None:
+        """RFC 9309 §2.4: a copy may be kept for 24 hours, and for longer only while the file is unreachable."""
+        for root in self.site.roots:
+            download = await self._dispatcher.download(self._robots_url(root), limits.ROBOTS_BYTES)
+            if (body := _robots_of(download.facts, download.body)) is not None:
+                self._keep_robots(root, body)
+        self._obey_crawl_delays(self.site.roots)
+
+    def given_up(self) -> tuple[str, ...]:
+        return tuple(root for root in self.site.roots if self._dispatcher.is_given_up(origin_of(root)))
+
+    def _server_of(self, url: str) -> str:
+        """The origin that is requested for a URL, which for a staging site is not the URL's own."""
+        return origin_of(self.site.fetch_url(url))
+
+    def _robots_url(self, url: str) -> str:
+        return self.site.public(self._server_of(url) + "/robots.txt")
+
+    def _trust(self, url: str) -> None:
+        self.update(client=self.config.client.trusting(self._server_of(url), self._typed))
+
+    async def _read_others(self, roots: Iterable[str]) -> None:
+        """The crawl waits for these, so a host that does not give its robots.txt in one timeout is given up."""
+        turns = asyncio.Semaphore(self._options.concurrency)
+        seconds = self._options.timeout + 1
+        if self._options.max_time:
+            seconds = min(seconds, max(self._options.max_time / 4, 2))
+
+        async def read(root: str) -> None:
+            try:
+                async with turns, asyncio.timeout(seconds):
+                    await self._read_robots(root)
+            except TimeoutError:
+                self._dispatcher.give_up(origin_of(root), f"cannot fetch {self._robots_url(root)} in time")
+            except JobError as error:
+                self._dispatcher.give_up(origin_of(root), str(error))
+
+        await asyncio.gather(*(read(root) for root in roots if self._server_of(root) not in self.config.rules.robots))
+        self._obey_crawl_delays(self.site.roots)
+
+    async def _read_robots(self, url: str) -> None:
+        download = await self._dispatcher.download(self._robots_url(url), limits.ROBOTS_BYTES)
+        page = download.facts
+        body = _robots_of(page, download.body)
+        if body is None and not self._options.ignore_robots:
+            address = self._server_of(url) + "/robots.txt"
+            if page.error:
+                raise unreachable(address, page)
+            raise JobError(
+                f"{address} answers {page.answer}. While it does, crawlers must take the whole site as forbidden"
+            )
+        self._keep_robots(url, body or b"")
+
+    def _keep_robots(self, url: str, body: bytes) -> None:
+        self.update_rules(robots={**self.config.rules.robots, self._server_of(url): body})
+
+    def _obey_crawl_delays(self, urls: Iterable[str]) -> None:
+        scope = Scope(self.config.rules)
+        for url in urls:
+            self._dispatcher.set_min_delay(origin_of(url), scope.delay(url))
+
+
+def first_config(site: Site, client: ClientConfig, extraction: ExtractionOptions, options: Options) -> WorkerConfig:
+    """What the workers are told before anything is known about the site."""
+    login_headers = frozenset(filter(actions.is_login_header, client.credentials))
+    rules = Rules(
+        site,
+        include=options.include,
+        exclude=options.exclude,
+        ignore_robots=options.ignore_robots,
+        staging=options.staging,
+        logged_in=bool(login_headers),
+    )
+    chromium = str(options.chromium) if options.chromium else None
+    return WorkerConfig(client, rules, extraction, chromium=chromium, login_headers=login_headers)
+
+
+def _robots_of(page: PageData, body: bytes) -> bytes | None:
+    """RFC 9309 §2.3.1: any 2xx counts, and a 4xx allows everything. None if the file is unreachable."""
+    if 200 <= (page.status or 0) < 300 and page.error in (None, Failure.TOO_LARGE, Failure.OVER_COMPRESSED):
+        return body
+    return b"" if not page.unavailable or page.error is Failure.REDIRECT_LOOP else None
