@@ -113,13 +113,13 @@ class Client:
         is_unverified = (target.raw_host or "").removeprefix("www.") in self.access.unverified
         return self._insecure if is_unverified else self._verifying
 
-    def _headers(self, url: str, method: str, given: Mapping[str, str], anonymous: bool) -> dict[str, str]:
+    def _headers(self, url: str, method: str, given: Mapping[str, str]) -> dict[str, str]:
         config = self.access
         headers = {"User-Agent": config.user_agent, "Accept": _ACCEPT_PAGE, **given}
         headers["Accept-Encoding"] = _ACCEPT_ENCODING
         if not config.credentials or origin_of(url) not in config.trusted:
             return headers
-        if anonymous or method == "DELETE" or actions.is_unsafe_with_login(url):
+        if method == "DELETE" or actions.is_unsafe_with_login(url):
             headers.pop("Cookie", None)
             headers.pop("Authorization", None)
             return headers | {
@@ -138,9 +138,8 @@ class Client:
         headers: Mapping[str, str] = {},
         method: str = "GET",
         data: bytes | None = None,
-        anonymous: bool = False,
     ) -> Response:
-        """Redirects are not followed. `url` is sent as it is spelt. With `anonymous`, it is sent without the login."""
+        """Redirects are not followed. `url` is sent as it is spelt."""
         url = self.access.site.fetch_url(url) if self.access.site else url
         status = None
         error = None
@@ -155,7 +154,7 @@ class Client:
             target = URL(url, encoded=True)
             self._guard.check_literal(target.raw_host or "")
             context = self._tls_for(target)
-            sent = self._headers(url, method, headers, anonymous)
+            sent = self._headers(url, method, headers)
             async with asyncio.timeout(None) as timeout:
                 started = self._deadlines.watch(timeout)
                 try:
