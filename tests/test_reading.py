@@ -8,7 +8,7 @@ import pytest
 
 from crawler import api, limits
 from crawler.crawl.sources import seeds
-from crawler.sitemap.read import Document
+from crawler.sitemap.read import open_sitemap
 from loopback import NAMESPACE, Answer, index, page, plain, urlset
 
 A, B = "https://example.org/a?x=1&y=2", "https://example.org/caf%C3%A9"
@@ -51,7 +51,7 @@ def test_damage_never_invents_or_shortens_a_url():
         blocks[victim] = blocks[victim].replace(old, new)
         content = f'<urlset xmlns="{NAMESPACE}">{"".join(blocks)}</urlset>'.encode()
         cut = chance.choice([len(content), chance.randrange(len(content))])
-        found = [entry.loc for entry in Document(content[:cut]).entries() if entry.loc]
+        found = [entry.loc for entry in open_sitemap(content[:cut]).entries() if entry.loc]
         assert set(found) <= set(urls), content[:cut]
         if cut == len(content):
             assert set(urls) - set(found) <= {urls[victim]}, content
@@ -148,4 +148,4 @@ def test_our_own_limits_are_not_called_invalid(serve):
     site = serve({"/bomb.xml": Answer(bomb), "*": lambda request: index(request.path + "x")})
     assert [finding.code for finding in api.validate(site.origin + "/bomb.xml").findings] == ["sitemap-past-our-limit"]
     assert "sitemap-past-our-limit" in [finding.code for finding in api.validate(site.origin + "/deep").findings]
-    assert len(site.requests) <= limits.SITEMAP_DEPTH + 2
+    assert len(site.requests) <= limits.SITEMAP_DEPTH + 3

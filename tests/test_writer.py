@@ -8,7 +8,7 @@ from lxml import etree
 from crawler import api
 from crawler.model.extensions import Article, Field, SitemapExtensions
 from crawler.sitemap import protocol, write
-from crawler.sitemap.read import Document
+from crawler.sitemap.read import open_sitemap
 from crawler.web import dates
 from crawler.web.urls import normalise
 
@@ -25,7 +25,7 @@ def entries(chance):
     for number in range(400):
         loc, fields = url(number), {"title": text(), "description": text(), "tag": text(), "duration": text()}
         fields |= {"thumbnail_loc": url("thumbnail"), "content_loc": url("film")}
-        video = protocol.fit_video(tuple(Field(*pair) for pair in fields.items()), loc)
+        video = protocol.valid_video(tuple(Field(*pair) for pair in fields.items()), loc)
         article = Article(protocol.plain(text()), "en", 1_700_000_000, protocol.plain(text()))
         extras = SitemapExtensions((("de", url("de")), ("x-default", loc)), (url("image"),), (video,), article)
         yield loc, chance.choice([0, 1_700_006_400, 1_700_000_000 - number * 9999]), chance.choice([None, extras])
@@ -35,7 +35,9 @@ def test_round_trip(tmp_path):
     written = list(entries(random.Random(6)))
     rows = (write.url(loc, lastmod, extras=extras) for loc, lastmod, extras in written)
     content = write.urlset_start(True) + b"".join(rows) + write.URLSET_END
-    assert [(each.loc, dates.parse(each.lastmod or ""), each.extras) for each in Document(content).entries()] == written
+    assert [
+        (each.loc, dates.parse(each.lastmod or ""), each.extras) for each in open_sitemap(content).entries()
+    ] == written
     (tmp_path / "sitemap.xml").write_bytes(content)
     assert api.validate(tmp_path / "sitemap.xml").findings == []
     if schema := os.environ.get("SITEMAP_SCHEMA"):  # the official schemas are not ours to ship

@@ -6,12 +6,13 @@ from functools import lru_cache
 from lxml.etree import _Element as Element
 
 from crawler.model.extensions import Article, Field, SitemapExtensions, Video
+from crawler.model.pages import Note
 from crawler.model.record import Record
 from crawler.web import dates
 
 
 class Entry(Record, frozen=True):
-    """As written: nothing here has been checked."""
+    """As written: no value here has been checked."""
 
     loc: str
     line: int = 0
@@ -19,6 +20,7 @@ class Entry(Record, frozen=True):
     changefreq: str | None = None
     priority: str | None = None
     extras: SitemapExtensions | None = None
+    faults: tuple[Note, ...] = ()  # of its elements, if the reader was asked for them
 
 
 def _local_name(tag: object) -> str:
@@ -42,7 +44,7 @@ def _first(element: Element, *names: str) -> str:
     return next((_text(child) for name in names for child in element.iterchildren("{*}" + name)), "")
 
 
-def from_url(element: Element) -> Entry:
+def from_url(element: Element, faults: tuple[Note, ...] = ()) -> Entry:
     """A `url` or `sitemap` element."""
     loc = lastmod = changefreq = priority = None
     extended = False
@@ -59,7 +61,8 @@ def from_url(element: Element) -> Entry:
         else:
             extended = True
     extras = _extras(element) if extended else None
-    return Entry(_text(element) if loc is None else loc, element.sourceline or 0, lastmod, changefreq, priority, extras)
+    loc = _text(element) if loc is None else loc
+    return Entry(loc, element.sourceline or 0, lastmod, changefreq, priority, extras, faults)
 
 
 def _extras(element: Element) -> SitemapExtensions | None:
@@ -89,4 +92,5 @@ def from_feed(element: Element) -> Entry:
     links = [link for link in element.iterchildren("{*}link") if link.get("rel", "alternate") == "alternate"]
     loc = next(filter(None, (_text(link) or link.get("href", "").strip() for link in links)), "")
     date = dates.parse(_first(element, "updated", "modified", "pubDate", "date"))
-    return Entry(loc or _first(element, "guid"), element.sourceline or 0, dates.w3c(date) if date else None)
+    guids = (guid for guid in element.iterchildren("{*}guid") if guid.get("isPermaLink", "").strip().lower() != "false")
+    return Entry(loc or next(map(_text, guids), ""), element.sourceline or 0, dates.w3c(date) if date else None)

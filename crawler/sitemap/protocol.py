@@ -29,7 +29,7 @@ def _within(low: float, high: float, pattern: str = r"[0-9]{1,18}") -> Callable[
 is_priority = _within(0, 1, r"\+?(?:[0-9]+\.?[0-9]*|\.[0-9]+)")
 _yes_or_no = re.compile("yes|no|Yes|No|YES|NO").fullmatch
 # In the schema's order, without the fields that Google has retired.
-_VIDEO_FIELDS: dict[str, Callable[[str], object]] = {
+VIDEO_FIELDS: dict[str, Callable[[str], object]] = {
     "thumbnail_loc": is_absolute,
     "title": bool,
     "description": bool,
@@ -58,7 +58,7 @@ def _is_valid(field: Field, page: str) -> bool:
         return False
     if field.name in ("content_loc", "player_loc") and field.text == page:
         return False
-    return bool(_VIDEO_FIELDS[field.name](field.text))
+    return bool(VIDEO_FIELDS[field.name](field.text))
 
 
 def _missing(names: set[str]) -> list[str]:
@@ -67,7 +67,7 @@ def _missing(names: set[str]) -> list[str]:
 
 
 def video_faults(video: Video, page: str) -> list[str]:
-    known = [field for field in video if field.name in _VIDEO_FIELDS]
+    known = [field for field in video if field.name in VIDEO_FIELDS]
     faults = [f"no {name}" for name in _missing({field.name for field in known})]
     faults += [f"{field.name} is {field.text[:100]!r}" for field in known if not _is_valid(field, page)]
     if any(field.name == "description" and len(field.text) > _LONGEST["description"] for field in known):
@@ -80,7 +80,7 @@ def video_faults(video: Video, page: str) -> list[str]:
 def valid_video(video: Video, page: str) -> Video | None:
     """The video as the schema takes it, without its invalid fields. None if it cannot do without them."""
     fields: list[Field] = []
-    for name in _VIDEO_FIELDS:
+    for name in VIDEO_FIELDS:
         valid = [field for field in video if field.name == name and _is_valid(field, page)]
         fields += filter(None, map(_for_schema, valid[: _MOST_TAGS if name == "tag" else 1]))
     return None if _missing({field.name for field in fields}) else tuple(fields)

@@ -1,10 +1,14 @@
-"""A tree of sitemaps, walked through a loader that the caller supplies. `urls`, `validate` and the crawl share it."""
+"""A tree of sitemaps, walked through a loader that the caller supplies. `urls`, `validate` and the crawl share it.
+
+Each file is read once, however many addresses lead to it, and a fault of one file costs only that file.
+"""
 
 import asyncio
 from collections import deque
-from collections.abc import AsyncGenerator, Awaitable, Callable, Iterable, Sequence
+from collections.abc import AsyncGenerator, Awaitable, Callable, Iterable, Iterator, Sequence
+from enum import Enum, auto
 from itertools import islice
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 from crawler import limits
 from crawler.config import is_url
@@ -15,18 +19,32 @@ from crawler.model.pages import Download, Note
 from crawler.model.results import Finding, Source
 from crawler.sitemap.elements import Entry
 from crawler.sitemap.protocol import is_absolute
-from crawler.sitemap.read import PAST_SIZE, Document, SitemapFormat
+from crawler.sitemap.read import PAST_SIZE, SitemapFile, SitemapFormat, open_sitemap
 from crawler.sitemap.validate import Validator
-from crawler.web.robots import Robots
-from crawler.web.scope import named_sitemaps
 from crawler.web.urls import normalise, origin_of, site_name
 
 # A loader is given an address, and the file or URL of the index that lists it.
 Loader = Callable[[str, str | None], Awaitable[Download]]
-RobotsSitemaps = Callable[[str], Awaitable[Sequence[str]]]
-GUESSES = ("sitemap.xml", "sitemap_index.xml", "wp-sitemap.xml")
+_DELIVERED = (200, 203)
 _AHEAD = 2
 _BATCH = 2_000
+
+
+class RobotsView(Protocol):
+    async def sitemaps(self, origin: str) -> Sequence[str]:
+        """The sitemaps that an origin's robots.txt names."""
+
+    async def forbids_google(self, url: str) -> str | None:
+        """The line that forbids Googlebot a URL, if one does."""
+
+
+class Presence(Enum):
+    """What is at an address that may hold a sitemap."""
+
+    SITEMAP = auto()
+    OURS = auto()
+    NOTHING = auto()
+    UNAVAILABLE = auto()
 
 
 class Batch(NamedTuple):
@@ -43,158 +61,198 @@ class _Visit(NamedTuple):
 
 
 class Tree:
+    """Collects the findings and counts of every file that it walks."""
+
     def __init__(
-        self, load: Loader, now: float, named_by: RobotsSitemaps | None, clean: Callable[[str], str | None] = normalise
+        self,
+        load: Loader,
+        now: float,
+        robots: RobotsView | None,
+        clean: Callable[[str], str | None] = normalise,
+        *,
+        judges_ours: bool = True,
     ) -> None:
-        """`named_by` gives the sitemaps in an origin's robots.txt. Without it, only damage is reported."""
+        """Without `robots`, only damage is reported. Without `judges_ours`, our own files cause no finding."""
+        self.load = load
         self.findings: list[Finding] = []
         self.counts: dict[str, int] = {}  # page entries by file
+        self.ours: set[str] = set()  # the addresses of the files that were not judged for being ours
         self.unfetched = False  # a file did not arrive
         self.damaged = False  # entries may be missing, for that or another reason
-        self.last_guess = ""  # and why it failed
-        self._load, self._now, self._named_by, self._clean = load, now, named_by, clean
-        self._seen = KeyTable()
-        self._guessed: dict[str, Download] = {}
+        self.first_miss = ""  # the first address that was probed in vain, and its response
+        self._now = now
+        self._robots = robots
+        self._clean = clean
+        self._judges_ours = judges_ours
+        self._listed = KeyTable()  # the page URLs of all files
+        self._queued: set[str] = set()
+        self._read: set[str] = set()  # addresses after their redirects
+        self._presence: dict[str, Presence] = {}
+        self._probed: dict[str, Download] = {}  # kept for the walk
 
-    async def guess(self, addresses: Iterable[str]) -> list[str]:
-        """The first address that gives a sitemap. Many sites answer any address with a page."""
-        for address in addresses:
-            download = await self._load(address, None)
-            if download.facts.status == 200 and (download.facts.error or Document(download.body).form):
-                self._guessed[address] = download
-                return [address]
-            self.last_guess = f"{address}: {download.facts.answer}"
-        return []
-
-    async def discover(self, url: str) -> list[str]:
-        """The sitemaps that a URL stands for: itself, or those of the site if it is a folder."""
-        if not url.endswith("/") or "?" in url:
-            return [url]
-        folders = dict.fromkeys([url, origin_of(url) + "/"])
-        itself = await self.guess([url]) if len(folders) > 1 else []
-        return (
-            itself
-            or await robots_sitemaps(self._load, origin_of(url))
-            or await self.guess(folder + name for folder in folders for name in GUESSES)
-        )
-
-    async def _download(self, visit: _Visit) -> Download:
-        return self._guessed.pop(visit.address, None) or await self._load(visit.address, visit.parent)
+    async def probe(self, address: str) -> Presence:
+        """Many sites answer any address with a page, so only the content tells."""
+        if address in self._queued:
+            return Presence.OURS if address in self.ours else Presence.SITEMAP
+        if address not in self._presence:
+            download = await self.load(address, None)
+            presence = self._presence[address] = _presence_of(download)
+            if presence is not Presence.NOTHING:
+                self._probed[address] = download
+            self.first_miss = self.first_miss or f"{address}: {download.facts.answer}"
+        return self._presence[address]
 
     def report(self, source: str, note: Note, above: Sequence[str] = ()) -> None:
-        self.findings.append(Finding.of(note.code, source, note.message, tuple(map(Source, above[-1:]))))
+        if source not in self.ours:
+            self.findings.append(Finding.of(note.code, source, note.message, tuple(map(Source, above[-1:]))))
 
     async def walk(self, roots: Iterable[str]) -> AsyncGenerator[Batch]:
-        met = dict.fromkeys(roots)
-        waiting = deque(map(_Visit, met))
+        """The page entries of the files that have not been walked yet."""
+        waiting = deque(_Visit(root) for root in dict.fromkeys(roots) if root not in self._queued)
+        self._queued.update(visit.address for visit in waiting)
         loading: deque[tuple[_Visit, asyncio.Task[Download]]] = deque()
         try:
             while waiting or loading:
                 while waiting and len(loading) < _AHEAD:
-                    loading.append((waiting[0], asyncio.create_task(self._download(waiting.popleft()))))
+                    visit = waiting.popleft()
+                    loading.append((visit, asyncio.create_task(self._download(visit))))
                 visit, task = loading.popleft()
                 download = await task
                 if not (document := self._open(visit, download)):
                     continue
                 source = visit.address if is_url(download.url) else download.url
                 location = download.url if is_url(download.url) else None
-                validator = self._named_by and document.form and Validator(location, self._seen, self._now)
-                count, entries = 0, document.entries()
-                while batch := list(islice(entries, _BATCH)):
-                    count += len(batch)
-                    urls = self._checked(batch, validator, document.form) if validator and document.form else []
+                is_judged = visit.address not in self.ours
+                validator = Validator(location, self._listed, self._now) if self._robots and is_judged else None
+                count = 0
+                for entries in _batches(document.entries(check=validator is not None)):
+                    count += len(entries)
+                    urls = self._checked(entries, validator, document) if self._robots else []
                     if document.form is SitemapFormat.INDEX:
-                        waiting += self._children(batch, visit, download.url, met)
+                        waiting += self._children(entries, visit, download.url)
                     else:
-                        yield Batch(source, document.ours, batch, urls)
-                notes = document.faults
-                if validator:
-                    notes += [*validator.notes(document, count), *await self._strays(validator, visit, location)]
-                if document.form is SitemapFormat.INDEX and visit.above:
-                    notes.append(
-                        Note(FindingCode.SITEMAP_NESTED_INDEX, f"it is an index, and {visit.above[-1]} lists it")
-                    )
-                elif document.form and document.form is not SitemapFormat.INDEX:
+                        yield Batch(source, document.ours or not is_judged, entries, urls)
+                if document.form and document.form is not SitemapFormat.INDEX:
                     self.counts[source] = count
-                for note in notes:
-                    self.report(source, note, visit.above)
-                self.damaged |= not document.whole
+                if is_judged:
+                    self.damaged |= not document.whole
+                    for note in await self._notes(document, count, validator, visit, location):
+                        self.report(source, note, visit.above)
         finally:
             for _, task in loading:
                 task.cancel()
 
-    def _open(self, visit: _Visit, download: Download) -> Document | None:
-        facts = download.facts
-        if facts.status == 200 and facts.error is None:
-            return Document(download.body, visit.address)
-        if facts.error in (Failure.TOO_LARGE, Failure.OVER_COMPRESSED):
-            note = Note(FindingCode.SITEMAP_PAST_OUR_LIMIT, PAST_SIZE)
-        elif facts.status == 200 and facts.error in (Failure.TRUNCATED, Failure.TIMEOUT):
-            note = Note(
-                FindingCode.SITEMAP_TRUNCATED, f"the download ended after {len(download.body):,} bytes: {facts.answer}"
-            )
-        else:
-            note = Note(FindingCode.SITEMAP_HTTP_ERROR, facts.detail if facts.error is Failure.FILE else facts.answer)
-        self.report(visit.address, note, visit.above)
-        self.unfetched = self.damaged = True
-        return Document(download.body, visit.address, cut=True) if note.code is FindingCode.SITEMAP_TRUNCATED else None
+    async def _download(self, visit: _Visit) -> Download:
+        return self._probed.pop(visit.address, None) or await self.load(visit.address, visit.parent)
 
-    def _checked(self, batch: list[Entry], validator: Validator, form: SitemapFormat) -> list[str | None]:
-        urls = [self._clean(entry.loc) if is_absolute(entry.loc) else None for entry in batch]
-        for entry, url in zip(batch, urls):
-            validator.check(entry, url, form)
+    def _open(self, visit: _Visit, download: Download) -> SitemapFile | None:
+        """None if there is nothing to read, or it has been read under another address."""
+        fault = _download_fault(download)
+        document = None
+        if not fault or fault.code is FindingCode.SITEMAP_TRUNCATED:
+            document = open_sitemap(download.body, visit.address, cut=fault is not None)
+        is_ours = document.ours if document and document.form else not self.ours.isdisjoint(visit.above[-1:])
+        if is_ours and not self._judges_ours:
+            self.ours.add(visit.address)
+        if fault:
+            self._lose(visit.address, fault, visit.above)
+        elif document and document.form:
+            if download.url in self._read:
+                return None
+            self._read.add(download.url)
+        return document
+
+    def _lose(self, address: str, note: Note, above: Sequence[str] = ()) -> None:
+        if address not in self.ours:
+            self.report(address, note, above)
+            self.unfetched = True
+            self.damaged = True
+
+    def _checked(self, entries: list[Entry], validator: Validator | None, document: SitemapFile) -> list[str | None]:
+        urls = [self._clean(entry.loc) if is_absolute(entry.loc) else None for entry in entries]
+        if validator and document.form:
+            for entry, url in zip(entries, urls):
+                validator.check(entry, url, document.form)
         return urls
 
-    def _children(self, batch: list[Entry], visit: _Visit, read_from: str, met: dict[str, None]) -> list[_Visit]:
+    def _children(self, entries: list[Entry], visit: _Visit, read_from: str) -> Iterator[_Visit]:
         above = (*visit.above, visit.address)
-        children = []
-        for entry in batch:
+        for entry in entries:
             # A relative address is invalid, and reported so, but there is no doubt what it means.
             if not (address := entry.loc and normalise(entry.loc, read_from if is_url(read_from) else None)):
                 self.damaged = True
             elif address in above or address == read_from:
-                self.report(
-                    visit.address, Note(FindingCode.SITEMAP_CYCLE, f"it lists {address}, which leads back to it")
-                )
-            elif len(above) > limits.SITEMAP_DEPTH or len(met) >= limits.SITEMAP_FILES:
-                self._refuse(visit.address)
-            elif address not in met:
-                met[address] = None
-                children.append(_Visit(address, above, read_from))
-        return children
+                note = Note(FindingCode.SITEMAP_CYCLE, f"it lists {address}, which leads back to it")
+                if not self._has_just_reported(visit.address, note):
+                    self.report(visit.address, note)
+            elif len(above) > limits.SITEMAP_DEPTH or len(self._queued) >= limits.SITEMAP_FILES:
+                limit = f"{limits.SITEMAP_DEPTH} levels of indexes or {limits.SITEMAP_FILES:,} files"
+                note = Note(FindingCode.SITEMAP_PAST_OUR_LIMIT, f"its children are past sitechart's limit of {limit}")
+                if not self._has_just_reported(visit.address, note):
+                    self._lose(visit.address, note)
+            elif address not in self._queued:
+                self._queued.add(address)
+                yield _Visit(address, above, read_from)
 
-    def _refuse(self, index: str) -> None:
-        self.unfetched = self.damaged = True
-        if not self.findings or (self.findings[-1].code, self.findings[-1].url) != (
-            FindingCode.SITEMAP_PAST_OUR_LIMIT,
-            index,
-        ):
-            limit = f"{limits.SITEMAP_DEPTH} levels of indexes or {limits.SITEMAP_FILES:,} files"
-            self.report(
-                index, Note(FindingCode.SITEMAP_PAST_OUR_LIMIT, f"its children are past sitechart's limit of {limit}")
-            )
+    def _has_just_reported(self, source: str, note: Note) -> bool:
+        return any(finding.url == source and finding.code is note.code for finding in self.findings[-2:])
 
-    async def _strays(self, validator: Validator, visit: _Visit, location: str | None) -> list[Note]:
-        """Entries outside the file's folder are in order only on another host, whose robots.txt names the file."""
-        assert self._named_by
-        notes = []
-        for origin, tally in sorted(validator.strays.items(), key=lambda stray: -stray[1].count)[:5]:
-            if location is None:
-                notes.append(Note(FindingCode.LOC_OUT_OF_SCOPE, f"it lists more than one site: {tally}"))
-            elif origin == origin_of(location):
-                notes.append(Note(FindingCode.LOC_OUT_OF_SCOPE, f"it lists URLs outside its own folder: {tally}"))
-            elif site_name(origin + "/") == site_name(location):
-                notes.append(other_spelling(origin, origin_of(location), tally.count))
-            elif not {visit.address, *visit.above} & set(await self._named_by(origin)):
-                notes.append(
-                    Note(FindingCode.LOC_OUT_OF_SCOPE, f"the robots.txt of {origin} does not name it: {tally}")
-                )
+    async def _notes(
+        self, document: SitemapFile, count: int, validator: Validator | None, visit: _Visit, location: str | None
+    ) -> list[Note]:
+        """All that is wrong with a file that has been read."""
+        notes = list(document.faults)
+        if validator and self._robots and document.form:
+            notes += validator.notes(document, count)
+            notes += await _scope_notes(validator, self._robots, visit, location)
+            if location and (line := await self._robots.forbids_google(visit.address)):
+                notes.append(Note(FindingCode.SITEMAP_BLOCKED, f"Googlebot may not fetch it: {line}"))
+        if document.form is SitemapFormat.INDEX and visit.above:
+            notes.append(Note(FindingCode.SITEMAP_NESTED_INDEX, f"it is an index, and {visit.above[-1]} lists it"))
         return notes
 
 
-async def robots_sitemaps(load: Loader, origin: str) -> list[str]:
-    download = await load(origin + "/robots.txt", None)
-    return named_sitemaps(Robots(download.body).sitemaps, origin) if download.facts.status == 200 else []
+def _batches(entries: Iterator[Entry]) -> Iterator[list[Entry]]:
+    while batch := list(islice(entries, _BATCH)):
+        yield batch
+
+
+def _presence_of(download: Download) -> Presence:
+    response = download.facts
+    if response.status not in _DELIVERED:
+        return Presence.UNAVAILABLE if response.unavailable else Presence.NOTHING
+    document = open_sitemap(download.body)
+    if document.ours:
+        return Presence.OURS
+    is_damaged = any(fault.code is FindingCode.SITEMAP_PAST_OUR_LIMIT for fault in document.faults)
+    return Presence.SITEMAP if document.form or response.error or is_damaged else Presence.NOTHING
+
+
+def _download_fault(download: Download) -> Note | None:
+    response = download.facts
+    if response.status in _DELIVERED and response.error is None:
+        return None
+    if response.error in (Failure.TOO_LARGE, Failure.OVER_COMPRESSED):
+        return Note(FindingCode.SITEMAP_PAST_OUR_LIMIT, PAST_SIZE)
+    if response.status in _DELIVERED and response.error in (Failure.TRUNCATED, Failure.TIMEOUT):
+        message = f"the download ended after {len(download.body):,} bytes: {response.answer}"
+        return Note(FindingCode.SITEMAP_TRUNCATED, message)
+    return Note(FindingCode.SITEMAP_HTTP_ERROR, response.detail if response.error is Failure.FILE else response.answer)
+
+
+async def _scope_notes(validator: Validator, robots: RobotsView, visit: _Visit, location: str | None) -> list[Note]:
+    """Entries outside the file's folder are in order only on another host, whose robots.txt names the file."""
+    notes = []
+    for origin, tally in sorted(validator.strays.items(), key=lambda stray: -stray[1].count)[:5]:
+        if location is None:
+            notes.append(Note(FindingCode.LOC_OUT_OF_SCOPE, f"it lists more than one site: {tally}"))
+        elif origin == origin_of(location):
+            notes.append(Note(FindingCode.LOC_OUT_OF_SCOPE, f"it lists URLs outside its own folder: {tally}"))
+        elif site_name(origin + "/") == site_name(location):
+            notes.append(other_spelling(origin, origin_of(location), tally.count))
+        elif not {visit.address, *visit.above} & set(await robots.sitemaps(origin)):
+            notes.append(Note(FindingCode.LOC_OUT_OF_SCOPE, f"the robots.txt of {origin} does not name it: {tally}"))
+    return notes
 
 
 def other_spelling(listed: str, own: str, count: int) -> Note:

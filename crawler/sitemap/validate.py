@@ -9,11 +9,11 @@ from crawler import limits
 from crawler.config import CHANGEFREQS
 from crawler.findings import FindingCode
 from crawler.keys import KeyTable, key_of
-from crawler.model.extensions import SitemapExtensions
+from crawler.model.extensions import Article, SitemapExtensions
 from crawler.model.pages import Note
 from crawler.sitemap import protocol
 from crawler.sitemap.elements import Entry
-from crawler.sitemap.read import Document, SitemapFormat
+from crawler.sitemap.read import SitemapFile, SitemapFormat
 from crawler.web import dates
 from crawler.web.languages import is_hreflang
 from crawler.web.links import some
@@ -29,7 +29,22 @@ def generator_stamp(lastmods: "array[int]") -> range:
     return dates.shared_stamp(lastmods, max(20, dated * 0.9))
 
 
+def _is_for_news(document: SitemapFile) -> bool:
+    """Google accepts an empty news sitemap on a quiet day. One that declares every extension is not just for news."""
+    declared = {name for name, namespace in protocol.EXTENSIONS.items() if namespace.encode() in document.content}
+    return "news" in declared and "video" not in declared
+
+
+def _role(entry: Entry, form: SitemapFormat) -> str:
+    """A URL may be listed once in each role. A news sitemap lists its articles again by design."""
+    if form is SitemapFormat.INDEX:
+        return "sitemap "
+    return "article " if entry.extras and entry.extras.article else ""
+
+
 class Tally:
+    """How often a fault occurs in one file, with the first examples."""
+
     def __init__(self) -> None:
         self.count = 0
         self.examples: list[str] = []
@@ -45,10 +60,13 @@ class Tally:
 
 
 class Validator:
+    """Is shown each entry of one file, and then gives the notes on it."""
+
     def __init__(self, location: str | None, seen: KeyTable, now: float) -> None:
         """`location` is None for a local file. `seen` holds the URLs of the whole tree."""
         self._folder = folder_of(location) if location else None
-        self._seen, self._now = seen, now
+        self._seen = seen
+        self._now = now
         self._tallies: dict[FindingCode, Tally] = {}
         self._lastmods = array("I")
         self._articles = 0
@@ -66,12 +84,7 @@ class Validator:
             self._folder = self._folder or origin_of(url) + "/"
             if not url.startswith(self._folder):
                 self.strays.setdefault(origin_of(url), Tally()).add(entry, loc)
-            # A news file lists its articles again by design.
-            is_article = entry.extras is not None and entry.extras.article is not None
-            if (
-                self._seen.claim(key_of(url) ^ is_article ^ (form is SitemapFormat.INDEX) << 1)
-                and form is not SitemapFormat.FEED
-            ):
+            if form is not SitemapFormat.FEED and self._seen.claim(key_of(_role(entry, form) + url)):
                 self._fault(FindingCode.LOC_DUPLICATE, entry, loc)
         if entry.lastmod is not None:
             if not dates.is_w3c(entry.lastmod):
@@ -84,6 +97,8 @@ class Validator:
             self._fault(FindingCode.CHANGEFREQ_INVALID, entry, repr(entry.changefreq[:50]))
         if entry.priority is not None and not protocol.is_priority(entry.priority):
             self._fault(FindingCode.PRIORITY_INVALID, entry, repr(entry.priority[:50]))
+        for fault in entry.faults:
+            self._fault(fault.code, entry, fault.message)
         if entry.extras:
             for code, what in self._extension_faults(entry.extras, loc):
                 self._fault(code, entry, f"{loc[:100]}: {what}")
@@ -104,21 +119,31 @@ class Validator:
                 yield FindingCode.VIDEO_INVALID, ", ".join(faults)
         if extras.article:
             self._articles += 1
-            if faults := protocol.article_faults(extras.article):
-                yield FindingCode.NEWS_INVALID, ", ".join(faults)
+            yield from self._article_faults(extras.article)
 
-    def notes(self, document: Document, count: int) -> Iterator[Note]:
+    def _article_faults(self, article: Article) -> Iterator[tuple[FindingCode, str]]:
+        if faults := protocol.article_faults(article):
+            yield FindingCode.NEWS_INVALID, ", ".join(faults)
+        published = article.published
+        latest = published if published % limits.DAY else published + limits.DAY  # a bare date is a whole day
+        if dates.is_future(published, self._now):
+            yield FindingCode.NEWS_INVALID, f"it is dated in the future, {dates.w3c(published)}"
+        elif published and latest < self._now - limits.NEWS_AGE:
+            yield FindingCode.NEWS_OUTDATED, f"published {dates.w3c(published)}"
+
+    def notes(self, document: SitemapFile, count: int) -> Iterator[Note]:
         """What is wrong with the file as a whole, and with its entries."""
+        size = len(document.content)
         if count > limits.FILE_URLS:
             yield Note(FindingCode.SITEMAP_TOO_MANY_URLS, f"it has {count:,} entries")
         elif self._articles > limits.NEWS_URLS:
             yield Note(FindingCode.SITEMAP_TOO_MANY_URLS, f"it has {self._articles:,} news articles")
-        if document.size > limits.FILE_BYTES:
-            yield Note(FindingCode.SITEMAP_TOO_LARGE, f"it unpacks to {document.size:,} bytes")
+        if size > limits.FILE_BYTES:
+            yield Note(FindingCode.SITEMAP_TOO_LARGE, f"it unpacks to {size:,} bytes")
         # Our own files are split in time, so a full one is no risk.
-        if not document.ours and _NEAR < max(count / limits.FILE_URLS, document.size / limits.FILE_BYTES) <= 1:
-            yield Note(FindingCode.SITEMAP_NEAR_LIMIT, f"it has {count:,} entries in {document.size:,} bytes")
-        if not count and document.whole:
+        if not document.ours and _NEAR < max(count / limits.FILE_URLS, size / limits.FILE_BYTES) <= 1:
+            yield Note(FindingCode.SITEMAP_NEAR_LIMIT, f"it has {count:,} entries in {size:,} bytes")
+        if not count and document.whole and not _is_for_news(document):
             yield Note(FindingCode.SITEMAP_EMPTY, "it has no entries")
         if (
             not document.ours

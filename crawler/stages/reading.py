@@ -1,7 +1,7 @@
 """`validate` and `urls`: a tree of sitemaps from a file, a URL or a site's root."""
 
 import time
-from collections.abc import AsyncGenerator, AsyncIterator, Sequence
+from collections.abc import AsyncGenerator, AsyncIterator
 from contextlib import aclosing, asynccontextmanager
 from pathlib import Path
 
@@ -16,8 +16,9 @@ from crawler.fetch.config import access_for, typed_url
 from crawler.findings import FindingCode
 from crawler.model.pages import Download, Note
 from crawler.model.results import Finding
+from crawler.sitemap.discovery import USUAL_NAMES, Discovery, RobotsFiles
 from crawler.sitemap.protocol import is_absolute
-from crawler.sitemap.tree import GUESSES, Loader, Tree, robots_sitemaps
+from crawler.sitemap.tree import Loader, Tree
 from crawler.web.urls import site_name
 
 
@@ -38,10 +39,10 @@ async def _loader(source: str, options: Options) -> AsyncIterator[Loader]:
     from crawler.fetch.client import Client
 
     typed = typed_url(source)
-    access = await access_for(source, options)
+    config = await access_for(source, options)
     for prefix in ("http://", "https://", "http://www.", "https://www."):
-        access = access.trusting(prefix + site_name(typed), typed)
-    async with Client(access) as client:
+        config = config.trusting(prefix + site_name(typed), typed)
+    async with Client(config) as client:
 
         async def load(address: str, index: str | None) -> Download:
             return await client.download(address, limits.SITEMAP_BYTES)
@@ -49,27 +50,24 @@ async def _loader(source: str, options: Options) -> AsyncIterator[Loader]:
         yield load
 
 
-async def _roots(tree: Tree, source: str) -> list[str]:
+async def _roots(tree: Tree, robots: RobotsFiles, source: str) -> list[str]:
     if not is_url(source):
-        folder = Path(source)
-        return [str(folder / GUESSES[0]) if folder.is_dir() else source]
-    if not (roots := await tree.discover(url := typed_url(source))):
-        message = f"no sitemap found: robots.txt names none, and none of {', '.join(GUESSES)} is one"
-        tree.report(url, Note(FindingCode.SITEMAP_HTTP_ERROR, f"{message} ({tree.last_guess})"))
+        if not Path(source).is_dir():
+            return [source]
+        paths = [Path(source) / name for name in USUAL_NAMES]
+        return [str(next(filter(Path.is_file, paths), paths[0]))]
+    url = typed_url(source)
+    if not (roots := await Discovery(tree, robots).of_address(url)):
+        message = f"no sitemap found: robots.txt and the page name none, and none of {', '.join(USUAL_NAMES)} is one"
+        tree.report(url, Note(FindingCode.SITEMAP_HTTP_ERROR, f"{message} ({tree.first_miss})"))
     return roots
 
 
 async def validate(source: str, options: Options) -> Validation:
     async with _loader(source, options) as load:
-        named: dict[str, Sequence[str]] = {}
-
-        async def named_by(origin: str) -> Sequence[str]:
-            if origin not in named:
-                named[origin] = await robots_sitemaps(load, origin)
-            return named[origin]
-
-        tree = Tree(load, time.time(), named_by)
-        async for _ in tree.walk(await _roots(tree, source)):
+        robots = RobotsFiles(load)
+        tree = Tree(load, time.time(), robots)
+        async for _ in tree.walk(await _roots(tree, robots, source)):
             pass
     findings = sorted(without_ignored(tree.findings, options.ignore_finding), key=lambda each: each.code.urgency)
     failed_on = failing((finding.code for finding in findings), options.fail_on or ["error"])
@@ -79,8 +77,10 @@ async def validate(source: str, options: Options) -> Validation:
 async def urls(source: str, options: Options) -> AsyncGenerator[list[str] | Finding]:
     """Batches of page URLs as they are written, and then the damage."""
     async with _loader(source, options) as load:
-        tree, found, skipped = Tree(load, time.time(), None), 0, dict[str, int]()
-        async with aclosing(tree.walk(await _roots(tree, source))) as batches:
+        tree = Tree(load, time.time(), None)
+        found = 0
+        skipped: dict[str, int] = {}
+        async with aclosing(tree.walk(await _roots(tree, RobotsFiles(load), source))) as batches:
             async for batch in batches:
                 good = list(filter(is_absolute, [entry.loc for entry in batch.entries]))
                 if lost := len(batch.entries) - len(good):

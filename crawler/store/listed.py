@@ -9,6 +9,7 @@ from msgspec import msgpack
 
 from crawler.model.extensions import SitemapExtensions
 from crawler.store.pages import decode_extras
+from crawler.store.slot import Slot
 from crawler.store.sources import Move
 
 
@@ -23,6 +24,8 @@ class ListedFile(NamedTuple):
 class SitemapEntries:
     def __init__(self, db: sqlite3.Connection) -> None:
         self._db = db
+        # By root of the site. It outlives a crawl, because robots.txt stops naming them once it names ours.
+        self.own_sitemaps = Slot(db, "own sitemaps", dict[str, list[str]])
 
     def clear(self) -> None:
         self._db.execute("DELETE FROM sitemap")
@@ -35,16 +38,16 @@ class SitemapEntries:
         for source, ours, *packed in self._db.execute("SELECT * FROM sitemap ORDER BY rowid"):
             yield ListedFile(source, bool(ours), *(array("I", data) for data in packed))
 
-    def carry(self, number: int, extras: SitemapExtensions) -> None:
-        """Extension data outlives the file that held it, because our own set replaces that file."""
-        self._db.execute("REPLACE INTO carried VALUES (?, ?)", (number, msgpack.encode(extras)))
+    def carry(self, url_id: int, extras: SitemapExtensions) -> None:
+        """Extension data outlives the file that held it, because the generated sitemaps replace that file."""
+        self._db.execute("REPLACE INTO carried VALUES (?, ?)", (url_id, msgpack.encode(extras)))
 
     def uncarry(self, withdrawn: Callable[[int], bool]) -> None:
-        ids = array("I", (number for (number,) in self._db.execute("SELECT id FROM carried") if withdrawn(number)))
+        ids = array("I", (url_id for (url_id,) in self._db.execute("SELECT id FROM carried") if withdrawn(url_id)))
         self._db.executemany("DELETE FROM carried WHERE id = ?", zip(ids))
 
-    def carried(self, number: int) -> SitemapExtensions | None:
-        row = self._db.execute("SELECT data FROM carried WHERE id = ?", (number,)).fetchone()
+    def carried(self, url_id: int) -> SitemapExtensions | None:
+        row = self._db.execute("SELECT data FROM carried WHERE id = ?", (url_id,)).fetchone()
         return decode_extras(row[0]) if row else None
 
     def add_move(self, move: Move) -> None:

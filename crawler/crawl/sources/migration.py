@@ -1,85 +1,184 @@
-"""Migrations: every URL of the old site, followed until it reaches the new one or ends."""
+"""Migrations: every URL of the old site, followed until it reaches the new one or ends.
+
+Each host on the way is treated as the site is: its robots.txt and Crawl-delay are obeyed.
+"""
 
 import asyncio
 import time
+from collections.abc import Iterable
 from contextlib import aclosing
 
 from crawler import limits
-from crawler.config import Options, pairs
+from crawler.config import Options, is_url
+from crawler.crawl.sources.lists import Lists
+from crawler.crawl.sources.old_site import OldSite
+from crawler.crawl.sources.seeds import absolute
 from crawler.crawl.workers.dispatch import Dispatcher
 from crawler.crawl.workers.messages import Job
 from crawler.errors import JobError
-from crawler.fetch.config import typed_url
 from crawler.model.failure import Failure
+from crawler.model.pages import Download
 from crawler.model.results import Finding
+from crawler.sitemap.discovery import Discovery
 from crawler.sitemap.tree import Loader, Tree
 from crawler.store.sources import Hop, Move
 from crawler.store.state import Store
-from crawler.web.scope import Site
-from crawler.web.urls import normalise, path_of, site_name
+from crawler.web import redirects
+from crawler.web.robots import TOKEN, GoogleRobots, Group, Robots
+from crawler.web.scope import Site, named_sitemaps
+from crawler.web.urls import Normaliser, normalise, origin_of, path_of
+
+
+class _OldHost:
+    """What the robots.txt of a host other than the site's says to us."""
+
+    def __init__(self, origin: str, download: Download) -> None:
+        response = download.facts
+        content = download.body if 200 <= (response.status or 0) < 300 else b""
+        self.sitemaps = named_sitemaps(GoogleRobots(content).sitemaps, origin)
+        self.group: Group = Robots(content).group(TOKEN)
+        # Where no response came at all, the requests go ahead, so that each URL is reported with that failure.
+        is_closed = response.unavailable and not response.error
+        self._closed = f"robots.txt answers {response.answer}, which forbids the whole host" if is_closed else None
+
+    def forbids(self, url: str) -> str | None:
+        return self._closed or self.group.forbids(path_of(url))
+
+
+class _OldHosts:
+    """Reads each host's robots.txt once, before any other request to it, and sets its pace."""
+
+    def __init__(self, dispatcher: Dispatcher, obeys: bool) -> None:
+        self._dispatcher = dispatcher
+        self._obeys = obeys
+        self._hosts: dict[str, _OldHost] = {}
+        self._reading = asyncio.Lock()
+
+    async def _of(self, origin: str) -> _OldHost:
+        if origin not in self._hosts:
+            async with self._reading:
+                if origin not in self._hosts:
+                    host = _OldHost(
+                        origin, await self._dispatcher.download(origin + "/robots.txt", limits.ROBOTS_BYTES)
+                    )
+                    if self._obeys and host.group.delay:
+                        self._dispatcher.set_min_delay(origin, host.group.delay)
+                    self._hosts[origin] = host
+        return self._hosts[origin]
+
+    async def forbids_us(self, url: str) -> str | None:
+        return (await self._of(origin_of(url))).forbids(url) if self._obeys else None
+
+    async def sitemaps(self, origin: str) -> list[str]:
+        return (await self._of(origin)).sitemaps
+
+    async def forbids_google(self, url: str) -> None:
+        """The old site's sitemaps are read for their URLs, and are not judged."""
 
 
 class Migration:
-    def __init__(self, options: Options, site: Site) -> None:
-        self._site, self._options = site, options
-        self._maps = [(typed_url(old), typed_url(new)) for old, new in pairs(options.map)]
-        self._maps.sort(key=lambda pair: -len(pair[0]))
-        self._sources = [typed_url(options.moved_from)] if options.moved_from else [old for old, _ in self._maps]
-        self._names = {site_name(url) for url in (*self._sources, *(old for old, _ in self._maps))}
-        self._old: dict[str, None] = {}
+    """Gathers the old URLs, and then stores where each one leads."""
 
-    def claim(self, url: str) -> bool:
-        """Take a listed URL, if it is one of the old site."""
-        if not self._names or site_name(url) not in self._names:
-            return False
-        if not self._options.moved_from and self._mapped(url) is None:
-            return False
-        self._old[url] = None
-        return True
+    def __init__(self, dispatcher: Dispatcher, site: Site, options: Options, lists: Lists, load: Loader) -> None:
+        self.findings: list[Finding] = []  # the damage in the old site's sitemaps
+        self._dispatcher = dispatcher
+        self._site = site
+        self._options = options
+        self._old_lists = lists.old_lists
+        self._load = load
+        self._old_site = OldSite(site.roots[0], options)
+        self._hosts = _OldHosts(dispatcher, not options.ignore_robots)
+        self._normalise = Normaliser(options.drop_param)
+        self._old_urls = dict(lists.old_urls)
+        self._is_wanted = bool(options.moved_from or options.map)
 
-    def _mapped(self, url: str) -> str | None:
-        for old, new in self._maps:
-            prefix = path_of(old).rstrip("/")
-            rest = path_of(url).removeprefix(prefix)
-            if site_name(url) == site_name(old) and path_of(url).startswith(prefix) and rest[:1] in ("", "/", "?"):
-                return normalise(new.rstrip("/") + rest)
-        return None
+    async def take_given_sitemaps(self) -> list[str]:
+        """Read the saved sitemaps of the old site. Gives the other values of --sitemap, which are the site's own."""
+        moved_from = self._options.moved_from
+        if moved_from and not is_url(moved_from) and moved_from not in self._old_lists:
+            tree = self._tree()
+            await self._take(tree, [moved_from], all_old=True)
+            self.findings += tree.findings
+        own = []
+        for source in self._options.sitemap:
+            if source in self._old_lists:
+                continue
+            if self._is_wanted:
+                tree = self._tree()
+                old, new = await self._take(tree, [source])
+                if old and not new:
+                    self.findings += tree.findings
+                    continue
+            own.append(source)
+        return own
 
-    async def read_old_sitemaps(self, load: Loader) -> list[Finding]:
-        """Ask the old site for its sitemaps, unless those already read have listed it."""
-        if not self._sources or self._old:
-            return []
-        tree = Tree(load, time.time(), None)
-        for source in self._sources:
-            async with aclosing(tree.walk(await tree.discover(source))) as batches:
-                async for batch in batches:
-                    for url in filter(None, (normalise(entry.loc) for entry in batch.entries)):
-                        self.claim(url)
-        if not self._old:
+    async def take_served_sitemaps(self) -> None:
+        """Ask the old site for its sitemaps, unless the user has given its URLs."""
+        if self._old_urls:
+            return
+        tree = self._tree()
+        for address in self._old_site.addresses:
+            await self._hosts.forbids_us(address)  # for its pace
+            await self._take(tree, await Discovery(tree, self._hosts).of_address(address))
+        self.findings += tree.findings
+
+    def take_stray(self, url: str) -> bool:
+        """Take a URL that the site's own sitemap lists on another host, if that is the old one."""
+        if is_old := self._is_wanted and self._old_site.contains(url):
+            self._old_urls.setdefault(url, "")
+        return is_old
+
+    def _tree(self) -> Tree:
+        return Tree(self._load, time.time(), None)
+
+    async def _take(self, tree: Tree, roots: Iterable[str], *, all_old: bool = False) -> tuple[int, int]:
+        """Take the old URLs of some sitemaps. Counts those, and the URLs that are only the new site's."""
+        old = new = 0
+        async with aclosing(tree.walk(roots)) as batches:
+            async for batch in batches:
+                for url in filter(None, (normalise(entry.loc) for entry in batch.entries)):
+                    if all_old or self._old_site.contains(url):
+                        self._old_urls.setdefault(url, "")
+                        old += 1
+                    elif self._site.to_internal(url):
+                        new += 1
+        return old, new
+
+    async def follow(self, store: Store) -> None:
+        if self._is_wanted and not self._old_urls:
             raise JobError(
-                f"no sitemap lists URLs of the old site {self._sources[0]}. Give a saved copy of one with --sitemap"
+                f"found no URL of the old site {self._options.moved_from or self._old_site.root}. "
+                "Give a saved sitemap with --sitemap, or a list of its URLs with --seed"
             )
-        return tree.findings
-
-    async def follow(self, dispatcher: Dispatcher, store: Store) -> None:
-        remaining = iter(self._old)
+        remaining = iter(self._old_urls.items())
 
         async def work() -> None:
-            for url in remaining:
-                store.listed.add_move(await self._follow(url, dispatcher, store))
+            for url, expected in remaining:
+                store.listed.add_move(await self._follow(url, self._expected_url(expected), store))
 
-        await asyncio.gather(*(work() for _ in range(min(self._options.concurrency, len(self._old)))))
+        await asyncio.gather(*(work() for _ in range(min(self._options.concurrency, len(self._old_urls)))))
 
-    async def _follow(self, old: str, dispatcher: Dispatcher, store: Store) -> Move:
+    def _expected_url(self, address: str) -> str:
+        url = absolute(address, self._site.roots[0], self._normalise) if address else None
+        return (self._site.to_internal(url) or url) if url else ""
+
+    async def _follow(self, old: str, expected: str, store: Store) -> Move:
         """Inside the new site the frontier takes over, so that each of its URLs is still fetched once."""
-        url, hops = self._mapped(old) or old, list[Hop]()
-        while len(hops) < limits.HOPS and all(hop.url != url for hop in hops):
+        request = redirects.Hop(self._old_site.request_url(old))
+        hops: list[Hop] = []
+        while True:
+            url = request.url
             own = self._site.to_internal(url) if self._site.staging else url
             if own and self._site.contains(own):
-                return Move(old, tuple(hops), store.urls.intern([own])[0])
-            facts = (await dispatcher.fetch(Job(0, url))).reading.facts
-            hops.append(Hop(url, facts.status, facts.temporary, facts.error or ""))
-            if not facts.redirect_to:
-                return Move(old, tuple(hops))
-            url = facts.redirect_to
-        return Move(old, (*hops, Hop(url, None, error=Failure.REDIRECT_LOOP)))
+                return Move(old, tuple(hops), store.urls.intern([own])[0], expected)
+            if line := await self._hosts.forbids_us(url):
+                return Move(old, (*hops, Hop(url, None)), expected=expected, blocked=line)
+            result = await self._dispatcher.fetch(Job(0, url, cookies=request.cookies, spelling=request.spelling))
+            page = result.reading.facts
+            hops.append(Hop(url, page.status, page.temporary, page.error or ""))
+            if not page.redirect_to:
+                return Move(old, tuple(hops), expected=expected)
+            if not (following := request.then(page.redirect_to, result.cookies, result.spelling)):
+                loop = Hop(page.redirect_to, None, error=Failure.REDIRECT_LOOP)
+                return Move(old, (*hops, loop), expected=expected)
+            request = following

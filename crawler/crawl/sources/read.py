@@ -1,10 +1,11 @@
 """Reads every source of URLs into the store, before the links are followed."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 from msgspec.structs import replace
 
 from crawler.config import Options
+from crawler.crawl.sources.lists import Lists
 from crawler.crawl.sources.migration import Migration
 from crawler.crawl.sources.sitemaps import ExistingSitemaps
 from crawler.crawl.workers.dispatch import Dispatcher
@@ -15,13 +16,24 @@ from crawler.web.scope import Scope
 
 
 async def read_sources(
-    store: Store, dispatcher: Dispatcher, scope: Scope, options: Options, progress: Callable[[Progress], None]
+    store: Store,
+    dispatcher: Dispatcher,
+    scope: Scope,
+    options: Options,
+    progress: Callable[[Progress], None],
+    lists: Lists = Lists(),  # noqa: B008
+    linked: Sequence[str] = (),
 ) -> SitemapImport:
-    existing = ExistingSitemaps(store, dispatcher, scope, options)
-    migration = Migration(options, scope.site)
-    listing = await existing.read(
-        store.manifest.exists(), migration.claim, lambda total: progress(Progress("reading sitemaps", total))
-    )
-    faults = await migration.read_old_sitemaps(existing.load)
-    await migration.follow(dispatcher, store)
-    return replace(listing, findings=(*listing.findings, *faults))
+    """`linked` are the sitemaps that the start page names. After `store.listed.clear()` this can be done again."""
+    existing = ExistingSitemaps(store, dispatcher, scope, options, progress)
+    migration = Migration(dispatcher, scope.site, options, lists, existing.load)
+    given = await migration.take_given_sitemaps()
+    await migration.take_served_sitemaps()
+    if given:
+        listing = await existing.read_given(given, migration.take_stray)
+    elif options.only_listed and options.seed:  # the list is what is to be checked
+        listing = SitemapImport()
+    else:
+        listing = await existing.read_discovered(linked, migration.take_stray)
+    await migration.follow(store)
+    return replace(listing, findings=(*listing.findings, *migration.findings))

@@ -1,10 +1,14 @@
-"""The site's existing sitemaps, read into the store."""
+"""The site's existing sitemaps, read into the store.
+
+Files that we published are stored too, but cause no finding, and do not keep the site's own from being read.
+"""
 
 import time
 from array import array
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import aclosing
+from enum import IntEnum
 
 from msgspec.structs import replace
 
@@ -13,131 +17,186 @@ from crawler.config import Options, is_url
 from crawler.crawl.workers.dispatch import Dispatcher
 from crawler.fetch import files
 from crawler.findings import FindingCode
-from crawler.model.extensions import SitemapExtensions
+from crawler.model.extensions import SitemapExtensions, Video
 from crawler.model.pages import Download, Note
-from crawler.sitemap.tree import GUESSES, Batch, Tree, other_spelling
+from crawler.model.progress import Progress
+from crawler.sitemap.discovery import Discovery
+from crawler.sitemap.elements import Entry
+from crawler.sitemap.tree import Batch, Tree, other_spelling
 from crawler.sitemap.validate import generator_stamp
 from crawler.store.listed import ListedFile
 from crawler.store.sources import SitemapImport
 from crawler.store.state import Store
 from crawler.web import dates
 from crawler.web.scope import Scope
-from crawler.web.urls import Normaliser, origin_of, site_name
+from crawler.web.urls import Normaliser, normalise, origin_of, site_name
 
-_BARE, _EXTENDED = 1, 2
+TakeStray = Callable[[str], bool]  # is shown each listed URL of another host, and takes those of a site that moved here
+
+
+class _Listed(IntEnum):
+    """How the site's own sitemaps list a URL."""
+
+    NOT = 0
+    BARE = 1
+    WITH_EXTENSIONS = 2
+
+
+class _SiteRobots:
+    """The robots.txt files that the crawl has read."""
+
+    def __init__(self, scope: Scope) -> None:
+        self._scope = scope
+
+    async def sitemaps(self, origin: str) -> Sequence[str]:
+        return self._scope.sitemaps(origin + "/")
+
+    async def forbids_google(self, url: str) -> str | None:
+        return self._scope.forbids_google(self._scope.site.public(url))
 
 
 class ExistingSitemaps:
-    def __init__(self, store: Store, dispatcher: Dispatcher, scope: Scope, options: Options) -> None:
-        self._store, self._dispatcher, self._scope, self._options = store, dispatcher, scope, options
-        self._site, self._normalise, self._now = scope.site, Normaliser(options.drop_param), time.time()
+    """Reads once: either the sitemaps that the user gave, or those that it discovers."""
+
+    def __init__(
+        self, store: Store, dispatcher: Dispatcher, scope: Scope, options: Options, progress: Callable[[Progress], None]
+    ) -> None:
+        self._store = store
+        self._dispatcher = dispatcher
+        self._site = scope.site
+        self._progress = progress
+        self._normalise = Normaliser(options.drop_param)
+        self._now = time.time()
+        self._robots = _SiteRobots(scope)
+        self._tree = Tree(self.load, self._now, self._robots, self._clean, judges_ours=False)
         self._files: dict[str, ListedFile] = {}
+        self._entries = 0
         self._strays: Counter[tuple[str, str]] = Counter()  # by file and origin
-        self._marks = bytearray()  # how a file that is not ours listed each URL
+        self._has_old_urls = False
+        self._listed = bytearray()  # a _Listed for each URL id
 
     async def load(self, address: str, index: str | None) -> Download:
         if not is_url(address):
             return files.read(address)
         if index and not is_url(index) and (path := files.beside(index, address)):
             return files.read(path)
-        return await self._dispatcher.download(self._site.respelt(self._site.public(address)), limits.SITEMAP_BYTES)
+        url = self._site.respelt(self._site.public(normalise(address) or address))
+        return await self._dispatcher.download(url, limits.SITEMAP_BYTES)
 
     def _clean(self, loc: str) -> str | None:
         url = self._normalise(loc)
         return url and self._site.public(url)
 
-    async def _named_by(self, origin: str) -> Sequence[str]:
-        return self._scope.sitemaps(origin + "/")
+    async def read_given(self, sources: Iterable[str], take_stray: TakeStray) -> SitemapImport:
+        roots = [(self._clean(source) or source) if is_url(source) else source for source in sources]
+        await self._walk(roots, take_stray)
+        return self._finish(roots)
 
-    async def _roots(self, tree: Tree) -> list[str]:
-        if self._options.sitemap:
-            return [self._clean(source) or source if is_url(source) else source for source in self._options.sitemap]
-        roots = []
-        for root in self._site.roots:
-            folders = dict.fromkeys([root, origin_of(root) + "/"])
-            guesses = (folder + name for folder in folders for name in GUESSES)
-            roots += self._scope.sitemaps(root) or await tree.guess(guesses)
-        return roots
+    async def read_discovered(self, linked: Sequence[str], take_stray: TakeStray) -> SitemapImport:
+        remembered = self._store.listed.own_sitemaps.get() or {}
+        own: dict[str, list[str]] = {}
+        roots: list[str] = []
+        for folder in self._site.roots:
+            discovery = Discovery(self._tree, self._robots, remembered.get(folder, ()))
+            named = linked if folder == self._site.roots[0] else ()
+            found = await discovery.of_site(folder, named)
+            await self._walk(found, take_stray)
+            displaced = await discovery.displaced(folder, named, found)
+            await self._walk(displaced, take_stray)
+            own[folder] = [address for address in dict.fromkeys(found + displaced) if address not in self._tree.ours]
+            roots += found + displaced
+        self._store.listed.own_sitemaps.put(remembered | own)
+        return self._finish(roots)
 
-    async def read(
-        self, has_published: bool, is_old: Callable[[str], bool], on_batch: Callable[[int], None]
-    ) -> SitemapImport:
-        """`is_old` is shown every URL, and claims those of a site that has moved here."""
-        tree = Tree(self.load, self._now, self._named_by, self._clean)
-        roots = await self._roots(tree)
-        total = old = 0
-        async with aclosing(tree.walk(roots)) as batches:
+    async def _walk(self, roots: list[str], take_stray: TakeStray) -> None:
+        # Extension data in our own files is carried over only into a folder that has not published them.
+        has_published = self._store.manifest.exists()
+        async with aclosing(self._tree.walk(roots)) as batches:
             async for batch in batches:
-                claimed = {url for url in batch.urls if url and is_old(url)}
-                self._take(batch, claimed, carries=not (batch.ours and has_published))
-                total, old = total + len(batch.entries), old + len(claimed)
-                on_batch(total)
-        self._store.listed.uncarry(lambda number: self._marks[number : number + 1] == bytes([_BARE]))
-        for file in self._files.values():
-            self._store.listed.add(file if file.ours else _believable(file, self._now))
-        self._report_strays(tree)
-        if old and not any(file.ids for file in self._files.values()):  # all that it tells of is the old site
-            return SitemapImport(findings=tuple(tree.findings))
-        return SitemapImport(tuple(roots), tree.counts, tuple(tree.findings), tree.unfetched, tree.damaged)
+                entries, ids = self._take(batch, take_stray)
+                if not (batch.ours and has_published):
+                    self._carry_all(entries, ids)
+                self._entries += len(batch.entries)
+                self._progress(Progress("reading sitemaps", self._entries))
 
-    def _take(self, batch: Batch, old: set[str], carries: bool) -> None:
-        source, entries, urls = batch.source, [], []
+    def _finish(self, roots: list[str]) -> SitemapImport:
+        tree = self._tree
+        listed = self._listed
+        self._store.listed.uncarry(lambda url_id: url_id < len(listed) and listed[url_id] == _Listed.BARE)
+        for file in self._files.values():
+            self._store.listed.add(file if file.ours else _with_doubts(file, self._now))
+        self._report_strays()
+        if self._has_old_urls and not any(file.ids for file in self._files.values()):  # they tell only of the old site
+            return SitemapImport(findings=tuple(tree.findings))
+        return SitemapImport(
+            tuple(dict.fromkeys(roots)), tree.counts, tuple(tree.findings), tree.unfetched, tree.damaged
+        )
+
+    def _take(self, batch: Batch, take_stray: TakeStray) -> tuple[list[Entry], list[int]]:
+        """Store the entries that are on the site. Gives them, and the id of each."""
+        entries = []
+        urls = []
         for entry, url in zip(batch.entries, batch.urls):
-            if url is None:
-                continue
-            own = url if self._site.contains(url) else None if url in old else self._site.to_internal(url)
-            if own:
+            if url and not self._site.contains(url):
+                if take_stray(url):
+                    self._has_old_urls = True
+                    continue
+                self._strays[batch.source, origin_of(url)] += 1
+                url = self._site.to_internal(url)
+            if url:
                 entries.append(entry)
-                urls.append(own)
-            if own != url and url not in old:
-                self._strays[source, origin_of(url)] += 1
+                urls.append(url)
         ids = self._store.urls.intern(urls)
-        file = self._files.setdefault(source, ListedFile(source, batch.ours, array("I"), array("I"), array("I")))
+        empty = ListedFile(batch.source, batch.ours, array("I"), array("I"), array("I"))
+        file = self._files.setdefault(batch.source, empty)
         file.ids.extend(ids)
         file.dates.extend([dates.parse(entry.lastmod) if entry.lastmod else 0 for entry in entries])
-        if carries:
-            self._marks.extend(bytes(self._store.urls.size - len(self._marks)))
-            for number, entry in zip(ids, entries):
-                if entry.extras:
-                    self._carry(number, entry.extras)
-                self._marks[number] = max(self._marks[number], _EXTENDED if entry.extras else _BARE)
+        return entries, ids
 
-    def _carry(self, number: int, extras: SitemapExtensions) -> None:
-        alternates = tuple((code, url) for code, href in extras.alternates if (url := self._clean(href)))
-        images = tuple(filter(None, map(self._clean, extras.images)))
-        videos = tuple(
-            tuple(
-                replace(field, text=self._clean(field.text) or "") if field.name.endswith("_loc") else field
-                for field in video
-            )
-            for video in extras.videos
-        )
-        other = (self._marks[number] == _EXTENDED and self._store.listed.carried(number)) or SitemapExtensions()
+    def _carry_all(self, entries: list[Entry], ids: list[int]) -> None:
+        self._listed.extend(bytes(self._store.urls.size - len(self._listed)))
+        for url_id, entry in zip(ids, entries):
+            if entry.extras:
+                self._carry(url_id, entry.extras)
+                self._listed[url_id] = _Listed.WITH_EXTENSIONS
+            elif not self._listed[url_id]:
+                self._listed[url_id] = _Listed.BARE
+
+    def _carry(self, url_id: int, extras: SitemapExtensions) -> None:
+        """Several files can list one URL, each with one kind of extension."""
+        is_repeat = self._listed[url_id] == _Listed.WITH_EXTENSIONS
+        earlier = (is_repeat and self._store.listed.carried(url_id)) or SitemapExtensions()
         merged = SitemapExtensions(
-            other.alternates or alternates,
-            other.images or images,
-            other.videos or videos,
-            other.article or extras.article,
+            earlier.alternates or tuple((code, url) for code, href in extras.alternates if (url := self._clean(href))),
+            earlier.images or tuple(filter(None, map(self._clean, extras.images))),
+            earlier.videos or tuple(map(self._clean_video, extras.videos)),
+            earlier.article or extras.article,
         )
-        self._store.listed.carry(number, merged)
+        self._store.listed.carry(url_id, merged)
 
-    def _report_strays(self, tree: Tree) -> None:
+    def _clean_video(self, video: Video) -> Video:
+        return tuple(
+            replace(field, text=self._clean(field.text) or "") if field.name.endswith("_loc") else field
+            for field in video
+        )
+
+    def _report_strays(self) -> None:
         """The validator judges a file by where it lies; here it is judged against the site being crawled."""
-        told = {(finding.code, finding.url) for finding in tree.findings}
+        reported = {(finding.code, finding.url) for finding in self._tree.findings}
         own = {site_name(root): origin_of(root) for root in self._site.roots}
         for (source, origin), count in self._strays.most_common():
-            if origin in own.values():
+            if origin in own.values() or self._files[source].ours:
                 continue
             if spelling := own.get(site_name(origin + "/")):
                 note = other_spelling(origin, spelling, count)
             else:
                 note = Note(FindingCode.LOC_OUT_OF_SCOPE, f"it lists {count:,} URLs of another site, {origin}")
-            if (note.code, source) not in told:
-                told.add((note.code, source))
-                tree.report(source, note)
+            if (note.code, source) not in reported:
+                reported.add((note.code, source))
+                self._tree.report(source, note)
 
 
-def _believable(file: ListedFile, now: float) -> ListedFile:
+def _with_doubts(file: ListedFile, now: float) -> ListedFile:
     """Mark a generator's stamp, so that it never becomes a lastmod. Today's bare date is one too."""
     stamp = generator_stamp(file.dates)
     for position, date in enumerate(file.dates):

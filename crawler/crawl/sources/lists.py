@@ -1,0 +1,141 @@
+"""The lists of URLs that the user gives, sorted into seeds and the old URLs of a migration.
+
+They are read before the first request, so that a bad file costs nothing.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from crawler import limits
+from crawler.config import Options, is_url
+from crawler.crawl.sources.old_site import OldSite
+from crawler.crawl.sources.seeds import absolute
+from crawler.crawl.sources.tables import ListError, Table, tables_in
+from crawler.errors import UsageError
+from crawler.fetch import files
+from crawler.fetch.config import typed_url
+from crawler.sitemap import columns
+from crawler.sitemap.lists import Row, is_address
+from crawler.sitemap.read import SitemapFormat, open_sitemap
+from crawler.web.urls import site_name
+
+_XML = (SitemapFormat.URLSET, SitemapFormat.INDEX, SitemapFormat.FEED)
+
+
+@dataclass(frozen=True)
+class Lists:
+    seeds: list[str] = field(default_factory=list)  # as written
+    old_urls: dict[str, str] = field(default_factory=dict)  # each with its new address as written, if a list has one
+    old_lists: set[str] = field(default_factory=set)  # the values of --sitemap and --moved-from that held just those
+
+
+def read_lists(start: str, options: Options) -> Lists:
+    """`start` is the start URL as typed."""
+    reader = _Reader(typed_url(start), options)
+    for source in options.seed:
+        reader.read_seeds(source)
+    if options.moved_from and not is_url(options.moved_from):
+        reader.read_old_list("--moved-from", options.moved_from)
+    if options.moved_from or options.map:
+        for source in options.sitemap:
+            if not is_url(source):
+                reader.read_old_list("--sitemap", source)
+    return reader.lists
+
+
+class _Reader:
+    def __init__(self, start: str, options: Options) -> None:
+        self.lists = Lists()
+        self._start = start
+        self._old_site = OldSite(start, options)
+        own = [start, *map(typed_url, filter(None, (options.public_url, *options.allow_host)))]
+        self._own_names = set(map(site_name, own))
+
+    def _is_own(self, address: str) -> bool:
+        url = absolute(address, self._start)
+        return url is not None and site_name(url) in self._own_names
+
+    def _old_url(self, address: str) -> str | None:
+        url = absolute(address, self._old_site.root)
+        return url if url and self._old_site.contains(url) else None
+
+    def _move_columns(self, table: Table, *, all_old: bool) -> tuple[int, int | None]:
+        is_old = bool if all_old else lambda address: bool(self._old_url(address))
+        old, new = columns.move_columns(table.columns, is_old, self._is_own)
+        return old.position, new.position if new else None
+
+    def read_seeds(self, source: str) -> None:
+        if is_url(source):
+            self._add_seed(source)
+            return
+        for table in _tables("--seed", source, _content("--seed", source)):
+            old, new = self._move_columns(table, all_old=False)
+            holds_old = any(self._old_url(each) for column in table.columns for each in column.addresses)
+            position = old if holds_old else columns.page_column(table.columns, self._is_own).position
+            for row, address in _addresses("--seed", source, table, position):
+                if new is not None and holds_old and (url := self._old_url(address)):
+                    self._add_old(url, row, new)
+                else:
+                    self._add_seed(address)
+
+    def _add_seed(self, address: str) -> None:
+        """A bare path is a page of the site that is crawled."""
+        if not address.startswith("/") and (url := self._old_url(address)):
+            self.lists.old_urls.setdefault(url, "")
+        else:
+            self.lists.seeds.append(address)
+
+    def _add_old(self, url: str, row: Row, new: int | None) -> None:
+        expected = "" if new is None else row.cell(new)
+        self.lists.old_urls[url] = self.lists.old_urls.get(url) or (expected if is_address(expected) else "")
+
+    def read_old_list(self, flag: str, source: str) -> None:
+        """An XML sitemap is left for the walk through the sitemaps, which follows an index and reports damage."""
+        content = _content(flag, source)
+        if open_sitemap(content).form in _XML:
+            return
+        all_old = flag == "--moved-from"
+        holds_others = False
+        for table in _tables(flag, source, content):
+            old, new = self._move_columns(table, all_old=all_old)
+            for row, address in _addresses(flag, source, table, old):
+                if url := absolute(address, self._old_site.root) if all_old else self._old_url(address):
+                    self._add_old(url, row, new)
+                else:
+                    holds_others |= self._is_own(address)
+        if not holds_others:
+            self.lists.old_lists.add(source)
+
+
+def _content(flag: str, path: str) -> bytes:
+    file = files.read(path)
+    if file.facts.error:
+        cause = file.facts.detail or f"it is larger than {limits.SITEMAP_BYTES // limits.MIB} MB"
+        raise UsageError(f"{flag} {path}: {cause}")
+    return file.body
+
+
+def _tables(flag: str, path: str, content: bytes) -> Iterator[Table]:
+    found = False
+    try:
+        for table in tables_in(content, Path(path).name):
+            found = True
+            yield table
+    except ListError as error:
+        raise UsageError(f"{flag} {path}: {error}") from None
+    if not found:
+        raise UsageError(f"{flag} {path}: it holds no URL. Expected one a line, or a table with a column of them")
+
+
+def _addresses(flag: str, path: str, table: Table, position: int) -> Iterator[tuple[Row, str]]:
+    place = f"{flag} {path}: {table.name}" if table.name else f"{flag} {path}"
+    try:
+        for row in table.rows:
+            if not is_address(address := row.cell(position)):
+                continue
+            if "\ufffd" in address:  # guessing the encoding would ask for pages that do not exist
+                raise ListError(f"line {row.line} is not UTF-8: {address[:100]!r}. Save the file as CSV UTF-8")
+            yield row, address
+    except ListError as error:
+        raise UsageError(f"{place}: {error}") from None
