@@ -1,10 +1,11 @@
-"""Sets on another host, several hosts, and staging."""
+"""Sitemaps on another host, several hosts, subdomains, and staging."""
 
 import pytest
 
-from crawler import api
-from loopback import canonical, hub, page, plain, urlset
-from results import contents, entries, xml
+from crawler import api, limits
+from crawler.store.state import open_store
+from loopback import canonical, hub, numbered, page, plain, urlset
+from results import Result, contents, entries, xml
 
 PUBLIC = "https://shop.example"
 
@@ -62,3 +63,50 @@ def test_staging_disregards_only_the_site_wide_blocks(crawl):
 def test_a_canonical_from_https_to_http(crawl):
     result = crawl(hub(["/a"]) | {"/a": page(head=canonical("http://shop.example/a"))}, public_url=PUBLIC)
     assert result.found("canonical-insecure") == {"/a"}
+
+
+@pytest.mark.parametrize("when", ["at the start", "half way"])
+@pytest.mark.parametrize(
+    "trouble",
+    [lambda _: None, plain("", 429, (("Retry-After", "200"),)), plain("", 403, (("cf-mitigated", "challenge"),))],
+    ids=["down", "throttling", "challenging"],
+)
+def test_one_host_in_trouble_does_not_stop_the_others(serve, crawl, out, monkeypatch, when, trouble):
+    monkeypatch.setattr(limits, "INCIDENT_SECONDS", 0.3)
+    posts = hub(numbered("post", 200))
+
+    def route(request):
+        if len(blog.requests) <= (0 if when == "at the start" else 20):
+            return posts.get(request.path, plain("", 404))
+        return trouble(request) if callable(trouble) else trouble
+
+    blog, paths = serve({"*": route}), numbered("p", 20)
+    result = crawl(hub(paths, blog.url), allow_host=[blog.origin])
+    assert all(result.pages[path]["included"] for path in paths) and not result.summary.complete
+    assert len(blog.requests) < 150 and not any("post" in url for url in result.found("broken-link"))
+    with open_store(out, write=False) as store:
+        assert store.crawl.get().hosts_down == (blog.url,)
+
+
+def test_subdomains_join_as_links_reach_them(serve, out):
+    """The names exist only at the proxy, which is a mock."""
+    www, blog, shop = (f"http://{name}.garden.localhost" for name in ("www", "blog", "shop"))
+    others = ["http://old.garden.localhost/", "http://notgarden.localhost/"]
+    proxy = serve({
+        f"{www}/": page(f"{blog}/post", *others),
+        f"{blog}/robots.txt": plain(f"User-agent: *\nDisallow: /draft\nSitemap: {blog}/map.xml"),
+        f"{blog}/map.xml": urlset(f"{blog}/lone"),
+        f"{blog}/post": page("/draft", f"{shop}/", headers=(("ETag", '"1"'),)),
+        f"{blog}/lone": page(),
+        f"{shop}/": page(f"{www}/deep"),
+        f"{www}/deep": page(),
+    })  # fmt: skip
+    options = api.Options(out=out, proxy=proxy.url, subdomains=True, exclude="//old", header=["X-Key: sesame"])
+    for _ in range(2):
+        result = Result(out, "", api.crawl(www + "/", options))
+        included = {url for url, row in result.pages.items() if row["included"]}
+        assert included == {f"{www}/", f"{www}/deep", f"{blog}/post", f"{blog}/lone", f"{shop}/"}
+        assert result.found("orphan") == {f"{blog}/lone"} and len(result.summary.robots_lines) == 3
+    assert {request.headers["Host"] for request in proxy.requests} == {url[7:] for url in (www, blog, shop)}
+    assert {request.headers["Host"] for request in proxy.requests if request.headers["X-Key"]} == {www[7:]}
+    assert not proxy.asked(f"{blog}/draft")

@@ -1,12 +1,32 @@
 """The pace, on a clock that the test holds, and throttling on real sockets."""
 
+import asyncio
+import selectors
 import threading
+from collections import Counter
+from itertools import pairwise
 
 import pytest
+from msgspec import msgpack
 
-from crawler import api
+from crawler import api, limits
+from crawler.crawl.hosts import SiteHosts, first_config
+from crawler.crawl.workers.dispatch import Dispatcher
+from crawler.crawl.workers.host import Host, HostDownError, PendingJob
+from crawler.crawl.workers.messages import FileJob, Job, Result, WorkerCommand, WorkerUpdate
+from crawler.crawl.workers.pool import Pool
 from crawler.crawl.workers.throttle import Throttle
+from crawler.fetch.config import ClientConfig
+from crawler.model.pages import ContentKind, Download, PageData, ParseResult
+from crawler.web.extract import ExtractionOptions
+from crawler.web.scope import Site
 from loopback import hub, in_turn, numbered, page, plain
+from results import sitechart
+
+ORIGIN, OTHER = "https://garden.example", "https://shop.example"
+
+
+# The throttle
 
 
 def answer(throttle, count, latency):
@@ -16,38 +36,38 @@ def answer(throttle, count, latency):
 
 
 def test_it_starts_low_and_rises_while_latency_is_flat():
-    throttle = Throttle("h", 16)
+    throttle = Throttle(ORIGIN, 16)
     assert throttle.connections == 2 and answer(throttle, 60, lambda _: 0.05) == 16
 
 
 def test_it_stays_near_what_a_small_server_can_take():
-    throttle = Throttle("h", 64)
+    throttle = Throttle(ORIGIN, 64)
     limits = [answer(throttle, 20, lambda limit: 0.05 * max(1, limit / 4)) for _ in range(100)]
     assert max(limits[20:]) <= 10
 
 
 def test_a_slow_part_of_the_site_does_not_lower_it_for_good():
-    throttle = Throttle("h", 16)
+    throttle = Throttle(ORIGIN, 16)
     answer(throttle, 100, lambda _: 0.01)
     assert answer(throttle, 200, lambda _: 0.3) == 16
 
 
 def test_errors_never_speed_it_up():
-    throttle = Throttle("h", 16)
+    throttle = Throttle(ORIGIN, 16)
     for _ in range(100):
         throttle.failed()
     assert throttle.connections == 1
 
 
 def test_a_rate_allows_no_burst_after_a_lull():
-    throttle = Throttle("h", 8, 2)
+    throttle = Throttle(ORIGIN, 8, 2)
     throttle.sent(0)
     throttle.sent(100)
     assert throttle.not_before == pytest.approx(100.5, abs=0.01)
 
 
 def test_pauses_follow_retry_after_and_else_grow():
-    throttle = Throttle("h", 8)
+    throttle = Throttle(ORIGIN, 8)
     throttle.throttled(now=10, sent=9, retry_after=7)
     assert throttle.not_before == 17
     pauses = []
@@ -55,6 +75,163 @@ def test_pauses_follow_retry_after_and_else_grow():
         throttle.throttled(now, sent=now - 1, retry_after=None)
         pauses.append(throttle.not_before - now)
     assert pauses == [2, 4, 8]
+
+
+# The retry policy, row by row
+
+
+def review(host, pending, now, status, retry_after=None):
+    pending.sent = now - 0.01
+    return host.review(pending, Result(1, ParseResult(PageData(status)), retry_after=retry_after), now)
+
+
+def job_at(host):
+    return PendingJob(Job(1, ORIGIN + "/a"), host)
+
+
+@pytest.fixture
+def host():
+    host = Host(ORIGIN, 0, Throttle(ORIGIN, 8), retries=2)
+    review(host, job_at(host), 0, 200)
+    return host
+
+
+def test_a_rate_limit_pauses_the_host_and_keeps_the_url(host):
+    assert (review(host, job_at(host), 10, 429, retry_after=5), host.throttle.not_before) == (0, 15)
+
+
+def test_a_url_that_is_refused_while_others_succeed_waits_alone(host):
+    broken = job_at(host)
+    review(host, broken, 10, 503)
+    review(host, job_at(host), 12, 200)
+    assert [review(host, broken, now, 503) for now in (13, 20, 30)] == [1, 2, None]
+    assert review(host, job_at(host), 40, 503) == 1 and host.throttle.not_before == 11
+
+
+def test_a_host_that_never_stops_throttling_is_given_up(host):
+    host.make_essential()
+    for pause in range(1, limits.THROTTLE_STREAK):
+        review(host, job_at(host), pause * 100, 429)
+    with pytest.raises(HostDownError, match="keeps answering 429"):
+        review(host, job_at(host), 1000, 429)
+
+
+def test_another_host_may_not_hold_up_the_crawl_for_long(host):
+    with pytest.raises(HostDownError, match="pause of 120 s"):
+        review(host, job_at(host), 10, 429, retry_after=120)
+
+
+def test_other_failures_use_up_the_retries(host):
+    failing = job_at(host)
+    assert [review(host, failing, now, 502) for now in (1, 2, 3)] == [0.5, 1, None]
+
+
+# The dispatcher, with workers that are stand-ins and a clock that jumps
+
+
+class JumpingLoop(asyncio.SelectorEventLoop):
+    """Where another loop would sleep, this one moves its clock on."""
+
+    def __init__(self):
+        self.now = 0.0
+        selector = selectors.SelectSelector()
+        selector.select = self._jump
+        super().__init__(selector)
+
+    def _jump(self, timeout):
+        self.now += timeout
+        return []
+
+    def time(self):
+        return self.now
+
+
+class FakeWorker:
+    """Answers each job after 10 ms, with `robots` or a page of its own."""
+
+    def __init__(self, log, robots):
+        self.log, self.robots, self.updates = log, robots, asyncio.Queue()
+        self.report()
+
+    def report(self, *results):
+        self.updates.put_nowait(msgpack.encode(WorkerUpdate(list(results))))
+
+    def send(self, data):
+        loop = asyncio.get_running_loop()
+        for serial, job in msgpack.decode(data, type=WorkerCommand).jobs:
+            if isinstance(job, FileJob):
+                result = Result(0, ParseResult(PageData(200)), download=Download(job.url, PageData(200), self.robots))
+            else:
+                self.log.append((loop.time(), job.url, self))
+                result = Result(job.id, ParseResult(PageData(200, kind=ContentKind.HTML)), outline=job.id)
+            loop.call_later(0.01, self.report, (serial, result))
+
+    async def receive(self):
+        return await self.updates.get()
+
+    async def close(self):
+        pass
+
+
+def simulate(script, robots="", **options):
+    """Runs `script(dispatcher)` once robots.txt has been read. Gives the time, URL and worker of each page request."""
+    log, settings = [], api.Options(**options)
+
+    async def open_worker():
+        return FakeWorker(log, robots.encode())
+
+    async def main():
+        async with Dispatcher(Pool(open_worker, 2, 2), settings, print) as dispatcher:
+            config = first_config(Site((ORIGIN + "/",)), ClientConfig("test", 5), ExtractionOptions(), settings)
+            await SiteHosts(dispatcher, settings, config, ORIGIN + "/").enter(ORIGIN + "/")
+            script(dispatcher)
+            while not dispatcher.idle:
+                await dispatcher.wait()
+                dispatcher.finished()
+
+    with asyncio.Runner(loop_factory=JumpingLoop) as runner:
+        runner.run(main())
+    return log
+
+
+def jobs(origin, count, first=1):
+    return [Job(number, f"{origin}/{number}") for number in range(first, first + count)]
+
+
+@pytest.mark.parametrize(
+    ("rate", "crawl_delay", "delay"), [(None, 0, 0), (2, 0, 0.5), (None, 3, 3), (2, 3, 3), (0.1, 3, 10)]
+)
+def test_the_slower_of_rate_and_crawl_delay_spaces_the_requests(rate, crawl_delay, delay):
+    robots = f"User-agent: *\nCrawl-delay: {crawl_delay}"
+    log = simulate(lambda dispatcher: dispatcher.submit(jobs(ORIGIN, 20)), robots, rate=rate)
+    gaps = [later[0] - earlier[0] for earlier, later in pairwise(log)]
+    assert gaps == pytest.approx([delay] * 19, abs=0.011)
+
+
+def test_a_slow_host_does_not_slow_another():
+    log = simulate(
+        lambda dispatcher: dispatcher.submit(jobs(ORIGIN, 5) + jobs(OTHER, 50, first=6)),
+        "User-agent: *\nCrawl-delay: 9",
+    )
+    assert max(moment for moment, url, _ in log if url.startswith(OTHER)) < 1 < 36 <= log[-1][0]
+
+
+def test_a_host_with_no_work_does_not_draw_more_from_the_frontier():
+    def script(dispatcher):
+        dispatcher.submit(jobs(ORIGIN, 100))
+        assert dispatcher.room([ORIGIN, OTHER]) == 0
+
+    simulate(script)
+
+
+def test_many_hosts_with_one_connection_each_use_every_worker():
+    def script(dispatcher):
+        dispatcher.submit([Job(number, f"https://host{number}.example/") for number in range(1, 41)])
+
+    assert sorted(Counter(worker for _, _, worker in simulate(script, concurrency=1)).values()) == [20, 20]
+
+
+# On sockets
 
 
 def test_concurrency_is_a_ceiling_for_all_workers_together(serve, crawl):
@@ -74,10 +251,13 @@ def test_concurrency_is_a_ceiling_for_all_workers_together(serve, crawl):
     assert len(crawl(site, concurrency=5, workers=3).listed) == 81 and 2 <= max(seen) <= 5
 
 
-def test_crawl_delay_sets_the_pace(serve, out):
-    site, said = serve(hub(["/a"]) | {"/robots.txt": plain("User-agent: *\nCrawl-delay: 0.05")}), []
-    api.crawl(site.url, api.Options(out=out), on_progress=lambda progress: said.append(progress.message))
-    assert "robots.txt asks for 0.05 s between requests." in said
+@pytest.mark.parametrize(("rate", "robots"), [(10, ""), (None, "User-agent: *\nCrawl-delay: 0.1")])
+def test_rate_and_crawl_delay_reach_the_server(serve, out, rate, robots):
+    paths, said = numbered("p", 8), []
+    site = serve(hub(paths) | {"/robots.txt": plain(robots)})
+    api.crawl(site.url, api.Options(out=out, rate=rate), on_progress=lambda progress: said.append(progress.message))
+    assert site.requests[-1].time - site.requests[1].time > 0.1 * len(paths)
+    assert ("robots.txt asks for 0.1 s between requests." in said) == bool(robots)
 
 
 @pytest.mark.parametrize("refusal", [plain("", 429), plain("", 503, (("Retry-After", "1"),))])
@@ -96,9 +276,26 @@ def test_a_host_that_asks_for_an_hour_ends_the_run(crawl):
         crawl({"/": page(*paths)} | dict.fromkeys(paths, plain("", 429, (("Retry-After", "3600"),))))
 
 
-def test_a_streak_of_challenges_names_the_protection(serve, crawl):
-    site = serve({"/": page(*numbered("p", 200)), "/robots.txt": plain("")})
-    site.routes["*"] = plain("Just a moment", 403, (("cf-mitigated", "challenge"),))
-    with pytest.raises(api.JobError, match="Cloudflare"):
-        crawl(site)
-    assert len(site.requests) < 50
+def test_a_rate_limit_is_learnt_and_loses_no_page(serve, crawl):
+    paths, served, refused, lock = numbered("p", 150), [], [], threading.Lock()
+
+    def limited(request):
+        with lock:
+            if sum(moment > request.time - 1 for moment in served[-40:]) >= 40:
+                refused.append(request)
+                return plain("", 429)
+            served.append(request.time)
+        return page()
+
+    assert crawl({"/": page(*paths)} | dict.fromkeys(paths, limited)).listed == {"/", *paths}
+    assert 0 < len(refused) < 60
+
+
+def test_the_log_has_each_request_and_change_of_pace_and_no_secret(serve, out):
+    site = serve(hub(["/a", "/b"]) | {"/b": in_turn(plain("", 429, (("Retry-After", "0"),)), page())})
+    url = site.url.replace("//", "//ann:hunter2@")
+    log = sitechart("crawl", url, "--out", out, "--verbose", "--header", "X-Key: sesame").stderr
+    assert all(f"GET {site.origin}{path}: HTTP 200" in log for path in ("/", "/a", "/b"))
+    assert "/robots.txt: HTTP 404" in log and "/b: HTTP 429" in log and "pausing for" in log
+    assert "hunter2" not in log and "sesame" not in log
+    assert "GET" not in sitechart("crawl", url, "--out", out).stderr

@@ -1,0 +1,287 @@
+"""A site that goes down or shuts us out is no result. A site with broken pages is one."""
+
+import asyncio
+import itertools
+import time
+from types import SimpleNamespace
+
+import pytest
+
+from crawler import api, limits
+from crawler.crawl.workers.incidents import IncidentWatch
+from crawler.crawl.workers.messages import Job, Result
+from crawler.crawl.workers.signs import is_from_cache, outline_of
+from crawler.model.pages import ContentKind, PageData, ParseResult
+from loopback import hub, numbered, page, plain, redirect, urlset
+from results import contents
+
+SITE = "https://garden.example"
+PATHS = numbered("p", 80)
+
+
+# The watch, with no socket
+
+
+def html(outline, title=None, from_cache=False, etag=""):
+    data = PageData(200, kind=ContentKind.HTML, title=title or f"Title {outline}", etag=etag)
+    return Result(0, ParseResult(data), outline=outline, from_cache=from_cache)
+
+
+def status(code):
+    return Result(0, ParseResult(PageData(code)))
+
+
+class Bench:
+    """A watch whose start page has outline 1. The URL /N has the id N, and is sent after the last one has arrived."""
+
+    def __init__(self):
+        self.watch, self.clock, self.requested = IncidentWatch(), itertools.count(1), []
+        self.watch.trust(Job(0, SITE + "/"), html(1))
+
+    def arrive(self, result, etag=""):
+        """Gives the ids that are passed on."""
+        now = next(self.clock)
+        result = Result(now, result.reading, outline=result.outline, from_cache=result.from_cache)
+        released = self.watch.observe(SimpleNamespace(sent=now - 0.5), Job(now, f"{SITE}/{now}", etag), result, now)
+        return [each.id for each in released]
+
+    def check(self, respond):
+        async def request(job):
+            self.requested.append((job.spelling or job.url).removeprefix(SITE))
+            assert job.no_cache
+            return respond(self.requested[-1])
+
+        return asyncio.run(self.watch.check(request))
+
+    def clear(self):
+        return [each.id for each in self.watch.clear(before=next(self.clock))]
+
+
+@pytest.fixture
+def bench():
+    return Bench()
+
+
+def test_a_repeat_is_held_until_a_healthy_page_follows(bench):
+    assert [bench.arrive(each) for each in (status(403), status(403), html(7))] == [[1], [], [2, 3]]
+    assert not bench.watch.is_due
+
+
+@pytest.mark.parametrize("no_proof", [status(304), html(7, from_cache=True), status(200)], ids=["304", "cache", "file"])
+def test_what_outlives_an_outage_clears_nothing(bench, no_proof):
+    assert [bench.arrive(each) for each in (status(502), status(500), no_proof)] == [[1], [], [3]]
+
+
+def test_a_changed_canary_withdraws_what_was_passed_on(bench):
+    for result in (html(7), html(8), *[status(403)] * limits.INCIDENT_STREAK):
+        bench.arrive(result)
+    assert bench.watch.is_alarmed
+    incident = bench.check(lambda _: status(403))
+    assert (incident.description, bench.requested) == ("HTTP 403", ["/1", "/"])  # /2 itself is not confirmed
+    assert bench.watch.withdraw(incident) == [3] and len(bench.watch.take_held()) == limits.INCIDENT_STREAK - 1
+
+
+def test_one_canary_that_was_deleted_meanwhile_is_no_incident(bench):
+    for result in (html(7), html(8), *[status(404)] * 5):
+        bench.arrive(result)
+    assert bench.check(lambda path: html(1) if path == "/" else status(404)) is None
+    assert bench.clear() == [4, 5, 6, 7]
+
+
+def test_a_canary_from_a_cache_is_requested_past_it(bench):
+    for _ in range(5):
+        bench.arrive(status(502))
+    assert bench.check(lambda path: status(502) if "?" in path else html(1, from_cache=True))
+
+
+def test_a_page_that_answered_304_is_a_canary_by_its_validator(bench):
+    bench.arrive(status(304), etag='"a"')
+    for _ in range(5):
+        bench.arrive(html(9))
+    assert bench.check(lambda _: html(9, etag='"a"')) is None
+    assert bench.check(lambda _: html(9))
+
+
+def test_a_fact_costs_ever_fewer_checks_and_is_not_held_again(bench):
+    checks = passed = 0
+    for _ in range(2000):
+        passed += len(bench.arrive(status(404)))
+        if bench.watch.is_due:
+            assert bench.check(lambda path: html(1) if path == "/" else status(404)) is None
+            passed += len(bench.clear())
+            checks += 1
+    assert passed == 2000 and checks <= 20
+
+
+def test_an_outline_disregards_echoes_and_tokens():
+    def outline(path, title, *links):
+        return outline_of(SITE + path, ParseResult(PageData(title=title), [SITE + link for link in links]))
+
+    menu = ("/a", "/b", "/c", "/d")
+    assert outline("/x", "Verify /x (#8f3a)", "/v/k1") == outline("/y%20z", "Verify /y z (#77b0)", "/v/k2")
+    assert outline("/x", "Wait", *menu, "/in?next=/x") == outline("/y", "Wait", *menu, "/in?next=/y")
+    assert outline("/x", "Roses", *menu) != outline("/y", "Tulips", *menu) != outline("/y", "Tulips", *menu, "/e")
+
+
+def test_cache_headers():
+    assert all(
+        is_from_cache([each]) for each in [("age", "12"), ("x-cache", "MISS, HIT"), ("cf-cache-status", "STALE")]
+    )
+    assert not is_from_cache([("age", "0"), ("x-cache", "MISS"), ("server", "whitenoise")])
+
+
+# Whole crawls
+
+TOKENS = itertools.count()
+SHUT_OUT = {
+    "401": plain("", 401),
+    "403": plain("Forbidden", 403),
+    "404": plain("", 404),
+    "502": plain("Bad gateway", 502),
+    "no response": lambda request: None,
+    "login": lambda request: redirect(f"/login?next={request.path}", 302),
+    "captcha": page(title="Are you human?", text="Solve this."),
+    "captcha with a token": lambda request: page(
+        f"/verify/{next(TOKENS)}", title=f"Checking {request.path} #{next(TOKENS)}", text=f"Ray {next(TOKENS):x}"
+    ),
+}
+
+
+@pytest.fixture(autouse=True)
+def _short_patience(monkeypatch):
+    monkeypatch.setattr(limits, "INCIDENT_SECONDS", 0.3)
+
+
+@pytest.fixture
+def failing(serve):
+    """A site that gives one response to everything but `spared`, from its `after`th request while `site.is_down()`."""
+
+    def start(routes, response, after, spared=("/login",)):
+        def route(request):
+            is_down = len(site.requests) > after and site.is_down() and request.path not in spared
+            answer = response if is_down else routes.get(request.path.partition("?_=")[0], plain("", 404))
+            return answer(request) if callable(answer) else answer
+
+        site = serve({"*": route})
+        site.is_down = lambda: True
+        return site
+
+    return start
+
+
+@pytest.mark.parametrize("kind", SHUT_OUT)
+def test_a_crawl_that_is_shut_out_fails_and_resumes_right(failing, crawl, out, tmp_path, kind):
+    routes = hub(PATHS) | {path: page(path + "/more") for path in PATHS} | {f"{path}/more": page() for path in PATHS}
+    site = failing(routes | {"/login": page(title="Log in")}, SHUT_OUT[kind], after=50)
+    with pytest.raises(api.JobError, match="pages that worked earlier.*resume"):
+        crawl(site)
+    assert not (out / "sitemaps").exists()
+
+    site.is_down = lambda: False
+    resumed = crawl(site)
+    assert len(site.asked(PATHS[5])) == 1 and resumed.listed == set(routes) and not resumed.reasons
+    assert contents(resumed.folder) == contents(crawl(site, out=tmp_path / "unbroken").folder)
+
+
+@pytest.mark.parametrize("kind", ["403", "502", "login", "captcha"])
+def test_an_incident_that_passes_leaves_no_trace(failing, crawl, monkeypatch, kind):
+    monkeypatch.setattr(limits, "INCIDENT_SECONDS", 30)
+    routes = hub(PATHS) | {path: page(path + "/more") for path in PATHS} | {f"{path}/more": page() for path in PATHS}
+    site = failing(routes, SHUT_OUT[kind], after=50)
+    site.is_down = lambda: time.monotonic() < site.requests[50].time + 0.7
+    result = crawl(site)
+    assert result.listed == set(routes) and not result.reasons and result.summary.complete
+
+
+def test_an_incident_that_is_over_before_the_canary_is_noticed(serve, crawl):
+    refusals = iter(range(12))
+    routes = {path: lambda _: page() if next(refusals, None) is None else plain("", 403) for path in PATHS[40:]}
+    assert crawl(hub(PATHS) | routes).listed == {"/", *PATHS}
+
+
+@pytest.mark.parametrize("kind", ["403", "login", "captcha"])
+def test_an_incident_on_the_very_last_page_is_caught_at_the_end(failing, crawl, kind):
+    routes = {"/": page("/a"), "/a": page("/b"), "/b": page("/c"), "/c": page(), "/login": page(title="Log in")}
+    site = failing(routes, SHUT_OUT[kind], after=0)
+    site.is_down = lambda: bool(site.asked("/b"))
+    with pytest.raises(api.JobError, match="resume"):
+        crawl(site)
+    site.is_down = lambda: False
+    assert crawl(site).listed == {"/", "/a", "/b", "/c"}
+
+
+def test_a_cached_home_page_does_not_hide_an_outage(failing, crawl):
+    with pytest.raises(api.JobError, match="HTTP 500"):
+        crawl(failing(hub(PATHS), plain("No database", 500), after=40, spared=["/"]))
+
+
+def test_a_fallen_server_is_left_alone(failing, crawl):
+    site = failing(hub(numbered("p", 900)), SHUT_OUT["502"], after=60)
+    with pytest.raises(api.JobError, match="502"):
+        crawl(site, retries=2)
+    assert len(site.requests) < 400
+
+
+def test_an_outage_removes_no_published_url(failing, crawl, out):
+    routes = {path: page("/", headers=(("ETag", '"1"'),)) for path in PATHS} | {"/": page(*PATHS)}
+    site = failing(routes, redirect("/maintenance", 302), after=0)
+    site.is_down = lambda: False
+    before = contents(crawl(site).folder)
+    site.requests.clear()
+    site.is_down = lambda: len(site.requests) > 70
+    with pytest.raises(api.JobError, match="a redirect to .*/maintenance"):
+        crawl(site)
+    assert contents(out / "sitemaps") == before
+
+
+def test_sitemaps_that_an_incident_hid_are_read_on_resuming(failing, crawl):
+    routes = hub(PATHS) | {"/sitemap.xml": urlset("/", "/lone"), "/lone": page()}
+    site = failing(routes, SHUT_OUT["403"], after=2)
+    with pytest.raises(api.JobError):
+        crawl(site)
+    site.is_down = lambda: False
+    assert crawl(site).found("orphan") == {"/lone"}
+
+
+def test_running_out_of_time_in_an_incident_publishes_nothing(failing, crawl, monkeypatch):
+    monkeypatch.setattr(limits, "INCIDENT_SECONDS", 60)
+    with pytest.raises(api.JobError, match="had not recovered when --max-time"):
+        crawl(failing(hub(PATHS), SHUT_OUT["403"], after=20), max_time=4)
+
+
+def test_a_url_that_gets_us_banned_each_time_is_named(failing, crawl, monkeypatch):
+    monkeypatch.setattr(limits, "INCIDENT_SECONDS", 30)
+    site = failing({"/": page("/a"), "/a": page("/honeypot")}, SHUT_OUT["403"], after=0)
+    site.is_down = lambda: any(request.path == "/honeypot" for request in site.requests[-3:])
+    with pytest.raises(api.JobError, match=r"/honeypot\. Try --exclude"):
+        crawl(site)
+
+
+@pytest.mark.parametrize("fact", ["403", "404", "502", "login", "captcha"])
+def test_many_urls_that_always_give_one_response_are_a_fact_and_cost_little(serve, crawl, fact):
+    dead = numbered("dead", 300)
+    site = serve(hub(PATHS, *dead) | dict.fromkeys(dead, SHUT_OUT[fact]))
+    result = crawl(site, exclude="/login")
+    assert result.listed >= {"/", *PATHS} and set(dead) <= set(result.pages)
+    assert sum(request.headers["Pragma"] == "no-cache" for request in site.requests) <= 16
+
+
+def test_scattered_404s_cost_next_to_nothing(serve, crawl):
+    site = serve(hub(PATHS) | dict.fromkeys(PATHS[::8], plain("", 404)))
+    assert len(crawl(site).reasons) == 10
+    assert sum(request.headers["Pragma"] == "no-cache" for request in site.requests) <= 2
+
+
+@pytest.mark.parametrize(
+    ("protection", "code", "header"),
+    [
+        ("Cloudflare", 403, ("cf-mitigated", "challenge")),
+        ("Vercel", 403, ("x-vercel-mitigated", "challenge")),
+        ("SiteGround", 202, ("sg-captcha", "challenge")),
+    ],
+)
+def test_a_streak_of_challenges_names_the_protection(serve, crawl, protection, code, header):
+    site = serve(hub(numbered("p", 200)) | dict.fromkeys(numbered("p", 200)[3:], plain("Wait", code, (header,))))
+    with pytest.raises(api.JobError, match=protection):
+        crawl(site)
+    assert len(site.requests) < 60
