@@ -1,5 +1,7 @@
 """Sitemaps on another host, several hosts, subdomains, and staging."""
 
+import socket
+
 import pytest
 
 from crawler import api, limits
@@ -83,15 +85,17 @@ def test_one_host_in_trouble_does_not_stop_the_others(serve, crawl, out, monkeyp
     blog, paths = serve({"*": route}), numbered("p", 20)
     result = crawl(hub(paths, blog.url), allow_host=[blog.origin])
     assert all(result.pages[path]["included"] for path in paths) and not result.summary.complete
-    assert len(blog.requests) < 150 and not any("post" in url for url in result.found("broken-link"))
+    given_up = {url for url, row in result.pages.items() if row["error"] == "host-down"}
+    assert len(blog.requests) < 150 and given_up and not given_up & result.found("broken-link")
     with open_store(out, write=False) as store:
         assert store.crawl.get().hosts_down == (blog.url,)
 
 
-def test_subdomains_join_as_links_reach_them(serve, out):
-    """The names exist only at the proxy, which is a mock."""
-    www, blog, shop = (f"http://{name}.garden.localhost" for name in ("www", "blog", "shop"))
-    others = ["http://old.garden.localhost/", "http://notgarden.localhost/"]
+def test_subdomains_join_as_links_reach_them(serve, out, monkeypatch):
+    """The names exist only at the proxy, which is a mock, and are never looked up."""
+    monkeypatch.setattr(socket, "getaddrinfo", lambda *_, **__: [(0, 0, 0, "", ("127.0.0.1", 0))])
+    www, blog, shop = (f"http://{name}.garden.example" for name in ("www", "blog", "shop"))
+    others = ["http://old.garden.example/", "http://notgarden.example/"]
     proxy = serve({
         f"{www}/": page(f"{blog}/post", *others),
         f"{blog}/robots.txt": plain(f"User-agent: *\nDisallow: /draft\nSitemap: {blog}/map.xml"),

@@ -15,6 +15,7 @@ from crawler.config import Options, is_url, pairs
 from crawler.crawl.frontier.frontier import conditional, extraction_key
 from crawler.crawl.hosts import SiteHosts, first_config
 from crawler.crawl.sources import seeds
+from crawler.crawl.sources.lists import read_lists
 from crawler.crawl.sources.read import read_sources
 from crawler.crawl.start import Start, StartUrlResolver, extraction_options, identity_of, site_of
 from crawler.crawl.walks import Walks
@@ -54,12 +55,12 @@ class Coordinator:
     async def run(self, pool: Pool) -> Crawl:
         options = self._options
         deadline = options.max_time and asyncio.get_running_loop().time() + options.max_time
-        listed = seeds.read(options.seed)
+        lists = read_lists(self._url, options)
         async with Dispatcher(pool, options, self._say) as dispatcher:
             self._progress(Progress("starting"))
             hosts, start = await self._find_start(dispatcher)
             crawl = await self._resumed_or_new(hosts, start)
-            own, others = seeds.resolve(listed, hosts.site, Normaliser(options.drop_param))
+            own, others = seeds.resolve(lists.seeds, hosts.site, Normaliser(options.drop_param))
             if others:
                 self._say(f"{len(others):,} of the seeds are not on this site and are left out, such as {others[0]}")
             crawl = replace(crawl, seeds=tuple(self._store.urls.intern(own)))
@@ -67,7 +68,8 @@ class Coordinator:
                 options = dataclasses.replace(options, sitemap=(*options.sitemap, start.sitemap))
 
             async def read(scope: Scope) -> SitemapImport:
-                return await read_sources(self._store, dispatcher, scope, options, self._progress)
+                linked = start.page.sitemaps
+                return await read_sources(self._store, dispatcher, scope, options, self._progress, lists, linked)
 
             walks = Walks(self._store, dispatcher, hosts, options, self._progress, crawl, start.responses, read)
             return await walks.run(deadline)

@@ -76,7 +76,8 @@ class Visitor:
         if actions.is_unsafe_with_login(job.spelling or job.url):
             result = await self._visit(replace(job, anonymous=True, cookies=public_cookies or {}), delay)
             page = result.reading.facts
-            if page.unavailable or page.status in (200, 304):
+            is_refused = page.login or (not page.unavailable and (page.status or 0) >= 400)
+            if not is_refused:
                 return result
             return Result(job.id, ParseResult(PageData(page.status, private=True)), result.latency)
         if public_cookies is None:
