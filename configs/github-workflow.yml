@@ -16,12 +16,12 @@ jobs:
       SITE_URL: ${{ vars.SITE_URL }}
       SOURCE: ${{ vars.SITECHART_SOURCE }}
     steps:
-      - uses: actions/setup-python@v5
+      - uses: actions/setup-python@v6
         with:
           python-version: "3.13"
       - run: pip install "git+$SOURCE"
-      # Without the folder of the last run there is no lastmod history and no collapse guard.
-      - uses: actions/cache/restore@v4
+      # Without the folder of the last run there is no lastmod history and nothing to guard against losses.
+      - uses: actions/cache/restore@v5
         with:
           path: sitechart-out
           key: sitechart-${{ github.run_id }}-${{ github.run_attempt }}
@@ -30,14 +30,14 @@ jobs:
         env:
           SITECHART_BASIC_AUTH: ${{ secrets.SITECHART_BASIC_AUTH }}
       - if: always()
-        uses: actions/cache/save@v4
+        uses: actions/cache/save@v5
         with:
           path: sitechart-out
           key: sitechart-${{ github.run_id }}-${{ github.run_attempt }}
       - if: always() && hashFiles('sitechart-out/report/summary.md') != ''
         run: cat sitechart-out/report/summary.md >> "$GITHUB_STEP_SUMMARY"
       - if: always()
-        uses: actions/upload-artifact@v4
+        uses: actions/upload-artifact@v7
         with:
           name: sitechart
           path: |

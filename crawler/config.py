@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from crawler import __version__, limits
-from crawler.errors import UsageError
+from crawler.errors import UsageError, without_logins
 from crawler.findings import FindingCode, Severity
 
 CHANGEFREQS = ("always", "hourly", "daily", "weekly", "monthly", "yearly", "never")
@@ -60,11 +60,18 @@ def _text(pattern: str = r"[^\x00-\x1f\ud800-\udfff]+", expected: str = "one lin
 
 
 _line = _text()
-_url = _text(r"(?i)https?://[^\s/?#]\S*", "a URL that starts with http:// or https://")
+_endpoint = _text(r"(?i)https?://[^\s/?#]\S*", "a URL that starts with http:// or https://")
+
+
+def _url(value: Any) -> str:
+    """A URL that may be stored or printed, so it loses any login. An endpoint is neither, and keeps it."""
+    return without_logins(_endpoint(value))
 
 
 def _path(value: Any) -> str:
-    return os.path.expanduser(_line(os.fspath(value) if isinstance(value, os.PathLike) else value))  # noqa: PTH111
+    """A file's name or, where the option allows one, a URL."""
+    text = _line(os.fspath(value) if isinstance(value, os.PathLike) else value)
+    return without_logins(text) if is_url(text) else os.path.expanduser(text)  # noqa: PTH111
 
 
 def _regex(value: Any) -> str:
@@ -79,19 +86,17 @@ def _pair(left: Check, right: Check, optional: bool = False) -> Check:
         name, equals, rest = _line(value).partition("=")
         if not equals and not optional:
             raise ValueError("expected two parts joined by =")
-        left(name)
-        if equals:
-            right(rest)
-        return str(value)
+        return str(left(name) + equals + (right(rest) if equals else ""))
 
     return check
 
 
-def _choice(*words: str) -> Check:
+def _choice(*words: str, expected: str = "") -> Check:
+    """`expected` describes the words, where they are too many to list."""
+
     def check(value: Any) -> str:
         if value not in words:
-            expected = f"expected {', '.join(words)}" if FindingCode.ORPHAN not in words else "not a finding code"
-            raise ValueError(expected + suggest(str(value), words))
+            raise ValueError(f"expected {expected or ', '.join(words)}" + suggest(str(value), words))
         return str(value)
 
     return check
@@ -124,7 +129,7 @@ def _option(default: Any, *declaration: Any, **flags: Any) -> Any:
 
 
 _READERS = "validate urls"
-_STORED = "build explain diff export rollback"
+_STORED = "build explain diff export rollback history query"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -133,28 +138,29 @@ class Options:
 
     # fmt: off
     out: str | Path = _option(
-        "sitechart-out", "Where", "DIR", _path, "Folder for the set, the report and the state", _STORED,
+        "sitechart-out", "Where", "DIR", _path, "Folder for the generated sitemaps, the report and the state", _STORED,
         remembered=False)
     publish_dir: str | Path | None = _option(
-        None, "Where", "DIR", _path, "Put the set here, such as in the web root, and not in OUT/sitemaps", "build")
+        None, "Where", "DIR", _path, "Put the sitemaps here, such as in the web root, not in OUT/sitemaps",
+        "build")
     public_url: str | None = _option(
         None, "Where", "URL", _url, "Crawl a staging site, but write the addresses of this public one", scope=True,
         remembered=False)
     staging: bool = _option(
         False, "Where", "", _switch, "Disregard a site-wide noindex header or `Disallow: /`", scope=True)
     sitemap_url: str | None = _option(
-        None, "Where", "URL", _url, "The folder that the set will be served from, if not the site's own", "build")
+        None, "Where", "URL", _url, "The folder that will serve the sitemaps, if not the site's own", "build")
 
     include: Sequence[str] = _option(
-        (), "Scope", "REGEX", _regex, "Crawl only the start URL and URLs in which this is found", "build", scope=True)
+        (), "Scope", "REGEX", _regex, "Crawl only the start URL and the URLs that match", "build", scope=True)
     exclude: Sequence[str] = _option(
-        (), "Scope", "REGEX", _regex, "Do not crawl URLs in which this is found", "build", scope=True)
+        (), "Scope", "REGEX", _regex, "Do not crawl the URLs that match", "build", scope=True)
     seed: Sequence[str] = _option(
-        (), "Scope", "FILE|URL", _path, "One more start URL, or a text or CSV file of them", scope=True,
-        remembered=False)
+        (), "Scope", "FILE|URL", _path, "One more start URL, or a list of them: text, CSV, a workbook or a ZIP",
+        scope=True, remembered=False)
     allow_host: Sequence[str] = _option(
         (), "Scope", "HOST[:PORT]", _text(r"(?:https?://)?[^\s/?#@*]+/?", "a host name"),
-        "Crawl this host too, and write a set for it", scope=True)
+        "Crawl this host too, and write sitemaps for it", scope=True)
     subdomains: bool = _option(
         False, "Scope", "", _switch, "Also crawl the subdomains that the site links to, and write sitemaps for each",
         scope=True)
@@ -165,21 +171,21 @@ class Options:
     max_time: float | None = _option(
         None, "Scope", "SECONDS", _number(float, 0.001), "Stop crawling after this long")
     ignore_robots: bool = _option(
-        False, "Scope", "", _switch, "Fetch what robots.txt forbids; what it forbids Googlebot still stays unlisted",
-        scope=True)
+        False, "Scope", "", _switch,
+        "Crawl what robots.txt forbids. URLs that it forbids Googlebot still stay out of the sitemaps", scope=True)
     follow_nofollow: bool = _option(
         False, "Scope", "", _switch, "Follow nofollow links too", scope=True)
     drop_param: Sequence[str] = _option(
         (), "Scope", "NAME", _line, "Remove this query parameter from URLs; * matches any text")
 
     concurrency: int = _option(
-        8, "Pace", "N", _number(int, 1, 10_000), "Most requests at one time")
+        8, "Pace", "N", _number(int, 1, 10_000), "The most requests at one time")
     rate: float | None = _option(
-        None, "Pace", "N", _number(float, 0.001), "Most requests a second to each host, evenly spaced")
+        None, "Pace", "N", _number(float, 0.001), "The most requests a second to each host, evenly spaced")
     timeout: float = _option(
         30.0, "Pace", "SECONDS", _number(float, 0.001), "Time allowed for a whole response", _READERS)
     retries: int = _option(
-        2, "Pace", "N", _number(int, 0, 20), "More tries after a failure that may pass")
+        2, "Pace", "N", _number(int, 0, 20), "Retries after a timeout, a lost connection or a server error")
     workers: int | None = _option(
         None, "Pace", "N", _number(int, 1, 1000), "Worker processes; by default two, and more under load")
 
@@ -193,28 +199,31 @@ class Options:
         f"Mozilla/5.0 (compatible; sitechart/{__version__})", "Access", "TEXT", _line,
         "The User-Agent header; the robots.txt token stays `sitechart`", _READERS)
     proxy: str | None = _option(
-        None, "Access", "URL", _url, "Send every request through this HTTP proxy", _READERS, secret=True)
+        None, "Access", "URL", _endpoint, "Send every request through this HTTP proxy", _READERS, secret=True)
     ca_file: str | Path | None = _option(
         None, "Access", "FILE", _path, "Also trust the certificates in this PEM file", _READERS, remembered=False)
-
     insecure: bool = _option(
         False, "Access", "", _switch, "Do not check the certificates of the hosts that you name", _READERS)
+
     sitemap: Sequence[str] = _option(
         (), "Compare", "FILE|URL", _path, "Compare with this sitemap in place of the discovered ones", scope=True,
         remembered=False)
     orphans: str = _option(
-        "keep", "Compare", "keep|drop", _choice("keep", "drop"), "Whether healthy orphans stay in the set", "build")
+        "keep", "Compare", "keep|drop", _choice("keep", "drop"), "Whether working orphan pages stay in the sitemaps",
+        "build")
     only_listed: bool = _option(
-        False, "Compare", "", _switch, "Check the listed URLs and seeds, and follow no links", scope=True)
+        False, "Compare", "", _switch,
+        "Follow no links: check the seeds if there are any, else the URLs in the sitemaps", scope=True)
     moved_from: str | None = _option(
-        None, "Compare", "URL", _url, "Follow every URL that this old site lists to where it ends", scope=True,
-        remembered=False)
-    map: Sequence[str] = _option(
-        (), "Compare", "OLD=NEW", _pair(_url, _url), "The same before launch: ask for the old site's URLs at NEW",
+        None, "Compare", "FILE|URL", _path, "Check the redirects of this old site, or of the old URLs in this list",
         scope=True, remembered=False)
+    map: Sequence[str] = _option(
+        (), "Compare", "OLD=NEW", _pair(_url, _url),
+        "Check a migration before launch: request the URLs of the site OLD from the site NEW", scope=True,
+        remembered=False)
 
     omit: Sequence[str] = _option(
-        (), "Sitemaps", "REGEX", _regex, "Crawl these URLs, but do not list them", "build")
+        (), "Sitemaps", "REGEX", _regex, "Crawl these URLs, but leave them out of the sitemaps", "build")
     keep: Sequence[str] = _option(
         (), "Sitemaps", "REGEX", _regex, "List these URLs even if they look like filters, copies or a trap", "build")
     section: Sequence[str] = _option(
@@ -230,7 +239,7 @@ class Options:
     gzip: bool = _option(
         False, "Sitemaps", "", _switch, "Compress the section files", "build")
     hreflang: bool = _option(
-        True, "Sitemaps", "", _switch, "Write sound hreflang pairs", "build")
+        True, "Sitemaps", "", _switch, "Write the valid hreflang pairs", "build")
     images: bool = _option(
         False, "Sitemaps", "", _switch, "List each page's images", "build")
     videos: bool = _option(
@@ -247,25 +256,28 @@ class Options:
         False, "Sitemaps", "", _switch, "Also write sitemap.html, a page for visitors", "build")
 
     fail_on: Sequence[str] = _option(
-        (), "Runs", "SEVERITY|CODE", _choice(*Severity, *FindingCode, "never"),
-        "Exit 3 and publish nothing if there is such a finding, or a graver one", "build validate")
+        (), "Runs", "SEVERITY|CODE",
+        _choice(*Severity, *FindingCode, "never", expected="error, warning, notice, never or a finding code"),
+        "Exit 3 and publish nothing if there is such a finding, or a more severe one", "build validate")
     ignore_finding: Sequence[str] = _option(
-        (), "Runs", "CODE[=REGEX]", _pair(_choice(*FindingCode), _regex, optional=True),
+        (), "Runs", "CODE[=REGEX]", _pair(_choice(*FindingCode, expected="a finding code"), _regex, optional=True),
         "Leave out this finding, everywhere or for these URLs", "build validate")
     max_loss: float = _option(
-        20.0, "Runs", "PERCENT", _number(float, 0, 100), "Refuse a set that shrank by more than this", "build")
+        20.0, "Runs", "PERCENT", _number(float, 0, 100), "Do not publish sitemaps that lose more of the URLs than this",
+        "build")
     force: bool = _option(
-        False, "Runs", "", _switch, "Publish a set even though it collapsed", "build", remembered=False)
+        False, "Runs", "", _switch, "Publish despite a large loss or growth, or after a rollback", "build",
+        remembered=False)
     dry_run: bool = _option(
         False, "Runs", "", _switch, "Write the report and show the changes, but publish nothing", "build",
         remembered=False)
     after_publish: str | None = _option(
-        None, "Runs", "COMMAND", _line, "Run this shell command after publishing, such as an upload", "build",
-        remembered=False)
+        None, "Runs", "COMMAND", _line, "Run this shell command after publishing, such as an upload",
+        "build rollback", remembered=False)
     notify: str | None = _option(
-        None, "Runs", "URL", _url, "Post the run's status to this webhook", "build", secret=True)
+        None, "Runs", "URL", _endpoint, "Post the run's status to this webhook", "build", secret=True)
     notify_on: str = _option(
-        "problem", "Runs", "problem|always", _choice("problem", "always"), "When to post it", "build")
+        "problem", "Runs", "problem|always", _choice("problem", "always"), "When to post to the webhook", "build")
     verbose: bool = _option(
         False, "Runs", "", _switch, "Log each request and each change of pace", "build validate urls",
         remembered=False)
@@ -279,15 +291,16 @@ class Options:
         None, "Runs", "KEY", _text(r"[A-Za-z0-9-]{8,128}", "8 to 128 letters, digits or hyphens"),
         "Tell IndexNow what changed, with this key", secret=True)
     indexnow_endpoint: str = _option(
-        "https://api.indexnow.org/indexnow", "Runs", "URL", _url, "Where to tell it", remembered=False)
+        "https://api.indexnow.org/indexnow", "Runs", "URL", _endpoint, "The IndexNow service to tell",
+        remembered=False)
 
     render: bool = _option(
         False, "Scale", "", _switch, "Run each page's scripts in Chromium")
     render_match: Sequence[str] = _option(
         (), "Scale", "REGEX", _regex, "Run scripts only on these URLs")
     chromium: str | Path | None = _option(
-        None, "Scale", "FILE", _path, "The browser to use; by default the one on PATH, else Playwright's",
-        remembered=False)
+        None, "Scale", "FILE", _path,
+        "The browser to use; by default an installed Chromium, Chrome or Edge, else Playwright's", remembered=False)
     ray: str | None = _option(
         None, "Scale", "ADDRESS", _line, "Run the workers on this Ray cluster, or `local`", remembered=False)
     # fmt: on
@@ -312,9 +325,12 @@ class Options:
         return [getattr(self, name) for name, option in OPTIONS.items() if option.scope]
 
     def remembered(self) -> dict[str, Any]:
-        """What `build` starts from."""
+        """What `build` starts from, in whatever folder it is run."""
         kept = {name for name, option in OPTIONS.items() if option.remembered and not option.secret}
-        return {name: value for name, value in self.changed().items() if name in kept}
+        values = {name: value for name, value in self.changed().items() if name in kept}
+        if self.publish_dir:
+            values["publish_dir"] = str(Path(self.publish_dir).absolute())
+        return values
 
     def changed(self) -> dict[str, Any]:
         """The options that differ from their defaults."""
@@ -345,7 +361,8 @@ def _checked(name: str, option: Option, value: Any) -> Any:
     try:
         return option.check(value)
     except ValueError as error:
-        shown = "" if option.secret else f" {value!r}"
+        may_hold_login = "@" in str(value) and any(word in option.metavar for word in ("URL", "HOST", "OLD=NEW"))
+        shown = "" if option.secret or may_hold_login or name == "after_publish" else f" {value!r}"
         raise UsageError(f"--{spelt(name)}{shown}: {error}") from None
 
 

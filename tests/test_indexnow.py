@@ -4,9 +4,10 @@ import json
 
 import pytest
 
-from loopback import hub, page, plain
+from loopback import hub, page, plain, urlset
 
 KEY = "0123456789abcdef"
+KEY_FILE = {f"/{KEY}.txt": plain(f"\ufeff{KEY}\r\n")}
 
 
 @pytest.fixture
@@ -30,15 +31,15 @@ def announce(crawl, engine):
 
 def test_only_changes_are_sent_and_in_batches(serve, announce, monkeypatch):
     monkeypatch.setattr("crawler.limits.INDEXNOW_BATCH", 2)
-    site = serve(hub(["/edited", "/gone", "/same"]))
+    site = serve(hub(["/edited", "/gone", "/same"]) | KEY_FILE)
     assert announce(site, key=None) == announce(site) == ([], [])
-    site.routes = hub(["/edited", "/new", "/same"]) | {"/edited": page(text="Changed")}
+    site.routes = hub(["/edited", "/new", "/same"]) | {"/edited": page(text="Changed")} | KEY_FILE
     assert announce(site) == ([["/edited", "/gone"], ["/new"]], [])
 
 
 @pytest.mark.parametrize(("status", "kept"), [(403, True), (429, True), (500, True), (400, False), (422, False)])
 def test_a_batch_waits_for_the_next_run_if_that_can_help(serve, announce, engine, status, kept):
-    site = serve(hub(["/a"]))
+    site = serve(hub(["/a"]) | KEY_FILE)
     engine.routes["/indexnow"] = plain("", status)
     (warning,) = announce(site)[1]
     assert str(status) in warning and KEY not in warning
@@ -46,5 +47,41 @@ def test_a_batch_waits_for_the_next_run_if_that_can_help(serve, announce, engine
     assert announce(site) == ([["/", "/a"]] * kept, [])
 
 
-def test_nothing_is_sent_for_a_set_that_was_not_published(serve, announce):
+def test_nothing_is_sent_for_sitemaps_that_were_not_published(serve, announce):
     assert announce(serve(hub(["/a"], "/broken")), fail_on="error") == ([], [])
+
+
+def test_a_first_run_announces_only_what_the_sites_sitemap_lacked(serve, announce):
+    site = serve(hub(["/known", "/missed"]) | KEY_FILE | {"/sitemap.xml": urlset("/", "/known")})
+    assert announce(site) == ([["/missed"]], [])
+
+
+def test_urls_wait_for_the_key_file(serve, announce):
+    site = serve(hub(["/a"]) | {f"/{KEY}.txt": page()})
+    warnings = announce(site)[1]
+    assert "/<key>.txt" in warnings[0] and KEY not in " ".join(warnings)
+    site.routes |= KEY_FILE
+    assert [announce(site), announce(site)] == [([["/", "/a"]], []), ([], [])]
+
+
+@pytest.mark.parametrize("folder", ["/", "/docs/"])
+def test_a_folder_crawl_names_the_key_file_only_if_it_lies_in_the_folder(serve, announce, engine, folder):
+    site = serve({"/docs/": page(), f"{folder}{KEY}.txt": plain(KEY)})
+    assert announce(site, start="/docs/") == ([["/docs/"]], [])
+    location = json.loads(engine.requests[0].body).get("keyLocation")
+    assert location == (None if folder == "/" else f"{site.origin}/docs/{KEY}.txt")
+
+
+def test_a_staging_crawl_announces_nothing_then_or_later(serve, announce):
+    site = serve(hub(["/unreleased"]) | KEY_FILE)
+    assert announce(site, staging=True)[0] == announce(site)[0] == []
+
+
+def test_a_dry_run_leaves_its_changes_for_the_real_one(serve, announce):
+    site = serve(hub(["/a"]) | KEY_FILE)
+    assert [announce(site, dry_run=True), announce(site)] == [([], []), ([["/", "/a"]], [])]
+
+
+def test_nothing_is_announced_until_the_upload_has_succeeded(serve, announce):
+    site = serve(hub(["/a"]) | KEY_FILE)
+    assert [announce(site, after_publish=f"exit {code}")[0] for code in (1, 0)] == [[], [["/", "/a"]]]

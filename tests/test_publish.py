@@ -1,4 +1,4 @@
-"""The swap into a web root, with each of its steps failed in turn."""
+"""Publishing into a web root: whose files are whose, and the swap with each of its steps failed in turn."""
 
 import errno
 import itertools
@@ -10,7 +10,8 @@ import sys
 import pytest
 
 from crawler import api
-from loopback import Answer, hub, numbered, plain, urlset
+from crawler.store.state import open_store
+from loopback import Answer, hub, numbered, page, plain, urlset
 from results import contents, entries
 
 BLOG, SHOP = numbered("blog", 12), numbered("shop", 12)
@@ -41,26 +42,99 @@ def test_only_our_own_files_are_touched(serve, crawl, root, out):
     assert contents(root) == theirs | replaced
 
 
-def test_the_replaced_sitemap_is_the_first_baseline(serve, crawl, root):
+def test_the_owners_page_for_visitors_is_neither_replaced_nor_deleted(serve, crawl, root, out):
     site = serve(hub(["/a"]))
-    (root / "sitemap.xml").write_text(urlset(*(site.origin + path for path in numbered("p", 50))).body)
-    assert "fewer than the 50" in crawl(site, publish_dir=root).summary.refusal
+    (root / "sitemap.html").write_text("Mine")
+    assert any(
+        "sitemap.html of its own" in each for each in crawl(site, publish_dir=root, html_sitemap=True).summary.warnings
+    )
+    api.build(out, html_sitemap=False)
+    assert (root / "sitemap.html").read_text() == "Mine"
+    (root / "sitemap.html").unlink()
+    api.build(out, html_sitemap=True)
+    assert site.origin + "/a" in (root / "sitemap.html").read_text()
+    (root / "sitemap.html").write_text("Edited")
+    api.build(out, html_sitemap=False)
+    assert (root / "sitemap.html").read_text() == "Edited"
 
 
-def test_rollback_goes_back_and_forth(serve, crawl, out):
+def test_a_page_for_visitors_that_the_cms_serves_is_not_hidden(crawl, root):
+    crawl(hub(["/sitemap.html"]), publish_dir=root, html_sitemap=True)
+    assert not (root / "sitemap.html").exists()
+
+
+def test_a_large_site_gets_a_page_of_contents(crawl, monkeypatch):
+    monkeypatch.setattr("crawler.publish.html_sitemap._LINKS", 10)
+    files = contents(crawl(hub(BLOG), html_sitemap=True).folder)
+    assert all(name.encode() in files["sitemap.html"] for name in ("sitemap-blog.2.html", "sitemap-pages.1.html"))
+    assert [files[f"sitemap-blog.{part}.html"].count(b"<li>") for part in (1, 2)] == [10, 2]
+
+
+@pytest.mark.parametrize("ours_first", [False, True])
+def test_another_sites_sitemaps_are_not_overwritten(serve, crawl, root, tmp_path, ours_first):
+    ours, theirs = serve(hub(["/a"])), serve(hub(["/b"]))
+    if ours_first:
+        crawl(ours, publish_dir=root)
+    crawl(theirs, publish_dir=root, out=tmp_path / "theirs", force=True)
+    before = contents(root)
+    assert f"another site, {theirs.origin}" in crawl(ours, publish_dir=root).summary.refusal
+    assert contents(root) == before
+
+
+def test_adding_a_host_leaves_the_live_sitemaps_in_place(serve, crawl, root):
+    site, blog = serve(hub(BLOG)), serve(hub(["/post"]))
+    site.routes["/"] = page(*BLOG, blog.url)
+    crawl(site, publish_dir=root)
+    before = contents(root)
+    crawl(site, publish_dir=root, allow_host=blog.origin)
+    assert before.items() < contents(root).items()
+    assert set(entries(root / f"127.0.0.1_{blog.server_port}")) == {blog.url, blog.origin + "/post"}
+
+
+def test_a_host_that_is_down_keeps_its_files_and_stops_no_other(serve, crawl, out, days_pass):
+    site, shop = serve({}), serve(hub(SHOP))
+    site.routes = hub(["/a"], shop.url)
+    folder = crawl(site, allow_host=shop.origin).folder
+    before = contents(folder / f"127.0.0.1_{shop.server_port}")
+    shop.routes = {"*": plain("Down", 500)}
+    for day in range(2):
+        site.routes = hub(["/a", *BLOG[: day + 1]], shop.url)
+        summary = crawl(site, allow_host=shop.origin).summary
+        assert summary.published and summary.change.removed == 0 and f"{shop.origin} is down" in summary.warnings[0]
+        assert site.origin + BLOG[day] in entries(folder / f"127.0.0.1_{site.server_port}")
+        assert contents(folder / f"127.0.0.1_{shop.server_port}") == before
+        days_pass(10)
+
+
+@pytest.mark.parametrize("inside", ["", "sitechart-out", "../link/out"])
+def test_an_output_folder_in_the_web_root_is_refused(crawl, root, inside):
+    root.with_name("link").symlink_to(root)
+    with pytest.raises(api.UsageError, match="is inside --publish-dir"):
+        crawl(hub([]), publish_dir=root, out=root / inside)
+    assert not list(root.iterdir())
+
+
+def test_a_swap_that_cannot_finish_is_undone_and_stops_no_later_one(serve, crawl, root, tmp_path):
     site = serve(hub(BLOG))
-    first = contents(crawl(site).folder)
-    with pytest.raises(api.JobError, match="no earlier set"):
-        api.rollback(out)
-    site.routes |= hub([*BLOG, *SHOP])
+    (root / "sitemap.xml").mkdir()
+    with pytest.raises(api.JobError, match=r"cannot write .*sitemap\.xml"):
+        crawl(site, publish_dir=root)
+    assert contents(root) == {}
+    assert len(crawl(site, publish_dir=tmp_path / "other").listed) == 13
+
+
+def test_sitemaps_are_published_while_the_state_is_being_read(serve, crawl, out):
+    site = serve(hub(BLOG))
     crawl(site)
-    second = contents(crawl(site).folder)
-    assert [contents(api.rollback(out)) for _ in range(2)] == [first, second]
+    site.routes |= hub([*BLOG, "/new"])
+    with open_store(out, write=False) as reader:
+        reader.manifest.get()
+        assert "/new" in crawl(site).listed
 
 
 def test_the_public_index_is_checked_afterwards(serve, crawl, root):
     site = serve(hub(["/a"]) | {"/sitemap.xml": urlset("/")})
-    stale, unnamed = crawl(site, publish_dir=root).summary.warnings
+    unnamed, stale = crawl(site, publish_dir=root).summary.warnings
     assert "differs" in stale and "robots.txt does not name" in unnamed
     site.routes["/robots.txt"] = plain("Sitemap: {site}/sitemap.xml")
     for name in contents(root):

@@ -1,4 +1,4 @@
-"""The same command, again and again: lastmod, validators, grace and the collapse guard."""
+"""The same command, again and again: lastmod, validators, grace and limits."""
 
 import time
 from email.utils import formatdate
@@ -6,8 +6,8 @@ from email.utils import formatdate
 import pytest
 
 from crawler import api
-from loopback import hub, numbered, page, plain, robots_meta, urlset
-from results import contents
+from loopback import Answer, hub, numbered, page, plain, urlset
+from results import entries
 
 PATHS = numbered("p", 30)
 OLD = (("Last-Modified", "Tue, 02 Jan 2024 10:00:00 GMT"),)
@@ -116,39 +116,6 @@ def test_a_limit_removes_nothing(serve, crawl):
     assert crawl(site).listed == crawl(site, max_pages=3).listed
 
 
-def test_a_collapse_is_refused_until_forced(serve, crawl, out):
-    site = serve(hub(PATHS))
-    before = contents(crawl(site).folder)
-    site.routes |= dict.fromkeys(PATHS[:20], page(head=robots_meta("noindex")))
-    for _ in range(2):
-        assert "20 noindex" in crawl(site).summary.refusal and contents(out / "sitemaps") == before
-    assert not api.diff(out).published
-    assert api.build(out, force=True).included == 11 and crawl(site).summary.published
-
-
-def test_slow_decay_is_measured_against_the_peak_of_the_week(serve, crawl, days_pass):
-    paths = numbered("p", 100)
-    site, published = serve(hub(paths)), []
-    for lost in (0, 15, 30):
-        site.routes = hub(paths[lost:])
-        published.append(crawl(site).summary.published)
-        days_pass(1)
-    days_pass(7)
-    assert published == [True, True, False] and crawl(site).summary.published
-
-
-def test_a_section_that_halves_is_a_collapse(serve, crawl):
-    site = serve(hub([*numbered("shop", 500), *numbered("blog", 100)]))
-    crawl(site)
-    site.routes = hub([*numbered("shop", 500), *numbered("blog", 40)])
-    assert "section blog" in crawl(site).summary.refusal
-
-
-def test_an_empty_set_is_never_published(crawl, out):
-    assert "empty" in crawl({"/": page(head=robots_meta("noindex"))}, force=True).summary.refusal
-    assert not (out / "sitemaps").exists()
-
-
 def test_diff_and_build_need_no_requests(serve, crawl, out):
     site = serve(hub(["/stays", "/goes"], "/broken"))
     crawl(site)
@@ -170,3 +137,34 @@ def test_a_folder_belongs_to_one_site(serve, crawl):
     with pytest.raises(api.UsageError, match="belongs to another site"):
         crawl(second)
     assert not second.requests
+
+
+def test_build_starts_from_the_options_of_the_last_command(crawl, out):
+    crawl(hub(["/a", *numbered("junk", 30)], "/broken"))
+    assert api.build(out, omit="/junk/").refusal
+    assert api.build(out, force=True).included == 2
+    assert api.build(out, fail_on="error").failed_on == api.build(out).failed_on == ["broken-link"]
+
+
+def test_build_publishes_where_the_crawl_did_from_any_folder(crawl, out, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    crawl(hub(["/a", "/b"]), publish_dir="public")
+    monkeypatch.chdir(out)
+    api.build(out, omit="/a$")
+    assert len(entries(tmp_path / "public")) == 2 and not (out / "public").exists()
+
+
+def test_a_limit_covers_a_site_that_has_a_sitemap_over_several_runs(serve, crawl, tmp_path, days_pass):
+    site = serve(hub(PATHS))
+    (root := tmp_path / "www").mkdir()
+    (root / "sitemap.xml").write_text(urlset(*(site.origin + path for path in ["/", *PATHS])).body)
+    site.routes["*"] = served_from(root)
+    for _ in range(11):
+        result = crawl(site, publish_dir=root, max_time=60, max_pages=4)
+        assert result.summary.published and result.listed == {"/", *PATHS}
+        days_pass(1)
+    assert all(map(site.asked, PATHS))
+
+
+def served_from(root):
+    return lambda request: Answer(file.read_bytes()) if (file := root / request.path[1:]).is_file() else plain("", 404)

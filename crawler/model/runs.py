@@ -1,20 +1,8 @@
-"""How a run ended: its outcome, its exit code, and its row in the history."""
+"""How a run ended: its outcome, and its row in the history."""
 
-from enum import IntEnum, StrEnum
+from enum import StrEnum
 
 from msgspec import Struct
-
-
-class Exit(IntEnum):
-    """Only a run that ends with DONE or AFTER_PUBLISH_FAILED has replaced the published sitemaps."""
-
-    DONE = 0
-    FAILED = 1
-    USAGE = 2
-    FINDINGS = 3
-    REFUSED = 4
-    AFTER_PUBLISH_FAILED = 5
-    INTERRUPTED = 130
 
 
 class Outcome(StrEnum):
@@ -49,12 +37,3 @@ class Run(Struct, frozen=True, kw_only=True):
     errors: int | None = None  # findings, by severity
     warnings: int | None = None
     notices: int | None = None
-
-
-def exit_code(*, refused: bool, gate_failed: bool, after_publish_failed: bool) -> Exit:
-    """For a run that wrote its report. A dry run has the code that the real one would have."""
-    if refused:
-        return Exit.REFUSED
-    if gate_failed:
-        return Exit.FINDINGS
-    return Exit.AFTER_PUBLISH_FAILED if after_publish_failed else Exit.DONE

@@ -1,1 +1,1 @@
-"""From the audit to files in a web root: sections, the collapse guard, the journalled swap, IndexNow."""
+"""From the audit to files in a web root: the layout, the guard, the journalled swap, and IndexNow."""

@@ -1,43 +1,123 @@
-"""The collapse guard: publishing never makes things much worse unless somebody says so."""
+"""The guard's rules: publishing never makes the sitemaps much worse unless somebody says so with --force.
 
-from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+Losses are counted URL by URL against a baseline, so that new URLs hide none. The baseline is what the sitemaps listed
+a week ago, which catches a slow decay too. It is kept as one time for each URL, `guarded_since`:
+
+    the URL                                    its time
+    is in the first sitemaps, or forced ones   LONG_AGO, so that it counts at once
+    is added later                             then, so that it counts once it has stayed for a week
+    leaves before it counts                    0: a night of junk never becomes the baseline
+    leaves after that                          stays for a week, in which the loss adds to later ones
+    moves to a new URL                         passes to that URL
+
+Each rule gives its objection as a clause about the new sitemaps, or None. Nothing here reads a file or the store.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
 
 from crawler import limits
-from crawler.model.verdicts import Reason
-from crawler.store.published import SizeBaseline
+from crawler.audit.result import REASONS, Codes, Flags, Numbers
 
-_FEW_URLS = 10
+LONG_AGO = 1
+# Half a day short of the week, so that a scheduler's drift does not decide which run is the oldest.
+_WINDOW = limits.GRACE - limits.DAY // 2
+_FEW_URLS = 10  # a loss up to this is no collapse, unless it is most of the site
+_FEWEST_URLS = 3  # and one below this never is
 _LARGE_SECTION = 100
+_GROWTH_FACTOR = 3
+_GROWTH_URLS = 500
 
 
-def standing(peaks: Sequence[SizeBaseline], now: int) -> list[SizeBaseline]:
-    """The sizes of the last 7 days. The published set's own counts however old it is."""
-    return [peak for peak in peaks if now - peak.time <= limits.GRACE or peak is peaks[-1]]
+class Moves(NamedTuple):
+    """Pages that have a new address, as two arrays of URL ids."""
+
+    old: Numbers
+    new: Numbers
 
 
-def extended(peaks: Sequence[SizeBaseline], new: SizeBaseline) -> tuple[SizeBaseline, ...]:
-    """Without the sizes that can no longer be the peak, so that hourly runs do not pile them up."""
-
-    def outdone(peak: SizeBaseline) -> bool:
-        return peak.total <= new.total and all(new.sections.get(name, 0) >= n for name, n in peak.sections.items())
-
-    return (*(peak for peak in peaks if new.time - peak.time <= limits.GRACE and not outdone(peak)), new)
+class Groups(NamedTuple):
+    names: Sequence[str]
+    of_url: Numbers  # a position in `names`
 
 
-def main_reasons(reasons: Iterable[Reason | None]) -> str:
-    counts = Counter(reason for reason in reasons if reason)
-    return ", ".join(f"{count:,} {reason}" for reason, count in counts.most_common(3))
+def baseline(guarded_since: Numbers, listed: Flags, removed_at: Numbers, now: int) -> Flags:
+    """The URLs of the oldest sitemaps of the last week."""
+    start = now - _WINDOW
+    return (guarded_since > 0) & (guarded_since <= start) & (listed | (removed_at > start))
 
 
-def collapse(total: int, sections: Mapping[str, int], peaks: Sequence[SizeBaseline], max_loss: float) -> str | None:
-    """How the new set has collapsed, if it has."""
-    most = max((peak.total for peak in peaks), default=0)
-    if most - total > max(_FEW_URLS, most * max_loss / 100):
-        return f"it has {total:,} URLs, {1 - total / most:.0%} fewer than the {most:,} published before"
-    for peak in peaks:
-        for name, before in peak.sections.items():
-            lost = before - sections.get(name, 0)
-            if before >= _LARGE_SECTION and lost * 2 >= before and lost * 100 > before * max_loss:
-                return f"its section {name} fell from {before:,} to {before - lost:,} URLs"
+def next_guarded_since(counted: Flags, guarded_since: Numbers, listed: Flags, moves: Moves, now: int) -> Numbers:
+    """The column for sitemaps that list `listed`. `counted` is the baseline without the URLs that left for no loss."""
+    since = np.where(counted | listed, guarded_since, 0).astype(np.uint32)
+    since[moves.new] = guarded_since[moves.old]
+    since[listed & (since == 0)] = now
+    return since
+
+
+def find_moves(left: Flags, successor: Numbers, arrivals: Flags) -> Moves:
+    """The URLs that left and now lead to one of `arrivals`. Of many that lead to one page, only one has moved."""
+    old = np.flatnonzero(left).astype(np.uint32)
+    new = old
+    for _ in range(limits.HOPS):
+        new = np.where(arrivals[new], new, successor[new])
+    arrived = arrivals[new]
+    new, first = np.unique(new[arrived], return_index=True)
+    return Moves(old[arrived][first], new)
+
+
+def is_collapse(lost: int, total: int, max_loss: float) -> bool:
+    matters = lost > _FEW_URLS or (lost >= _FEWEST_URLS and lost * 2 > total)
+    return matters and lost * 100 > total * max_loss
+
+
+def collapse(lost: int, total: int, source: str, max_loss: float) -> str | None:
+    if not is_collapse(lost, total, max_loss):
+        return None
+    return f"they lack {lost:,} of the {total:,} URLs {source}"
+
+
+def _tally(groups: Groups, counted: Flags, lost: Flags) -> list[tuple[str, int, int]]:
+    """The name, losses and size of each group that has a name."""
+    sizes, losses = (np.bincount(groups.of_url[each], minlength=len(groups.names)) for each in (counted, lost))
+    return [row for row in zip(groups.names, losses.tolist(), sizes.tolist()) if row[0]]
+
+
+def host_collapse(hosts: Groups, counted: Flags, lost: Flags, max_loss: float) -> str | None:
+    for host, losses, size in _tally(hosts, counted, lost):
+        if objection := collapse(losses, size, f"published for {host}", max_loss):
+            return objection
     return None
+
+
+def section_collapse(sections: Groups, counted: Flags, lost: Flags, max_loss: float) -> str | None:
+    for section, losses, size in _tally(sections, counted, lost):
+        if size >= _LARGE_SECTION and losses * 2 >= size and is_collapse(losses, size, max_loss):
+            return f"they lack {losses:,} of the {size:,} URLs published in the section {section}"
+    return None
+
+
+def explosion(before: int, after: int, unvouched: int) -> str | None:
+    """`unvouched` counts the new URLs that the site's own sitemaps lack, as injected spam and traps do."""
+    if not before or after <= before * _GROWTH_FACTOR or unvouched <= _GROWTH_URLS:
+        return None
+    return (
+        f"they grew from {before:,} to {after:,} URLs, and {unvouched:,} of the new ones are in no sitemap of the site"
+    )
+
+
+def outage(failing: int, checked: int, published: int) -> str | None:
+    """Grace keeps failing pages listed, so the sitemaps alone would not show it. A limit may leave few checked."""
+    if failing * 2 > published or (failing > _FEW_URLS and failing * 2 > checked):
+        return f"{failing:,} of the {checked:,} published pages that were checked are failing"
+    return None
+
+
+def main_reasons(reasons: Codes) -> str:
+    """The commonest reasons, as an aside to an objection."""
+    counts = np.bincount(reasons, minlength=len(REASONS))
+    commonest = [code for code in np.argsort(-counts, kind="stable").tolist() if counts[code] and REASONS[code]]
+    text = ", ".join(f"{counts[code]:,} {REASONS[code]}" for code in commonest[:3])
+    return f" (left out: {text})" if text else ""

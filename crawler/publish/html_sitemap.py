@@ -1,6 +1,6 @@
-"""sitemap.html: the set as a plain page for visitors."""
+"""sitemap.html: the generated sitemaps as a plain page for visitors."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from html import escape
 
 from crawler.store.state import Store
@@ -12,6 +12,8 @@ _STYLE = (
     ":root{color-scheme:light dark}body{font:1rem/1.6 system-ui,sans-serif;max-width:60rem;margin:2rem auto;"
     "padding:0 1rem}ul{columns:22rem;padding-left:1.2rem}li{break-inside:avoid;overflow-wrap:anywhere}"
 )
+
+Sections = Mapping[str, Sequence[int]]  # the URL ids of each
 
 
 def _page(title: str, body: str) -> bytes:
@@ -29,23 +31,33 @@ def _list(heading: str, links: Sequence[tuple[str, str]]) -> str:
 
 
 def _titled(store: Store, ids: Sequence[int]) -> list[tuple[str, str]]:
-    found = ((url, page and page.sound) for _, url, page in store.pages.stored(ids))
-    return [(url, (facts and facts.title) or path_of(url)) for url, facts in found]
+    found = ((url, stored and stored.sound) for _, url, stored in store.pages.stored(ids))
+    return [(url, (page and page.title) or path_of(url)) for url, page in found]
 
 
-def pages(store: Store, root: str, parts: Sequence[tuple[str, list[int]]]) -> Iterator[tuple[str, bytes]]:
+def _numbered_pages(sections: Sections) -> Iterator[tuple[str, str, Sequence[int]]]:
+    """The name, label and URL ids of each. A site that fits one page has none."""
+    if sum(map(len, sections.values())) <= _LINKS:
+        return
+    for section, ids in sections.items():
+        name = section or "pages"
+        for part, start in enumerate(range(0, len(ids), _LINKS), 1):
+            label = f"{name}, part {part}" if len(ids) > _LINKS else name
+            yield f"sitemap-{name}.{part}.html", label, ids[start : start + _LINKS]
+
+
+def names(sections: Sections) -> list[str]:
+    return [*(name for name, _, _ in _numbered_pages(sections)), NAME]
+
+
+def pages(store: Store, root: str, sections: Sections) -> Iterator[tuple[str, bytes]]:
     """File names and contents. A large site gets a page of contents, and numbered pages behind it."""
     title = f"Sitemap of {host_of(root)}"
-    sections: dict[str, list[int]] = {}
-    for section, ids in parts:
-        sections.setdefault(section, []).extend(ids)
-    if sum(map(len, sections.values())) <= _LINKS:
-        yield NAME, _page(title, "".join(_list(section, _titled(store, ids)) for section, ids in sections.items()))
-        return
     contents = []
-    for section, ids in sections.items():
-        for number, start in enumerate(range(0, len(ids), _LINKS), 1):
-            label = (section or "pages") + (f", part {number}" if len(ids) > _LINKS else "")
-            contents.append((f"sitemap-{section or 'pages'}.{number}.html", label))
-            yield contents[-1][0], _page(title, _list(label, _titled(store, ids[start : start + _LINKS])))
-    yield NAME, _page(title, _list("", contents))
+    for name, label, ids in _numbered_pages(sections):
+        contents.append((name, label))
+        yield name, _page(title, _list(label, _titled(store, ids)))
+    if contents:
+        yield NAME, _page(title, _list("", contents))
+    else:
+        yield NAME, _page(title, "".join(_list(section, _titled(store, ids)) for section, ids in sections.items()))

@@ -1,51 +1,84 @@
-"""IndexNow (indexnow.org/documentation): tell search engines which URLs were added, changed or removed."""
+"""IndexNow (indexnow.org/documentation): tell search engines which URLs were added, changed or removed.
+
+The swap queues the URLs, and they stay queued until the service has taken them. No message holds the key.
+"""
 
 import time
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from msgspec import json
 
 from crawler import limits
+from crawler.codec import decode
 from crawler.store.arrays import unpacked
-from crawler.store.published import Changes
 from crawler.store.state import Store
-from crawler.web.urls import origin_of, path_of
+from crawler.web.scope import Rules
+from crawler.web.urls import origin_of
 
 if TYPE_CHECKING:
     from crawler.fetch.client import Client
 
-_ACCEPTED = (200, 202)
+_RECEIVED = 200
+_KEY_UNCHECKED = 202
 # Sending these again would change nothing, and would hold up the batches behind them.
 _REJECTED = {400: "it calls the request malformed", 422: "it says that the URLs or the key do not fit the host"}
+_KEY_FILE_BYTES = 1024
 
 
-def enqueue(store: Store, changes: Changes) -> None:
-    ids, now = unpacked("I", changes.added + changes.changed + changes.removed), int(time.time())
+class Announced(NamedTuple):
+    sent: int
+    problems: list[str]
+
+
+def is_staging(rules: Rules) -> bool:
+    """The pages of such a crawl are not yet where the public can see them."""
+    return bool(rules.staging or rules.site.staging)
+
+
+def enqueue(store: Store, packed_ids: bytes) -> None:
+    ids = unpacked("I", packed_ids)
+    now = int(time.time())
     for start in range(0, len(ids), limits.INDEXNOW_BATCH):
         store.unsent.add(store.urls.texts(ids[start : start + limits.INDEXNOW_BATCH]), now)
     store.unsent.expire(now - limits.UNSENT_AGE)
 
 
-async def send(store: Store, client: "Client", roots: Sequence[str], key: str, endpoint: str) -> tuple[int, list[str]]:
-    """The number of URLs accepted, and warnings. What could not be sent waits for the next run."""
-    sent, warnings = 0, []
-    for root in roots:
-        while urls := store.unsent.below(root, limits.INDEXNOW_BATCH):
-            body = {"host": origin_of(root).partition("://")[2], "key": key, "urlList": urls}
-            if path_of(root) != "/":
-                body["keyLocation"] = f"{root}{key}.txt"
-            headers = {"Content-Type": "application/json; charset=utf-8"}
-            answer = await client.request(endpoint, lambda *_: False, 0, headers, "POST", json.encode(body))
-            if answer.status in _ACCEPTED:
-                sent += len(urls)
-            elif answer.status in _REJECTED:
-                warnings.append(f"IndexNow rejected {len(urls):,} URLs ({answer.status}): {_REJECTED[answer.status]}.")
-            else:
-                cause = answer.error or f"HTTP {answer.status}"
-                advice = f" It must find the key in {root}<key>.txt." if answer.status == 403 else ""
-                warnings.append(f"IndexNow did not take the changes ({cause}); the next run sends them.{advice}")
-                break
-            store.unsent.remove(urls)
-            store.commit()
-    return sent, warnings
+async def send(store: Store, client: "Client", roots: Sequence[str], key: str, endpoint: str) -> Announced:
+    hosts = [await _send_host(store, client, root, key, endpoint) for root in roots if store.unsent.below(root, 1)]
+    return Announced(sum(host.sent for host in hosts), [problem for host in hosts for problem in host.problems])
+
+
+async def _key_folder(client: "Client", root: str, key: str) -> str | None:
+    """Where the key file is served. At the top of the host it covers every URL; in a folder, only those below it."""
+    for folder in dict.fromkeys([origin_of(root) + "/", root]):
+        file = await client.download(f"{folder}{key}.txt", _KEY_FILE_BYTES)
+        if file.facts.status == 200 and decode(file.body).strip() == key:
+            return folder
+    return None
+
+
+async def _send_host(store: Store, client: "Client", root: str, key: str, endpoint: str) -> Announced:
+    """It is sent even if we cannot see the key file, since a firewall may show that to the search engines alone."""
+    origin = origin_of(root)
+    key_folder = await _key_folder(client, root, key)
+    problems = [] if key_folder else [f"IndexNow needs its key in {origin}/<key>.txt, and that file was not found."]
+    request: dict[str, object] = {"host": origin.partition("://")[2], "key": key}
+    if key_folder not in (None, origin + "/"):
+        request["keyLocation"] = f"{key_folder}{key}.txt"
+    headers = {"Content-Type": "application/json; charset=utf-8"}
+    sent = 0
+    while urls := store.unsent.below(root, limits.INDEXNOW_BATCH):
+        body = json.encode(request | {"urlList": urls})
+        response = await client.request(endpoint, lambda *_: False, 0, headers, "POST", body)
+        if response.status == _RECEIVED or (response.status == _KEY_UNCHECKED and key_folder):
+            sent += len(urls)
+        elif response.status in _REJECTED:
+            problems.append(f"IndexNow rejected {len(urls):,} URLs ({response.status}): {_REJECTED[response.status]}.")
+        else:
+            cause = response.error or f"HTTP {response.status}"
+            problems.append(f"IndexNow did not confirm the changes ({cause}); the next run sends them again.")
+            break
+        store.unsent.remove(urls)
+        store.commit()
+    return Announced(sent, problems)

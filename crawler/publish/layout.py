@@ -1,190 +1,221 @@
-"""The new set, written into the state: a URL stays in its file, and files split by count and by bytes."""
+"""Writes the new sitemaps into a folder of the state, from which the swap takes them.
+
+Every entry is first written to one spool file, in the order of the URLs, so that its size is known before it is given
+to a file and none is held in memory.
+"""
 
 import gzip
 import mmap
 import re
+import shutil
 import tempfile
 from array import array
-from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
-from itertools import count
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
 from pathlib import Path
+from typing import IO
 
+import numpy as np
 from msgspec.structs import replace
 from xxhash import xxh3_64
 
-from crawler import limits
-from crawler.audit.audit import Auditor
+from crawler.audit.extensions import ValidatedExtensions
+from crawler.audit.result import INCLUDED, Audit, Flags, Numbers
 from crawler.audit.sections import NEWS
 from crawler.config import pairs
-from crawler.errors import UsageError
-from crawler.keys import zeros
 from crawler.model.extensions import SitemapExtensions
 from crawler.publish import html_sitemap
-from crawler.publish.hosting import INDEX, SitemapLocation
+from crawler.publish.columns import column
+from crawler.publish.destination import Destination
+from crawler.publish.hosting import INDEX, SitemapLocation, subfolder_of
+from crawler.publish.parts import Part, Parts
 from crawler.sitemap import write
-from crawler.store.arrays import unpacked
 from crawler.store.published import File, PublishManifest
+from crawler.store.state import Store
 
-_ROOM = limits.FILE_BYTES - len(write.urlset_start(True)) - len(write.URLSET_END)
-
-
-class Part:
-    """One file in the making. Its entries are positions in the spool, which is in the order of the URLs."""
-
-    def __init__(self, root: int, section: str, number: int, most: int) -> None:
-        self.root, self.section, self.number, self._most = root, section, number, most
-        self.entries, self.size = array("I"), 0
-
-    def take(self, entry: int, size: int) -> bool:
-        if len(self.entries) >= self._most or self.size + size > _ROOM:
-            return False
-        self.entries.append(entry)
-        self.size += size
-        return True
+_BATCH = 1000
 
 
+@dataclass(frozen=True, kw_only=True)
 class Layout:
-    def __init__(
-        self, audit: Auditor, manifest: PublishManifest, homes: list[SitemapLocation], foreign: set[str], folder: Path
-    ) -> None:
-        """`foreign` names the files in the publish folder that are not ours to replace."""
-        self._audit, self._verdicts, self._options = audit, audit.verdicts, audit.evidence.options
-        self._ledger, self._homes, self._foreign, self._folder = manifest, homes, foreign, folder
-        self._before = {file.name: file for file in manifest.files}
-        self._ids, self._offsets = array("I"), array("Q", [0])
-        self._parts: dict[tuple[int, str], dict[int, Part]] = defaultdict(dict)
-        self.files: list[File] = []  # children before their index
-        self.lines: list[str] = []
-        self.placement = zeros("I", self._verdicts.size)
-        with tempfile.TemporaryFile(dir=folder) as self._spooled:
-            self._place(self._spool(self._spooled.write))
-            self._spooled.flush()
-            for root, home in enumerate(homes):
-                self._write_set(root, home)
+    files: tuple[File, ...]  # children before their index
+    addresses: tuple[str, ...]  # for robots.txt
+    placement: Numbers  # a position in `files` plus one, or 0
+    carried: Flags  # it is in a file that was kept as it is
+    problems: list[str]
 
-    def _entries(self) -> Iterator[tuple[int, int, str, bytes]]:
-        """Number, root, section and XML of every entry."""
-        verdicts, evidence, options = self._verdicts, self._audit.evidence, self._options
-        rules = [
-            [(value, re.compile(rule)) for value, rule in pairs(each)]
-            for each in (options.changefreq, options.priority)
+
+@dataclass(frozen=True, kw_only=True)
+class LayoutInput:
+    audit: Audit
+    extensions: ValidatedExtensions
+    before: PublishManifest
+    destination: Destination
+    locations: Sequence[SitemapLocation]
+    kept: Sequence[SitemapLocation]  # the hosts whose published files are kept as they are
+
+
+def write_layout(store: Store, given: LayoutInput, folder: Path) -> Layout:
+    shutil.rmtree(folder, ignore_errors=True)
+    folder.mkdir()
+    with tempfile.TemporaryFile(dir=folder) as spool:
+        return _Writer(store, given, folder, spool).write()
+
+
+def _entries(store: Store, given: LayoutInput) -> Iterator[tuple[int, str, str, bytes]]:
+    """The URL id, host folder, section and XML of every entry, in the order of the URLs."""
+    audit = given.audit
+    options = audit.options
+    rules = [
+        [(value, re.compile(pattern)) for value, pattern in pairs(each)]
+        for each in (options.changefreq, options.priority)
+    ]
+    has_rules = any(rules)
+    changefreq = priority = ""
+    # A memoryview gives single values several times faster than numpy does.
+    reason, section_of, lastmod, extended = (
+        each.data
+        for each in (audit.columns.reason, audit.columns.section, audit.columns.lastmod, given.extensions.extended)
+    )
+    for url_id, url in store.urls.all(in_order=True):
+        if reason[url_id] != INCLUDED:
+            continue
+        location = given.locations[audit.scope.site.root_of(url)]
+        if location in given.kept:
+            continue
+        if has_rules:
+            changefreq, priority = (next((value for value, rule in each if rule.search(url)), "") for each in rules)
+        extras = given.extensions.of(url_id) if extended[url_id] else None
+        if extras and extras.article:
+            news = SitemapExtensions(article=extras.article, spelling=extras.spelling)
+            yield url_id, location.folder, NEWS, write.url(url, extras=news)
+            extras = replace(extras, article=None)
+        section = "" if options.single_file else audit.sections[section_of[url_id]]
+        yield url_id, location.folder, section, write.url(url, lastmod[url_id], changefreq, priority, extras)
+
+
+class _Writer:
+    """The files written so far, and the spool that they are copied from."""
+
+    def __init__(self, store: Store, given: LayoutInput, folder: Path, spool: IO[bytes]) -> None:
+        size = len(given.audit.columns.reason)
+        self._store = store
+        self._given = given
+        self._folder = folder
+        self._spool = spool
+        self._url_ids = array("I")  # of each entry
+        self._offsets = array("Q", [0])  # where each entry starts in the spool, and where the last one ends
+        self._published = {file.name: file for file in given.before.files}
+        self._earlier_placement = column(given.before.placement, np.uint32, size)
+        self._files: list[File] = []
+        self._placement = np.zeros(size, np.uint32)
+        self._carried = np.zeros(size, np.bool_)
+        self._problems: list[str] = []
+
+    def write(self) -> Layout:
+        parts = self._fill_spool()
+        addresses = []
+        for root, location in enumerate(self._given.locations):
+            first = len(self._files)
+            if location in self._given.kept:
+                self._keep_host(root, location)
+            elif own := parts.in_folder(location.folder):
+                self._write_host(root, location, own)
+            addresses += _addresses(location, self._files[first:])
+        return Layout(
+            files=tuple(self._files),
+            addresses=tuple(addresses),
+            placement=self._placement,
+            carried=self._carried,
+            problems=self._problems,
+        )
+
+    def _fill_spool(self) -> Parts:
+        parts = Parts(self._given.audit.options, self._given.destination.foreign)
+        earlier_files = [
+            ("", "", 0),
+            *((subfolder_of(file), file.section, file.part) for file in self._given.before.files),
         ]
-        has_rules, hints = any(rules), ["", ""]
-        for number, url in evidence.store.urls.all(in_order=True):
-            if verdicts.reason[number] is not None:
-                continue
-            root = evidence.scope.site.root_of(url)
-            if has_rules:
-                hints = [next((value for value, rule in each if rule.search(url)), "") for each in rules]
-            extras = evidence.store.pages.fit(number) if self._audit.extended[number] else None
-            if extras and extras.article:
-                yield number, root, NEWS, write.url(url, extras=SitemapExtensions(article=extras.article))
-                extras = replace(extras, article=None)
-            section = "" if options.single_file else verdicts.sections[verdicts.section[number]]
-            yield number, root, section, write.url(url, verdicts.lastmod[number], hints[0], hints[1], extras)
-
-    def _part(self, root: int, section: str, number: int) -> Part:
-        parts = self._parts[root, section]
-        if number not in parts:
-            most = min(self._options.max_urls_per_file, limits.NEWS_URLS if section == NEWS else limits.FILE_URLS)
-            parts[number] = Part(root, section, number, most)
-        return parts[number]
-
-    def _spool(self, keep: Callable[[bytes], object]) -> dict[tuple[int, str], "array[int]"]:
-        """Put each entry back where it was. Answers with those that have no place yet."""
-        was_in = unpacked("I", self._ledger.placement, self._verdicts.size)
-        files = [File(""), *self._ledger.files]
-        homeless: dict[tuple[int, str], array[int]] = defaultdict(lambda: array("I"))
-        for entry, (number, root, section, xml) in enumerate(self._entries()):
-            keep(xml)
-            self._ids.append(number)
+        earlier_placement = self._earlier_placement.data
+        for url_id, folder, section, xml in _entries(self._store, self._given):
+            self._spool.write(xml)
+            self._url_ids.append(url_id)
             self._offsets.append(self._offsets[-1] + len(xml))
-            was = files[was_in[number]]
-            stays = was.part and was.section == section and was.root == root
-            if not (stays and self._part(root, section, was.part).take(entry, len(xml))):
-                homeless[root, section].append(entry)
-        return homeless
+            earlier_folder, earlier_section, earlier_part = earlier_files[earlier_placement[url_id]]
+            stays = earlier_folder == folder and earlier_section == section
+            parts.add(folder, section, len(xml), earlier_part if stays else 0)
+        self._spool.flush()
+        parts.place_the_rest()
+        return parts
 
-    def _place(self, homeless: dict[tuple[int, str], "array[int]"]) -> None:
-        # `blog-2` may be a section of its own, and then the second file of `blog` must take another number.
-        owners = {self._stem(root, section, 1): section for root, section in (*self._parts, *homeless)}
-        owners |= {self._stem(*key, number): key[1] for key, parts in self._parts.items() for number in parts}
-        for (root, section), entries in sorted(homeless.items()):
-            free = (
-                self._part(root, section, number)
-                for number in count(1)
-                if number in self._parts[root, section]
-                or (
-                    not (section and self._name(root, section, number) in self._foreign)
-                    and owners.setdefault(self._stem(root, section, number), section) == section
-                )
+    def _keep_host(self, root: int, location: SitemapLocation) -> None:
+        (self._folder / location.folder).mkdir(exist_ok=True)
+        for position, file in enumerate(self._given.before.files, 1):
+            if subfolder_of(file) == location.folder:
+                shutil.copyfile(self._given.destination.folder / file.name, self._folder / file.name)
+                self._files.append(replace(file, root=root))
+                in_file = self._earlier_placement == position
+                self._placement[in_file] = len(self._files)
+                self._carried |= in_file
+
+    def _write_host(self, root: int, location: SitemapLocation, parts: list[Part]) -> None:
+        options = self._given.audit.options
+        if options.html_sitemap:
+            self._write_html(root, location, parts)
+        children = [self._write_part(root, part) for part in parts]
+        if not options.single_file:
+            index = write.index((_address(location, child), child.lastmod) for child in children)
+            self._write(File(location.folder + INDEX, root), [index])
+
+    def _write_html(self, root: int, location: SitemapLocation, parts: list[Part]) -> None:
+        sections: dict[str, array[int]] = {}
+        for part in parts:
+            if part.section != NEWS:
+                ids = sections.setdefault(part.section, array("I"))
+                ids.extend(self._url_ids[entry] for entry in sorted(part.entries))
+        if taken := next((name for name in html_sitemap.names(sections) if self._is_taken(location, name)), None):
+            self._problems.append(
+                f"--html-sitemap wrote nothing, because the site has a {location.folder}{taken} of its own."
             )
-            part = next(free)
-            for entry in entries:
-                while not part.take(entry, size := self._offsets[entry + 1] - self._offsets[entry]):
-                    if not section:
-                        raise UsageError("the set does not fit in one file. Run `sitechart build --no-single-file`")
-                    if size > _ROOM:
-                        raise UsageError("one page has more images and videos than a file can hold; --omit it")
-                    part = next(free)
-
-    def _stem(self, root: int, section: str, number: int) -> str:
-        return f"{self._homes[root].folder}sitemap-{section}" + (f"-{number}" if number > 1 else "")
-
-    def _name(self, root: int, section: str, number: int) -> str:
-        if not section:
-            return self._homes[root].folder + INDEX
-        return self._stem(root, section, number) + (".xml.gz" if self._options.gzip else ".xml")
-
-    def _write_set(self, root: int, home: SitemapLocation) -> None:
-        parts = [part for key, each in self._parts.items() if key[0] == root for part in each.values() if part.entries]
-        parts.sort(key=lambda part: (not part.section, part.section, part.number))
-        if len(parts) > limits.FILE_URLS:
-            raise UsageError(
-                f"the set needs {len(parts):,} files, and an index may list {limits.FILE_URLS:,}. "
-                "Run `sitechart build` with a higher --max-urls-per-file"
-            )
-        if not parts:
             return
-        if self._options.html_sitemap:
-            groups = [(part.section, sorted(part.entries)) for part in parts if part.section != NEWS]
-            numbered = [(section, [self._ids[entry] for entry in entries]) for section, entries in groups]
-            for name, page in html_sitemap.pages(self._audit.evidence.store, home.root, numbered):
-                self._write(File(home.folder + name, root), [page])
-        children = [self._write_part(part) for part in parts]
-        addresses = [home.address + child.name.removeprefix(home.folder) for child in children]
-        if self._options.single_file:
-            self.lines += reversed(addresses)
-        else:
-            index = write.index(zip(addresses, (child.lastmod for child in children)))
-            self._write(File(home.folder + INDEX, root), [index])
-            self.lines.append(home.address + INDEX)
+        for name, page in html_sitemap.pages(self._store, location.root, sections):
+            self._write(File(location.folder + name, root), [page])
 
-    def _write_part(self, part: Part) -> File:
-        entries, offsets = sorted(part.entries), self._offsets
-        ids = [self._ids[entry] for entry in entries]
+    def _is_taken(self, location: SitemapLocation, name: str) -> bool:
+        """By a file of the owner's, or by a page of a CMS that our file in the web root would hide."""
+        audit = self._given.audit
+        if location.folder + name in self._given.destination.foreign:
+            return True
+        if not audit.options.publish_dir or location.folder + name in self._published:
+            return False
+        is_a_file = (self._given.destination.folder / location.folder / name).exists()
+        url_id = self._store.urls.find(location.address + name)
+        return not is_a_file and bool(audit.columns.indexable[url_id] or audit.columns.noindex[url_id])
+
+    def _write_part(self, root: int, part: Part) -> File:
+        entries = sorted(part.entries)
+        offsets = self._offsets
+        ids = [self._url_ids[entry] for entry in entries]
         if part.section != NEWS:
-            for number in ids:
-                self.placement[number] = len(self.files) + 1
+            self._placement[ids] = len(self._files) + 1
 
         def pieces() -> Iterator[bytes]:
-            yield write.urlset_start(any(map(self._audit.extended.__getitem__, ids)))
+            yield write.urlset_start(bool(self._given.extensions.extended[ids].any()))
             # Mapped anew for each file, so that the whole spool is never resident.
-            with mmap.mmap(self._spooled.fileno(), 0, access=mmap.ACCESS_READ) as spool:
-                for start in range(0, len(entries), 1000):
-                    batch = entries[start : start + 1000]
+            with mmap.mmap(self._spool.fileno(), 0, access=mmap.ACCESS_READ) as spool:
+                for start in range(0, len(entries), _BATCH):
+                    batch = entries[start : start + _BATCH]
                     yield b"".join([spool[offsets[entry] : offsets[entry + 1]] for entry in batch])
             yield write.URLSET_END
 
-        newest = max(map(self._verdicts.lastmod.__getitem__, ids))
-        name = self._name(part.root, part.section, part.number)
-        return self._write(File(name, part.root, part.section, part.number, len(ids), lastmod=newest), pieces())
+        newest = int(self._given.audit.columns.lastmod[ids].max())
+        return self._write(File(part.name, root, part.section, part.number, len(ids), lastmod=newest), pieces())
 
     def _write(self, file: File, pieces: Iterable[bytes]) -> File:
         """The file's lastmod starts as the one given, and from then on moves when its content does."""
-        path, digest = self._folder / file.name, xxh3_64()
+        path = self._folder / file.name
         path.parent.mkdir(exist_ok=True)
+        digest = xxh3_64()
         with path.open("wb") as raw:
             stream = gzip.GzipFile("", "wb", 6, raw, mtime=0) if path.suffix == ".gz" else raw
             with stream:
@@ -192,8 +223,19 @@ class Layout:
                     digest.update(piece)
                     stream.write(piece)
         file = replace(file, digest=digest.intdigest())
-        if before := self._before.get(file.name):
-            changed = max(self._audit.evidence.now, before.lastmod + 1)
+        if before := self._published.get(file.name):
+            changed = max(self._given.audit.now, before.lastmod + 1)
             file = replace(file, lastmod=before.lastmod if before.digest == file.digest else changed)
-        self.files.append(file)
+        self._files.append(file)
         return file
+
+
+def _address(location: SitemapLocation, file: File) -> str:
+    return location.address + file.name.removeprefix(location.folder)
+
+
+def _addresses(location: SitemapLocation, files: Sequence[File]) -> list[str]:
+    """What robots.txt must name: a host's index or, where --single-file leaves none, each list of URLs."""
+    if any(file.name == location.folder + INDEX and not file.part for file in files):
+        return [location.address + INDEX]
+    return [_address(location, file) for file in reversed(files) if file.part]

@@ -1,122 +1,120 @@
-"""From an audit to a set that is ready to publish, with its ledger, its changes and the guard's verdict."""
+"""From an audit to sitemaps that are ready to publish, with their manifest, their changes and the guard's verdict."""
 
-import shutil
-from array import array
-from collections import Counter
-from collections.abc import Iterable
+from dataclasses import dataclass
 from pathlib import Path
 
-from msgspec.structs import replace
+import numpy as np
 
 from crawler import limits
-from crawler.audit.audit import Auditor
-from crawler.fetch import files
+from crawler.audit.extensions import ValidatedExtensions
+from crawler.audit.result import REASONS, Audit, Flags
 from crawler.model.verdicts import Reason
-from crawler.publish import guard, swap
-from crawler.publish.hosting import INDEX, homes
-from crawler.publish.layout import Layout
-from crawler.sitemap.read import Document, SitemapFormat
-from crawler.store.arrays import unpacked
-from crawler.store.published import Changes, PublishManifest, SizeBaseline
-from crawler.web.urls import normalise
+from crawler.publish import swap
+from crawler.publish.columns import column, packed_ids
+from crawler.publish.destination import own_files, survey
+from crawler.publish.hosting import SitemapLocation, locations_of, subfolder_of
+from crawler.publish.indexnow import is_staging
+from crawler.publish.layout import Layout, LayoutInput, write_layout
+from crawler.publish.review import Review, has_reason, hosts_down, review
+from crawler.store.published import Changes, PublishManifest
+from crawler.store.state import Store
+from crawler.web import extract
+from crawler.web.urls import origin_of
 
 
-def _replaced(index: Path) -> tuple[int, set[Path]]:
-    """The number of URLs in the sitemap that lies in the publish folder, and the files beside it that it names."""
-    document = Document(files.read(index).body)
-    if document.form is not SitemapFormat.INDEX:
-        return sum(1 for _ in document.entries()), set()
-    urls = filter(None, (normalise(entry.loc) for entry in document.entries()))
-    children = {path for url in urls if (path := files.beside(index, url))}
-    documents = (Document(files.read(child).body) for child in children)
-    return sum(1 for each in documents if each.form is not SitemapFormat.INDEX for _ in each.entries()), children
-
-
+@dataclass(frozen=True, kw_only=True)
 class Plan:
-    def __init__(self, audit: Auditor, before: PublishManifest) -> None:
-        evidence, options = audit.evidence, audit.evidence.options
-        self._audit, self._before, self._now, store = audit, before, evidence.now, evidence.store
-        folder = str(Path(options.publish_dir).absolute()) if options.publish_dir else ""
-        self.folder = swap.folder_of(store, folder)
-        self.homes = homes(evidence.scope.site.roots, options.sitemap_url)
+    folder: Path
+    manifest: PublishManifest
+    changes: Changes
+    announce: bytes  # the packed ids of the URLs that IndexNow is to hear of
+    refusal: str | None
+    held: bool  # the refusal is the hold after a rollback
+    problems: list[str]  # for the operator, though they stop nothing
 
-        peaks, ours = guard.standing(before.peaks, self._now), set[Path]()
-        if before.folder == folder:
-            ours = {self.folder / file.name for file in before.files}
-        if not ours:
-            replaced = [_replaced(self.folder / home.folder / INDEX) for home in self.homes]
-            peaks = peaks or [SizeBaseline(self._now, sum(total for total, _ in replaced))]
-            ours = {child for _, children in replaced for child in children}
-        present = (path for home in self.homes for path in (self.folder / home.folder).glob("sitemap-*"))
-        foreign = {path.relative_to(self.folder).as_posix() for path in present if path not in ours}
 
-        staged = store.folder / swap.STAGED
-        shutil.rmtree(staged, ignore_errors=True)
-        staged.mkdir()
-        sections = audit.sections
-        layout = Layout(audit, before, self.homes, foreign, staged)
-        self._was_in, self._is_in = unpacked("I", before.placement, audit.verdicts.size), layout.placement
-        self.changes = self._changes()
-        size, kept, regrouped = self._sizes([file.section for file in layout.files])
-        self.refusal = self._refusal(size.total, kept, peaks)
-        if regrouped:
-            peaks = [replace(peak, sections={}) for peak in peaks]
-        self.manifest = PublishManifest(
-            folder=folder,
-            files=tuple(layout.files),
-            lines=tuple(layout.lines),
-            peaks=guard.extended([] if options.force else peaks, size),
-            sections=sections.paths,
-            content_key=evidence.crawl.recipe.content_key,
-            placement=layout.placement.tobytes(),
-            claimed=evidence.claimed.tobytes(),
-            missed=evidence.missed.tobytes(),
-            **self._memory(),
-        )
+def make_plan(store: Store, audit: Audit, extensions: ValidatedExtensions, before: PublishManifest) -> Plan:
+    """Writes the new files into the state, and changes nothing else."""
+    options = audit.options
+    site = audit.scope.site
+    folder = str(Path(options.publish_dir).absolute()) if options.publish_dir else ""
+    ours = own_files(store, before, folder)
+    locations = locations_of(site.roots, options.sitemap_url, ours)
+    destination = survey(store, before, folder, site, locations)
 
-    def _changes(self) -> Changes:
-        added = array("I", (n for n, (was, now) in enumerate(zip(self._was_in, self._is_in)) if now and not was))
-        removed = array("I", (n for n, (was, now) in enumerate(zip(self._was_in, self._is_in)) if was and not now))
-        changed = array("I", (number for number in self._audit.dating.announced if self._was_in[number]))
-        reasons = tuple(self._audit.verdicts.reason[number] or Reason.NOT_FOUND for number in removed)
-        return Changes(not self._before.files, False, added.tobytes(), changed.tobytes(), removed.tobytes(), reasons)
+    def can_be_kept(location: SitemapLocation) -> bool:
+        files = [file for file in before.files if subfolder_of(file) == location.folder]
+        return bool(files) and all(file in ours and (destination.folder / file.name).is_file() for file in files)
 
-    def _sizes(self, sections: list[str]) -> tuple[SizeBaseline, Counter[str], bool]:
-        """The new set's size; its size by the sections of the old one; and whether any URL changed its section."""
-        old = ["", *(file.section for file in self._before.files)]
-        sizes, kept, regrouped = Counter[str](), Counter[str](), False
-        for (was, now), count in Counter(zip(self._was_in, self._is_in)).items():
-            if now:
-                sizes[sections[now - 1]] += count
-                kept[old[was] if was else sections[now - 1]] += count
-                regrouped |= was > 0 and old[was] != sections[now - 1]
-        return (
-            SizeBaseline(self._now, sizes.total(), {name: count for name, count in sizes.items() if name}),
-            kept,
-            regrouped,
-        )
+    down = hosts_down(audit, before, locations)
+    kept = [location for location in down if can_be_kept(location)]
+    given = LayoutInput(
+        audit=audit, extensions=extensions, before=before, destination=destination, locations=locations, kept=kept
+    )
+    layout = write_layout(store, given, store.folder / swap.STAGED)
+    listed = layout.placement > 0
+    verdict = review(store, audit, before, destination, listed=listed, carried=layout.carried, is_first_here=not ours)
 
-    def _refusal(self, total: int, sections: Counter[str], peaks: list[SizeBaseline]) -> str | None:
-        options = self._audit.evidence.options
-        if not total:  # not even --force: the schema allows no empty sitemap
-            fault: str | None = "it is empty"
-        else:
-            fault = None if options.force else guard.collapse(total, sections, peaks, options.max_loss)
-        if not fault:
-            return None
-        met: Iterable[Reason | None] = (each for each in self._audit.verdicts.reason if each is not Reason.NOT_FOUND)
-        reasons = guard.main_reasons(self.changes.reasons or met)
-        return fault + (f" (left out: {reasons})" if reasons else "")
+    published = column(before.placement, np.uint32, len(listed)) > 0
+    added = listed & ~published
+    changed = listed & published & audit.columns.changed & ~layout.carried
+    removed = published & ~listed
+    reasons = tuple(REASONS[code] or Reason.NOT_FOUND for code in audit.columns.reason[removed].tolist())
+    is_first = not before.files
+    changes = Changes(is_first, False, packed_ids(added), packed_ids(changed), packed_ids(removed), reasons)
 
-    def _memory(self) -> dict[str, bytes]:
-        """A URL that left the set is remembered, with its date, for as long as it is checked again."""
-        lastmod, content = array("I", self._audit.verdicts.lastmod), self._audit.dating.content
-        removed = unpacked("I", self._before.removed, len(lastmod))
-        for number, (was, now) in enumerate(zip(self._was_in, self._is_in)):
-            if was and not now:
-                removed[number] = self._now
-            elif removed[number] and (now or self._now - removed[number] > limits.RECHECK):
-                removed[number] = 0
-            if not (now or removed[number]):
-                lastmod[number] = content[number] = 0
-        return {"lastmod": lastmod.tobytes(), "content": content.tobytes(), "removed": removed.tobytes()}
+    # IndexNow is for what changed on the site, and must never learn of a URL that is not public.
+    news = added & ~audit.columns.listed if is_first else added | changed | removed
+    news &= ~verdict.rejudged & ~has_reason(audit, [Reason.PRIVATE, Reason.ACTION])
+    announces = audit.crawl.notifies and not is_staging(audit.crawl.rules)
+
+    outages = [
+        f"{origin_of(location.root)} is down. "
+        + ("Its sitemaps are unchanged." if location in kept else "It has no new sitemaps.")
+        for location in down
+    ]
+    return Plan(
+        folder=destination.folder,
+        manifest=_manifest(audit, before, folder, layout, verdict, removed),
+        changes=changes,
+        announce=packed_ids(news) if announces else b"",
+        refusal=verdict.refusal,
+        held=verdict.held,
+        problems=outages + layout.problems,
+    )
+
+
+def _manifest(
+    audit: Audit, before: PublishManifest, folder: str, layout: Layout, verdict: Review, removed: Flags
+) -> PublishManifest:
+    """A URL that left the sitemaps is remembered, with its date, for as long as it is checked again."""
+    columns = audit.columns
+    listed = layout.placement > 0
+    size = len(listed)
+    removed_at = column(before.removed, np.uint32, size)
+    removed_at[listed | (removed_at < audit.now - limits.RECHECK)] = 0
+    removed_at[removed] = audit.now
+    remembered = listed | (removed_at > 0)
+    lastmod = np.where(layout.carried, column(before.lastmod, np.uint32, size), columns.lastmod)
+    content = np.where(layout.carried, column(before.content, np.uint64, size), columns.dated_content)
+    lastmod[~remembered] = 0
+    content[~remembered] = 0
+    # Nearly every large site has a few unreadable pages, and they hide little. Any other gap may hide much.
+    partial = bool(audit.unfetched or (audit.gaps and not audit.unreadable))
+    return PublishManifest(
+        folder=folder,
+        files=layout.files,
+        lines=layout.addresses,
+        partial=partial,
+        sections=audit.section_paths,
+        content_key=audit.crawl.recipe.content_key,
+        rules_version=extract.VERSION,
+        placement=layout.placement.tobytes(),
+        lastmod=lastmod.tobytes(),
+        content=content.tobytes(),
+        claimed=columns.sitemap_lastmod.tobytes(),
+        missed=columns.grace_since.tobytes(),
+        removed=removed_at.tobytes(),
+        guarded_since=verdict.guarded_since.tobytes(),
+        inherited=verdict.inherited.tobytes() if verdict.inherited.any() else b"",
+    )

@@ -1,50 +1,57 @@
 """What the state remembers about published sitemaps. Part of the state format: add fields with defaults."""
 
+from msgspec import field
+
 from crawler.model.record import Record
 from crawler.model.verdicts import Reason
 
 
 class File(Record, frozen=True):
-    """A file of the published set."""
+    """A published file."""
 
     name: str  # relative to the publish folder
-    root: int = 0
+    root: int = 0  # the position of its host among the site's roots
     section: str = ""
-    part: int = 0
+    part: int = 0  # from 1 for a list of URLs, and 0 for an index or an HTML page
     count: int = 0
-    digest: int = 0
+    digest: int = 0  # of its content before compression
     lastmod: int = 0
 
 
-class SizeBaseline(Record, frozen=True):
-    time: int
-    total: int
-    sections: dict[str, int] = {}
-
-
 class PublishManifest(Record, frozen=True):
-    """A published set. It moves only when a set is published or rolled back."""
+    """The published sitemaps, and what the next audit must know of them. Only a swap changes it.
 
-    folder: str = ""  # empty for OUT/sitemaps
+    The bytes are packed columns by URL id. The letter after each is its type code.
+    """
+
+    folder: str = ""  # absolute, or empty for OUT/sitemaps
     files: tuple[File, ...] = ()
-    lines: tuple[str, ...] = ()  # for robots.txt
-    peaks: tuple[SizeBaseline, ...] = ()
-    sections: dict[str, str] = {}  # the name for each path that has been made one, while it has a URL
+    lines: tuple[str, ...] = ()  # the addresses for robots.txt
+    runs: tuple[int, ...] = ()  # those that published exactly these files
+    rolled_back: bool = False  # a rollback restored them, so that only --force replaces them
+    partial: bool = False  # their crawl did not cover the site
+    sections: dict[str, str] = {}  # the name of each path that has been made a section, while it has a URL
     content_key: int = 0
+    rules_version: int = 0  # the extractor's version in the release that wrote this
     placement: bytes = b""  # I: position in `files` plus one, or 0
     lastmod: bytes = b""  # I
-    content: bytes = b""  # Q
+    content: bytes = b""  # Q: the content that `lastmod` is the date of
     claimed: bytes = b""  # I: lastmod in the existing sitemap
     missed: bytes = b""  # I: since when it stays by grace
-    removed: bytes = b""  # I: when it left the set
+    removed: bytes = b""  # I: when it left the sitemaps
+    guarded_since: bytes = b""  # I: see crawler.publish.guard
+    inherited: bytes = b""  # B: an earlier release listed it, and this one has not yet judged it
 
 
 class Snapshot(Record, frozen=True):
     """Copies of the files that a swap replaced."""
 
-    place: str  # in the state
+    place: str  # a folder in the state
     folder: str  # where they were
     names: tuple[str, ...]
+    runs: tuple[int, ...] = ()  # as in their manifest
+    manifest: str = "earlier ledger"  # the name of its record
+    url_ids: bytes = b""  # one bit for each URL id that the manifest uses; format 1 did not keep them
 
 
 class Journal(Record, frozen=True):
@@ -55,11 +62,12 @@ class Journal(Record, frozen=True):
     writes: tuple[str, ...]  # children before their index
     deletes: tuple[str, ...]
     snapshot: Snapshot | None  # None when no file changes
-    announce: bool = False
+    announces_changes: bool = field(default=False, name="announce")  # format 1 only: queue `Changes` for IndexNow
+    announce: bytes = field(default=b"", name="announce_ids")  # I: the URLs to queue for IndexNow
 
 
 class Changes(Record, frozen=True):
-    """What the last run did to the set, or would have done."""
+    """What the last run did to the published sitemaps, or would have done."""
 
     first: bool
     published: bool

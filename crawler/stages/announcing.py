@@ -1,0 +1,82 @@
+"""What follows the swap, in order: --after-publish, the check of the public address, and IndexNow.
+
+Each step relies on the one before it: search engines are told only once the files are where the public gets them.
+"""
+
+import os
+import subprocess
+import sys
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from crawler.config import OPTIONS, Options, variable
+from crawler.fetch.config import access_for, typed_url
+from crawler.store.crawl import Crawl
+from crawler.store.state import Store
+from crawler.web.scope import Scope
+
+if TYPE_CHECKING:
+    from crawler.report.summary import Summary
+
+_STDERR = 2  # the command's output joins ours, and standard output stays free for results
+
+
+def run_after_publish(store: Store, command: str, folder: Path) -> str | None:
+    """Gives the problem if the command fails. The command may hold a secret, so it is neither stored nor quoted."""
+    store.upload_due.put(True)
+    store.commit()
+    secrets = {variable(name) for name, option in OPTIONS.items() if option.secret}
+    environment = {name: value for name, value in os.environ.items() if name not in secrets}
+    environment["SITECHART_SITEMAPS"] = str(folder.absolute())
+    output = _STDERR if sys.stderr else subprocess.DEVNULL
+    code = subprocess.call(command, shell=True, env=environment, stdin=subprocess.DEVNULL, stdout=output)
+    if code:
+        ending = f"exit code {code}" if code > 0 else f"signal {-code}"
+        return f"The --after-publish command ended with {ending}. The next run tries it again."
+    store.upload_due.drop()
+    store.commit()
+    return None
+
+
+def upload(store: Store, options: Options, summary: "Summary") -> list[str]:
+    """Run the command after each publication, and also after a refusal while it is still owed for an earlier one."""
+    from crawler.publish.destination import path_of_folder
+
+    if options.dry_run or not options.after_publish or not (summary.published or store.upload_due.get()):
+        return []
+    manifest = store.manifest.get()
+    folder = path_of_folder(store, manifest.folder if manifest else "")
+    problem = run_after_publish(store, options.after_publish, folder)
+    summary.after_publish_failed = bool(problem) and summary.published
+    return [problem] if problem else []
+
+
+async def check_and_announce(url: str, options: Options, store: Store, crawl: Crawl, summary: "Summary") -> list[str]:
+    """Gives the problems. These requests carry no login, since they are to see what the public does."""
+    from crawler.fetch.client import Client
+    from crawler.publish import indexnow
+    from crawler.publish.hosting import locations_of
+    from crawler.publish.verify import verify
+
+    if indexnow.is_staging(crawl.rules):
+        if options.indexnow_key:
+            summary.warnings = [*summary.warnings, "IndexNow is told nothing of a staging crawl."]
+        return []
+    roots = crawl.rules.site.roots
+    named = [options.indexnow_endpoint, options.sitemap_url or ""]
+    named += [f"http://{host.rpartition('://')[2]}" for host in options.allow_host]
+    access = await access_for(typed_url(url), replace(options, header=(), basic_auth=None), named)
+    problems = []
+    async with Client(access) as client:
+        if options.publish_dir and (manifest := store.manifest.get()):
+            locations = locations_of(roots, options.sitemap_url, manifest.files)
+            up = [location for location in locations if location.root not in crawl.hosts_down]
+            check = await verify(client, Scope(crawl.rules), up, Path(summary.publish_dir))
+            summary.warnings = [*summary.warnings, *check.advice]
+            problems += check.problems
+        if options.indexnow_key:
+            announced = await indexnow.send(store, client, roots, options.indexnow_key, options.indexnow_endpoint)
+            summary.announced = announced.sent
+            problems += announced.problems
+    return problems

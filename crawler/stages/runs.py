@@ -1,0 +1,222 @@
+"""The life of a run as the operator sees it: the history, status.json and the notification.
+
+However a run ends, it says so. It is written down as `running` once it holds its folder, so that not even a kill leaves
+the last run's verdict in its place. A command that never holds the folder writes nothing there, but still notifies.
+"""
+
+import asyncio
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from msgspec import json, to_builtins
+from msgspec.structs import replace
+
+from crawler.config import Options
+from crawler.errors import SitechartError, StateError, UsageError
+from crawler.findings import Severity
+from crawler.model.progress import Progress
+from crawler.model.results import Exit
+from crawler.model.runs import Outcome, Run
+from crawler.stages.upgrade import upgrade
+from crawler.store.disk import write_whole
+from crawler.store.runs import read_runs, write_runs
+from crawler.store.state import Store, connected, locked
+
+if TYPE_CHECKING:
+    from crawler.report.summary import Summary
+
+_CRAWLED = (Outcome.PUBLISHED, Outcome.REFUSED, Outcome.DRY_RUN)
+_VERDICT_FILES = ("summary.md", "junit.xml")
+
+
+def iso(seconds: float) -> str:
+    return datetime.fromtimestamp(int(seconds), UTC).isoformat()
+
+
+def history(store: Store) -> list[Run]:
+    """The log, for the holder of the folder. Format 1 kept none, and its last audit becomes run 1."""
+    runs = read_runs(store.out)
+    changes = store.changes.get() if not runs else None
+    crawl = store.crawl.get() if changes else None
+    if changes and crawl:
+        outcome = Outcome.PUBLISHED if changes.published else Outcome.REFUSED
+        ended = iso(crawl.ended or crawl.started)
+        runs = [Run(run=1, outcome=outcome, started=iso(crawl.started), ended=ended, published=changes.published)]
+        if changes.published and (manifest := store.manifest.get()):
+            store.manifest.put(replace(manifest, runs=(1,)))
+            store.commit()
+        write_runs(store.out, runs)
+    return runs
+
+
+class Recorder:
+    """Follows one `crawl` or `build`. A `build` adds no run: it brings the row of its crawl up to date."""
+
+    def __init__(self, site: str, options: Options, *, is_build: bool) -> None:
+        self._site = site
+        self._options = options
+        self._out = Path(options.out)
+        self._is_build = is_build
+        self._row = Run(run=None, outcome=Outcome.RUNNING, started=iso(time.time()))
+        self._log: list[Run] = []
+        self._holds_folder = False
+        self._problems: list[str] = []
+        self._summary: Summary | None = None
+
+    def begin(self, log: list[Run], options: Options | None = None) -> int:
+        """Gives the run's number. `options` are those that `build` has taken over from the last command."""
+        self._options = options or self._options
+        self._log = [_closed(row) for row in log]
+        last = max((row.run or 0 for row in log), default=0)
+        number = last + 1
+        if self._is_build:
+            number = max((row.run or 0 for row in log if row.outcome in _CRAWLED), default=max(last, 1))
+        self._row = replace(self._row, run=number, message="The run has not ended: it is under way, or was killed.")
+        self._holds_folder = True
+        self._write()
+        for name in _VERDICT_FILES:
+            with suppress(OSError):
+                (self._out / "report" / name).unlink()
+        return number
+
+    def reported(self, summary: "Summary") -> None:
+        """The report is written, and the sitemaps are published or refused. That stands however the run ends."""
+        self._summary = summary
+        self._site = summary.site
+        self._row = _with_counts(self._row, summary)
+        with suppress(OSError):  # a full disk must not turn a run that published into a failure
+            self._write()
+
+    def conclude(self, summary: "Summary", problems: list[str]) -> None:
+        """`problems` are the warnings that the operator must hear of, whatever the exit code."""
+        from crawler.report import wording
+
+        summary.warnings = [*summary.warnings, *problems]
+        self._problems = problems
+        outcome = Outcome.DRY_RUN if summary.dry_run else Outcome.PUBLISHED if summary.published else Outcome.REFUSED
+        message = " ".join([wording.outcome(summary), *self._problems])
+        self._end(outcome, summary.exit_code, message)
+
+    def fail(self, error: BaseException) -> None:
+        """Record the exception that ends the run, unless one is recorded already."""
+        if self._row.ended:
+            return
+        if isinstance(error, KeyboardInterrupt | asyncio.CancelledError):
+            self._end(Outcome.INTERRUPTED, Exit.INTERRUPTED, "The run was interrupted.")
+        elif isinstance(error, SitechartError):
+            self._end(Outcome.FAILED, Exit.USAGE if isinstance(error, UsageError) else Exit.FAILED, str(error))
+        else:
+            self._end(Outcome.FAILED, Exit.FAILED, f"An internal error: {type(error).__name__}")
+        if self._holds_folder:
+            from crawler.report.verdict import report_failure
+
+            report_failure(self._out, self._row.message)
+
+    def fail_to_open(self, error: StateError) -> None:
+        """The lock is ours, but the database cannot be used."""
+        if not self._holds_folder:
+            with suppress(OSError, StateError):
+                self.begin(read_runs(self._out))
+        self.fail(error)
+
+    def notify(self, progress: Callable[[Progress], None]) -> None:
+        options = self._options
+        has_problem = self._row.exit != Exit.DONE or self._problems
+        if not options.notify or not (has_problem or options.notify_on == "always"):
+            return
+        from crawler.stages import notify
+
+        text = f"sitechart, {self._site}: {self._row.outcome} (exit {self._row.exit}). {self._row.message}"
+        warning = notify.post(options.notify, self._status(), text, options)
+        if warning and self._summary:
+            self._summary.warnings = [*self._summary.warnings, warning]
+        elif warning:
+            with suppress(asyncio.CancelledError):
+                progress(Progress("notifying", message=warning))
+
+    def _end(self, outcome: Outcome, code: Exit, message: str) -> None:
+        self._row = replace(self._row, outcome=outcome, exit=int(code), message=message, ended=iso(time.time()))
+        if self._holds_folder:
+            with suppress(OSError):  # a full disk must not change the outcome, nor hide the error
+                self._write()
+
+    def _status(self) -> dict[str, object]:
+        return {"site": self._site, **to_builtins(self._row), "problems": self._problems}
+
+    def _write(self) -> None:
+        write_whole(self._out / "status.json", json.format(json.encode(self._status())) + b"\n")
+        if not self._is_build:
+            write_runs(self._out, [*self._log, self._row])
+        elif self._summary and not self._summary.dry_run:
+            summary = self._summary
+            write_runs(self._out, [_rebuilt(row, summary) if row.run == self._row.run else row for row in self._log])
+
+
+def _closed(row: Run) -> Run:
+    """We hold the lock, so a run that has not ended never will."""
+    if row.outcome is not Outcome.RUNNING:
+        return row
+    return replace(row, outcome=Outcome.INTERRUPTED, message="The run was killed, or the machine stopped.")
+
+
+def _rebuilt(row: Run, summary: "Summary") -> Run:
+    return _with_counts(row, summary) if summary.published or not row.published else row
+
+
+def _with_counts(row: Run, summary: "Summary") -> Run:
+    def total(severity: Severity) -> int:
+        return sum(count for code, count in summary.findings.items() if code.severity is severity)
+
+    return replace(
+        row,
+        published=summary.published,
+        urls=summary.urls,
+        fetched=summary.fetched,
+        included=summary.included,
+        added=summary.change.added,
+        changed=summary.change.changed,
+        removed=summary.change.removed,
+        orphans=summary.orphans,
+        errors=total(Severity.ERROR),
+        warnings=total(Severity.WARNING),
+        notices=total(Severity.NOTICE),
+    )
+
+
+@contextmanager
+def notifying(recorder: Recorder, progress: Callable[[Progress], None]) -> Iterator[None]:
+    try:
+        yield
+    except BaseException as error:
+        recorder.fail(error)
+        raise
+    finally:
+        recorder.notify(progress)
+
+
+@contextmanager
+def holding(out: str | Path, recorder: Recorder, *, create: bool) -> Iterator[Store]:
+    """The store, for writing. A failure is recorded before the lock is given up."""
+    with locked(Path(out), create=create):
+        try:
+            with connected(Path(out)) as store:
+                yield store
+        except StateError as error:
+            recorder.fail_to_open(error)
+            raise
+        except BaseException as error:
+            recorder.fail(error)
+            raise
+
+
+def settle(store: Store, progress: Callable[[Progress], None]) -> None:
+    """Finish what the last holder of the folder left: a swap that was cut short, and results in an earlier format."""
+    if store.journal.exists():
+        from crawler.publish import swap  # not before it is needed, since numpy would weigh on the whole crawl
+
+        progress(Progress("starting", message=swap.recover(store) or ""))
+    upgrade(store)
