@@ -14,7 +14,7 @@ from xxhash import xxh3_64_intdigest
 from crawler.audit.result import Flags
 from crawler.fetch import files
 from crawler.publish.hosting import INDEX, SitemapLocation
-from crawler.sitemap.read import Document, SitemapFormat
+from crawler.sitemap.read import SitemapFormat, open_sitemap
 from crawler.store.published import File, PublishManifest
 from crawler.store.state import Store
 from crawler.web.scope import Site
@@ -91,7 +91,7 @@ def survey(
 
 def _url_lists(sitemap: Path) -> list[Path]:
     """The file itself or, for an index, the files beside it that it names."""
-    document = Document(files.read(sitemap).body)
+    document = open_sitemap(files.read(sitemap).body)
     if document.form is not SitemapFormat.INDEX:
         return [sitemap]
     addresses = filter(None, (normalise(entry.loc) for entry in document.entries()))
@@ -100,6 +100,6 @@ def _url_lists(sitemap: Path) -> list[Path]:
 
 def _urls_in(paths: Sequence[Path]) -> Iterator[str]:
     for path in paths:
-        document = Document(files.read(path).body)
+        document = open_sitemap(files.read(path).body)
         if document.form is not SitemapFormat.INDEX:
             yield from filter(None, (normalise(entry.loc) for entry in document.entries()))
