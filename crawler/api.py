@@ -1,13 +1,14 @@
 """The Python API. Each function is one command; docs/api.md shows them in use.
 
-They raise `UsageError` for wrong options and `JobError` when the job cannot be done. A set that was refused, or
-findings that reached `fail_on`, are results and not errors.
+They raise `UsageError` for wrong options and `JobError` when the job cannot be done. Sitemaps that were refused,
+or findings that reached `fail_on`, are results and not errors.
 """
 
 import asyncio
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
+from datetime import date
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TextIO
 
@@ -16,17 +17,19 @@ from crawler.config import OPTIONS, Options, from_file, suggest
 from crawler.errors import JobError, SitechartError, UsageError
 from crawler.model.progress import Progress
 from crawler.model.results import Finding
+from crawler.model.runs import Run
 
 # Each job imports only its own stages, which keeps the short commands short.
 if TYPE_CHECKING:
-    from crawler.audit.explain import Explanation
     from crawler.report.summary import Summary
+    from crawler.results.compare import Diff
+    from crawler.results.explain import Explanation
     from crawler.stages.reading import Validation
-    from crawler.stages.stored import Diff
 
 __all__ = [
-    "Finding", "JobError", "Options", "Progress", "SitechartError", "UsageError", "build", "crawl", "crawl_async",
-    "diff", "explain", "export_links", "load_options", "rollback", "urls", "validate", "validate_async",
+    "Finding", "JobError", "Options", "Progress", "Run", "SitechartError", "UsageError", "build", "crawl",
+    "crawl_async", "diff", "explain", "export_links", "export_xlsx", "history", "load_options", "query", "rollback",
+    "urls", "validate", "validate_async",
 ]  # fmt: skip
 
 OnProgress = Callable[[Progress], None]
@@ -48,7 +51,7 @@ def load_options(path: str | Path) -> Options:
 
 
 def crawl(url: str, options: Options | None = None, *, on_progress: OnProgress = _quiet) -> "Summary":
-    """Crawl a site, write the report, and publish the set."""
+    """Crawl a site, write the report, and publish the sitemaps."""
     from crawler.stages import crawling
 
     _outside_a_loop("crawl")
@@ -76,12 +79,12 @@ async def crawl_async(url: str, options: Options | None = None, *, on_progress: 
 
 
 def build(out: str | Path, *, on_progress: OnProgress = _quiet, **changes: Any) -> "Summary":
-    """Write the set and the report again from the stored crawl, with these of its options changed."""
-    from crawler.stages import stored
+    """Write the sitemaps and the report again from the stored crawl, with these of its options changed."""
+    from crawler.stages import building
 
     for name in changes.keys() - OPTIONS.keys():
         raise UsageError(f"unknown option {name!r}{suggest(name, OPTIONS)}")
-    return stored.build({**changes, "out": out}, on_progress)
+    return building.build({**changes, "out": out}, on_progress)
 
 
 async def validate_async(source: str | Path, options: Options | None = None) -> "Validation":
@@ -110,40 +113,56 @@ def urls(
             yield from item
 
 
-def explain(url: str, out: str | Path) -> "Explanation":
-    """Why a URL is in the set or out of it."""
-    from crawler.audit.explain import explain
-    from crawler.store.state import open_store
-
-    with open_store(out, write=False) as store:
-        return explain(store, url)
-
-
-def diff(out: str | Path) -> "Diff":
-    """What the last run added, changed and removed."""
+def explain(url: str, out: str | Path, *, all_links: bool = False) -> "Explanation":
+    """Why a URL is in the generated sitemaps or left out. It names five linking pages, or all of them."""
     from crawler.stages import stored
-    from crawler.store.state import open_store
 
-    with open_store(out, write=False) as store:
-        return stored.diff(store)
+    return stored.explain(Path(out), url, all_links=all_links)
+
+
+def query(sql: str, out: str | Path, parameters: Sequence[object] = ()) -> list[dict[str, Any]]:
+    """The rows that a SELECT on the last run's tables gives. Each `?` in it takes one of the parameters."""
+    from crawler.stages import stored
+
+    with stored.query(Path(out), sql, parameters) as answer:
+        return [dict(zip(answer.columns, row)) for row in answer.rows]
+
+
+def history(out: str | Path) -> list[Run]:
+    """Every run, failed ones too, oldest first."""
+    from crawler.stages import stored
+
+    return stored.history(Path(out))
+
+
+def diff(
+    out: str | Path, other: str | Path | None = None, *, since: int | str | date | None = None, fields: bool = False
+) -> "Diff":
+    """What the last run added, changed and removed; or all since an earlier run; or from `out` to `other`."""
+    from crawler.stages import stored
+
+    return stored.diff(Path(out), Path(other) if other else None, since, fields=fields)
 
 
 def export_links(out: str | Path, file: TextIO) -> None:
     """Write the link graph as CSV."""
-    from crawler.report.links import write_links
     from crawler.stages import stored
-    from crawler.store.state import open_store
 
-    with open_store(out, write=False) as store:
-        stored.crawled(store)
-        write_links(store, file)
+    stored.export_links(Path(out), file)
 
 
-def rollback(out: str | Path) -> Path:
-    """Put the previous set back, and give the folder that it is in."""
-    from crawler.publish import swap
-    from crawler.store.state import open_store
+def export_xlsx(out: str | Path, to: str | Path) -> list[str]:
+    """Write a workbook. Returns a sentence for each sheet that Excel's row limit cut short."""
+    from crawler.stages import stored
 
-    with open_store(out) as store:
-        swap.recover(store)
-        return swap.folder_of(store, swap.rollback(store).folder)
+    return stored.export_xlsx(Path(out), Path(to))
+
+
+def rollback(out: str | Path, to: int | None = None, *, after_publish: str | None = None) -> Path:
+    """Put back the previous sitemaps, or those of run `to`. Returns the folder that they are in."""
+    from crawler.stages import rollback as stage
+
+    restored = stage.rollback(out, to, after_publish)
+    if restored.after_publish_error:
+        raise JobError(f"the earlier sitemaps are back in {restored.folder}, but {restored.after_publish_error}")
+    return restored.folder

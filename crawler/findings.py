@@ -259,11 +259,11 @@ class FindingCode(StrEnum):
             Cites.SITEMAPS))
     ORPHAN = (
         "orphan", _W, "Orphan pages",
-        "No path of links leads from the start URL to this page, which is in the site's sitemap or was published before.",
+        "No path of links leads from the start URL to this page, which the site lists or we published before.",
         "Link to it, or retire it.",
         Check(
             "stranded AND $complete",
-            "'no path of links leads to it from the start URL' || if(vouched, '', ', and the site does not list it')",
+            "'no path of links leads to it from the start URL' || if(vouched, '', ', nor does the site list it')",
             Cites.SITEMAPS))
     POSSIBLE_ORPHAN = (
         "possible-orphan", _W, "Possible orphans",

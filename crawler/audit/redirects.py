@@ -5,14 +5,17 @@ from typing import NamedTuple
 
 from crawler import limits
 from crawler.audit.result import REASONS, Columns
-from crawler.audit.verdicts import UNFETCHED, Verdicts
+from crawler.audit.verdicts import Verdicts
 from crawler.findings import FindingCode
 from crawler.model.failure import Failure
+from crawler.model.pages import PageData
 from crawler.model.results import Finding
 from crawler.model.verdicts import Reason
 from crawler.store.sources import Hop, Move
 from crawler.store.state import Store
 from crawler.web.urls import path_of, without_index
+
+UNFETCHED = PageData()
 
 
 class RedirectChain(NamedTuple):

@@ -8,15 +8,16 @@ import signal
 import sys
 import threading
 import time
+from collections.abc import Collection
+from pathlib import Path
+from types import FrameType
 from typing import TYPE_CHECKING, Any
 
-from msgspec import json
-
 from crawler import api
-from crawler.cli import views
+from crawler.cli import rows, views
 from crawler.cli.terminal import Display, logging_to_stderr, say, show_each, until_reader_leaves
-from crawler.config import OPTIONS, Options, from_environment, from_file, taken_by
-from crawler.errors import UsageError
+from crawler.config import OPTIONS, Options, from_environment, from_file
+from crawler.errors import JobError, UsageError
 from crawler.model.results import Exit
 
 if TYPE_CHECKING:
@@ -33,17 +34,29 @@ def _interrupt_again(lost: "sys.UnraisableHookArgs") -> None:
         sys.__unraisablehook__(lost)
 
 
-def run(args: argparse.Namespace) -> Exit:
-    """Flags win over the environment, and that over the file. One file can serve every command."""
+def _terminate(number: int, frame: FrameType | None) -> None:
+    """SIGTERM, as from `systemctl stop`, is handled as Ctrl-C is, so the run leaves its status and can be resumed."""
+    if callable(handler := signal.getsignal(signal.SIGINT)):
+        handler(signal.SIGINT, frame)
+    else:
+        raise KeyboardInterrupt
+
+
+def run(args: argparse.Namespace, names: Collection[str]) -> Exit:
+    """Flags win over the environment, and that over the file. One file can serve every command.
+
+    `names` are the options that this command takes.
+    """
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # numpy would start a thread for each core, and use none
     gc.set_threshold(20_000, 20, 50)  # our records hold no cycles, and the default would walk them over and over
     atexit.register(gc.freeze)  # nor is the last collection worth waiting for
     sys.unraisablehook = _interrupt_again
+    if threading.current_thread() is threading.main_thread():
+        signal.signal(signal.SIGTERM, _terminate)
     given = from_file(args.config) if args.config else {}
     if args.command == "crawl":
         args.url = args.url or given.get("url")
     given |= from_environment() | {name: value for name, value in vars(args).items() if name in OPTIONS}
-    names = taken_by("crawl" if args.command == "demo" else args.command)
     given = {name: value for name, value in given.items() if name in names}
     with logging_to_stderr(given.get("verbose") is True), until_reader_leaves():
         return _COMMANDS[args.command](args, given)
@@ -79,15 +92,10 @@ def _build(args: argparse.Namespace, given: dict[str, Any]) -> Exit:
     return _conclusion(summary, f"{summary.site}: {summary.urls:,} URLs from the crawl of {summary.crawled[:10]}")
 
 
-def _print_json(result: object) -> None:
-    sys.stdout.buffer.write(json.format(json.encode(result)))
-    print()
-
-
 def _validate(args: argparse.Namespace, given: dict[str, Any]) -> Exit:
     result = api.validate(args.source, Options(**given))
     with until_reader_leaves():
-        (_print_json if args.json else views.validation)(result)
+        (rows.show_json if args.json else views.validation)(result)
     return Exit.FINDINGS if result.failed_on else Exit.DONE
 
 
@@ -100,33 +108,78 @@ def _urls(args: argparse.Namespace, given: dict[str, Any]) -> Exit:
 
 
 def _explain(args: argparse.Namespace, given: dict[str, Any]) -> Exit:
-    (_print_json if args.json else views.explanation)(api.explain(args.url, Options(**given).out))
+    (rows.show_json if args.json else views.explanation)(
+        api.explain(args.url, Options(**given).out, all_links=args.all)
+    )
+    return Exit.DONE
+
+
+def _query(args: argparse.Namespace, given: dict[str, Any]) -> Exit:
+    from crawler.stages import stored  # the API's form would hold all the rows in memory
+
+    with stored.query(Path(Options(**given).out), args.sql) as answer:
+        rows.FORMATS[args.format](answer.columns, answer.rows)
+    return Exit.DONE
+
+
+def _history(args: argparse.Namespace, given: dict[str, Any]) -> Exit:
+    (rows.show_json if args.json else views.history)(api.history(Options(**given).out))
     return Exit.DONE
 
 
 def _diff(args: argparse.Namespace, given: dict[str, Any]) -> Exit:
-    result = api.diff(Options(**given).out)
-    if not result.published:
-        say("These changes are not in the published set: the run was refused or rolled back.")
+    if len(args.folders) not in (0, 2):
+        raise UsageError("diff takes two folders to compare, or one folder with --out")
+    result = api.diff(*args.folders or [Options(**given).out], since=args.since, fields=args.fields)
+    if not (result.published or args.folders):
+        say("These changes are not in the published sitemaps: the run was refused, a dry run, or rolled back.")
+    if args.since is not None:
+        say(f"Since run {result.since}:")
     if args.json:
-        keys = ("added", "changed", "removed", *(("new_findings", "fixed_findings") if args.findings else ()))
-        _print_json({key: getattr(result, key) for key in keys})
+        keys = ["added", "changed", "removed"]
+        if args.findings:
+            keys += ["new_findings", "fixed_findings"]
+        if args.fields:
+            keys.append("fields")
+        rows.show_json({key: getattr(result, key) for key in keys})
     else:
         views.diff(result)
     return Exit.DONE
 
 
 def _export(args: argparse.Namespace, given: dict[str, Any]) -> Exit:
-    api.export_links(Options(**given).out, sys.stdout)
+    out = Options(**given).out
+    if args.what == "xlsx":
+        if not args.to:
+            raise UsageError("export xlsx needs --to FILE")
+        for note in api.export_xlsx(out, Path(args.to).expanduser()):
+            say(("warning", note))
+        say(f"Wrote {args.to}.")
+    elif args.to:
+        api.history(out)  # a wrong folder must not cost the file that is there
+        try:
+            with Path(args.to).expanduser().open("w", encoding="utf-8-sig", newline="") as file:
+                api.export_links(out, file)
+        except OSError as error:
+            raise JobError(f"cannot write {args.to}: {error.strerror}") from None
+    else:
+        api.export_links(out, sys.stdout)
     return Exit.DONE
 
 
 def _rollback(args: argparse.Namespace, given: dict[str, Any]) -> Exit:
-    say(f"The previous set is back in {api.rollback(Options(**given).out)}. Rolling back again undoes this.")
+    from crawler.stages.rollback import rollback  # the API's form does not tell a failed upload from other errors
+
+    options = Options(**given)
+    restored = rollback(options.out, args.to, options.after_publish)
+    say(f"The earlier sitemaps are back in {restored.folder}. Runs publish nothing until one is given --force.")
+    if restored.after_publish_error:
+        say(("error", restored.after_publish_error))
+        return Exit.AFTER_PUBLISH
     return Exit.DONE
 
 
 _COMMANDS = {
     "crawl": _crawl, "demo": _demo, "build": _build, "validate": _validate, "urls": _urls, "explain": _explain,
-    "diff": _diff, "export": _export, "rollback": _rollback,
+    "query": _query, "history": _history, "diff": _diff, "export": _export, "rollback": _rollback,
 }  # fmt: skip

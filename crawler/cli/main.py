@@ -3,41 +3,96 @@
 import argparse
 import sys
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple, NoReturn
 
 from crawler import __version__
 from crawler.config import DEFAULTS, OPTIONS, is_repeatable, spelt, suggest, taken_by, variable
-from crawler.errors import SitechartError, UsageError
+from crawler.errors import SitechartError, UsageError, without_logins
 
-_SOURCE = ("source", {"metavar": "SOURCE", "help": "a file, a sitemap's URL, or a site's root"})
-_JSON = ("--json", {"action": "store_true", "help": "print JSON"})
-_FINDINGS = ("--findings", {"action": "store_true", "help": "put the new and fixed findings in the JSON too"})
-_COMMANDS: dict[str, tuple[str, list[tuple[str, dict[str, Any]]]]] = {
-    "crawl": (
-        "crawl a site, compare it with its sitemaps, and write the set and the report",
-        [
-            (
-                "url",
-                {"metavar": "URL", "nargs": "?", "help": "where to start; a folder such as /docs/ confines the crawl"},
-            )
-        ],
+Argument = tuple[str, dict[str, Any]]
+
+
+class Command(NamedTuple):
+    purpose: str
+    usage: str = ""  # of its own arguments
+    arguments: tuple[Argument, ...] = ()
+    options_of: str = ""  # the command whose options it takes, if it has no list of its own
+
+
+def _switch(flag: str, meaning: str) -> Argument:
+    return flag, {"action": "store_true", "help": meaning}
+
+
+def _value(name: str, metavar: str, meaning: str, **details: Any) -> Argument:
+    return name, {"metavar": metavar, "help": meaning, **details}
+
+
+_SOURCE = _value("source", "SOURCE", "a file, a sitemap's URL, or a site's root")
+_JSON = _switch("--json", "print JSON")
+COMMANDS = {
+    "crawl": Command(
+        "crawl a site, compare it with its sitemaps, and write new sitemaps and the report",
+        "URL",
+        (_value("url", "URL", "where to start; a folder such as /docs/ confines the crawl", nargs="?"),),
     ),
-    "demo": ("crawl a small built-in site with typical faults", []),
-    "build": ("write the set and the report again from the stored crawl, with no requests", []),
-    "validate": ("check a sitemap and its children", [_SOURCE, _JSON]),
-    "urls": ("print every page URL of a sitemap tree", [_SOURCE]),
-    "explain": ("say why a URL is in the set or out of it", [("url", {"metavar": "URL"}), _JSON]),
-    "diff": ("show what the last run added, changed and removed", [_JSON, _FINDINGS]),
-    "export": ("print the link graph as CSV", [("what", {"choices": ["links"]})]),
-    "rollback": (
+    "demo": Command("crawl a small built-in site with typical faults", options_of="crawl"),
+    "build": Command("write the sitemaps and the report again from the stored crawl, with no requests"),
+    "validate": Command("check a sitemap and its children", "SOURCE [--json]", (_SOURCE, _JSON)),
+    "urls": Command("print every page URL of a sitemap tree", "SOURCE", (_SOURCE,)),
+    "explain": Command(
+        "say why a URL is in the generated sitemaps or left out",
+        "URL [--all] [--json]",
+        (_value("url", "URL", "a URL in any spelling, or a path"), _switch("--all", "name every linking page"), _JSON),
+    ),
+    "query": Command(
+        "ask the last run's tables anything, in SQL",
+        "SQL [--format table|csv|jsonl]",
+        (
+            _value("sql", "SQL", "a SELECT on pages, links, findings, listings, redirects, changes or runs"),
+            ("--format", {"choices": ["table", "csv", "jsonl"], "default": "table", "help": "by default, table"}),
+        ),
+        options_of="explain",
+    ),
+    "history": Command("list every run, failed ones too", "[--json]", (_JSON,), options_of="explain"),
+    "diff": Command(
+        "show what the last run added, changed and removed, or compare any two runs",
+        "[OUT_A OUT_B] [--since RUN|DATE] [--fields] [--json] [--findings]",
+        (
+            _value("folders", "OUT", "two output folders to compare, by path if their hosts differ", nargs="*"),
+            _value("--since", "RUN|DATE", "compare with this run, or with the last one before this date"),
+            _switch("--fields", "also show each changed title, status, canonical and so on"),
+            _JSON,
+            _switch("--findings", "put the new and fixed findings in the JSON too"),
+        ),
+    ),
+    "export": Command(
+        "write the link graph as CSV, or the whole audit as a workbook",
+        "links|xlsx [--to FILE]",
+        (
+            ("what", {"choices": ["links", "xlsx"]}),
+            _value("--to", "FILE", "the file to write; links go to standard output by default"),
+        ),
+    ),
+    "rollback": Command(
         "put earlier sitemaps back",
-        [("--to", {"metavar": "RUN", "type": int, "help": "the run, from `history`; by default the previous one"})],
+        "[--to RUN]",
+        (_value("--to", "RUN", "a run from `history`; by default, undo the last change", type=int),),
     ),
 }
 
 
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        super().error(without_logins(message))
+
+
+def options_of(command: str) -> list[str]:
+    return taken_by(COMMANDS[command].options_of or command)
+
+
 def describe(name: str) -> str:
-    option, default = OPTIONS[name], DEFAULTS[name]
+    option = OPTIONS[name]
+    default = DEFAULTS[name]
     notes = ["repeatable"] if is_repeatable(name) else []
     if default is True:
         notes.append(f"on unless --no-{spelt(name)}")
@@ -50,32 +105,34 @@ def describe(name: str) -> str:
 
 def _add_options(parser: argparse.ArgumentParser, command: str) -> None:
     parser.add_argument("--config", metavar="FILE", help="read options from this TOML file; flags win")
-    names = taken_by("crawl" if command == "demo" else command)
+    names = options_of(command)
     groups = {title: parser.add_argument_group(title) for title in dict.fromkeys(OPTIONS[name].group for name in names)}
     for name in names:
-        option, flag = OPTIONS[name], f"--{spelt(name)}"
-        add, unset = groups[option.group].add_argument, argparse.SUPPRESS
+        option = OPTIONS[name]
+        flag = f"--{spelt(name)}"
+        add = groups[option.group].add_argument
+        unset = argparse.SUPPRESS
         if option.metavar:
             action = "append" if is_repeatable(name) else "store"
             add(flag, metavar=option.metavar, action=action, default=unset, help=describe(name))
+            # The way back to the default from a value that a file or the last command gave.
+            cleared = [] if is_repeatable(name) else DEFAULTS[name]
+            add(f"--no-{spelt(name)}", dest=name, action="store_const", const=cleared, default=unset, help=unset)
         else:
             add(flag, action="store_true", default=unset, help=describe(name))
             add(f"--no-{spelt(name)}", dest=name, action="store_false", default=unset, help=unset)
 
 
 def _parse(argv: Sequence[str]) -> argparse.Namespace:
-    parser = argparse.ArgumentParser(
+    parser = _Parser(
         prog="sitechart",
         description="Crawl a site, audit it, and publish its sitemaps.",
         epilog="Try `sitechart demo`. Each command has its own --help.",
     )
     parser.add_argument("--version", action="version", version=f"sitechart {__version__}")
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
-    for command, (purpose, arguments) in _COMMANDS.items():
-        own = [name if name.startswith("-") else name.upper().replace("WHAT", "links") for name, _ in arguments]
-        usage = " ".join(
-            [f"sitechart {command}", *(f"[{each}]" if each[0] == "-" else each for each in own), "[options]"]
-        )
+    for command, (purpose, own_usage, arguments, _) in COMMANDS.items():
+        usage = " ".join(filter(None, ["sitechart", command, own_usage, "[options]"]))
         sub = commands.add_parser(command, help=purpose, description=purpose, usage=usage, allow_abbrev=False)
         for name, details in arguments:
             sub.add_argument(name, **details)
@@ -84,7 +141,7 @@ def _parse(argv: Sequence[str]) -> argparse.Namespace:
     args, unknown = parser.parse_known_args(argv)
     if unknown:  # only the flag is named, since the word after it may be a password
         flag = next((word.partition("=")[0] for word in unknown if word.startswith("-")), None)
-        near = suggest(flag or "", (f"--{spelt(name)}" for name in taken_by(args.command)))
+        near = suggest(flag or "", (f"--{spelt(name)}" for name in options_of(args.command)))
         parser.error(
             f"{args.command} does not take {flag}{near}" if flag else "too many arguments; is a quote missing?"
         )
@@ -100,7 +157,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     try:
         from crawler.cli import commands
 
-        return commands.run(args)
+        return commands.run(args, options_of(args.command))
     except SitechartError as error:
         terminal.say(f"sitechart: {error}")
         return Exit.USAGE if isinstance(error, UsageError) else Exit.FAILED

@@ -3,17 +3,22 @@
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from crawler.cli.rows import show_table
 from crawler.cli.terminal import Piece, say, show, show_each
 from crawler.findings import Severity
 from crawler.model.results import Finding
+from crawler.model.runs import Run
 
 if TYPE_CHECKING:
-    from crawler.audit.explain import Explanation
     from crawler.report.summary import Comparison, Summary
+    from crawler.results.compare import Diff
+    from crawler.results.explain import Explanation
     from crawler.stages.reading import Validation
-    from crawler.stages.stored import Diff
 
-_MOST_KINDS, _MOST_FILES = 8, 8
+_MOST_KINDS = 8
+_MOST_FILES = 8
+_MOST_PATTERNS = 20
+_COUNTS = ("urls", "included", "added", "changed", "removed", "errors", "warnings")
 _LISTED = ("listed", "ok", "orphans", "unproven", "redirect", "broken", "noindex", "canonicalised", "blocked", "other")
 
 
@@ -40,29 +45,35 @@ def summary(result: "Summary", lead: str) -> None:
     say()
     largest = sorted((each for each in result.sections if each.included), key=lambda each: -each.included)
     sections = [f"{each.name} {each.included:,}" for each in largest[:5]] + ["..."] * (len(largest) > 5)
-    _row("In the set", ("good", f"{result.included:,}"), f" ({', '.join(sections)})" if len(sections) > 1 else "")
+    _row("In sitemaps", ("good", f"{result.included:,}"), f" ({', '.join(sections)})" if len(sections) > 1 else "")
     if result.in_grace:
-        _row("", f"{result.in_grace:,} of them are failing or unchecked, and stay for up to 7 days")
+        _row("", f"{result.in_grace:,} of them are failing, unchecked or no longer linked, and stay for up to 7 days")
     reasons = ", ".join(f"{count:,} {reason}" for reason, count in result.excluded.items())
     _row("Left out", f"{sum(result.excluded.values()):,} ({reasons})" if reasons else "none")
+    for group in result.left_out[:_MOST_PATTERNS]:
+        _row("", wording.left_out(group))
+    if len(result.left_out) > _MOST_PATTERNS:
+        _row("", f"and {len(result.left_out) - _MOST_PATTERNS:,} more patterns in the report")
     _row("Orphans", wording.orphans(result))
     for gap in result.gaps:
         _row("Incomplete", ("warning", gap))
+    if result.moved:
+        _row("Migration", wording.moved(result.moved))
     if not result.change.first:
         _row("Changes", wording.change(result))
     if any(file.listed for file in result.sitemaps):
         _sitemap_table(result.sitemaps, result.site)
     _row("Findings", wording.by_severity(result))
-    grave = [code for code in result.findings if code.severity is not Severity.NOTICE]
-    for code in grave[:_MOST_KINDS]:
+    severe = [code for code in result.findings if code.severity is not Severity.NOTICE]
+    for code in severe[:_MOST_KINDS]:
         _row(
             "",
             (code.severity, f"{code.severity:<8}"),
             f"{result.findings[code]:>7,}  {code.label} ",
             ("dim", f"({code})"),
         )
-    if len(grave) > _MOST_KINDS:
-        _row("", f"and {len(grave) - _MOST_KINDS} more kinds in the report")
+    if len(severe) > _MOST_KINDS:
+        _row("", f"and {len(severe) - _MOST_KINDS} more kinds in the report")
     _row("Report", str(Path(result.report_dir, "index.html")))
     if result.published:
         _row("Sitemaps", f"{result.publish_dir} ({wording.counted(len(result.files), 'file')} of URLs)")
@@ -76,7 +87,7 @@ def summary(result: "Summary", lead: str) -> None:
         for line in result.robots_lines:
             say(("bold", line))
     else:
-        say(("error", wording.outcome(result)))
+        say(("error" if result.exit_code else "bold", wording.outcome(result)))
 
 
 def _finding(finding: Finding) -> None:
@@ -106,7 +117,7 @@ def explanation(result: "Explanation") -> None:
     show(("bold", result.url))
     show(
         "  ",
-        ("good", "In the set") if result.included else ("warning", f"Left out ({result.reason})"),
+        ("good", "In the generated sitemaps") if result.included else ("warning", f"Left out ({result.reason})"),
         f": {result.rule}",
     )
     facts = {"Title": result.title, "Reach": result.reach, "Section": result.section, "lastmod": result.lastmod}
@@ -116,10 +127,19 @@ def explanation(result: "Explanation") -> None:
     lines("Click path", result.path)
     linkers = [f"{each.url}  {each.anchor!r}" if each.anchor else each.url for each in result.linked_from]
     more = result.inlinks - len(linkers)
-    lines("Linked from", linkers + [f"and {more:,} more; `sitechart export links` has them all"] * (more > 0))
+    lines("Linked from", linkers + [f"and {more:,} more; --all names them"] * (more > 0))
     lines("Listed in", result.listed_in)
     for finding in result.findings:
         _finding(finding)
+
+
+def history(runs: list[Run]) -> None:
+    def row(run: Run) -> tuple[object, ...]:
+        started = run.started[:16].replace("T", " ")
+        counts = (getattr(run, name) for name in _COUNTS)
+        return run.run, started, run.outcome, *counts, run.message if run.exit else ""
+
+    show_table(("run", "started (UTC)", "outcome", *_COUNTS, "problem"), map(row, runs))
 
 
 def diff(result: "Diff") -> None:
@@ -129,6 +149,7 @@ def diff(result: "Diff") -> None:
         ("error", "- ", [f"{each.url} ({each.reason})" for each in result.removed]),
         ("warning", "new ", [f"{each.code} {each.url}" for each in result.new_findings]),
         ("good", "fixed ", [f"{each.code} {each.url}" for each in result.fixed_findings]),
+        ("notice", "field ", [f"{each.url} {each.field}: {each.before!r} -> {each.after!r}" for each in result.fields]),
     ]
     for style, mark, texts in groups:
         show_each((style, mark), texts)

@@ -5,6 +5,8 @@ from collections.abc import Mapping
 
 from lxml import etree
 
+from crawler import limits
+from crawler.codec import printable
 from crawler.findings import FindingCode, Severity
 from crawler.model.results import Finding
 from crawler.report import wording
@@ -19,7 +21,7 @@ def junit(summary: Summary, examples: Examples, gated: bool) -> bytes:
     suite = etree.Element("testsuite", name=f"sitechart {summary.site}")
     case = etree.SubElement(suite, "testcase", classname="sitechart", name="collapse-guard")
     if summary.refusal:
-        etree.SubElement(case, "failure", message=plain(wording.outcome(summary)))
+        etree.SubElement(case, "failure", message=plain(wording.outcome(summary)), type="refused")
     for code in FindingCode:
         case = etree.SubElement(suite, "testcase", classname=f"sitechart.{code.severity}", name=code.value)
         if count := summary.findings.get(code):
@@ -29,8 +31,21 @@ def junit(summary: Summary, examples: Examples, gated: bool) -> bytes:
                 detail = etree.SubElement(case, "system-out")
             lines = [code.fix, *(plain(f"{each.url}: {each.message}") for each in examples[code][:20])]
             detail.text = "\n".join(lines)
+    return _document(suite)
+
+
+def failure_junit(message: str) -> bytes:
+    suite = etree.Element("testsuite", name="sitechart")
+    case = etree.SubElement(suite, "testcase", classname="sitechart", name="run")
+    etree.SubElement(case, "error", message=plain(message), type="failed")
+    return _document(suite)
+
+
+def _document(suite: etree._Element) -> bytes:
+    """Jenkins's schema requires each of these counts."""
     suite.set("tests", str(len(suite)))
     suite.set("failures", str(len(suite.findall("testcase/failure"))))
+    suite.set("errors", str(len(suite.findall("testcase/error"))))
     suites = etree.Element("testsuites")
     suites.append(suite)
     return etree.tostring(suites, encoding="UTF-8", xml_declaration=True, pretty_print=True)
@@ -41,16 +56,38 @@ def _code(text: str) -> str:
     return "`" + re.sub("[`|<>]", lambda match: f"%{ord(match[0]):X}", plain(text)) + "`"
 
 
+def _verbatim(text: str) -> str:
+    """A line of an indented block, for text that must be copied exactly as it is."""
+    return "    " + printable(text)
+
+
+def _sentence(text: str) -> str:
+    """Our own words, which may quote a site's. Their code spans stay, and nothing else can be markup."""
+    return re.sub(r"[\\<>\[\]*_~&]", r"\\\g<0>", plain(text))
+
+
+def failure_markdown(message: str) -> bytes:
+    return "\n".join(
+        ["# sitechart", "", "The run did not finish, and gave no verdict:", "", _verbatim(message), ""]
+    ).encode()
+
+
 def markdown(summary: Summary, examples: Examples) -> bytes:
     excluded = ", ".join(f"{count:,} {reason}" for reason, count in summary.excluded.items())
-    lines = [f"# sitechart: {_code(summary.site)}", "", wording.outcome(summary), ""]
+    lines = [f"# sitechart: {_code(summary.site)}", "", _sentence(wording.outcome(summary)), ""]
     lines += [f"- Incomplete: {_code(gap)}" for gap in summary.gaps]
     lines += [f"- Left out: {excluded or 'none'}", f"- Orphans: {wording.orphans(summary)}"]
-    lines += [] if summary.change.first else [f"- Since the last run: {wording.change(summary)}"]
+    if summary.moved:
+        lines.append(f"- Migration: {wording.moved(summary.moved)}")
+    if not summary.change.first:
+        lines.append(f"- Since the last run: {wording.change(summary)}")
     lines += [f"- Findings: {wording.by_severity(summary)}", ""]
     if summary.findings:
         lines += ["| Severity | Finding | Count | Example | Fix |", "|---|---|--:|---|---|"]
     for code, count in summary.findings.items():
         example = _code(examples[code][0].url)
         lines.append(f"| {code.severity} | {code.label} (`{code}`) | {count:,} | {example} | {code.fix} |")
+    if summary.left_out:
+        lines += ["", "Left out as pages that nobody would submit:", ""]
+        lines += [_verbatim(wording.left_out(group)) for group in summary.left_out[: limits.REPORT_EXAMPLES]]
     return "\n".join([*lines, ""]).encode()

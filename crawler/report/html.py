@@ -4,55 +4,69 @@ from base64 import b64encode
 from collections.abc import Mapping
 from hashlib import sha256
 from html import escape
-from itertools import islice
 from pathlib import Path
 
 from msgspec import json
-from msgspec.structs import astuple, replace
+from msgspec.structs import replace
 
 from crawler import __version__, limits
-from crawler.audit.verdicts import Verdicts
 from crawler.findings import FindingCode
 from crawler.model.results import Finding, Page
 from crawler.report import wording
+from crawler.report.counts import STANDING
 from crawler.report.summary import Summary
-from crawler.store.arrays import unpacked
-from crawler.store.published import Changes
-from crawler.store.state import Store
+from crawler.results.database import Row
+from crawler.results.tables import PAGE_KEYS, Tables, finding_of
 
 _ASSETS = Path(__file__).with_name("assets")
 _SCRIPTS = ("dom.js", "charts.js", "tables.js", "report.js")
+_CHANGES = {
+    "removed": "removed",
+    "added": "added",
+    "changed": "changed",
+    "new": "new finding",
+    "fixed": "fixed finding",
+}
+_MORE_COLUMNS = ("id", "parent", "area", "standing", "linkers")
+# The healthy pages and the others have a quota each, so that neither crowds the other out.
+_SAMPLE = f"""
+    WITH sample AS MATERIALIZED (
+        (FROM urls WHERE discovered AND included AND NOT stranded LIMIT $most)
+        UNION ALL (FROM urls WHERE discovered AND NOT (included AND NOT stranded) LIMIT $most)
+    ), linking AS (
+        SELECT target_id AS id, list_sort(list(source_id)) AS linkers FROM link_ids
+        WHERE nearest AND target_id IN (SELECT id FROM sample) GROUP BY 1
+    )
+    SELECT {PAGE_KEYS}, id, parent, area, {STANDING}, coalesce(linkers, [])
+    FROM sample LEFT JOIN linking USING (id) ORDER BY url
+"""
 
 
 def _asset(name: str) -> str:
     return (_ASSETS / name).read_text(encoding="utf-8")
 
 
-def _changes(store: Store, changes: Changes) -> list[tuple[str, str, str]]:
+def first_examples(tables: Tables, counts: Mapping[FindingCode, int]) -> dict[FindingCode, list[Finding]]:
+    examples: dict[FindingCode, list[Finding]] = {code: [] for code in counts}
+    if counts:
+        first = (f"(FROM findings WHERE code = '{code}' LIMIT {limits.REPORT_EXAMPLES})" for code in counts)
+        for finding in map(finding_of, tables.db.all(" UNION ALL ".join(first))):
+            examples[finding.code].append(finding)
+    return examples
+
+
+def _changes(tables: Tables) -> list[Row]:
     """What, URL and why."""
-    if changes.first:
+    if tables.info.first:
         return []
-    most = limits.REPORT_EXAMPLES
-    added, changed, removed = (
-        store.urls.texts(unpacked("I", ids[: most * 4])) for ids in (changes.added, changes.changed, changes.removed)
+    first = (
+        f"(SELECT '{label}', url, coalesce(detail, '') FROM changes WHERE change = '{change}' LIMIT $most)"
+        for change, label in _CHANGES.items()
     )
-    return [
-        *(("removed", url, reason) for url, reason in zip(removed, changes.reasons)),
-        *(("added", url, "") for url in added),
-        *(("changed", url, "") for url in changed),
-        *(("new finding", url, code) for code, url in islice(store.findings.new(), most)),
-        *(("fixed finding", url, code) for code, url in islice(store.findings.fixed(), most)),
-    ]
+    return tables.db.all(" UNION ALL ".join(first), most=limits.REPORT_EXAMPLES)
 
 
-def render(
-    store: Store,
-    summary: Summary,
-    verdicts: Verdicts,
-    sample: Mapping[int, Page],
-    examples: Mapping[FindingCode, list[Finding]],
-    changes: Changes,
-) -> bytes:
+def render(tables: Tables, summary: Summary, examples: Mapping[FindingCode, list[Finding]]) -> bytes:
     most = limits.REPORT_EXAMPLES
     data = {
         "version": __version__,
@@ -60,24 +74,16 @@ def render(
         "outcome": wording.outcome(summary),
         "orphans": wording.orphans(summary),
         "change": wording.change(summary),
-        "columns": (*Page.__struct_fields__, "id", "parent", "area", "linkers"),
-        "sections": verdicts.sections,
-        "pages": [
-            (
-                *astuple(page),
-                number,
-                verdicts.parent[number],
-                verdicts.section[number],
-                list(verdicts.linkers_of(number)),
-            )
-            for number, page in sample.items()
-        ],
+        "moved": summary.moved and wording.moved(summary.moved),
+        "keep": [wording.keep_option(group) for group in summary.left_out],
+        "columns": (*Page.__struct_fields__, *_MORE_COLUMNS),
+        "pages": tables.db.all(_SAMPLE, most=limits.REPORT_PAGES, complete=summary.complete),
         "findings": [
             {name: getattr(code, name) for name in ("severity", "label", "meaning", "fix")}
             | {"code": code, "count": count, "examples": examples[code]}
             for code, count in summary.findings.items()
         ],
-        "changes": _changes(store, changes),
+        "changes": _changes(tables),
     }
     script = '"use strict";\n' + "".join(map(_asset, _SCRIPTS))
     head, _, tail = _asset("page.html").partition("{data}")

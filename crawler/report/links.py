@@ -1,30 +1,27 @@
-"""The link graph as CSV."""
+"""`export links`: the link graph as CSV."""
 
-import csv
-from collections.abc import Iterator
-from itertools import chain, repeat
 from typing import TextIO
 
 from crawler.codec import printable
-from crawler.model.states import UrlState
-from crawler.report.tables import Row, flag, text
-from crawler.store.state import Store
+from crawler.report.spreadsheet import as_text
+from crawler.results.tables import Tables
 
 
-def _rows_by_page(store: Store) -> Iterator[Iterator[Row]]:
-    states, urls = store.states.get() or b"", [""] * store.urls.size
-    for number, url in store.urls.all():
-        urls[number] = url
-    for number in sorted((n for n, state in enumerate(states) if state >= UrlState.CACHED), key=urls.__getitem__):
-        if not store.pages.facts(number).redirect_to:
-            follow, nofollow, _ = store.pages.links(number)
-            anchors = map(" ".join, map(str.split, store.pages.anchors(number)))
-            flags = [flag(False)] * len(follow) + [flag(True)] * len(nofollow)
-            targets = map(urls.__getitem__, chain(follow, nofollow))
-            yield zip(repeat(urls[number]), targets, map(text, map(printable, anchors)), flags)
+def _cell(expression: str) -> str:
+    quoted = f"""'"' || replace({expression}, '"', '""') || '"'"""
+    return f"""if(contains({expression}, ',') OR contains({expression}, '"'), {quoted}, {expression})"""
 
 
-def write_links(store: Store, file: TextIO) -> None:
-    writer = csv.writer(file, lineterminator="\n")
-    writer.writerow(("source", "target", "anchor", "nofollow"))
-    writer.writerows(chain.from_iterable(_rows_by_page(store)))
+# DuckDB makes whole lines, since a row of Python objects for each of 50 million links would take minutes.
+_LINES = f"""
+    WITH cells AS (SELECT id, {_cell("url")} AS cell FROM urls)
+    SELECT concat_ws(',', source.cell, target.cell, {_cell("text")}, nofollow)
+    FROM (SELECT *, {as_text("anchor")} AS text FROM link_ids)
+    JOIN cells source ON source.id = source_id JOIN cells target ON target.id = target_id
+"""
+
+
+def write_links(tables: Tables, file: TextIO) -> None:
+    file.write("source,target,anchor,nofollow\n")
+    for batch in tables.db.batches(_LINES):
+        file.write("\n".join([printable(line) for (line,) in batch]) + "\n")

@@ -1,28 +1,13 @@
 """summary.json, which is also what the Python API returns."""
 
-from collections import Counter
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from msgspec import Struct, json
+from msgspec.structs import asdict
 
-from msgspec import Struct
-
-from crawler.audit.verdicts import Verdicts
 from crawler.findings import FindingCode
-from crawler.model.results import Exit
-from crawler.model.verdicts import Reach, Reason
-from crawler.store.state import Store
+from crawler.model.results import Exit, LeftOut
+from crawler.model.verdicts import Reason
 
-Standing = tuple[bool, Reach | None, Reason | None]  # listed, reach, reason
-_FAULTS = {
-    Reason.REDIRECT: "redirect",
-    Reason.GONE: "broken",
-    Reason.UNAVAILABLE: "broken",
-    Reason.SOFT_404: "broken",
-    Reason.NOINDEX: "noindex",
-    Reason.CANONICALISED: "canonicalised",
-    Reason.BLOCKED: "blocked",
-}
-_DEEPEST = 100  # deeper pages are counted with these
-_UNHEALTHY = (Reason.REDIRECT, Reason.GONE, Reason.UNAVAILABLE, Reason.SOFT_404, Reason.TRAP, Reason.DUPLICATE)
+_AFTER_PUBLISHING = ("announced", "warnings", "after_publish_failed")
 
 
 class Comparison(Struct):
@@ -45,26 +30,9 @@ class Comparison(Struct):
     blocked: int = 0
     other: int = 0
 
-    @classmethod
-    def of(cls, name: str, counts: Mapping[Standing, int]) -> "Comparison":
-        totals = Counter[str]()
-        for (listed, reach, reason), count in counts.items():
-            columns = ["urls", "listed"] if listed else ["urls"]
-            if reason is None:
-                columns += ["included"] if listed else ["included", "unlisted"]
-                columns += ["indirect"] if reach is Reach.INDIRECT else []
-            if reason in _UNHEALTHY or reach is Reach.ORPHAN:
-                columns.append("unhealthy")
-            if listed and reason is not None and reason is not Reason.ORPHAN:
-                columns.append(_FAULTS.get(reason, "other"))
-            elif listed:
-                columns.append("orphans" if reach is Reach.ORPHAN else "unproven" if reach is Reach.UNPROVEN else "ok")
-            totals.update(dict.fromkeys(columns, count))
-        return cls(name, **totals)
-
 
 class Change(Struct, frozen=True):
-    first: bool  # there was no earlier set to compare with
+    first: bool  # there was nothing published to compare with
     added: int
     changed: int
     removed: int
@@ -72,7 +40,17 @@ class Change(Struct, frozen=True):
     fixed_findings: int
 
 
+class Moved(Struct, frozen=True):
+    """The URLs of an old site."""
+
+    checked: int
+    passed: int
+
+
 class Summary(Struct, kw_only=True):
+    """A run's counts and its verdict. docs/output.md describes each field."""
+
+    run: int
     site: str
     crawled: str
     complete: bool
@@ -83,6 +61,7 @@ class Summary(Struct, kw_only=True):
     included: int
     in_grace: int  # included, though failing or unchecked
     excluded: dict[Reason, int] = {}
+    left_out: list[LeftOut] = []  # by the content rule
     statuses: dict[str, int] = {}
     depths: dict[int, int] = {}
     orphans: int
@@ -91,11 +70,15 @@ class Summary(Struct, kw_only=True):
     comparison: Comparison | None = None
     sitemaps: list[Comparison] = []
     sections: list[Comparison] = []
+    moved: Moved | None = None
     change: Change
     published: bool
-    refusal: str | None  # of the collapse guard
+    dry_run: bool = False
+    refusal: str | None  # why the guard held the sitemaps back
+    held: bool = False  # the refusal is the hold that follows a rollback
+    forceable: bool = False  # --force would overrule the refusal
     failed_on: list[FindingCode]
-    files: dict[str, int]  # URLs in each file of the new set
+    files: dict[str, int]  # URLs in each file of the generated sitemaps
     robots_lines: list[str]
     publish_dir: str
     report_dir: str
@@ -113,23 +96,6 @@ class Summary(Struct, kw_only=True):
         return Exit.AFTER_PUBLISH if self.after_publish_failed else Exit.DONE
 
 
-def add_counts(summary: Summary, store: Store, verdicts: Verdicts, ids: Sequence[int]) -> None:
-    def standings(ids: Collection[int]) -> Iterable[Standing]:
-        columns = (map(values.__getitem__, ids) for values in (verdicts.reach, verdicts.reason))
-        return zip(map(bool, map(verdicts.listed_in.__getitem__, ids)), *columns)
-
-    by_section: dict[str, Counter[Standing]] = {}
-    whole, excluded = Counter[Standing](), Counter[Reason]()
-    for (section, standing), count in Counter(zip(map(verdicts.section.__getitem__, ids), standings(ids))).items():
-        by_section.setdefault(verdicts.sections[section], Counter())[standing] = count
-        whole[standing] += count
-        if reason := standing[2]:
-            excluded[reason] += count
-    summary.urls, summary.comparison = len(ids), Comparison.of(summary.site, whole)
-    summary.excluded = dict(sorted(excluded.items(), key=lambda pair: (-pair[1], pair[0])))
-    sections = (Comparison.of(name, counts) for name, counts in by_section.items())
-    summary.sections = sorted(sections, key=lambda each: (-each.urls, each.name))
-    summary.sitemaps = [Comparison.of(file.source, Counter(standings(set(file.ids)))) for file in store.listed.files()]
-    for clicks, count in sorted(Counter(verdicts.depth).items()):
-        if clicks >= 0:
-            summary.depths[min(clicks, _DEEPEST)] = summary.depths.get(min(clicks, _DEEPEST), 0) + count
+def summary_json(summary: Summary) -> bytes:
+    known = {key: value for key, value in asdict(summary).items() if key not in _AFTER_PUBLISHING}
+    return json.format(json.encode(known)) + b"\n"

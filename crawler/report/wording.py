@@ -1,7 +1,10 @@
 """Sentences about a run that the terminal, the Markdown summary and the HTML report share."""
 
-from crawler.findings import Severity
-from crawler.report.summary import Summary
+import shlex
+
+from crawler.findings import FindingCode, Severity
+from crawler.model.results import LeftOut
+from crawler.report.summary import Moved, Summary
 
 
 def counted(count: int, noun: str) -> str:
@@ -16,20 +19,46 @@ def by_severity(summary: Summary) -> str:
 
 
 def outcome(summary: Summary) -> str:
-    if summary.refusal:
-        advice = " If that is right, run again with --force." if summary.included else ""
-        return f"The new set was not published: {summary.refusal}.{advice}"
+    size = f"{counted(summary.included, 'URL')} in {counted(len(summary.files), 'file')}"
+    causes = [summary.refusal] if summary.refusal else []
     if summary.failed_on:
-        return f"The new set was not published: --fail-on was reached by {', '.join(summary.failed_on)}."
-    return f"The new set lists {counted(summary.included, 'URL')} in {counted(len(summary.files), 'file')}."
+        causes.append(f"--fail-on was reached by {', '.join(summary.failed_on)}")
+    because = "; and ".join(causes)
+    if summary.dry_run:
+        real_run = f"would not publish either: {because}" if causes else f"would publish {size}"
+        return f"This was a dry run, so nothing was published. A real run {real_run}."
+    if not causes:
+        return f"The generated sitemaps list {size}."
+    advice = ""
+    if summary.forceable and not summary.failed_on and "--force" not in because:
+        when = "When the site is as it should be" if summary.held else "If that is right"
+        advice = f" {when}, `sitechart build --force` publishes them."
+    return f"The sitemaps were not published: {because}.{advice}"
 
 
 def orphans(summary: Summary) -> str:
+    if possible := summary.findings.get(FindingCode.POSSIBLE_ORPHAN):
+        return f"{possible:,} possible, but not proven, since the crawl was incomplete"
+    if summary.orphans:
+        return f"{summary.orphans:,}"
     if not summary.orphans_checked:
         return "not checked, since the site has no readable sitemap to compare with"
     if summary.comparison and summary.comparison.unproven:
         return f"{summary.comparison.unproven:,} unproven, since the crawl was incomplete"
-    return f"{summary.orphans:,}" if summary.orphans else "none"
+    return "none" if summary.complete else "none in the part that was crawled"
+
+
+def keep_option(group: LeftOut) -> str:
+    """Ready to paste into a shell."""
+    return f"--keep {shlex.quote(group.keep)}"
+
+
+def left_out(group: LeftOut) -> str:
+    return f"{counted(group.count, 'URL')} like {group.pattern} ({group.reason}); to list them: {keep_option(group)}"
+
+
+def moved(counts: Moved) -> str:
+    return f"{counted(counts.checked, 'old URL')} checked, {counts.passed:,} passed"
 
 
 def change(summary: Summary) -> str:

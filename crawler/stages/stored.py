@@ -1,71 +1,113 @@
-"""Jobs on a stored crawl. None of them makes a request."""
+"""Jobs on stored results. None of them makes a request or takes the lock, so each works while a crawl runs."""
 
-from collections.abc import Callable
-from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from datetime import UTC, date, datetime
+from pathlib import Path
+from typing import TextIO
 
-from msgspec import Struct
+from msgspec import json
 
-from crawler.config import Options, spelt, taken_by
 from crawler.errors import JobError, UsageError
-from crawler.model.progress import Progress
-from crawler.model.verdicts import Reason
-from crawler.publish import swap
-from crawler.store.arrays import unpacked
-from crawler.store.crawl import Crawl
-from crawler.store.state import Store, open_store
-
-if TYPE_CHECKING:
-    from crawler.report.summary import Summary
-
-
-class Removal(Struct, frozen=True):
-    url: str
-    reason: Reason
+from crawler.model.runs import Run
+from crawler.report import links
+from crawler.report.summary import Summary
+from crawler.results import archive, compare
+from crawler.results import explain as explaining
+from crawler.results.archive import Kept
+from crawler.results.query import Answer, add_runs, ask
+from crawler.results.tables import open_tables
+from crawler.stages.runs import history as run_log
+from crawler.stages.upgrade import upgrade
+from crawler.store.runs import read_runs, write_runs
+from crawler.store.state import open_store
 
 
-class Mention(Struct, frozen=True):
-    code: str
-    url: str
+def _upgraded(out: Path) -> None:
+    """A folder of state format 1 gets its tables and its run log from the first command that reads it."""
+    if archive.latest(out / "state"):
+        return
+    with open_store(out, write=False) as store:
+        if not store.verdicts.exists():
+            return
+    with open_store(out) as store:
+        write_runs(out, run_log(store))
+        upgrade(store)
 
 
-class Diff(Struct, frozen=True):
-    published: bool  # False if the run was refused, or has been rolled back
-    added: list[str]
-    changed: list[str]
-    removed: list[Removal]
-    new_findings: list[Mention]
-    fixed_findings: list[Mention]
+def _latest(out: Path) -> Kept:
+    _upgraded(out)
+    if kept := archive.latest(out.absolute() / "state"):
+        return kept
+    raise JobError(f"no crawl into {out} has finished yet. Run the same crawl again to resume it")
 
 
-def crawled(store: Store) -> Crawl:
-    crawl = store.crawl.get()
-    if not crawl or not crawl.ended:
-        raise JobError(f"the last crawl into {store.out} did not finish. Run it again, and it goes on")
-    return crawl
+def history(out: Path) -> list[Run]:
+    _upgraded(out)
+    return read_runs(out)
 
 
-def build(changes: dict[str, Any], progress: Callable[[Progress], None]) -> "Summary":
-    from crawler.stages.publishing import audit_and_publish
-
-    if unfit := [name for name in changes if name not in taken_by("build")]:
-        raise UsageError(f"--{spelt(unfit[0])} needs a new crawl")
-    with open_store(Options(**changes).out) as store:
-        crawl = crawled(store)
-        options = replace(Options(**crawl.options), **changes)
-        for name in ("images", "videos", "news"):
-            if getattr(options, name) and not getattr(crawl.recipe, name):
-                raise UsageError(f"the stored crawl did not collect {name}. Crawl again with --{name}")
-        swap.recover(store)
-        return audit_and_publish(store, crawl, options, progress)
+def explain(out: Path, url: str, *, all_links: bool) -> explaining.Explanation:
+    with open_tables(_latest(out)) as tables:
+        return explaining.explain(tables, url, all_links=all_links)
 
 
-def diff(store: Store) -> Diff:
-    if not (changes := store.changes.get()):
-        raise JobError(f"no run into {store.out} has finished yet")
-    added, changed, removed = (
-        store.urls.texts(unpacked("I", ids)) for ids in (changes.added, changes.changed, changes.removed)
-    )
-    new, fixed = ([Mention(*row) for row in rows] for rows in (store.findings.new(), store.findings.fixed()))
-    removals = [Removal(*pair) for pair in sorted(zip(removed, changes.reasons))]
-    return Diff(changes.published, sorted(added), sorted(changed), removals, new, fixed)
+@contextmanager
+def query(out: Path, sql: str, parameters: Sequence[object] = ()) -> Iterator[Answer]:
+    with open_tables(_latest(out)) as tables:
+        add_runs(tables.db, read_runs(out))
+        yield ask(tables, sql, parameters)
+
+
+def export_links(out: Path, file: TextIO) -> None:
+    with open_tables(_latest(out), threads=1) as tables:
+        links.write_links(tables, file)
+
+
+def export_xlsx(out: Path, path: Path) -> list[str]:
+    from crawler.report.workbook import write_workbook
+
+    with open_tables(_latest(out)) as tables:
+        summary = json.decode((tables.folder / archive.SUMMARY).read_bytes(), type=Summary)
+        return write_workbook(tables, summary, path)
+
+
+def diff(out: Path, other: Path | None, since: int | str | date | None, *, fields: bool) -> compare.Diff:
+    """With `other`, from the last run in `out` to the last run there."""
+    if other and since is not None:
+        raise UsageError("--since compares the runs of one folder, so it does not go with two folders")
+    later = _latest(other or out)
+    earlier = _latest(out) if other else None
+    kept = archive.kept_runs(later.folder.parents[1])
+    published = _is_published(other or out, later)
+    with open_tables(later) as tables:
+        if since is not None:
+            earlier = _run_since(since, kept, out)
+        if earlier:
+            return compare.differences(tables, earlier, same_folder=not other, fields=fields, published=published)
+        return compare.last_changes(tables, kept.get(tables.info.baseline or 0), fields=fields, published=published)
+
+
+def _is_published(out: Path, kept: Kept) -> bool:
+    """A rollback changes this after the tables were written, and a refused `build` leaves its run published."""
+    with open_store(out, write=False) as store:
+        changes = store.changes.get()
+    return changes.published if changes else kept.info().published
+
+
+def _run_since(since: int | str | date, kept: dict[int, Kept], out: Path) -> Kept:
+    """A date means the last run before that day, in UTC, or else the oldest that is kept."""
+    text = str(since).strip()
+    if re.fullmatch(r"[0-9]{1,7}", text):
+        if int(text) not in kept:
+            runs = ", ".join(map(str, kept))
+            raise UsageError(f"--since {text}: {out} has no results of that run. It has those of {runs}")
+        return kept[int(text)]
+    try:
+        moment = datetime.fromisoformat(text)
+    except ValueError:
+        raise UsageError(f"--since {text}: expected a run's number, or a date such as 2026-03-05") from None
+    start = moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
+    before = [run for run in kept.values() if run.info().ended < start]
+    return before[-1] if before else next(iter(kept.values()))

@@ -10,8 +10,8 @@ const dialog = el("dialog.card", { "aria-label": "Page detail", onclick: (event)
 
 function standingOf(page) {
   if (!page.listed) return page.included ? "Reached, but not listed" : null;
-  if (page.reason && page.reason !== "orphan") return "Listed, but not indexable";
-  return { orphan: "Orphans", unproven: "Not reached, unproven" }[page.reach] ?? "Listed and reached";
+  const names = { ok: "Listed and reached", orphans: "Orphans", unproven: "Not reached, unproven" };
+  return names[page.standing] ?? "Listed, but not indexable";
 }
 
 function link(url) {
@@ -54,7 +54,7 @@ const urlColumn = { label: "URL", kind: "wide", value: (row) => row.url, show: (
 const pageTable = table({
   name: "pages", rows: pages, size: 25, total: summary.urls, file: "pages.csv",
   filters: {
-    Verdict: verdictOf, Status: statusOf, Section: (page) => data.sections[page.area],
+    Verdict: verdictOf, Status: statusOf, Section: (page) => page.area,
     Depth: (page) => (page.depth === null ? null : depthLabel(page.depth)),
     ...(summary.orphans_checked && { Sitemap: standingOf }),
   },
@@ -74,7 +74,7 @@ function exampleTable(kind) {
     example.sources.slice(0, 3).map(({ url, anchor }) => el("div", link(url), anchor && el("span.soft", ` “${anchor}”`))),
     example.source_count > 3 && el("div.soft", `and ${number(example.source_count - 3)} more`),
   ];
-  const where = { label: "Where to mend it", kind: "wide", value: (each) => each.sources.map((source) => source.url).join(" "), show: sources };
+  const where = { label: "Where to fix it", kind: "wide", value: (each) => each.sources.map((source) => source.url).join(" "), show: sources };
   return table({
     name: kind.label.toLowerCase(), rows: kind.examples, size: 10, total: kind.count, file: "findings.csv",
     columns: [urlColumn, { label: "Detail", kind: "wide", value: (each) => short(each.message) },
@@ -94,18 +94,19 @@ function findingRow(kind) {
 function verdict() {
   const total = (severity) => data.findings.reduce((sum, kind) => sum + (kind.severity === severity ? kind.count : 0), 0);
   const [errors, warnings] = [total("error"), total("warning")];
-  const [tone, headline] = summary.refusal ? ["error", "The new sitemap was held back"]
+  const [tone, headline] = summary.refusal ? ["error", "The generated sitemaps were held back"]
     : errors ? ["error", `The site has ${counted(errors, "error")} to fix${warnings ? `, and ${counted(warnings, "warning")}` : ""}`]
     : warnings ? ["warning", `The site has no errors, but ${counted(warnings, "warning")}`]
     : summary.complete ? ["good", "The site is healthy"] : ["notice", "No fault in the part that was crawled"];
   const figures = {
-    "URLs found": number(summary.urls), "In the new sitemap": number(summary.included),
+    "URLs found": number(summary.urls), "In the sitemaps": number(summary.included),
     "Left out": number(summary.urls - summary.included),
-    Orphans: summary.orphans_checked && summary.complete ? number(summary.orphans) : "–",
+    Orphans: (summary.orphans_checked || summary.orphans) && summary.complete ? number(summary.orphans) : "–",
     Errors: number(errors), Warnings: number(warnings),
   };
   return el(`div.card.verdict.${tone}`,
     el("div.stack", el("h2", headline), el("p", data.outcome), summary.diagnosis && el("p", summary.diagnosis),
+      data.moved && el("p", `Migration: ${data.moved}.`),
       summary.gaps.map((gap) => el("p", `The crawl is incomplete: ${gap}.`))),
     el("dl.figures", Object.entries(figures).map(([name, value]) => el("div", el("dt", name), el("dd", value)))));
 }
@@ -119,7 +120,7 @@ function fixFirst() {
 }
 
 function comparisonTable(name, rows, keys) {
-  const labels = { ok: "Sound", urls: "URLs", included: "In new set", redirect: "Redirects" };
+  const labels = { ok: "Healthy", urls: "URLs", included: "In sitemaps", redirect: "Redirects" };
   const used = keys.filter((key, index) => index < 2 || rows.some((row) => row[key]));
   return el("div.card", table({
     name: `${name.toLowerCase()}s`, rows, size: 10,
@@ -155,12 +156,25 @@ function shape() {
 }
 
 function orphans() {
-  const kind = data.findings.find((each) => each.code === "orphan");
+  const kind = data.findings.find((each) => each.code === "orphan" || each.code === "possible-orphan");
   if (!kind) return summary.orphans_checked && ["orphans", "Orphans", `${data.orphans[0].toUpperCase()}${data.orphans.slice(1)}.`];
-  return ["orphans", "Orphans", `${kind.meaning} ${kind.fix}`, el("div.card", table({
+  const unproven = kind.code === "possible-orphan" && el("p", `For the first of them, ${short(kind.examples[0].message)}.`);
+  return ["orphans", kind.label.replace(" pages", "s"), `${kind.meaning} ${kind.fix}`, unproven, el("div.card", table({
     name: "orphans", rows: kind.examples, size: 10, total: kind.count, file: "orphans.csv",
     columns: [urlColumn, { label: "Title", kind: "wide", value: (each) => byUrl.get(each.url)?.title ?? null },
-      { label: "Listed in", kind: "wide", value: (each) => short(each.sources[0].url) }],
+      { label: "Listed in", kind: "wide", value: (each) => each.sources.map((source) => short(source.url)).join(", ") }],
+  }))];
+}
+
+function leftOut() {
+  const rows = summary.left_out.map((group, index) => ({ ...group, option: data.keep[index] }));
+  const lead = "The generated sitemaps leave out pages that nobody would submit. If a pattern holds real pages, its option lists them.";
+  return rows.length > 0 && ["left-out", "Left out", lead, el("div.card", table({
+    name: "patterns", rows, size: 10,
+    columns: [{ label: "URLs", kind: "number", value: (row) => row.count }, { label: "Like", kind: "wide", value: (row) => row.pattern },
+      { label: "Reason", value: (row) => row.reason, show: (row) => tag(toneOf(row.reason), row.reason) },
+      { label: "Example", kind: "wide", value: (row) => row.example, show: (row) => link(row.example) },
+      { label: "To list them", kind: "wide", value: (row) => row.option, show: (row) => el("code", row.option) }],
   }))];
 }
 
@@ -183,7 +197,7 @@ function switchTheme() {
 
 const findingRows = data.findings.map(findingRow);
 const sections = [
-  fixFirst(), comparison(), shape(), changes(),
+  fixFirst(), comparison(), shape(), leftOut(), changes(),
   ["findings", "Findings", findingRows.length ? "Each kind once, most urgent first." : "None.", findingRows.length > 0 && el("div.card.list", findingRows)],
   orphans(), ["pages", "Pages", null, el("div.card", pageTable)],
 ].filter(Boolean);
@@ -195,6 +209,6 @@ document.body.append(
     el("header", el("p.soft", `Site audit, ${crawled} UTC`), el("h1", summary.site.replace(/^https?:\/\/|\/$/g, "")), verdict()),
     sections.map(([id, title, lead, ...content]) => el("section", { id }, el("h2", title), lead && el("p.soft", lead), content))),
   el("footer.soft.small", `Made by sitechart ${data.version}. The full data lies beside this file: `,
-    ["pages.csv", "findings.csv", "orphans.csv", "redirects.csv"].map((file, n) => [n ? ", " : "", el("a", { href: file }, file)]), "."),
+    ["pages.csv", "findings.csv", "broken-links.csv", "orphans.csv", "redirects.csv"].map((file, n) => [n ? ", " : "", el("a", { href: file }, file)]), "."),
   dialog);
 addEventListener("beforeprint", () => findingRows.forEach((row) => { row.fill(); row.open = true; }));

@@ -1,0 +1,98 @@
+"""The findings that no condition on one row can state: notes from parsing, canonicals, and pages that repeat others."""
+
+from collections.abc import Iterator
+from itertools import chain, groupby, islice
+
+import numpy as np
+
+from crawler import limits
+from crawler.audit.result import REASONS, Audit
+from crawler.checks.conditions import CHECKED
+from crawler.findings import FindingCode
+from crawler.model.results import Finding
+from crawler.model.verdicts import Reason
+from crawler.results.database import Database, Row
+from crawler.store.state import Store
+
+_BAD_TARGETS = (Reason.REDIRECT, Reason.GONE, Reason.UNAVAILABLE, Reason.SOFT_404, Reason.NOINDEX, Reason.BLOCKED)
+_MOST_VERSIONS = 500  # of one page, in other languages
+
+
+def notes(db: Database, store: Store) -> Iterator[Finding]:
+    for batch in db.batches(f"SELECT id FROM {CHECKED} WHERE has_notes"):
+        for _, url, stored in store.pages.stored(url_id for (url_id,) in batch):
+            for note in stored.facts.notes if stored else ():
+                yield Finding.of(note.code, url, note.message)
+
+
+def canonicals(db: Database, audit: Audit) -> Iterator[Finding]:
+    """A page that is indexable although it names another canonical is one whose canonical redirects back to it."""
+    rows = db.rows(f"""
+        WITH page AS (
+            SELECT id, url, canonical FROM {CHECKED} WHERE canonical <> url AND (reason = 'canonicalised' OR indexable)
+        )
+        SELECT page.*, target.canonical, target.rule FROM page LEFT JOIN (
+            SELECT url, canonical, rule FROM urls WHERE rule IS NOT NULL AND url IN (SELECT canonical FROM page)
+        ) target ON target.url = page.canonical
+    """)
+    for url_id, url, canonical, onward, rule in rows:
+        if fault := _canonical_fault(audit, url_id, url, canonical, onward, rule):
+            code, remark = fault
+            yield Finding.of(code, url, f"its canonical is {canonical}{remark}")
+
+
+def _canonical_fault(
+    audit: Audit, url_id: int, url: str, canonical: str, onward: str | None, rule: str | None
+) -> tuple[FindingCode, str] | None:
+    """`onward` is the canonical that the target names, and `rule` says why the target is left out."""
+    site = audit.scope.site
+    if url.startswith("https:") and canonical.startswith("http:"):
+        return FindingCode.CANONICAL_INSECURE, ""
+    if not site.contains(canonical):
+        is_spelling = site.to_internal(canonical)
+        return (FindingCode.CANONICAL_BAD_TARGET, ", another spelling of the site") if is_spelling else None
+    step = target = audit.columns.canonical[url_id]
+    for _ in range(limits.HOPS):
+        step = audit.columns.canonical[step]
+        if step == url_id:
+            return FindingCode.CANONICAL_LOOP, ", which leads back to it"
+        if not step:
+            break
+    reason = REASONS[audit.columns.reason[target]]
+    if reason is Reason.CANONICALISED:
+        return FindingCode.CANONICAL_CHAIN, f", which names {onward}"
+    if reason in _BAD_TARGETS:
+        return FindingCode.CANONICAL_BAD_TARGET, f", and {rule}"
+    return None
+
+
+def repeats(db: Database, store: Store) -> Iterator[Finding]:
+    """Pages with the content of another, and then those that only share its title."""
+    has_versions = np.zeros(store.urls.size, np.bool_)
+    has_versions[np.fromiter(store.pages.with_extras(), np.uint32)] = True
+    reported = np.zeros(store.urls.size, np.bool_)
+
+    def others(key: str, condition: str) -> Iterator[tuple[Row, str]]:
+        """Each page whose key another has, with the first such page that is not a language version of it."""
+        pages = f"urls WHERE indexable AND html AND {condition}"
+        repeated = f"SELECT {key} FROM {pages} GROUP BY ALL HAVING count(*) > 1"
+        rows = db.rows(f"SELECT {key}, id, url, title FROM {pages} AND {key} IN ({repeated}) ORDER BY 1, url")
+        for _, group in groupby(rows, lambda row: row[0]):
+            first = list(islice(group, _MOST_VERSIONS))
+            for _, url_id, url, title in chain(first, group):
+                versions = _versions(store, url_id) if has_versions[url_id] else set()
+                if other := next((row[2] for row in first if row[1] != url_id and row[2] not in versions), None):
+                    yield (url_id, url, title), other
+
+    for (url_id, url, _), other in others("duplicate_key", "duplicate_key <> 0"):
+        reported[url_id] = True
+        yield Finding.of(FindingCode.DUPLICATE_CONTENT, url, f"it has the same content as {other}")
+    for (url_id, url, title), other in others("hash(title)", "title <> ''"):
+        if not reported[url_id]:
+            yield Finding.of(FindingCode.TITLE_REPEATED, url, f"{title!r} is also the title of {other}")
+
+
+def _versions(store: Store, url_id: int) -> set[str]:
+    """The URLs that a page, or its entry in a sitemap, names with hreflang."""
+    declared = (store.pages.extras(url_id), store.listed.carried(url_id))
+    return {url for extensions in declared if extensions for _, url in extensions.alternates}

@@ -1,0 +1,108 @@
+"""`export xlsx`: a summary, the pages, and a sheet for each kind of finding. A site's text is only ever text."""
+
+import uuid
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Any
+
+import xlsxwriter  # type: ignore[import-untyped]
+from xlsxwriter.exceptions import XlsxFileError  # type: ignore[import-untyped]
+
+from crawler.errors import JobError
+from crawler.model.results import Page
+from crawler.report import wording
+from crawler.report.files import BROKEN_LINKS, SOURCES
+from crawler.report.summary import Summary
+from crawler.results.database import Row
+from crawler.results.tables import Tables
+
+SHEET_ROWS = 1_048_576  # Excel's limit, header included
+_WIDE = {"url", "title", "redirect_to", "canonical", "message", "sources", "source", "target", "anchor"}
+
+
+def write_workbook(tables: Tables, summary: Summary, path: Path) -> list[str]:
+    """Returns a sentence for each sheet that Excel's row limit cut short. The first sheet has them too."""
+    aside = path.with_name(f".{path.name}.{uuid.uuid4().hex}")
+    try:
+        aside.touch()  # so that a wrong folder is told before the work, not after it
+        with xlsxwriter.Workbook(aside, {"constant_memory": True, "use_zip64": summary.urls > 500_000}) as book:
+            notes = _fill(book, tables, summary)
+        aside.replace(path)
+    except (OSError, XlsxFileError) as error:
+        raise JobError(f"cannot write {path}: {getattr(error, 'strerror', None) or error}") from None
+    finally:
+        if aside.is_file():
+            aside.unlink()
+    return notes
+
+
+def _fill(book: Any, tables: Tables, summary: Summary) -> list[str]:
+    bold = book.add_format({"bold": True})
+    front = book.add_worksheet("Summary")
+    sheets = [("Pages", Page.__struct_fields__, "FROM pages", "pages.csv")]
+    if tables.db.value(f"SELECT 1 FROM ({BROKEN_LINKS}) LIMIT 1"):
+        header = ("source", "anchor", "target", "status", "kind")
+        sheets.append(("Every broken link", header, BROKEN_LINKS, "broken-links.csv"))
+    for code in summary.findings:
+        sql = f"SELECT url, message, {SOURCES}, source_count FROM findings WHERE code = '{code}'"
+        sheets.append((code.value, ("url", "message", "sources", "source_count"), sql, "findings.csv"))
+    notes = []
+    for name, columns, sql, file in sheets:
+        count = _table(book.add_worksheet(name), columns, tables.db.rows(sql), bold)
+        if count >= SHEET_ROWS:
+            kept = f"{SHEET_ROWS - 1:,} of its {count:,} rows"
+            notes.append(f"The sheet {name} holds only {kept}, which is Excel's limit. report/{file} has all.")
+    _summary(front, summary, notes, bold)
+    return notes
+
+
+def _table(sheet: Any, columns: Sequence[str], rows: Iterable[Row], bold: Any) -> int:
+    """Returns the number of rows, counting those that did not fit."""
+    for index, name in enumerate(columns):
+        sheet.set_column(index, index, 60 if name in _WIDE else 14)
+    sheet.freeze_panes(1, 0)
+    _row(sheet, 0, columns, bold)
+    count = 0
+    for count, row in enumerate(rows, 1):
+        if count < SHEET_ROWS:
+            _row(sheet, count, row)
+    sheet.autofilter(0, 0, min(count, SHEET_ROWS - 1), len(columns) - 1)
+    return count
+
+
+def _row(sheet: Any, number: int, values: Sequence[object], style: Any = None) -> None:
+    for index, value in enumerate(values):
+        if isinstance(value, bool):
+            sheet.write_boolean(number, index, value, style)
+        elif isinstance(value, int):
+            sheet.write_number(number, index, value, style)
+        elif value:
+            # XlsxWriter takes a text within <r> and </r> for its own markup, and would not escape it.
+            text = str(value)
+            sheet.write_string(number, index, " " + text if text.startswith("<r>") else text, style)
+
+
+def _summary(sheet: Any, summary: Summary, notes: list[str], bold: Any) -> None:
+    facts: list[Row] = [
+        ("Site", summary.site),
+        ("Crawled", summary.crawled),
+        ("Outcome", wording.outcome(summary)),
+        *(("Cut short", note) for note in notes),
+        *(("Incomplete", gap) for gap in summary.gaps),
+        ("URLs found", summary.urls),
+        ("In the generated sitemaps", summary.included),
+        *((f"Left out: {reason}", count) for reason, count in summary.excluded.items()),
+        *(("Left out by pattern", wording.left_out(group)) for group in summary.left_out),
+        ("Orphans", wording.orphans(summary)),
+        *((("Migration", wording.moved(summary.moved)),) if summary.moved else ()),
+        (),
+    ]
+    sheet.set_column(0, 0, 40)
+    sheet.set_column(1, 1, 16, None)
+    sheet.set_column(2, 3, 24)
+    sheet.set_column(4, 5, 90)
+    for number, row in enumerate(facts):
+        _row(sheet, number, row)
+    _row(sheet, len(facts), ("Finding", "Count", "Severity", "Sheet", "Meaning", "Fix"), bold)
+    for number, (code, count) in enumerate(summary.findings.items(), len(facts) + 1):
+        _row(sheet, number, (code.label, count, code.severity, code, code.meaning, code.fix))

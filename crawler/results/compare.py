@@ -1,0 +1,139 @@
+"""`diff`: the changes of the last run, and the differences between any two runs. URLs are compared as text."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from msgspec import Struct
+
+from crawler.model.verdicts import Reason
+from crawler.results.archive import Kept
+from crawler.results.database import Row, literal, parquet
+from crawler.results.fixed import compare_findings, findings_in
+from crawler.results.tables import Tables
+from crawler.web.urls import origin_of
+
+# What an owner would call a change. Those of the response count only if both runs fetched the URL.
+_RESPONSE_FIELDS = ("status", "error", "redirect_to", "canonical", "noindex", "title", "depth", "reach")
+_VERDICT_FIELDS = ("listed", "included", "reason")
+_URL_FIELDS = ("url", "redirect_to", "canonical")
+
+
+class Removal(Struct, frozen=True):
+    url: str
+    reason: Reason
+
+
+class Mention(Struct, frozen=True):
+    code: str
+    url: str
+
+
+class FieldChange(Struct, frozen=True):
+    url: str
+    field: str
+    before: Any
+    after: Any
+
+
+class Diff(Struct, frozen=True):
+    published: bool  # False if the run was refused or a dry run, or has been rolled back
+    added: list[str]
+    changed: list[str]
+    removed: list[Removal]
+    new_findings: list[Mention]
+    fixed_findings: list[Mention]
+    fields: list[FieldChange]  # empty unless they were asked for
+    since: int | None  # the run that it is compared with, if there is one
+
+
+def _diff(changes: Iterable[Row], fields: list[FieldChange], published: bool, since: int | None) -> Diff:
+    """From rows of change, URL, and the reason or finding code."""
+    result = Diff(published, [], [], [], [], [], fields, since)
+    for change, url, detail in changes:
+        match change:
+            case "added":
+                result.added.append(url)
+            case "changed":
+                result.changed.append(url)
+            case "removed":
+                result.removed.append(Removal(url, Reason(detail)))
+            case "new":
+                result.new_findings.append(Mention(detail, url))
+            case "fixed":
+                result.fixed_findings.append(Mention(detail, url))
+    return result
+
+
+def last_changes(tables: Tables, baseline: Kept | None, *, fields: bool, published: bool) -> Diff:
+    """What the run itself recorded. Only the fields need the baseline's tables."""
+    changed_fields = _fields(tables, _Earlier(tables, baseline)) if fields and baseline else []
+    rows = tables.db.rows("SELECT change, url, detail FROM changes")
+    return _diff(rows, changed_fields, published, tables.info.baseline)
+
+
+def differences(tables: Tables, other: Kept, *, same_folder: bool, fields: bool, published: bool) -> Diff:
+    """From another run to this one."""
+    earlier = _Earlier(tables, other)
+    # Within one folder, lastmod knows a real change from a view counter. Two folders share only the content.
+    changed = "before.content_hash <> after.content_hash"
+    if same_folder:
+        changed += " AND before.lastmod IS DISTINCT FROM after.lastmod"
+    findings = (
+        f"SELECT code, {earlier.moved('url')} AS url, {earlier.moved('source')} AS source, about_page "
+        f"FROM ({findings_in(other.folder.absolute())})"
+    )
+    rows = tables.db.rows(f"""
+        SELECT CASE WHEN before.included IS NOT TRUE THEN 'added' WHEN after.included THEN 'changed' ELSE 'removed' END,
+            if(after.included, after.url, before.own_url), coalesce(after.reason, 'not-found')
+        FROM ({earlier.pages()}) before
+        FULL JOIN {parquet(tables.folder / "pages.parquet")} after ON after.url = before.url
+        WHERE coalesce(before.included, false) <> coalesce(after.included, false) OR after.included AND {changed}
+        UNION ALL SELECT DISTINCT change, url, code FROM ({compare_findings(tables, findings)})
+        ORDER BY ALL
+    """)
+    return _diff(rows, _fields(tables, earlier) if fields else [], published, other.run)
+
+
+class _Earlier:
+    """The tables of the run that is compared with, as if its site had the hosts of the later run."""
+
+    def __init__(self, tables: Tables, kept: Kept) -> None:
+        self._folder = kept.folder.absolute()
+        before = [origin_of(root) + "/" for root in kept.info().rules.site.roots]
+        after = [origin_of(root) + "/" for root in tables.info.rules.site.roots]
+        self._hosts = list(zip((each for each in before if each not in after), (e for e in after if e not in before)))
+
+    def moved(self, column: str) -> str:
+        cases = "".join(
+            f"WHEN starts_with({column}, {literal(old)}) THEN {literal(new)} || {column}[{len(old) + 1}:] "
+            for old, new in self._hosts
+        )
+        return f"CASE {cases} ELSE {column} END" if cases else column
+
+    def pages(self) -> str:
+        moved = ", ".join(f"{self.moved(name)} AS {name}" for name in _URL_FIELDS)
+        own = ", ".join(f"page.{name} AS own_{name}" for name in _URL_FIELDS)
+        return f"SELECT * REPLACE ({moved}), {own} FROM {parquet(self._folder / 'pages.parquet')} page"
+
+
+def _fields(tables: Tables, earlier: _Earlier) -> list[FieldChange]:
+    names = (*_RESPONSE_FIELDS, *_VERDICT_FIELDS)
+    fetched = " AND ".join(f"({side}.status IS NOT NULL OR {side}.error IS NOT NULL)" for side in ("before", "after"))
+    differs = [
+        f"before.{name} IS DISTINCT FROM after.{name}" + (f" AND {fetched}" if name in _RESPONSE_FIELDS else "")
+        for name in names
+    ]
+    values = ", ".join(
+        f"{condition}, before.{'own_' * (name in _URL_FIELDS)}{name}, after.{name}"
+        for name, condition in zip(names, differs)
+    )
+    rows = tables.db.rows(f"""
+        SELECT after.url, {values} FROM ({earlier.pages()}) before JOIN pages after ON after.url = before.url
+        WHERE {" OR ".join(differs)} ORDER BY after.url
+    """)
+    return [
+        FieldChange(url, name, before, after)
+        for url, *row in rows
+        for name, differ, before, after in zip(names, row[::3], row[1::3], row[2::3])
+        if differ
+    ]

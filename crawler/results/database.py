@@ -1,0 +1,102 @@
+"""DuckDB, set up once: in memory, within a memory limit, spilling into the state folder, and never on the network."""
+
+import uuid
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import closing, contextmanager
+from pathlib import Path
+from typing import Any
+
+import duckdb
+import numpy as np
+from numpy.typing import NDArray
+
+from crawler.errors import JobError
+
+Row = tuple[Any, ...]
+Values = Sequence[object] | NDArray[Any]  # one column; a sequence holds text, numbers or None
+SPILL_PREFIX = "spill-"
+_ROWS_AT_ONCE = 2_000
+_ROW_GROUP = 60_000  # the rows that each thread holds while it writes Parquet
+
+
+def literal(text: object) -> str:
+    """For the places where SQL takes no parameter, such as the file of a view."""
+    return "'" + str(text).replace("'", "''") + "'"
+
+
+def parquet(path: Path) -> str:
+    """SQL that reads a file. Without the flag, a folder named like `env=test` would add a column."""
+    return f"read_parquet({literal(path)}, hive_partitioning = false)"
+
+
+class Database:
+    """A connection. Parameters are passed by name, and stand in the SQL as `$name`."""
+
+    def __init__(self, connection: duckdb.DuckDBPyConnection) -> None:
+        self.connection = connection
+
+    def run(self, sql: str, **parameters: object) -> None:
+        self.connection.execute(sql, parameters)
+
+    def all(self, sql: str, **parameters: object) -> list[Row]:
+        return self.connection.execute(sql, parameters).fetchall()
+
+    def column(self, sql: str, **parameters: object) -> list[Any]:
+        return [row[0] for row in self.all(sql, **parameters)]
+
+    def mapping(self, sql: str, **parameters: object) -> dict[Any, Any]:
+        """From the first column to the second."""
+        return {row[0]: row[1] for row in self.all(sql, **parameters)}
+
+    def value(self, sql: str, **parameters: object) -> Any:
+        """The first value of the first row, or None."""
+        return next(iter(self.column(sql, **parameters)), None)
+
+    def batches(self, sql: str, **parameters: object) -> Iterator[list[Row]]:
+        """Rows by the million. They come through a cursor of their own, so other statements can run meanwhile."""
+        with closing(self.connection.cursor()) as cursor:
+            cursor.execute(sql, parameters)
+            while batch := cursor.fetchmany(_ROWS_AT_ONCE):
+                yield batch
+
+    def rows(self, sql: str, **parameters: object) -> Iterator[Row]:
+        for batch in self.batches(sql, **parameters):
+            yield from batch
+
+    def append(self, table: str, columns: Mapping[str, Values]) -> None:
+        """Add rows. Each value is cast to its column's type, and a column that is not named is null."""
+        arrays = {
+            name: values if isinstance(values, np.ndarray) else np.fromiter(values, object, len(values))
+            for name, values in columns.items()
+        }
+        self.connection.register("appended", arrays)
+        self.run(f"INSERT INTO {table} BY NAME FROM appended")
+        self.connection.unregister("appended")
+
+    def save(self, sql: str, path: Path, **parameters: object) -> None:
+        options = f"FORMAT parquet, COMPRESSION zstd, COMPRESSION_LEVEL 1, ROW_GROUP_SIZE {_ROW_GROUP}"
+        self.run(f"COPY ({sql}) TO {literal(path)} ({options})", **parameters)
+
+
+@contextmanager
+def connect(state: Path, *, megabytes: int, threads: int) -> Iterator[Database]:
+    """Faults of the disk become `JobError`. DuckDB makes the spill folder when it needs one, and removes it."""
+    settings: dict[str, Any] = {
+        "memory_limit": f"{megabytes}MB",
+        "threads": threads,
+        "temp_directory": str(state.absolute() / f"{SPILL_PREFIX}{uuid.uuid4().hex}"),
+        "autoinstall_known_extensions": False,
+        "autoload_known_extensions": False,
+        "python_enable_replacements": False,  # or a table's name could stand for a Python variable
+        "pandas_analyze_sample": 0,  # Python objects are read as text, with no guess at their type
+    }
+    try:
+        with closing(duckdb.connect(config=settings)) as connection:
+            connection.execute("SET enable_progress_bar = false")
+            yield Database(connection)
+    except (duckdb.IOException, duckdb.OutOfMemoryException) as error:
+        raise JobError(f"cannot use the tables in {state}: {str(error).splitlines()[0]}") from error
+    except (RuntimeError, duckdb.InterruptException) as error:
+        if "interrupted" in str(error).lower():  # how DuckDB passes on a Ctrl-C that lands in a query
+            raise KeyboardInterrupt from None
+        raise

@@ -1,0 +1,70 @@
+"""Why one URL is in the generated sitemaps or left out."""
+
+from msgspec import Struct, convert
+
+from crawler.errors import UsageError
+from crawler.model.pages import PageData
+from crawler.model.results import Finding, Page, Source
+from crawler.model.verdicts import Reason
+from crawler.results.database import Database
+from crawler.results.reasons import HEALTHY, why_left_out
+from crawler.results.tables import FINDING_KEYS, PAGE_KEYS, Tables, finding_of
+from crawler.web.scope import Scope
+from crawler.web.urls import Normaliser
+
+
+class Step(Struct, frozen=True):
+    url: str
+    status: int | None
+
+
+class Explanation(Page, frozen=True):
+    rule: str
+    path: list[str]
+    redirects: list[Step]
+    linked_from: tuple[Source, ...]
+    listed_in: list[str]
+    findings: list[Finding]
+
+
+def explain(tables: Tables, typed: str, *, all_links: bool) -> Explanation:
+    """`typed` is a URL in any spelling, or a path."""
+    db = tables.db
+    scope = Scope(tables.info.rules)
+    href = typed if typed.startswith("/") or "://" in typed else f"//{typed}"
+    if not (url := Normaliser(tables.info.drop_params)(href, scope.site.roots[0])):
+        raise UsageError(f"{typed!r} is not an http or https URL")
+    url = scope.site.to_internal(url) or url
+    rows = db.all(f"SELECT id, rule, {PAGE_KEYS} FROM urls WHERE url = $url AND discovered", url=url)
+    if rows:
+        url_id, rule, *values = rows[0]
+        page = dict(zip(Page.__struct_fields__, values))
+    else:
+        block = scope.index_block(url)
+        reason = block.reason if block else Reason.NOT_FOUND
+        url_id = 0
+        rule = why_left_out(reason, PageData(), block.rule if block else "")
+        page = dict.fromkeys(Page.__struct_fields__) | dict.fromkeys(("noindex", "listed", "included"), False)
+        page |= {"url": url, "inlinks": 0, "reason": reason}
+    linking = "SELECT url, anchor FROM link_ids JOIN urls ON id = source_id WHERE target_id = $id AND (nearest OR $all)"
+    sitemaps = set(db.column("SELECT sitemap FROM listings WHERE url_id = $id", id=url_id))
+    details = {
+        "rule": rule or HEALTHY,
+        "path": [] if page["depth"] is None else _click_path(db, url_id),
+        "redirects": db.value("SELECT steps FROM redirects WHERE url = $url", url=url) or [],
+        "linked_from": [Source(*row) for row in db.all(f"{linking} ORDER BY depth, url", id=url_id, all=all_links)],
+        "listed_in": [sitemap for sitemap in tables.info.sitemaps if sitemap in sitemaps],
+        "findings": list(map(finding_of, db.all(f"SELECT {FINDING_KEYS} FROM findings WHERE url = $url", url=url))),
+    }
+    return convert(page | details, Explanation)
+
+
+def _click_path(db: Database, url_id: int) -> list[str]:
+    """Walked in memory, since a path can be 100,000 clicks long and recursive SQL would scan the table for each."""
+    parents = db.connection.execute("SELECT id, parent FROM urls ORDER BY id").fetchnumpy()
+    ids = []
+    while url_id:
+        ids.append(url_id)
+        url_id = int(parents["parent"][parents["id"].searchsorted(parents["id"].dtype.type(url_id))])
+    urls = db.mapping("SELECT id, url FROM urls WHERE id IN (SELECT unnest($ids))", ids=ids)
+    return [urls[step] for step in reversed(ids)]

@@ -1,0 +1,58 @@
+"""Which findings are new, and which are fixed. "Fixed" means checked again and now without the fault.
+
+A finding that is merely absent is not fixed: its page may not have been fetched, or its sitemap may have failed. It is
+then `unchecked`, and stays in the baseline, so that a later run counts it as fixed or as nothing new. A finding about
+a page that has left the site altogether is forgotten.
+"""
+
+from pathlib import Path
+
+from crawler.findings import Cites, FindingCode
+from crawler.results.database import literal, parquet
+from crawler.results.tables import Tables
+
+ORPHANS = (FindingCode.ORPHAN, FindingCode.POSSIBLE_ORPHAN)
+LISTED = tuple(code for code in FindingCode if code.startswith("listed-"))
+_ABOUT_LINKS = tuple(code for code in FindingCode if code.check and code.check.cites is Cites.LINKS)
+
+
+def _among(codes: tuple[str, ...]) -> str:
+    return f"gone.code IN ({', '.join(map(literal, codes))})" if codes else "false"
+
+
+def findings_in(folder: Path) -> str:
+    """SQL for the findings of a run as a baseline. `source` is the first place that a finding named."""
+    return f"SELECT code, url, sources[1].url AS source, about_page FROM {parquet(folder / 'findings.parquet')}"
+
+
+def compare_findings(tables: Tables, baseline: str) -> str:
+    """SQL for the rows (change, code, url, source, about_page), from SQL for the baseline's last four."""
+    ignored = parquet(tables.folder / "ignored.parquet")
+    return f"""
+        WITH earlier AS NOT MATERIALIZED ({baseline}), later AS NOT MATERIALIZED ({findings_in(tables.folder)}),
+        gone AS (SELECT DISTINCT * FROM (FROM earlier ANTI JOIN later USING (code, url))),
+        page AS (
+            SELECT url, discovered, route, vouched, stranded, inlinks,
+                fetched AND NOT failing AND coalesce(reason NOT IN ('excluded', 'blocked'), true) AS read,
+                read AND NOT (referenced AND coalesce(reason IN ('gone', 'soft-404'), false)) AS healthy
+            FROM urls WHERE url IN (SELECT url FROM gone UNION ALL SELECT source FROM gone)
+        )
+        SELECT DISTINCT 'new' AS change, code, url, NULL::TEXT AS source, about_page
+        FROM later ANTI JOIN earlier USING (code, url)
+        UNION ALL
+        FROM (
+            SELECT CASE
+                WHEN (gone.code, gone.url) IN (SELECT (code, url) FROM {ignored}) THEN 'unchecked'
+                WHEN {_among(ORPHANS)} AND page.stranded THEN 'unchecked'
+                WHEN {_among(ORPHANS)} AND page.route = 'linked' THEN 'fixed'
+                WHEN {_among((*LISTED, FindingCode.UNLISTED))} AND page.vouched AND page.healthy THEN 'fixed'
+                WHEN {_among(tables.info.uncheckable)} THEN 'unchecked'
+                WHEN NOT gone.about_page THEN 'fixed'
+                WHEN {_among(LISTED)} AND page.vouched IS NOT TRUE THEN 'fixed'
+                WHEN {_among(_ABOUT_LINKS)} AND coalesce(page.inlinks, 0) = 0 AND source.read THEN 'fixed'
+                WHEN page.healthy THEN 'fixed'
+                WHEN page.discovered OR {tables.info.cut} THEN 'unchecked'
+            END AS change, gone.*
+            FROM gone LEFT JOIN page ON page.url = gone.url LEFT JOIN page source ON source.url = gone.source
+        ) WHERE change IS NOT NULL
+    """

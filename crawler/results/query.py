@@ -1,0 +1,64 @@
+"""`query`: the user's own SQL. It can read the run's tables and nothing else, and it can write nothing."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import duckdb
+from msgspec import inspect
+
+from crawler.errors import UsageError
+from crawler.model.runs import Run
+from crawler.results.database import Database, Row
+from crawler.results.tables import FILES, Tables
+
+_ROWS_AT_ONCE = 2_000
+_SQL_TYPES = {inspect.IntType: "INTEGER", inspect.BoolType: "BOOLEAN", inspect.FloatType: "DOUBLE"}
+
+
+class Answer(NamedTuple):
+    columns: list[str]
+    rows: Iterator[Row]
+
+
+def add_runs(db: Database, runs: Sequence[Run]) -> None:
+    """The table `runs` has the fields of the run log, whatever those are."""
+    record = inspect.type_info(Run)
+    assert isinstance(record, inspect.StructType)
+    types = {}
+    for field in record.fields:
+        kind = field.type.types[0] if isinstance(field.type, inspect.UnionType) else field.type
+        types[field.name] = _SQL_TYPES.get(type(kind), "TEXT")
+    db.run(f"CREATE TABLE runs ({', '.join(f'{name} {kind}' for name, kind in types.items())})")
+    db.append("runs", {name: [getattr(run, name) for run in runs] for name in types})
+
+
+def ask(tables: Tables, sql: str, parameters: Sequence[object] = ()) -> Answer:
+    """Wrong SQL raises `UsageError` with the engine's message, and so may a later row, as when a cast fails."""
+    db = tables.db
+    db.run("SET allowed_paths = $files", files=[str(tables.folder / name) for name in FILES])
+    db.run("SET TimeZone = 'UTC'; SET enable_external_access = false; SET lock_configuration = true")
+    try:
+        statements = db.connection.extract_statements(sql)
+        if len(statements) != 1 or statements[0].type != duckdb.StatementType.SELECT:
+            raise UsageError("query takes one statement that only reads, such as SELECT, DESCRIBE or SHOW TABLES")
+        cursor = db.connection.execute(statements[0], parameters)
+    except duckdb.Error as error:
+        raise UsageError(str(error)) from None
+    return Answer(_distinct([column[0] for column in cursor.description]), _rows(cursor))
+
+
+def _rows(cursor: duckdb.DuckDBPyConnection) -> Iterator[Row]:
+    try:
+        while batch := cursor.fetchmany(_ROWS_AT_ONCE):
+            yield from batch
+    except duckdb.Error as error:
+        raise UsageError(str(error)) from None
+
+
+def _distinct(names: list[str]) -> list[str]:
+    """A join can give two columns one name, and as keys of an object the second would replace the first."""
+    taken: list[str] = []
+    for name in names:
+        candidates = (f"{name}_{number}" if number else name for number in range(len(names)))
+        taken.append(next(candidate for candidate in candidates if candidate not in taken))
+    return taken

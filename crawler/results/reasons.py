@@ -1,0 +1,57 @@
+"""Why a URL is in the generated sitemaps or left out, in words. Findings and `explain` give the same sentences."""
+
+from crawler import limits
+from crawler.model.pages import PageData
+from crawler.model.verdicts import Reason
+
+HEALTHY = "it responds with 200, robots.txt allows it, and it has no noindex and no other canonical"
+_GRACE_DAYS = limits.GRACE // limits.DAY
+_FIXED = {
+    Reason.SOFT_404: "it responds with 200, but shows the page that a made-up address gets",
+    Reason.NOFOLLOW: "every link to it is nofollow; --follow-nofollow would fetch it",
+    Reason.TRAP: "it belongs to an endless series of repeating pages; --keep would list it",
+    Reason.LIMIT: "a limit ended the crawl before its turn",
+    Reason.ORPHAN: "no path of links leads to it, and --orphans is drop",
+    Reason.NOT_FOUND: "no page links to it and no sitemap lists it",
+    Reason.ACTION: "requesting it would do something, such as log out or add to a cart",
+    Reason.PRIVATE: "it is shown only with the login",
+    Reason.UNLINKED: "it was published before, but no link leads to it and the site no longer lists it",
+    Reason.VARIANT: "it is a filtered, sorted or searched view of another page; --keep would list it",
+    Reason.PAGINATION: "it is a later page of a listing; --keep would list it",
+    Reason.REPEATED_FORM: "it is a form that stands under many items; --keep would list it",
+    Reason.UTILITY: "it is a page for logging in or paying; --keep would list it",
+    Reason.EMPTY: "it responds with 200 and has no content; --keep would list it",
+}
+
+
+def response_of(page: PageData) -> str:
+    if page.redirect_to:
+        how = f"redirects ({page.status})" if page.refresh is None else "moves on by a refresh or script"
+        return f"it {how} to {page.redirect_to}"
+    return f"it responds with {page.answer}" if page.error is None else f"it fails: {page.answer}"
+
+
+def why_left_out(reason: Reason, page: PageData, rule: str) -> str:
+    """`rule` is the line of robots.txt or the option behind the reason, where there is one."""
+    match reason:
+        case Reason.REDIRECT | Reason.GONE | Reason.UNAVAILABLE if page.status or page.error:
+            return response_of(page)
+        case Reason.UNAVAILABLE:
+            return "its host was down"
+        case Reason.NOINDEX:
+            return f"it has {page.noindex}" if page.noindex else "its unavailable_after date has passed"
+        case Reason.CANONICALISED:
+            return f"it names {page.canonical} as canonical"
+        case Reason.NOT_A_PAGE:
+            return f"it is {page.detail}" if page.detail else response_of(page)
+    return _FIXED.get(reason, rule)
+
+
+def why_in_grace(page: PageData) -> str:
+    if page.status is None and page.error is None:
+        cause = "it could not be checked in this crawl"
+    elif page.failing:
+        cause = response_of(page)
+    else:
+        cause = "no link leads to it and the site does not list it"
+    return f"{cause}, but it was published before and stays for {_GRACE_DAYS} days"

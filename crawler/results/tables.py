@@ -1,0 +1,64 @@
+"""The tables of one run, as views in a database. Everything that shows results reads through these."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import NamedTuple
+
+import duckdb
+from msgspec import convert
+
+from crawler.errors import JobError
+from crawler.model.results import Finding, Page
+from crawler.results.archive import Kept, RunInfo
+from crawler.results.database import Database, Row, connect, parquet
+
+PAGE_KEYS = ", ".join(Page.__struct_fields__)
+FINDING_KEYS = ", ".join(Finding.__struct_fields__)
+_READER_MEGABYTES = 320
+_LINKS = """
+    SELECT source.url AS source, target.url AS target, anchor, nofollow, kind
+    FROM link_ids JOIN urls source ON source.id = source_id JOIN urls target ON target.id = target_id
+"""
+# Each view, the file that it needs, and its SQL, in which {} stands for that file.
+_VIEWS = (
+    ("urls", "urls", "FROM {}"),
+    ("pages", "pages", f"SELECT {PAGE_KEYS} FROM {{}}"),
+    ("link_ids", "links", "FROM {}"),
+    ("links", "links", _LINKS),
+    ("findings", "findings", f"SELECT {FINDING_KEYS} FROM {{}}"),
+    ("listings", "listings", "FROM {}"),
+    ("redirects", "redirects", "FROM {}"),
+    ("changes", "changes", "FROM {}"),
+)
+FILES = tuple(dict.fromkeys(f"{file}.parquet" for _, file, _ in _VIEWS))
+
+
+class Tables(NamedTuple):
+    db: Database
+    folder: Path
+    info: RunInfo
+
+
+def add_views(db: Database, folder: Path, *files: str) -> None:
+    """Define the views that these files give, or all of them."""
+    for view, file, sql in _VIEWS:
+        if file in files or not files:
+            db.run(f"CREATE VIEW {view} AS {sql.format(parquet(folder / f'{file}.parquet'))}")
+
+
+@contextmanager
+def open_tables(kept: Kept, *, threads: int = 2) -> Iterator[Tables]:
+    """With one thread, a join keeps the order of its larger table."""
+    with connect(kept.folder.parents[1], megabytes=_READER_MEGABYTES, threads=threads) as db:
+        try:
+            add_views(db, kept.folder.absolute())
+        except duckdb.Error as error:
+            cause = str(error).splitlines()[0]
+            raise JobError(f"{kept.folder} is damaged ({cause}). `sitechart build` writes it anew") from None
+        yield Tables(db, kept.folder.absolute(), kept.info())
+
+
+def finding_of(row: Row) -> Finding:
+    """From the values of FINDING_KEYS."""
+    return convert(dict(zip(Finding.__struct_fields__, row)), Finding)

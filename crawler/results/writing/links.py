@@ -1,0 +1,91 @@
+"""The table `links`, with one row for each pair of URLs. It holds ids, and a view shows them as URLs.
+
+Pages are written nearest to the start URL first, so the first few links to a URL are the ones worth naming.
+"""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from crawler.audit.result import Audit, Flags, Numbers
+from crawler.results.database import Database, Values
+from crawler.results.tables import add_views
+from crawler.store.state import Store
+from crawler.store.urls import EACH, id_list
+
+NAMED_SOURCES = 5  # how many of the pages that link to a URL a finding names
+_PAGES_AT_ONCE = 10_000
+_CHUNK_LINKS = 100_000
+_ID_BYTES = 4
+StoredLinks = tuple[int, bytes, bytes, str]  # a page, its followed and its nofollow targets, and their anchor texts
+
+
+def write_links(db: Database, store: Store, audit: Audit, in_order: Numbers, folder: Path) -> None:
+    columns = audit.columns
+    sources = in_order[(columns.has_links & ~columns.redirects)[in_order]]
+    clicks = columns.depth[sources].astype(np.uint32)  # which turns -1, for a page that no link reaches, into the most
+    sources = sources[np.argsort(clicks, kind="stable")]
+    named = np.zeros(len(columns.depth), np.uint8)
+    db.run("CREATE TABLE loaded (source_id UINTEGER, target_id UINTEGER, anchor TEXT, nofollow BOOL, nearest BOOL)")
+    for pages in _chunks(store, sources):
+        db.append("loaded", _columns(pages, named))
+    db.save("SELECT *, 'page' AS kind FROM loaded", folder / "links.parquet")
+    db.run("DROP TABLE loaded")
+    add_views(db, folder, "links")
+
+
+def _chunks(store: Store, sources: Numbers) -> Iterator[list[StoredLinks]]:
+    query = f"SELECT link.id, follow, nofollow, anchors FROM {EACH} link ON link.id = each.value"
+    chunk: list[StoredLinks] = []
+    links = 0
+    for start in range(0, len(sources), _PAGES_AT_ONCE):
+        for page in store.db.execute(query, (id_list(sources[start : start + _PAGES_AT_ONCE].tolist()),)):
+            if count := (len(page[1]) + len(page[2])) // _ID_BYTES:
+                chunk.append(page)
+                links += count
+            if links >= _CHUNK_LINKS:
+                yield chunk
+                chunk = []
+                links = 0
+    if chunk:
+        yield chunk
+
+
+def _columns(pages: list[StoredLinks], named: NDArray[np.uint8]) -> dict[str, Values]:
+    packed = [targets for page in pages for targets in page[1:3]]
+    targets = np.frombuffer(b"".join(packed), np.uint32)
+    counts = np.fromiter(map(len, packed), np.int64) // _ID_BYTES  # followed, nofollow, followed, ...
+    page_counts = counts[::2] + counts[1::2]
+    return {
+        "source_id": np.repeat([page[0] for page in pages], page_counts),
+        "target_id": targets,
+        "anchor": _anchors(pages, page_counts.tolist()),
+        "nofollow": np.repeat(np.tile([False, True], len(pages)), counts),
+        "nearest": _first_few(targets, named),
+    }
+
+
+def _anchors(pages: list[StoredLinks], counts: list[int]) -> list[str]:
+    """One text for each link, with its white space collapsed as a browser does."""
+    texts = []
+    for (*_, anchors), count in zip(pages, counts):
+        if anchors.count("\0") + 1 != count:  # one page must never shift the texts of those after it
+            anchors = "\0".join((anchors.split("\0") + [""] * count)[:count])
+        texts.append(anchors)
+    collapsed = " ".join("\0".join(texts).split())
+    return collapsed.replace(" \0", "\0").replace("\0 ", "\0").split("\0")
+
+
+def _first_few(targets: Numbers, named: NDArray[np.uint8]) -> Flags:
+    """Mark the links that are among the first few to their target. `named` counts those of earlier chunks too."""
+    candidates = np.flatnonzero(named[targets] < NAMED_SOURCES)
+    candidates = candidates[np.argsort(targets[candidates], kind="stable")]
+    grouped = targets[candidates]
+    earlier = np.arange(len(grouped)) - np.searchsorted(grouped, grouped) + named[grouped]
+    chosen = candidates[earlier < NAMED_SOURCES]
+    np.add.at(named, targets[chosen], np.uint8(1))
+    marks = np.zeros(len(targets), np.bool_)
+    marks[chosen] = True
+    return marks

@@ -1,0 +1,249 @@
+"""The table `urls`, with one row for each URL that the state knows, and `pages`, which is its documented part.
+
+To add a fact about a page, give `PageData` a field and `_COLUMNS` a line. A check can then name the column.
+"""
+
+import re
+from collections.abc import Callable, Iterator, Sequence
+from itertools import islice
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from crawler.audit.redirects import UNFETCHED, RedirectChain, chain_of
+from crawler.audit.result import INCLUDED, REACHES, REASONS, Audit, Numbers, Route, code_of
+from crawler.model.pages import ContentKind, PageData
+from crawler.model.verdicts import Reason
+from crawler.results.database import Database, Values
+from crawler.results.reasons import response_of, why_in_grace, why_left_out
+from crawler.results.tables import PAGE_KEYS, add_views
+from crawler.results.writing import redirects
+from crawler.store.pages import decode_page
+from crawler.store.state import Store
+from crawler.web import dates
+from crawler.web.scope import first_match
+
+_CHUNK_ROWS = 20_000
+_TURNED_AWAY = (401, 403, 429, 430)
+
+
+class Chunk(NamedTuple):
+    """Some URLs, with what they responded and what the audit decided."""
+
+    store: Store
+    audit: Audit
+    ids: Numbers
+    urls: Sequence[str]
+    pages: Sequence[PageData]
+    chains: dict[int, RedirectChain]  # by position, for the URLs that redirect
+
+    def of(self, column: str) -> NDArray[Any]:
+        """This chunk's part of one of the audit's columns."""
+        values: NDArray[Any] = getattr(self.audit.columns, column)[self.ids]
+        return values
+
+    def where(self, wanted: NDArray[np.bool_], value: Callable[[int], object]) -> list[object]:
+        """A column that is null except in the wanted rows, whose value is a function of their position."""
+        values: list[object] = [None] * len(self.ids)
+        for position in np.flatnonzero(wanted).tolist():
+            values[position] = value(position)
+        return values
+
+
+class Column(NamedTuple):
+    type: str
+    values: Callable[[Chunk], Values]
+    shown: str = ""  # SQL that gives the final value, if that is not the loaded one
+
+
+def _audited(kind: str, column: str, shown: str = "") -> Column:
+    return Column(kind, lambda chunk: chunk.of(column), shown)
+
+
+def _named(column: str, names: Sequence[object]) -> Column:
+    """A column of the audit that holds positions in a list of names."""
+    texts = np.array([name and str(name) for name in names], object)
+    return Column("TEXT", lambda chunk: texts[chunk.of(column)])
+
+
+def _text(fact: Callable[[PageData], str | None]) -> Column:
+    return Column("TEXT", lambda chunk: list(map(fact, chunk.pages)))
+
+
+def _number(kind: str, fact: Callable[[PageData], int], shown: str = "") -> Column:
+    return Column(kind, lambda chunk: np.fromiter(map(fact, chunk.pages), np.int64), shown)
+
+
+def _date(column: str, wanted: Callable[[Chunk], NDArray[np.bool_]]) -> Column:
+    def values(chunk: Chunk) -> Values:
+        seconds = chunk.of(column)
+        return chunk.where(wanted(chunk) & (seconds > 0), lambda position: dates.w3c(int(seconds[position])))
+
+    return Column("TEXT", values)
+
+
+def _of_chain(kind: str, fact: Callable[[RedirectChain], object]) -> Column:
+    """Given only where a chain can be entered, so that its inner steps do not repeat its findings."""
+
+    def values(chunk: Chunk) -> Values:
+        wanted = np.zeros(len(chunk.ids), np.bool_)
+        wanted[list(chunk.chains)] = True
+        wanted &= ~_via_redirect(chunk) | (chunk.of("inlinks") > 0) | chunk.of("vouched") | chunk.of("seed")
+        return chunk.where(wanted, lambda position: fact(chunk.chains[position]))
+
+    return Column(kind, values)
+
+
+def _discovered(chunk: Chunk) -> NDArray[np.bool_]:
+    roots = chunk.audit.scope.site.roots
+    on_site = np.fromiter((url.startswith(roots) for url in chunk.urls), np.bool_)
+    return np.asarray(on_site & (chunk.of("reason") != code_of(Reason.NOT_FOUND)))
+
+
+def _via_redirect(chunk: Chunk) -> NDArray[np.bool_]:
+    return np.asarray(chunk.audit.columns.redirects[chunk.of("parent")])
+
+
+def _redirect_kinds(chunk: Chunk) -> Values:
+    def kind(position: int) -> str | None:
+        page = chunk.pages[position]
+        url = chunk.urls[position]
+        if page.refresh is not None:
+            return "refresh"
+        if not page.redirect_to:
+            return None
+        respelt = page.redirect_to != url and page.redirect_to.lower().rstrip("/") == url.lower().rstrip("/")
+        return "spelling" if respelt else "moved"
+
+    return chunk.where(chunk.of("reason") == code_of(Reason.REDIRECT), kind)
+
+
+def _rules(chunk: Chunk) -> Values:
+    audit = chunk.audit
+    reasons = chunk.of("reason")
+    omit = [re.compile(pattern) for pattern in audit.options.omit]
+
+    def rule(position: int) -> str:
+        reason = REASONS[reasons[position]]
+        url = chunk.urls[position]
+        if reason is None:
+            return why_in_grace(chunk.pages[position])
+        if reason is Reason.OMITTED:
+            return f"it matches --omit {first_match(omit, url)}"
+        if reason is Reason.DUPLICATE and (original := int(audit.columns.duplicate_of[chunk.ids[position]])):
+            return f"it is the same page as {chunk.store.urls.text(original)}"
+        block = audit.scope.index_block(url) if reason in (Reason.BLOCKED, Reason.EXCLUDED, Reason.TOO_LONG) else None
+        return why_left_out(reason, chunk.pages[position], block.rule if block else "")
+
+    return chunk.where((reasons != INCLUDED) | (chunk.of("grace_since") > 0), rule)
+
+
+def _needs_rendering(chunk: Chunk) -> Values:
+    renders = chunk.audit.crawl.recipe.renders
+    return np.array(
+        [page.shell and not (page.redirect_to or renders(url)) for url, page in zip(chunk.urls, chunk.pages)]
+    )
+
+
+def _unusual_response(page: PageData) -> str | None:
+    is_usual = page.status in (200, None) and not (page.error or page.redirect_to)
+    return None if is_usual else response_of(page)
+
+
+_COLUMNS = {
+    "id": Column("UINTEGER", lambda chunk: chunk.ids),
+    # The keys of pages.jsonl.
+    "url": Column("TEXT", lambda chunk: chunk.urls),
+    "status": _number("INTEGER", lambda page: page.status or 0, "nullif(status, 0)"),
+    "error": _text(lambda page: page.error),
+    "redirect_to": _text(lambda page: page.redirect_to),
+    "canonical": _text(lambda page: page.canonical),
+    "noindex": _audited("BOOLEAN", "noindex"),
+    "title": _text(lambda page: page.title),
+    "depth": _audited("INTEGER", "depth", "nullif(depth, -1)"),
+    "inlinks": _audited("INTEGER", "inlinks"),
+    "listed": _audited("BOOLEAN", "listed"),
+    "reach": _named("reach", REACHES),
+    "reason": _named("reason", REASONS),
+    "lastmod": _date("lastmod", lambda chunk: chunk.of("reason") == INCLUDED),
+    # The response.
+    "discovered": Column("BOOLEAN", _discovered),  # by this crawl
+    "fetched": _audited("BOOLEAN", "fetched"),
+    "failing": _number("BOOLEAN", lambda page: page.failing, "fetched AND failing"),
+    "unreadable": _number("BOOLEAN", lambda page: page.error.unreadable if page.error else page.status in _TURNED_AWAY),
+    "response": _text(_unusual_response),
+    "is_page": _number("BOOLEAN", lambda page: bool(page.kind) and not page.redirect_to),  # HTML or a document
+    "html": _number("BOOLEAN", lambda page: page.kind is ContentKind.HTML and not page.shell),
+    "needs_rendering": Column("BOOLEAN", _needs_rendering),
+    "hash_routes": _number("BOOLEAN", lambda page: page.hash_routes),
+    "has_notes": _number("BOOLEAN", lambda page: bool(page.notes)),
+    "noindex_directive": _text(lambda page: page.noindex),
+    "size": _number("BIGINT", lambda page: page.size),
+    "content_hash": _audited("UBIGINT", "dated_content"),
+    "duplicate_key": _audited("UBIGINT", "content"),
+    # The verdict.
+    "rule": Column("TEXT", _rules),  # why it is left out, or in grace
+    "in_grace": Column("BOOLEAN", lambda chunk: chunk.of("grace_since") > 0),
+    "indexable": _audited("BOOLEAN", "indexable", "indexable AND NOT in_grace"),  # whatever --omit says
+    "area": Column("TEXT", lambda chunk: np.array(chunk.audit.sections, object)[chunk.of("section")]),
+    "untrue_lastmod": _date("sitemap_lastmod", lambda chunk: chunk.of("lastmod_untrue")),
+    # What leads to it.
+    "route": _named("route", [route.name.lower() for route in Route]),
+    "vouched": _audited("BOOLEAN", "vouched"),
+    "seed": _audited("BOOLEAN", "seed"),
+    "parent": _audited("UINTEGER", "parent"),
+    "via_redirect": Column("BOOLEAN", _via_redirect),
+    "nofollow_inlinks": _audited("INTEGER", "nofollow_inlinks"),
+    "noindex_inlinks": _audited("INTEGER", "noindex_inlinks"),
+    # Where it leads.
+    "has_outlinks": _audited("BOOLEAN", "has_outlinks"),
+    "redirect_kind": Column("TEXT", _redirect_kinds),
+    "chain": _of_chain("TEXT", str),
+    "chain_hops": _of_chain("INTEGER", lambda chain: chain.redirects),
+    "chain_end": _of_chain("TEXT", lambda chain: "loop" if chain.loops else "error" if chain.broken else "page"),
+}
+# Columns that follow from those above.
+_DERIVED = {
+    "included": "reason IS NULL",
+    "section": "if(reason IS NULL, area, NULL)",
+    "broken": "NOT unreadable AND (error IS NOT NULL OR status >= 400)",
+    # The site or the user names it. A URL that only an earlier run knows is no fault of the site.
+    "referenced": "route <> 'none' OR vouched OR seed OR inlinks > 0",
+    # A page that no link was found to reach, and that the site lists or that only grace keeps in the sitemaps.
+    "stranded": "is_page AND NOT failing AND "
+    "(vouched AND reach IN ('orphan', 'unproven') OR in_grace AND route = 'none' AND NOT vouched)",
+}
+
+
+def _chunks(store: Store, audit: Audit) -> Iterator[Chunk]:
+    columns = audit.columns
+    stored = store.pages.all(in_order=True)
+    while rows := list(islice(stored, _CHUNK_ROWS)):
+        ids = np.array([row[0] for row in rows], np.uint32)
+        fetched = columns.fetched[ids]
+        pages = [decode_page(row[2]) if fresh and row[2] else UNFETCHED for row, fresh in zip(rows, fetched.tolist())]
+        redirecting = np.flatnonzero(fetched & (columns.reason[ids] == code_of(Reason.REDIRECT))).tolist()
+        chains = {position: chain_of(store, columns, rows[position][0]) for position in redirecting}
+        yield Chunk(store, audit, ids, [row[1] for row in rows], pages, chains)
+
+
+def write_urls(db: Database, store: Store, audit: Audit, folder: Path) -> Numbers:
+    """Write `urls`, `pages` and `redirects` from one read of the store. Returns the ids in the order of their URLs."""
+    db.run(f"CREATE TABLE loaded ({', '.join(f'{name} {column.type}' for name, column in _COLUMNS.items())})")
+    old_urls = redirects.start(db, store, audit)
+    in_order = []
+    for chunk in _chunks(store, audit):
+        db.append("loaded", {name: column.values(chunk) for name, column in _COLUMNS.items()})
+        redirects.add(db, [(chain, "") for chain in chunk.chains.values() if chain.url not in old_urls])
+        in_order.append(chunk.ids)
+    shown = [f"{column.shown or name} AS {name}" for name, column in _COLUMNS.items()]
+    derived = [f"{sql} AS {name}" for name, sql in _DERIVED.items()]
+    db.save(f"SELECT {', '.join(shown + derived)} FROM loaded", folder / "urls.parquet")
+    db.run("DROP TABLE loaded")
+    add_views(db, folder, "urls")
+    db.save(f"SELECT {PAGE_KEYS}, content_hash FROM urls WHERE discovered", folder / "pages.parquet")
+    redirects.finish(db, folder)
+    add_views(db, folder, "pages", "redirects")
+    return np.concatenate(in_order)

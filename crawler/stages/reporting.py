@@ -1,0 +1,119 @@
+"""From an audit to its tables, findings and report. They are written aside, and take their place after publishing."""
+
+import shutil
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from itertools import chain
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from crawler.audit.migration import MoveReport, check_moves
+from crawler.audit.result import Audit
+from crawler.checks import pages
+from crawler.checks.conditions import check_conditions
+from crawler.checks.coverage import uncheckable
+from crawler.checks.diagnosis import diagnose
+from crawler.checks.gate import failing
+from crawler.checks.site import site_findings
+from crawler.findings import FindingCode
+from crawler.model.results import Finding
+from crawler.report import counts
+from crawler.report.staging import move_into_place, stage_report, staging_folder
+from crawler.report.summary import Moved, Summary, summary_json
+from crawler.results import archive
+from crawler.results.database import Database, connect
+from crawler.results.tables import Tables
+from crawler.results.writing import write_site_tables
+from crawler.results.writing.changes import write_changes
+from crawler.results.writing.findings import add_findings, start_findings, write_findings
+from crawler.store.published import Changes
+from crawler.store.state import Store
+
+WRITER_MEGABYTES = 160  # for DuckDB; the audit's columns and the manifests are in memory beside it
+
+
+@dataclass(frozen=True, kw_only=True)
+class Proposal:
+    """What publishing would do."""
+
+    run: int
+    rebuilt: bool  # by `build`, from the crawl of that run
+    changes: Changes
+    refusal: str | None
+    held: bool = False  # the refusal is the hold that follows a rollback
+    files: dict[str, int]
+    included: int
+    robots_lines: list[str]
+    publish_dir: str
+
+
+@contextmanager
+def staged_results(store: Store, audit: Audit, findings: Iterable[Finding], proposal: Proposal) -> Iterator[Summary]:
+    """The block publishes the sitemaps, if the summary says so. If it raises, the last run's results stay.
+
+    `findings` are those that the caller has made: of hreflang, images, videos and news.
+    """
+    report = store.out / "report"
+    folder = archive.new_folder(store.folder).absolute()
+    try:
+        with connect(store.folder, megabytes=WRITER_MEGABYTES, threads=2) as db:
+            info = write_site_tables(db, store, audit, proposal.run, folder)
+            moves = check_moves(store, audit)
+            _check(db, store, audit, chain(findings, moves.findings))
+            write_findings(db, audit.options.ignore_finding, folder)
+            lacking = uncheckable(audit, has_migration=moves.checked > 0, rebuilt=proposal.rebuilt)
+            tables = Tables(db, folder, replace(info, uncheckable=lacking))
+            tables = write_changes(tables, proposal.changes, rebuilt=proposal.rebuilt)
+            summary = summarise(tables, store, audit, proposal, moves)
+            (folder / archive.SUMMARY).write_bytes(summary_json(summary))
+            stage_report(tables, summary, gated=bool(audit.options.fail_on))
+        yield summary
+        archive.commit(store.folder, folder, replace(tables.info, published=tables.info.published or summary.published))
+        summary.warnings += move_into_place(report)
+    finally:
+        shutil.rmtree(folder, ignore_errors=True)
+        shutil.rmtree(staging_folder(report), ignore_errors=True)
+
+
+def _check(db: Database, store: Store, audit: Audit, others: Iterable[Finding]) -> None:
+    start_findings(db)
+    check_conditions(db, store, audit, has_own_sitemap=bool(audit.columns.vouched.any()))
+    about_pages = chain(pages.notes(db, store), pages.canonicals(db, audit), pages.repeats(db, store))
+    add_findings(db, chain(others, site_findings(db, audit), about_pages))
+
+
+def summarise(tables: Tables, store: Store, audit: Audit, proposal: Proposal, moves: MoveReport) -> Summary:
+    options = audit.options
+    listing = audit.crawl.listing
+    findings = counts.finding_counts(tables)
+    failed_on = failing(findings, options.fail_on)
+    return Summary(
+        run=proposal.run,
+        site=audit.scope.site.roots[0],
+        crawled=datetime.fromtimestamp(audit.crawl.ended, UTC).isoformat(),
+        complete=not audit.gaps,
+        gaps=audit.gaps,
+        diagnosis=diagnose(tables.db, store, audit),
+        fetched=audit.crawl.requests,
+        included=proposal.included,
+        left_out=audit.left_out,
+        orphans=findings.get(FindingCode.ORPHAN, 0),
+        orphans_checked=bool(listing and listing.roots and listing.counts),
+        findings=findings,
+        moved=Moved(moves.checked, moves.passed) if moves.checked or moves.findings else None,
+        change=counts.change_counts(tables),
+        published=not (proposal.refusal or failed_on or options.dry_run),
+        dry_run=options.dry_run,
+        refusal=proposal.refusal,
+        held=proposal.held,
+        forceable=bool(proposal.refusal and proposal.included and not options.force),
+        failed_on=failed_on,
+        files=proposal.files,
+        robots_lines=proposal.robots_lines,
+        publish_dir=proposal.publish_dir,
+        report_dir=str(Path(store.out, "report")),
+        **counts.page_counts(tables, complete=not audit.gaps),
+    )

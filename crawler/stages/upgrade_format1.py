@@ -1,0 +1,135 @@
+"""Reads the packed verdicts and the findings of state format 1 back into an audit, and writes its tables.
+
+Format 1 kept less than an audit holds. The columns that only the checks read stay empty, since the findings are taken
+as they were stored. If a crawl was interrupted, the store already has its responses, and those stand in the tables.
+"""
+
+from dataclasses import fields
+from dataclasses import replace as with_options
+from typing import Any
+
+import numpy as np
+from msgspec.structs import replace
+from numpy.typing import NDArray
+
+from crawler.audit.migration import check_moves
+from crawler.audit.result import INCLUDED, REACHES, Audit, Columns, Route, code_of
+from crawler.audit.sections import NEWS
+from crawler.config import OPTIONS, Options
+from crawler.model.verdicts import Reach, Reason
+from crawler.report.summary import summary_json
+from crawler.results import archive
+from crawler.results.database import connect
+from crawler.results.tables import Tables
+from crawler.results.writing import write_site_tables
+from crawler.results.writing.changes import write_recorded_changes
+from crawler.results.writing.findings import add_findings, start_findings, write_findings
+from crawler.stages.reporting import WRITER_MEGABYTES, Proposal, summarise
+from crawler.store import format1
+from crawler.store.crawl import Crawl
+from crawler.store.format1 import PackedVerdicts
+from crawler.store.published import PublishManifest
+from crawler.store.state import Store
+from crawler.web.scope import Scope
+
+_RUN = 1
+
+
+def convert(store: Store) -> None:
+    packed = store.verdicts.get()
+    crawl = store.crawl.get()
+    changes = store.changes.get()
+    if packed and crawl and changes and archive.latest(store.folder) is None:
+        manifest = store.next_manifest.get() or store.manifest.get() or PublishManifest()
+        audit = _audit(store, packed, crawl, manifest)
+        published = changes.published or store.journal.exists()
+        proposal = Proposal(
+            run=_RUN,
+            rebuilt=False,
+            changes=changes,
+            refusal=None if published else "they were refused or rolled back",
+            files={file.name: file.count for file in manifest.files if file.count},
+            included=sum(file.count for file in manifest.files if file.section != NEWS),
+            robots_lines=[f"Sitemap: {address}" for address in manifest.lines],
+            publish_dir=manifest.folder or str(store.out / "sitemaps"),
+        )
+        _write(store, audit, proposal)
+    store.verdicts.drop()
+    format1.clear_findings(store.db)
+    store.commit()
+
+
+def _write(store: Store, audit: Audit, proposal: Proposal) -> None:
+    folder = archive.new_folder(store.folder).absolute()
+    with connect(store.folder, megabytes=WRITER_MEGABYTES, threads=2) as db:
+        info = write_site_tables(db, store, audit, _RUN, folder)
+        tables = Tables(db, folder, replace(info, first=proposal.changes.first, published=not proposal.refusal))
+        start_findings(db)
+        add_findings(db, format1.findings(store.db))
+        write_findings(db, (), folder)
+        write_recorded_changes(tables, proposal.changes, format1.changed_findings(store.db))
+        summary = summarise(tables, store, audit, proposal, check_moves(store, audit))
+    (folder / archive.SUMMARY).write_bytes(summary_json(summary))
+    archive.commit(store.folder, folder, tables.info)
+
+
+def _audit(store: Store, packed: PackedVerdicts, crawl: Crawl, manifest: PublishManifest) -> Audit:
+    columns = _columns(store, packed, manifest)
+    options = Options(**{name: value for name, value in crawl.options.items() if name in OPTIONS})
+    unfetched = int((columns.reason == code_of(Reason.LIMIT)).sum())
+    incomplete = unfetched or REACHES.index(Reach.UNPROVEN) in columns.reach
+    return Audit(
+        crawl=replace(crawl, ended=crawl.ended or crawl.started),
+        options=with_options(options, omit=packed.omit),
+        now=crawl.started,
+        rules=packed.rules,
+        scope=Scope(packed.rules),
+        columns=columns,
+        sections=list(packed.sections),
+        section_paths={},
+        home=crawl.start,
+        gaps=["part of the site was not fetched"] if incomplete else [],
+        unreadable=[],
+        unfetched=unfetched,
+        left_out=[],
+        churn=0,
+    )
+
+
+def _columns(store: Store, packed: PackedVerdicts, manifest: PublishManifest) -> Columns:
+    size = store.urls.size
+
+    def padded(data: bytes | memoryview, kind: str, fill: int = 0) -> NDArray[Any]:
+        """URLs may have been numbered or forgotten since the array was packed."""
+        stored = np.frombuffer(data, kind)[:size]
+        return np.concatenate([stored, np.full(size - len(stored), fill, kind)])
+
+    arrays = packed.arrays
+    reason = padded(arrays["reason"], "u1", code_of(Reason.NOT_FOUND))
+    depth = padded(arrays["depth"], "i4", -1)
+    fetched = padded(arrays["fetched"], "u1")  # 1, or 2 for a noindex page
+    listed = padded(arrays["listed_in"], "u4") > 0
+    duplicate_of = np.zeros(size, np.uint32)
+    duplicate_of[list(packed.twins)] = list(packed.twins.values())
+    known = {
+        "reason": reason,
+        "reach": padded(arrays["reach"], "u1"),
+        "route": np.where(depth >= 0, Route.LINKED, Route.NONE).astype(np.uint8),
+        "fetched": fetched > 0,
+        "has_links": (fetched > 0) | np.isin(reason, (INCLUDED, code_of(Reason.LIMIT))),
+        "noindex": fetched == 2,
+        "indexable": reason == INCLUDED,
+        "grace_since": np.where(reason == INCLUDED, padded(manifest.missed, "u4"), 0),
+        "listed": listed,
+        "vouched": listed,
+        "depth": depth,
+        "parent": padded(arrays["parent"], "u4"),
+        "inlinks": padded(arrays["inlinks"], "u4"),
+        "redirects": reason == code_of(Reason.REDIRECT),
+        "duplicate_of": duplicate_of,
+        "section": padded(arrays["section"], "u4"),
+        "lastmod": padded(arrays["lastmod"], "u4"),
+        "dated_content": padded(manifest.content, "u8"),
+    }
+    empty: dict[str, Any] = dict.fromkeys((field.name for field in fields(Columns)), np.zeros(size, np.bool_))
+    return Columns(**empty | known)
