@@ -28,7 +28,9 @@ def guarded(request):
 
 def test_credentials_reach_only_the_site_and_are_never_kept(serve, out):
     other = serve({"/map.xml": urlset()})
-    site = serve({"*": guarded, "/robots.txt": plain("Sitemap: {site}/map.xml")})
+    site = serve(
+        {"/a": redirect(other.origin + "/landing"), "*": guarded, "/robots.txt": plain("Sitemap: {site}/map.xml")}
+    )
     site.routes["/map.xml"] = redirect(other.origin + "/map.xml")
     secrets = {"SITECHART_BASIC_AUTH": "ann:hunter2"}
     done = sitechart("crawl", site.url, "--out", out, "--header", "X-Key: sesame", env=os.environ | secrets)
@@ -72,6 +74,16 @@ def test_tls_with_an_own_authority(serve, crawl, tls, tmp_path):
 def test_the_authorities_of_the_system_are_trusted(serve, crawl, tls, tmp_path, monkeypatch):
     monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "ca.pem"))
     assert crawl(serve(hub(["/a"]), tls("127.0.0.1"))).listed == {"/", "/a"}
+
+
+def test_a_missing_intermediate_certificate_gets_its_own_advice(serve, crawl, tmp_path):
+    root, server = trustme.CA(), ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    root.cert_pem.write_to_path(tmp_path / "ca.pem")
+    leaf = root.create_child_ca().issue_cert("127.0.0.1")
+    (tmp_path / "leaf.pem").write_bytes(leaf.private_key_pem.bytes() + leaf.cert_chain_pems[0].bytes())
+    server.load_cert_chain(tmp_path / "leaf.pem")
+    with pytest.raises(api.JobError, match="have the server send its full chain"):
+        crawl(serve(hub(["/a"]), server), ca_file=tmp_path / "ca.pem")
 
 
 def test_a_certificate_for_another_name_is_refused(serve, crawl, tls, tmp_path):

@@ -1,5 +1,6 @@
 """One route for each way in which a server misbehaves. Each costs that page alone."""
 
+import asyncio
 import gzip
 import random
 import socket
@@ -7,6 +8,11 @@ import socket
 import pytest
 
 from crawler import api, limits
+from crawler.crawl.workers.process import ProcessChannel
+from crawler.crawl.workers.watchdog import Watchdog
+from crawler.crawl.workers.worker import Worker
+from crawler.model.pages import PageData, ParseResult
+from crawler.web.extract import Extractor
 from loopback import Answer, hub, in_turn, numbered, page, plain
 
 HEAD = b"HTTP/1.1 200 OK\r\nContent-Type: text/html\r\n"
@@ -61,8 +67,10 @@ def test_each_fault_has_its_own_code(serve, crawl):
 
 def test_a_body_that_is_not_parsed_is_not_downloaded(crawl):
     sent = []
-    result = crawl({"/": page("/book"), "/book": endless(HEAD.replace(b"text/html", b"application/pdf"), sent)})
-    assert result.listed == {"/", "/book"} and sum(sent) < limits.PAGE_BYTES
+    book, radio = (endless(HEAD.replace(b"text/html", media), sent) for media in (b"application/pdf", b"audio/mpeg"))
+    result = crawl({"/": page("/book", "/radio"), "/book": book, "/radio": radio})
+    assert result.listed == {"/", "/book"} and sum(sent) < 2 * limits.PAGE_BYTES
+    assert (result.reasons, result.pages["/radio"]["error"]) == ({"/radio": "not-a-page"}, None)
 
 
 def test_passing_failures_are_tried_again_and_lasting_ones_are_not(serve, crawl):
@@ -83,6 +91,43 @@ def test_a_page_that_blows_up_the_parser(crawl, markup):
     paths = numbered("fine", 10)
     result = crawl(hub(paths, "/tangle") | {"/tangle": Answer(markup)})
     assert result.pages["/tangle"]["error"] == "parser-limit" and result.listed == {"/", *paths}
+
+
+class InProcessChannel:
+    """A worker on the test's own event loop, so that the test can plant a bug in it."""
+
+    def __init__(self):
+        self.updates = asyncio.Queue()
+        self.worker = Worker(self.updates.put_nowait)
+        self.send, self.receive = self.worker.take, self.updates.get
+
+    @classmethod
+    async def open(cls):
+        channel = cls()
+        channel.worker.start()
+        return channel
+
+    async def close(self):
+        await self.worker._visitor._client.close()
+        await self.worker._visitor._anonymous_client.close()
+
+
+@pytest.mark.parametrize("bug", ["raises", "cannot be sent"])
+def test_an_exception_is_the_error_of_its_page_and_is_logged(crawl, monkeypatch, caplog, bug):
+    read = Extractor.read
+
+    def read_with_bug(self, url, *more):
+        if url.endswith("/cursed"):
+            return 1 / 0 if bug == "raises" else ParseResult(PageData(200, title="\udce9"))
+        return read(self, url, *more)
+
+    monkeypatch.setattr(Extractor, "read", read_with_bug)
+    monkeypatch.setattr(ProcessChannel, "open", InProcessChannel.open)
+    monkeypatch.setattr(Watchdog, "heartbeat", lambda self: None)
+    monkeypatch.setattr(Watchdog, "start", lambda self: None)
+    result = crawl(hub(["/a", "/cursed", "/b"]))
+    assert result.listed == {"/", "/a", "/b"} and result.pages["/cursed"]["error"] == "exception"
+    assert "/cursed raised" in caplog.text and ("read_with_bug" if bug == "raises" else "Unicode") in caplog.text
 
 
 def test_a_site_that_is_not_there(out):

@@ -173,7 +173,7 @@ def failing(serve):
 def test_a_crawl_that_is_shut_out_fails_and_resumes_right(failing, crawl, out, tmp_path, kind):
     routes = hub(PATHS) | {path: page(path + "/more") for path in PATHS} | {f"{path}/more": page() for path in PATHS}
     site = failing(routes | {"/login": page(title="Log in")}, SHUT_OUT[kind], after=50)
-    with pytest.raises(api.JobError, match="pages that worked earlier.*resume"):
+    with pytest.raises(api.JobError, match=r"pages that worked earlier.*resume"):
         crawl(site)
     assert not (out / "sitemaps").exists()
 
@@ -229,7 +229,7 @@ def test_an_outage_removes_no_published_url(failing, crawl, out):
     before = contents(crawl(site).folder)
     site.requests.clear()
     site.is_down = lambda: len(site.requests) > 70
-    with pytest.raises(api.JobError, match="a redirect to .*/maintenance"):
+    with pytest.raises(api.JobError, match=r"a redirect to .*/maintenance"):
         crawl(site)
     assert contents(out / "sitemaps") == before
 

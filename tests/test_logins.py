@@ -20,7 +20,8 @@ CHANGES_ACCOUNT = """/logout /logout/ /user/logout?destination=x /Account/LogOff
 /files/3f2a9c1e-77b0/remove /comments/delete-comment?comment_id=4"""
 NAMED_SO = "/sql/delete /docs/delete.html /account/delete-account /api/deletePost /posts/hello/destroy /logout/all"
 PAGES = """/ /blog/how-to-delete-a-branch /cart /shopping-cart-software /blog/add-to-cart-button-design /docs/add-to-cart
-/deleted-scenes /model /blog/logout-best-practices-for-apps /glossary/nonce /announce?x=1 /?annonce=7 /handbag/added"""
+/deleted-scenes /model /blog/logout-best-practices-for-apps /glossary/nonce /announce?x=1 /?annonce=7
+/handbag/added"""
 
 
 @pytest.mark.parametrize(
@@ -82,11 +83,11 @@ def test_a_page_that_only_the_login_gets_is_audited_but_not_listed(crawl):
     routes = {path: by_login(page("/gone"), refusal) for path, refusal in refusals.items()}
     routes["/plan.pdf"] = by_login(Answer(b"%PDF", type="application/pdf"), page(title="Log in"))
     public = {
-        "/": by_login(page(*routes, "/same", "/greets", title="Dashboard"), page("/same", title="Welcome")),
+        "/": by_login(page(*routes, "/same", "/greets"), page("/same")),
         "/same": page(),
         "/greets": by_login(page(title="(3) Shop", text="Hello Ann"), page(title="Shop", text="Hello")),
     }
-    result = crawl(routes | public | {"/": by_login(page(*routes, "/same", "/greets"), page("/same"))}, **COOKIE)
+    result = crawl(routes | public, **COOKIE)
     assert result.listed == set(public) and result.reasons == dict.fromkeys(routes, "private") | {"/gone": "gone"}
 
 
@@ -168,7 +169,8 @@ def test_a_crawl_begun_without_the_login_is_not_resumed_with_it(serve, crawl, ou
 
 def test_scripts_do_not_log_out_and_their_pages_can_be_private(serve, crawl, chromium):
     script = """<script>fetch('/logout'); fetch('/account/delete'); fetch('/data' + location.pathname)
-        .then(reply => reply.text()).then(text => document.title = document.querySelector('main').innerText = text)</script>"""
+        .then(reply => reply.text())
+        .then(text => document.title = document.querySelector('main').innerText = text)</script>"""
     site = serve({
         "/": page("/secret", body=script),
         "/secret": page(body=script),

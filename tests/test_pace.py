@@ -291,6 +291,21 @@ def test_a_rate_limit_is_learnt_and_loses_no_page(serve, crawl):
     assert 0 < len(refused) < 60
 
 
+def test_a_weak_server_is_not_flooded(serve, crawl):
+    paths, two_workers, queue, lengths = numbered("p", 200), threading.Semaphore(2), [], []
+
+    def slow(request):
+        queue.append(request)
+        lengths.append(len(queue))
+        with two_workers:
+            site.closing.wait(0.03)
+        queue.pop()
+        return page()
+
+    site = serve({"/": page(*paths)} | dict.fromkeys(paths, slow))
+    assert len(crawl(site, concurrency=32).listed) == 201 and sum(lengths) / len(lengths) < 8
+
+
 def test_the_log_has_each_request_and_change_of_pace_and_no_secret(serve, out):
     site = serve(hub(["/a", "/b"]) | {"/b": in_turn(plain("", 429, (("Retry-After", "0"),)), page())})
     url = site.url.replace("//", "//ann:hunter2@")

@@ -31,7 +31,7 @@ class ChangingSite:
         self.chance = chance = random.Random(seed)
         self.documents = {path: Document(chance.sample(PATHS, 3)) for path in ALL}
         self.documents["/"].links += ["/en/"]
-        self.sitemap, self.disallowed, self.history = chance.sample(PATHS, 8), [], []
+        self.sitemap, self.disallowed = chance.sample(PATHS, 8), []
         self.shut_out, self.requests_left = None, 0
 
     def respond(self, request):
@@ -90,13 +90,13 @@ class ChangingSite:
                 ("", {}), ('<meta http-equiv="refresh" content="0;url=/en/">', {}), ("", {"Refresh": "0;url=/en/"}),
                 ("", {"X-Robots-Tag": "noindex"}),
             ])  # fmt: skip
-        self.history.append((kind, path, header if "header" in kind else ""))
+        print(kind, path, header if "header" in kind else "")
 
 
 def outcome(result, urls):
-    pages = {url: {key: result.pages.get(url, {}).get(key) for key in COMPARED} for url in urls}
-    findings = {(each["code"], result.path(each["url"])) for each in result.findings}
-    return pages, {each for each in findings if each[1] in urls}
+    """What a crawl says about these URLs, as a set, so that a failure shows only the differences."""
+    values = {(url, key, result.pages.get(url, {}).get(key)) for url in urls for key in COMPARED}
+    return values | {(url, each["code"]) for each in result.findings if (url := result.path(each["url"])) in urls}
 
 
 @pytest.mark.parametrize("seed", range(6))
@@ -116,7 +116,7 @@ def test_a_recrawl_gives_what_a_fresh_crawl_gives(serve, crawl, tmp_path, monkey
             )
             model.requests_left = chance.randrange(3, 15)
         if trouble != "none":
-            model.history.append((trouble, model.shut_out and model.shut_out.status, model.requests_left))
+            print(trouble, model.shut_out and model.shut_out.status, model.requests_left)
             with suppress(api.JobError):
                 crawl(site, **options)
             site.routes, model.shut_out = {"*": model.respond}, None
@@ -124,7 +124,8 @@ def test_a_recrawl_gives_what_a_fresh_crawl_gives(serve, crawl, tmp_path, monkey
         fresh = crawl(site, out=tmp_path / f"fresh-{night}", **options)
         # What nothing names any more is in its grace: a fresh crawl cannot know of it.
         in_grace = set(again.pages) - set(fresh.pages)
-        assert outcome(again, fresh.pages) == outcome(fresh, fresh.pages), model.history
-        assert {url for url in in_grace if again.pages[url]["reach"] == "linked"} == set(), model.history
+        assert outcome(again, fresh.pages) == outcome(fresh, fresh.pages)
+        assert {url for url in in_grace if again.pages[url]["reach"] == "linked"} == set()
+        print("night", night, "agrees")
         for _ in range(6):
             model.change()
