@@ -1,5 +1,7 @@
 """Runs the checks that the catalogue states as conditions on the table `urls`, all in one statement."""
 
+from collections.abc import Mapping
+
 from crawler import limits
 from crawler.audit.result import Audit
 from crawler.findings import Check, Cites, FindingCode
@@ -13,9 +15,8 @@ CHECKED = "(FROM urls WHERE discovered AND (referenced OR included))"
 
 def check_conditions(db: Database, store: Store, audit: Audit, has_own_sitemap: bool) -> None:
     listing = audit.crawl.listing
-    selects = " UNION ALL ".join(_select(code, code.check) for code in FindingCode if code.check)
     db.run(
-        f"INSERT INTO found (code, url, message, url_id, cites, source_count) {selects}",
+        _statement({code: code.check for code in FindingCode if code.check}),
         complete=not audit.gaps,
         cut=audit.unfetched > 0,
         follows_links=not audit.options.only_listed,
@@ -26,13 +27,24 @@ def check_conditions(db: Database, store: Store, audit: Audit, has_own_sitemap: 
     )
 
 
-def _select(code: FindingCode, check: Check) -> str:
-    sources = {
-        Cites.NOTHING: "NULL, NULL",
-        Cites.LINKS: f"if(inlinks > 0, '{Cites.LINKS}', '{Cites.SITEMAPS}'), nullif(inlinks, 0)",
-        Cites.SITEMAPS: f"'{Cites.SITEMAPS}', NULL",
-    }[check.cites]
-    return f"SELECT '{code}', url, {check.message}, id, {sources} FROM {CHECKED} WHERE {check.condition}"
+def _statement(checks: Mapping[FindingCode, Check]) -> str:
+    """One scan: each URL gives the list of the codes whose condition it meets, and each of those becomes a row."""
+    met = ", ".join(f"if({check.condition}, '{code}', NULL)" for code, check in checks.items())
+    messages = " ".join(f"WHEN '{code}' THEN {check.message}" for code, check in checks.items())
+
+    def citing(cites: Cites) -> str:
+        return f"code IN {[code.value for code, check in checks.items() if check.cites is cites]}"
+
+    return f"""
+        INSERT INTO found BY NAME
+        SELECT code, url, id AS url_id, CASE code {messages} END AS message,
+            CASE
+                WHEN {citing(Cites.LINKS)} AND inlinks > 0 THEN '{Cites.LINKS}'
+                WHEN NOT {citing(Cites.NOTHING)} THEN '{Cites.SITEMAPS}'
+            END AS cites,
+            if(cites = '{Cites.LINKS}', inlinks, NULL) AS source_count
+        FROM (SELECT *, unnest(list_filter([{met}], lambda code: code IS NOT NULL)) AS code FROM {CHECKED})
+    """
 
 
 def _unproven_because(store: Store, audit: Audit) -> str:

@@ -75,6 +75,8 @@ def failure_markdown(message: str) -> bytes:
 def markdown(summary: Summary, examples: Examples) -> bytes:
     excluded = ", ".join(f"{count:,} {reason}" for reason, count in summary.excluded.items())
     lines = [f"# sitechart: {_code(summary.site)}", "", _sentence(wording.outcome(summary)), ""]
+    if summary.diagnosis:
+        lines += [_sentence(summary.diagnosis), ""]
     lines += [f"- Incomplete: {_code(gap)}" for gap in summary.gaps]
     lines += [f"- Left out: {excluded or 'none'}", f"- Orphans: {wording.orphans(summary)}"]
     if summary.moved:

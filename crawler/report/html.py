@@ -48,10 +48,11 @@ def _asset(name: str) -> str:
 
 def first_examples(tables: Tables, counts: Mapping[FindingCode, int]) -> dict[FindingCode, list[Finding]]:
     examples: dict[FindingCode, list[Finding]] = {code: [] for code in counts}
-    if counts:
-        first = (f"(FROM findings WHERE code = '{code}' LIMIT {limits.REPORT_EXAMPLES})" for code in counts)
-        for finding in map(finding_of, tables.db.all(" UNION ALL ".join(first))):
-            examples[finding.code].append(finding)
+    most = limits.REPORT_EXAMPLES
+    rare = [code.value for code, count in counts.items() if count <= most]
+    common = (f"(FROM findings WHERE code = '{code}' LIMIT {most})" for code, count in counts.items() if count > most)
+    for row in tables.db.all(" UNION ALL ".join([f"FROM findings WHERE code IN {rare}", *common])):
+        examples[row[0]].append(finding_of(row))
     return examples
 
 

@@ -19,7 +19,7 @@ def stage_report(tables: Tables, summary: Summary, *, gated: bool) -> None:
     aside = staging_folder(Path(summary.report_dir)).absolute()
     shutil.rmtree(aside, ignore_errors=True)
     (aside / "data").mkdir(parents=True)
-    write_files(tables, aside)
+    write_files(tables, summary.findings, aside)
     examples = html.first_examples(tables, summary.findings)
     (aside / "summary.json").write_bytes(summary_json(summary))
     (aside / "summary.md").write_bytes(ci.markdown(summary, examples))

@@ -11,7 +11,7 @@ from xlsxwriter.exceptions import XlsxFileError  # type: ignore[import-untyped]
 from crawler.errors import JobError
 from crawler.model.results import Page
 from crawler.report import wording
-from crawler.report.files import BROKEN_LINKS, SOURCES
+from crawler.report.files import BROKEN, BROKEN_HEADER, BROKEN_LINKS, SOURCES
 from crawler.report.summary import Summary
 from crawler.results.database import Row
 from crawler.results.tables import Tables
@@ -40,9 +40,8 @@ def _fill(book: Any, tables: Tables, summary: Summary) -> list[str]:
     bold = book.add_format({"bold": True})
     front = book.add_worksheet("Summary")
     sheets = [("Pages", Page.__struct_fields__, "FROM pages", "pages.csv")]
-    if tables.db.value(f"SELECT 1 FROM ({BROKEN_LINKS}) LIMIT 1"):
-        header = ("source", "anchor", "target", "status", "kind")
-        sheets.append(("Every broken link", header, BROKEN_LINKS, "broken-links.csv"))
+    if any(code in summary.findings for code in BROKEN):
+        sheets.append(("Every broken link", BROKEN_HEADER, BROKEN_LINKS, "broken-links.csv"))
     for code in summary.findings:
         sql = f"SELECT url, message, {SOURCES}, source_count FROM findings WHERE code = '{code}'"
         sheets.append((code.value, ("url", "message", "sources", "source_count"), sql, "findings.csv"))
@@ -98,7 +97,7 @@ def _summary(sheet: Any, summary: Summary, notes: list[str], bold: Any) -> None:
         (),
     ]
     sheet.set_column(0, 0, 40)
-    sheet.set_column(1, 1, 16, None)
+    sheet.set_column(1, 1, 16)
     sheet.set_column(2, 3, 24)
     sheet.set_column(4, 5, 90)
     for number, row in enumerate(facts):

@@ -92,7 +92,7 @@ def connect(state: Path, *, megabytes: int, threads: int) -> Iterator[Database]:
     }
     try:
         with closing(duckdb.connect(config=settings)) as connection:
-            connection.execute("SET enable_progress_bar = false")
+            connection.execute("SET enable_progress_bar = false; SET parquet_metadata_cache = true")
             yield Database(connection)
     except (duckdb.IOException, duckdb.OutOfMemoryException) as error:
         raise JobError(f"cannot use the tables in {state}: {str(error).splitlines()[0]}") from error

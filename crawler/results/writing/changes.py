@@ -23,7 +23,6 @@ from crawler.results.tables import Tables, add_views
 from crawler.store.published import Changes
 
 _CHUNK_ROWS = 50_000
-_NO_FINDINGS = "SELECT '' AS code, '' AS url, '' AS source, true AS about_page WHERE false"
 _ADD_PLANNED = (
     "INSERT INTO changed BY NAME SELECT change, url, planned.reason AS detail FROM planned JOIN urls USING (id)"
 )
@@ -47,7 +46,7 @@ def write_changes(tables: Tables, planned: Changes, *, rebuilt: bool) -> Tables:
     _start(db, planned)
     if previous is None:
         db.run(_ADD_PLANNED)
-        findings = _NO_FINDINGS
+        db.run("INSERT INTO changed BY NAME SELECT DISTINCT 'new' AS change, url, code AS detail FROM findings")
     else:
         same_run = rebuilt and previous.info.run == info.run
         # A first crawl has no comparison to keep, so a build that alters its sitemaps is compared with it.
@@ -65,8 +64,8 @@ def write_changes(tables: Tables, planned: Changes, *, rebuilt: bool) -> Tables:
             baseline=previous.info.baseline if shares_baseline or same_run else previous.info.run,
             published=same_run and previous.info.published,
         )
-    compared = compare_findings(tables, findings)
-    db.run(f"INSERT INTO changed SELECT change, url, code, source, about_page FROM ({compared})")
+        compared = compare_findings(tables, findings)
+        db.run(f"INSERT INTO changed SELECT change, url, code, source, about_page FROM ({compared})")
     _finish(tables)
     return tables._replace(info=info)
 
