@@ -146,7 +146,12 @@ class Site(ThreadingHTTPServer):
             raise
 
     def asked(self, path):
-        return [request for request in self.requests if request.path == path]
+        return [request for request in self.crawled if request.path == path]
+
+    @property
+    def crawled(self):
+        """The requests, without those that only check that the site is still up."""
+        return [request for request in self.requests if request.headers["Cache-Control"] != "no-cache"]
 
     def __exit__(self, *_):
         self.closing.set()

@@ -36,7 +36,7 @@ def test_only_clean_pages_are_listed_and_the_rest_have_a_reason(crawl):
 def test_each_url_is_asked_once_and_recorded(serve, crawl):
     site = serve(MIXED)
     result = crawl(site)
-    pages, paths = result.pages, [request.path for request in site.requests]
+    pages, paths = result.pages, [request.path for request in site.crawled]
     assert len(paths) == len(set(paths)) and not {"/private", "/cart"} & set(paths)
     assert (pages["/old"]["status"], pages["/old"]["redirect_to"]) == (301, site.origin + "/new")
     assert pages["/copy"]["canonical"] == site.origin + "/a"

@@ -61,7 +61,7 @@ def tokens(request):
 def test_a_trap_ends_and_stays_out_of_the_set(serve, crawl, entrance, trap):
     site = serve(hub(REAL, entrance) | {"*": trap})
     result = crawl(site)
-    assert len(site.requests) < 5 * limits.BARREN_PAGES  # workers hold some jobs ready
+    assert len(site.requests) < 5 * limits.TRAP_REQUESTS  # workers hold some jobs ready
     assert {"/", *REAL} <= result.listed <= {"/", *REAL, entrance}
     assert result.found("trap") and result.summary.complete
 

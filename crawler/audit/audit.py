@@ -1,165 +1,210 @@
-"""The audit's steps, in order."""
+"""The audit: from stored responses to a verdict on every URL. Each step is a function that returns its columns."""
 
-from collections.abc import Iterable, Iterator
-from itertools import chain
+import re
+from collections.abc import Iterator, Sequence
 
 import numpy as np
+from msgspec.structs import replace
 
-from crawler.audit import repeats
-from crawler.audit.checks import Checks
-from crawler.audit.diagnosis import diagnose
-from crawler.audit.evidence import AuditContext
-from crawler.audit.extensions import Extensions
-from crawler.audit.gate import without_ignored
-from crawler.audit.graph import LINKED, POINTED_TO, Graph
-from crawler.audit.lastmod import Dating
-from crawler.audit.redirects import RedirectChains, check_move
-from crawler.audit.result import REACHES, REASONS, Audit, Columns, Flags, Numbers
-from crawler.audit.sections import Sections
+from crawler import limits
+from crawler.audit.content.patterns import left_out_patterns
+from crawler.audit.content.rule import judge_content
+from crawler.audit.grace import Doubts, with_grace
+from crawler.audit.lastmod import compute_lastmod, differs_from_published
+from crawler.audit.link_graph import LinkGraph, link_graph
+from crawler.audit.responses import Responses, read_responses
+from crawler.audit.result import (
+    INCLUDED,
+    REACHES,
+    Audit,
+    Codes,
+    Columns,
+    Flags,
+    Route,
+    code_of,
+    column_of,
+    flags_at,
+    ids_of,
+)
+from crawler.audit.sections import assign_sections
+from crawler.audit.sources import Sources, read_sources
 from crawler.config import Options
-from crawler.findings import FindingCode
-from crawler.model.results import Finding, Source
-from crawler.model.states import UrlState
-from crawler.model.verdicts import Reach, Reason
+from crawler.model.verdicts import LOW_VALUE, Reach, Reason
 from crawler.store.crawl import Crawl
+from crawler.store.pages import ContentVerdicts
 from crawler.store.published import PublishManifest
 from crawler.store.state import Store
-from crawler.web import dates
+from crawler.web.scope import Scope, first_match
+
+_LOW_VALUE = [code_of(reason) for reason in LOW_VALUE]
+_FEW_LINKS = 10
+
+
+def audit(store: Store, crawl: Crawl, manifest: PublishManifest, options: Options, now: int) -> Audit:
+    """`manifest` is that of the published sitemaps. It makes no request."""
+    size = store.urls.size
+    rules = replace(crawl.rules, include=options.include, exclude=options.exclude)
+    scope = Scope(rules)
+    responses = read_responses(store, scope, now)
+    sources = read_sources(store, crawl)
+    graph = link_graph(store, crawl.start, responses, sources)
+    home = _end_of_redirects(crawl.start, responses)
+
+    content = _content_verdicts(store, crawl, responses, graph, sources, home)
+    reason = _with_content_rule(store, content, responses, sources, options.keep)
+    related = column_of(content.related, np.uint32, size)
+    mass_copies = flags_at(np.frombuffer(content.mass_copies, np.uint32), size)
+    outage = mass_copies & differs_from_published(responses, manifest)
+    fit = reason == INCLUDED
+
+    unchecked = reason == code_of(Reason.LIMIT)
+    unfetched = int(np.count_nonzero(unchecked | (responses.cached & responses.in_scope)))
+    unreadable = _unreadable(responses, graph)
+    needs_rendering = bool(responses.fetched[home]) and store.pages.facts(home).shell and not options.renders
+    blind_spots = list(_blind_spots(crawl, options, needs_rendering))
+    gaps = [*_gaps(store, crawl, unfetched, unreadable), *blind_spots]
+    doubts = Doubts(
+        outage=outage & (reason == code_of(Reason.DUPLICATE)),
+        unnamed=~graph.named & (not blind_spots and not unchecked.any()),
+        served=sources.listed & (options.publish_dir is not None or ~sources.vouched),
+        out_of_time=crawl.cut_by == "--max-time",
+    )
+    reason, grace_since = with_grace(reason, responses, doubts, manifest, now)
+    reach = _reach(reason, graph, sources, proven=not gaps)
+    dates = compute_lastmod(store, crawl, manifest, responses, sources, fit & ~outage)
+
+    reason[_matching(store, options.omit, reason == INCLUDED)] = code_of(Reason.OMITTED)
+    if options.orphans == "drop" and not gaps:
+        reason[(reason == INCLUDED) & (graph.route == Route.NONE)] = code_of(Reason.ORPHAN)
+    sections = assign_sections(store, scope.site, options, manifest, reason == INCLUDED)
+    left_out = np.isin(reason, _LOW_VALUE) | (mass_copies & (reason == code_of(Reason.DUPLICATE)))
+    left_out &= ~responses.redirects[graph.parent] | responses.fetched  # a redirect chain that never ends is no trap
+
+    indexable = fit & responses.fetched
+    columns = Columns(
+        reason=reason,
+        reach=reach,
+        route=graph.route,
+        fetched=responses.fetched,
+        has_links=responses.fetched | responses.cached,
+        failing=responses.failing & responses.fetched,
+        noindex=responses.noindex & responses.fetched,
+        indexable=indexable,
+        grace_since=np.where(reason == INCLUDED, grace_since, 0).astype(np.uint32),
+        listed=sources.listed,
+        vouched=sources.vouched,
+        seed=sources.seed,
+        depth=graph.depth,
+        parent=graph.parent,
+        inlinks=graph.inlinks,
+        nofollow_inlinks=graph.nofollow_inlinks,
+        noindex_inlinks=graph.noindex_inlinks,
+        has_outlinks=graph.has_outlinks,
+        redirects=responses.redirects,
+        redirect_target=responses.redirect_target,
+        canonical=responses.canonical,
+        duplicate_of=np.where(reason == code_of(Reason.DUPLICATE), related, 0).astype(np.uint32),
+        content=np.where(indexable & responses.is_html, responses.content, 0).astype(np.uint64),
+        section=sections.column,
+        lastmod=dates.lastmod,
+        changed=dates.changed,
+        lastmod_untrue=dates.untrue,
+        dated_content=dates.dated_version,
+        sitemap_lastmod=sources.sitemap_lastmod,
+    )
+    return Audit(
+        crawl=crawl,
+        options=options,
+        now=now,
+        rules=rules,
+        scope=scope,
+        columns=columns,
+        sections=sections.names,
+        section_paths=sections.paths,
+        home=home,
+        gaps=gaps,
+        unreadable=unreadable,
+        unfetched=unfetched,
+        left_out=left_out_patterns(store, left_out, reason, related, responses.fetched),
+        churn=dates.churn,
+    )
+
+
+def _end_of_redirects(url_id: int, responses: Responses) -> int:
+    for _ in range(limits.HOPS):
+        url_id = int(responses.redirect_target[url_id]) or url_id
+    return url_id
+
+
+def _matching(store: Store, patterns: Sequence[str], among: Flags) -> Flags:
+    compiled = [re.compile(pattern) for pattern in patterns]
+    urls = store.urls.all() if patterns else ()
+    return flags_at((url_id for url_id, url in urls if among[url_id] and first_match(compiled, url)), len(among))
+
+
+def _content_verdicts(
+    store: Store, crawl: Crawl, responses: Responses, graph: LinkGraph, sources: Sources, home: int
+) -> ContentVerdicts:
+    verdicts = store.pages.content_verdicts.get()
+    if not verdicts or verdicts.crawl != (crawl.number, crawl.ended):
+        starts = flags_at([home], store.urls.size)
+        verdicts = judge_content(store, crawl, responses, graph, starts, sources.vouched | sources.seed)
+        store.pages.content_verdicts.put(verdicts)
+    return verdicts
+
+
+def _with_content_rule(
+    store: Store, content: ContentVerdicts, responses: Responses, sources: Sources, keep: Sequence[str]
+) -> Codes:
+    """What the owner names stays. A soft 404 in the site's sitemap is a fault of that sitemap, so it needs --keep."""
+    judged = column_of(content.reasons, np.uint8, len(responses.reason))
+    judged[(sources.vouched | sources.seed) & (judged != code_of(Reason.SOFT_404))] = INCLUDED
+    judged[_matching(store, keep, judged != INCLUDED)] = INCLUDED
+    return np.where(responses.reason == INCLUDED, judged, responses.reason)
+
+
+def _unreadable(responses: Responses, graph: LinkGraph) -> list[int]:
+    """The linked URLs whose own links are unknown. A few steady 403s are a fact about the site, but not a majority."""
+    linked = responses.fetched & (graph.depth >= 0)
+    failing = linked & responses.failing
+    is_shut_out = failing.sum() * 2 > linked.sum() and failing.sum() >= _FEW_LINKS
+    unreadable: list[int] = ids_of(failing if is_shut_out else linked & responses.links_unknown).tolist()
+    return unreadable
+
+
+def _gaps(store: Store, crawl: Crawl, unfetched: int, unreadable: list[int]) -> Iterator[str]:
+    if unfetched and crawl.cut_by != "--only-listed":
+        yield f"{crawl.cut_by or 'a limit'} left {unfetched:,} URLs unfetched"
+    if unreadable:
+        example = min(store.urls.texts(unreadable[:1000]))
+        yield f"{len(unreadable):,} linked URLs were unavailable, such as {example}"
+
+
+def _blind_spots(crawl: Crawl, options: Options, needs_rendering: bool) -> Iterator[str]:
+    """The gaps behind which any link or source could lie."""
+    if options.only_listed:
+        yield "--only-listed follows no links"
+    if crawl.listing and crawl.listing.unfetched:
+        yield "an existing sitemap could not be fetched"
+    for root in crawl.hosts_down:
+        yield f"{root} was down"
+    if needs_rendering:
+        yield "the start page needs --render"
+
+
+def _reach(reason: Codes, graph: LinkGraph, sources: Sources, proven: bool) -> Codes:
+    """An orphan is listed by the site, or was published by us, and no path of links leads to it."""
+    ours_alone = ~graph.named & ((reason == INCLUDED) | (sources.listed & (reason == code_of(Reason.UNLINKED))))
+    is_orphan = (sources.vouched | ours_alone) & (graph.route < Route.POINTED_TO)
+    reach = np.full(len(reason), REACHES.index(Reach.INDIRECT), np.uint8)
+    reach[is_orphan] = REACHES.index(Reach.ORPHAN if proven else Reach.UNPROVEN)
+    reach[graph.route == Route.LINKED] = REACHES.index(Reach.LINKED)
+    return reach
 
 
 class Auditor:
-    """The findings go to the store; the rest is here."""
-
     def __init__(self, store: Store, crawl: Crawl, manifest: PublishManifest, options: Options, now: int) -> None:
-        self.evidence = evidence = AuditContext(store, crawl, manifest, options, now)
-        self.verdicts = evidence.verdicts
-        traps = repeats.mark_traps(evidence)
-        repeats.mark_duplicates(evidence)
-        graph = Graph(evidence)
-        self.gaps = list(self._gaps())
-        self._decide_reach(graph)
-        self.dating = Dating(evidence, manifest)
-        extensions = Extensions(evidence)
-        findings = chain(
-            evidence.listing.findings,
-            traps,
-            Checks(evidence, graph),
-            extensions.settle(),
-            self._date_findings(),
-            self._move_findings(),
-        )
-        self.findings = store.findings.replace(without_ignored(findings, options.ignore_finding))
-        self.extended = extensions.extended
-        self.diagnosis = diagnose(evidence)
-        self._graph = graph
-        self.sections = Sections(evidence, manifest)
+        self._audit = audit(store, crawl, manifest, options, now)
 
     def result(self) -> Audit:
-        evidence, verdicts, graph = self.evidence, self.verdicts, self._graph
-
-        def marked(ids: Iterable[int]) -> Flags:
-            flags = np.zeros(verdicts.size, np.bool_)
-            flags[list(ids)] = True
-            return flags
-
-        def spread(values: dict[int, int]) -> Numbers:
-            column = np.zeros(verdicts.size, np.uint32)
-            column[list(values)] = list(values.values())
-            return column
-
-        reason = np.array([REASONS.index(each) for each in verdicts.reason], np.uint8)
-        grace = np.array(evidence.missed)
-        indexable = np.isin(reason, [REASONS.index(each) for each in (None, Reason.OMITTED, Reason.ORPHAN)])
-        columns = Columns(
-            reason=reason,
-            reach=np.array([REACHES.index(each) for each in verdicts.reach], np.uint8),
-            route=np.array(graph.reached),
-            fetched=np.array(verdicts.fetched) > 0,
-            has_links=np.frombuffer(evidence.states, np.uint8) >= UrlState.CACHED,
-            failing=marked(each for each, _, page in evidence.answers() if verdicts.fetched[each] and page.failing),
-            noindex=np.array(verdicts.fetched) == 2,
-            indexable=indexable & (grace == 0),
-            grace_since=grace,
-            listed=np.array(verdicts.listed_in) > 0,
-            vouched=marked(each for file in evidence.store.listed.files() if not file.ours for each in file.ids),
-            seed=marked(evidence.crawl.seeds),
-            depth=np.array(verdicts.depth),
-            parent=np.array(verdicts.parent),
-            inlinks=np.array(verdicts.inlinks),
-            nofollow_inlinks=np.array(graph.nofollow_inlinks),
-            noindex_inlinks=np.array(graph.noindex_inlinks),
-            has_outlinks=np.array(graph.leads_on) > 0,
-            redirects=np.array(evidence.redirects) > 0,
-            redirect_target=np.array(evidence.hop),
-            canonical=spread(evidence.canonical),
-            duplicate_of=spread(verdicts.twins),
-            content=np.where(
-                marked(each for ids in evidence.alike.values() for each in ids), evidence.content, 0
-            ).astype(np.uint64),
-            section=np.array(verdicts.section),
-            lastmod=np.array(verdicts.lastmod),
-            changed=marked(self.dating.announced),
-            lastmod_untrue=marked(self.dating.untrue),
-            dated_content=np.array(self.dating.content),
-            sitemap_lastmod=np.array(evidence.claimed),
-        )
-        return Audit(
-            crawl=evidence.crawl,
-            options=evidence.options,
-            now=evidence.now,
-            rules=evidence.rules,
-            scope=evidence.scope,
-            columns=columns,
-            sections=verdicts.sections,
-            section_paths=self.sections.paths,
-            home=RedirectChains(evidence.store, verdicts).of(evidence.crawl.start).end or evidence.crawl.start,
-            gaps=self.gaps,
-            unreadable=[number for number in evidence.unknown if verdicts.depth[number] >= 0],
-            unfetched=evidence.cut,
-            left_out=[],
-            churn=len(self.dating.changed) if self.dating.churn else 0,
-        )
-
-    def _gaps(self) -> Iterator[str]:
-        """Why the crawl is incomplete, if it is."""
-        evidence = self.evidence
-        if evidence.cut:
-            yield f"{evidence.crawl.cut_by or 'a limit'} left {evidence.cut:,} URLs unfetched"
-        elif evidence.options.only_listed:
-            yield "--only-listed follows no links"
-        if evidence.listing.unfetched:
-            yield "an existing sitemap could not be fetched"
-        if silent := [number for number in evidence.unknown if self.verdicts.depth[number] >= 0]:
-            yield f"{len(silent):,} linked URLs were unavailable, such as {evidence.store.urls.text(silent[0])}"
-        home = RedirectChains(evidence.store, self.verdicts).of(evidence.crawl.start).end
-        if home and evidence.facts(home).shell and not evidence.options.renders:
-            yield "the start page needs --render"
-
-    def _decide_reach(self, graph: Graph) -> None:
-        verdicts = self.verdicts
-        unreached = Reach.UNPROVEN if self.gaps else Reach.ORPHAN
-        drops = self.evidence.options.orphans == "drop" and not self.gaps
-        for number, reached in enumerate(graph.reached):
-            if reached == LINKED:
-                verdicts.reach[number] = Reach.LINKED
-            else:
-                is_orphan = reached != POINTED_TO and verdicts.listed_in[number]
-                verdicts.reach[number] = unreached if is_orphan else Reach.INDIRECT
-                if drops and not reached and verdicts.reason[number] is None:
-                    verdicts.reason[number], self.evidence.missed[number] = Reason.ORPHAN, 0
-
-    def _date_findings(self) -> Iterator[Finding]:
-        evidence, dating = self.evidence, self.dating
-        for number in dating.untrue:
-            message = f"its lastmod moved to {dates.w3c(evidence.claimed[number])}, but its content is the same"
-            sitemap = Source(evidence.sitemaps[self.verdicts.listed_in[number]])
-            yield Finding.of(FindingCode.LASTMOD_UNTRUE, evidence.store.urls.text(number), message, (sitemap,))
-        if dating.churn:
-            message = f"{len(dating.changed):,} of {dating.compared:,} pages changed in one run; see --ignore-selector"
-            yield Finding.of(FindingCode.LASTMOD_CHURN, evidence.scope.site.roots[0], message)
-
-    def _move_findings(self) -> Iterator[Finding]:
-        rules = self.evidence.rules
-        homes = {*rules.site.roots, *rules.start}
-        for trail in RedirectChains(self.evidence.store, self.verdicts).moves():
-            yield from check_move(trail, homes)
+        return self._audit

@@ -67,7 +67,7 @@ class AuditContext:
         self.cut = 0  # URLs that a limit kept from being fetched
         self.alike: dict[int, list[int]] = {}  # clean pages by their content, where there are several
         self._omit = [re.compile(pattern) for pattern in options.omit]
-        self._not_found = {prints.soft404_hash for prints in crawl.not_found}
+        self._not_found = set[int]()
         self._start_addresses = set(map(address_of, crawl.rules.start))
         self._read_listing()
         self._read_answers(unpacked("I", manifest.placement, size), unpacked("I", manifest.missed, size))
@@ -148,6 +148,6 @@ class AuditContext:
             return Reason.NOINDEX
         if facts.canonical not in (None, url):
             return Reason.CANONICALISED
-        if facts.prints.soft404_hash in self._not_found or url.partition("?")[0] in self.crawl.not_found_pages:
+        if facts.prints.wording in self._not_found or url.partition("?")[0] in self.crawl.not_found_pages:
             return None if facts.shell or address_of(url) in self._start_addresses else Reason.SOFT_404
         return None

@@ -1,65 +1,118 @@
-"""lastmod is true or absent. It is set once from the best witness, and then moves only with the main content."""
+"""lastmod is true or absent. It is set from the best witness, moves only with an edit, and is never erased.
 
-from array import array
+Pages are compared with the version that the published sitemaps date, so a run that is refused moves nothing.
+"""
 
-from crawler.audit.evidence import AuditContext
-from crawler.store.arrays import unpacked
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+from msgspec.structs import replace
+
+from crawler import limits
+from crawler.audit.edits import Change, edits_among
+from crawler.audit.responses import Responses, stored_pages
+from crawler.audit.result import Flags, Hashes, Numbers, column_of, flags_at, ids_of
+from crawler.audit.sources import Sources
+from crawler.keys import key_of
+from crawler.model.pages import ContentKind
+from crawler.store.crawl import Crawl
 from crawler.store.published import PublishManifest
+from crawler.store.state import Store
 from crawler.web import dates
+from crawler.web.urls import folder_of
 
 _SMALL_SITE = 20  # up to here, pages may well have been written in one sitting
-_CHURN_PAGES = 100
+_FEW_FILES = 2
 
 
-class Dating:
-    def __init__(self, evidence: AuditContext, manifest: PublishManifest) -> None:
-        verdicts, size = evidence.verdicts, evidence.verdicts.size
-        self._evidence, self._now = evidence, evidence.crawl.ended
-        verdicts.lastmod = lastmod = unpacked("I", manifest.lastmod, size)
-        self.content = content = unpacked("Q", manifest.content, size)
-        self.changed, self.untrue = array("I"), array("I")
-        comparable = manifest.content_key == evidence.crawl.recipe.content_key
-        claimed_before = unpacked("I", manifest.claimed, size)
-        checked = array("I", (n for n, reason in enumerate(verdicts.reason) if not (reason or evidence.missed[n])))
-        stamps = (evidence.stamp[number] for number in checked)
-        self._deploy = dates.shared_stamp(stamps, len(checked) / 2) if len(checked) > _SMALL_SITE else range(0)
+@dataclass(frozen=True, kw_only=True)
+class Dates:
+    lastmod: Numbers
+    changed: Flags
+    untrue: Flags
+    dated_version: Hashes
+    churn: int
 
-        self.compared = 0
-        for number in checked:
-            before, now = content[number], evidence.content[number]
-            content[number] = now or before
-            if not before:
-                lastmod[number] = lastmod[number] or self._first(number)
-            elif now and comparable:
-                self.compared += 1
-                if now != before:
-                    self.changed.append(number)
-                    continue
-                lastmod[number] = lastmod[number] or self._declared(number)
-                moved = evidence.claimed[number] > max(claimed_before[number], lastmod[number])
-                if moved and claimed_before[number] and evidence.believed[number] != 2:
-                    self.untrue.append(number)
-        if not comparable:  # the pages that stay by grace could not be fingerprinted anew
-            for number, since in enumerate(evidence.missed):
-                content[number] = content[number] if not (since or verdicts.reason[number]) else 0
 
-        self.churn = self.compared > _CHURN_PAGES and len(self.changed) * 2 > self.compared
-        moved_on = array("I")
-        for number in self.changed:
-            declared, before = self._declared(number), lastmod[number]
-            lastmod[number] = declared if self.churn or declared > before else max(self._now, before + 1)
-            if not self.churn or lastmod[number] > before:
-                moved_on.append(number)
-        self.announced = moved_on  # the changes that we are sure of
+def differs_from_published(responses: Responses, manifest: PublishManifest) -> Flags:
+    """Whether a page has changed since it was published. Format 1 stored the hash of its text as its version."""
+    before = column_of(manifest.content, np.uint64, len(responses.version))
+    differs: Flags = (before > 0) & (before != responses.version) & (before != responses.content)
+    return differs
 
-    def _declared(self, number: int) -> int:
-        declared = self._evidence.declared[number]
-        return 0 if declared and dates.is_future(declared, self._now) else declared
 
-    def _first(self, number: int) -> int:
-        evidence = self._evidence
-        claimed = evidence.claimed[number] if evidence.believed[number] else 0
-        stamp = evidence.stamp[number]
-        if stamp in self._deploy or stamp > self._now:
-            stamp = 0
-        return self._declared(number) or (claimed if claimed <= self._now else 0) or stamp
+def compute_lastmod(
+    store: Store, crawl: Crawl, manifest: PublishManifest, responses: Responses, sources: Sources, checked: Flags
+) -> Dates:
+    """`checked` marks the pages whose stored response is fit to be dated."""
+    size = len(checked)
+    lastmod = column_of(manifest.lastmod, np.uint32, size)
+    before = column_of(manifest.content, np.uint64, size)
+    is_new = before == 0
+    if manifest.content_key != crawl.recipe.content_key:  # other options chose the main content
+        before[:] = 0
+    compared = checked & (before > 0) & (responses.version > 0)
+    differing = compared & (before != responses.version)
+    own_date = _past(responses.page_lastmod, crawl.ended)
+    header_date = _past(responses.header_lastmod, crawl.ended)
+    stamps = header_date[checked & (header_date > 0)]
+
+    edited, churn = _edited(store, before, compared, differing, _deploy(stamps, _FEW_FILES, len(stamps)))
+    told = np.where(responses.is_html, own_date, header_date)
+    moved = np.where(told > lastmod, told, np.maximum(crawl.ended, lastmod + 1))
+    lastmod[edited] = moved[edited]
+
+    # Last-Modified moves with every deploy, so it is believed only of a page that is seen for the first time.
+    deploy = _deploy(stamps, _SMALL_SITE, int(checked.sum()))
+    header_date[~is_new | ((header_date >= deploy.start) & (header_date < deploy.stop))] = 0
+    listed_date = np.where(sources.usable_lastmod <= crawl.ended, sources.usable_lastmod, 0)
+    for witness in (own_date, listed_date, header_date, _past(responses.page_published, crawl.ended)):
+        undated = checked & (lastmod == 0)
+        lastmod[undated] = witness[undated]
+
+    claimed_before = column_of(manifest.claimed, np.uint32, size)
+    claims_change = (claimed_before > 0) & (sources.sitemap_lastmod > np.maximum(claimed_before, lastmod))
+    return Dates(
+        lastmod=lastmod,
+        changed=edited,
+        untrue=compared & ~differs_from_published(responses, manifest) & claims_change,
+        dated_version=np.where(checked & (responses.version > 0), responses.version, before),
+        churn=churn,
+    )
+
+
+def _past(column: Numbers, now: int) -> Numbers:
+    """Without the dates that lie ahead. A bare date in a zone east of ours can be most of a day early."""
+    slack = np.where(column % limits.DAY, dates.JUST_NOW, limits.DAY)
+    return np.where(column > now + slack, 0, column).astype(np.uint32)
+
+
+def _deploy(stamps: Numbers, smallest_site: int, pages: int) -> range:
+    """The moment at which most of the site was copied to its server, if Last-Modified shows one."""
+    return dates.shared_stamp(stamps.tolist(), pages / 2) if pages > smallest_site else range(0)
+
+
+def _edited(store: Store, before: Hashes, compared: Flags, differing: Flags, deploy: range) -> tuple[Flags, int]:
+    size = len(before)
+    if not differing.any():
+        return differing, 0
+    folders = np.zeros(size, np.uint32)
+    for url_id, url in store.urls.all():
+        folders[url_id] = key_of(folder_of(url.partition("?")[0].rstrip("/") + " ")) >> 32
+    by_folder = np.sort(folders[compared])
+
+    def folder_size(folder: int) -> int:
+        key = np.uint32(folder)
+        return int(by_folder.searchsorted(key, "right") - by_folder.searchsorted(key, "left"))
+
+    def changes() -> Iterator[Change]:
+        for url_id, _, page in stored_pages(store, ids_of(differing)):
+            earlier = store.pages.earlier(url_id, int(before[url_id]))
+            if earlier and page.kind is ContentKind.DOCUMENT and page.header_lastmod in deploy:
+                page = replace(page, header_lastmod=earlier.header_lastmod or page.header_lastmod)
+            if earlier or page.prints.content != before[url_id]:
+                yield Change(url_id, int(folders[url_id]), earlier, page)
+
+    edits = edits_among(changes, folder_size, int(compared.sum()))
+    return flags_at(edits.ids, size), edits.churn

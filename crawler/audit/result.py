@@ -1,7 +1,9 @@
 """What the audit decides. Nothing changes it afterwards: the tables and the sitemaps are both made from it."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from enum import IntEnum
+from typing import TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,6 +14,7 @@ from crawler.model.verdicts import Reach, Reason
 from crawler.store.crawl import Crawl
 from crawler.web.scope import Rules, Scope
 
+Value = TypeVar("Value", bound=np.generic)
 Flags = NDArray[np.bool_]
 Codes = NDArray[np.uint8]
 Numbers = NDArray[np.uint32]  # URL ids, counts, or seconds since the epoch; 0 is none
@@ -25,6 +28,22 @@ INCLUDED = 0
 
 def code_of(reason: Reason | None) -> int:
     return REASONS.index(reason)
+
+
+def ids_of(flags: Flags) -> Numbers:
+    return np.flatnonzero(flags).astype(np.uint32)
+
+
+def flags_at(ids: Iterable[int], size: int) -> Flags:
+    flags = np.zeros(size, np.bool_)
+    flags[np.fromiter(ids, np.uint32)] = True
+    return flags
+
+
+def column_of(packed: bytes, kind: type[Value], size: int) -> NDArray[Value]:
+    """A stored column, with zeros for the URLs that were given ids since it was packed."""
+    stored = np.frombuffer(packed, kind)[:size]
+    return np.concatenate([stored, np.zeros(size - len(stored), kind)])
 
 
 class Route(IntEnum):
@@ -67,7 +86,7 @@ class Columns:
     lastmod: Numbers
     changed: Flags  # its content changed since the published sitemaps were made
     lastmod_untrue: Flags  # the site's sitemap moved its date, and its content is the same
-    dated_content: Hashes  # the content that `lastmod` is the date of; the manifest keeps it for the next audit
+    dated_content: Hashes  # the version that `lastmod` is the date of; the manifest keeps it for the next audit
     sitemap_lastmod: Numbers  # its date in the existing sitemap
 
 

@@ -2,20 +2,26 @@
 
 import re
 import unicodedata
-from array import array
+from collections.abc import Callable, Mapping
+from typing import NamedTuple
 from urllib.parse import unquote
 
-from crawler.audit.evidence import AuditContext
-from crawler.config import pairs
-from crawler.keys import KeyTable, key_of, zeros
-from crawler.store.arrays import unpacked
+import numpy as np
+
+from crawler.audit.result import Flags, Hashes, Numbers, column_of, ids_of
+from crawler.config import Options, pairs
+from crawler.keys import key_of, zeros
 from crawler.store.published import PublishManifest
+from crawler.store.state import Store
 from crawler.web.languages import is_language
+from crawler.web.scope import Site
 
 REST = "pages"
 NEWS = "google-news"
 _LEAST_URLS = 10
-_SEGMENTS = re.compile(r"([^/?]*)(?:/([^/?]*))?")
+# The first two segments of a path. The name of a script, as in /index.php/blog/, is not one.
+_SCRIPT = r"(?:[^/?]+\.(?:php|aspx?|jsp|cgi|cfm)(?:/|(?=\?|$)))?"
+_SEGMENTS = re.compile(rf"{_SCRIPT}([^/?]*)(?:/{_SCRIPT}([^/?]*))?")
 _FILE_NOISE = re.compile(
     r"(\.(xml|txt|gz|php|aspx?))+\b|wp-sitemap-(posts|taxonomies)-(?=[a-z])|(wp-)?sitemaps?"
     r"|\bpage=|(?<![a-z])\d+|\d+(?![a-z])"
@@ -35,92 +41,91 @@ def _named_after(source: str) -> str:
     return slug(stem) if stem else ""
 
 
-class Sections:
-    """Rules come first, then the existing sitemaps if that is asked for, then the path."""
+class Sections(NamedTuple):
+    column: Numbers  # for each URL, a position in `names`
+    names: list[str]
+    paths: dict[str, str]  # the name of each path that is a section
 
-    def __init__(self, evidence: AuditContext, manifest: PublishManifest) -> None:
-        self._evidence, self._verdicts, self._ledger = evidence, evidence.verdicts, manifest
-        self._rules = [(slug(name), re.compile(pattern)) for name, pattern in pairs(evidence.options.section)]
-        self._positions: dict[str, int] = {}
-        self.paths: dict[str, str] = {}  # the name of each path that is a section
-        self._table, self._counts, self._outer = KeyTable(), array("I", [0]), array("I", [0])
-        self._wanted: dict[int, str] = {}  # the paths that are large enough, or were a section before
-        self._assign()
 
-    def _position(self, name: str) -> int:
-        if name not in self._positions:
-            self._positions[name] = len(self._verdicts.sections)
-            self._verdicts.sections.append(name)
-        return self._positions[name]
+def assign_sections(store: Store, site: Site, options: Options, manifest: PublishManifest, included: Flags) -> Sections:
+    """The --section rules come first, then the existing sitemaps if that is asked for, then the path."""
+    positions = {"": 0}
 
-    def _inherited(self) -> list[str]:
-        """For each URL, the name of the file that lists it: somebody else's, or else our own last one."""
-        names = [""] * self._verdicts.size
-        before = ["", *(file.section for file in self._ledger.files)]
-        for number, position in enumerate(unpacked("I", self._ledger.placement)):
-            names[number] = before[position]
-        files = [file for file in self._evidence.store.listed.files() if not (file.ours and self._ledger.files)]
-        files.sort(key=lambda file: "news" in file.source)  # a news sitemap repeats what others list
-        for file in reversed(files):
-            if name := _named_after(file.source):
-                for number in file.ids:
-                    names[number] = name
-        return names
+    def position_of(name: str) -> int:
+        return positions.setdefault(name, len(positions))
 
-    def _slot(self, path: str) -> int:
-        if slot := self._table.claim(key_of(path), len(self._counts)):
-            return slot
-        self._counts.append(0)
-        self._outer.append(0)
-        return len(self._counts) - 1
+    size = len(included)
+    column = _inherited(store, manifest, position_of) if options.section_from_sitemaps else np.zeros(size, np.uint32)
+    rules = [(slug(name), re.compile(pattern)) for name, pattern in pairs(options.section)]
+    # Paths are counted by their hashes, because a site with flat addresses has as many paths as pages.
+    folders, languages = zeros("Q", size), zeros("Q", size)
+    for url_id, url in store.urls.all():
+        if rules and (name := next((name for name, rule in rules if rule.search(url)), None)):
+            column[url_id] = position_of(name)
+        elif paths := _paths_of(site, url):
+            folders[url_id] = key_of(paths[0])
+            languages[url_id] = key_of(paths[-1]) if len(paths) > 1 else 0
 
-    def _assign(self) -> None:
-        verdicts, site = self._verdicts, self._evidence.scope.site
-        inherited = self._inherited() if self._evidence.options.section_from_sitemaps else None
-        slots, languages = zeros("I", verdicts.size), dict[int, str]()
-        for number, url in self._evidence.store.urls.all():
-            name = next((name for name, rule in self._rules if rule.search(url)), "") if self._rules else ""
-            if name := name or (inherited[number] if inherited else ""):
-                verdicts.section[number] = self._position(name)
-            elif site.contains(url) and (found := _SEGMENTS.match(url, len(site.roots[root := site.root_of(url)]))):
-                if not found[1]:
-                    continue
-                path = f"{root}/{found[1]}"
-                slot = self._slot(path)
-                if found[2] and len(found[1]) <= 10 and is_language(found[1].replace("_", "-")):
-                    languages[slot], outer, path = path, slot, f"{path}/{found[2]}"
-                    slot = self._slot(path)
-                    self._outer[slot] = outer
-                slots[number] = slot
-                if verdicts.reason[number] is None:
-                    self._count(slot, path, 1)
-        # What is left behind a language prefix can make a section of that language.
-        for slot, outer in enumerate(self._outer):
-            if outer and slot not in self._wanted and self._counts[slot]:
-                self._count(outer, languages[outer], self._counts[slot])
-        named = self._name_paths()
-        rest = self._position(REST)
-        for number, slot in enumerate(slots):
-            if not verdicts.section[number]:
-                verdicts.section[number] = named.get(slot) or named.get(self._outer[slot], rest)
+    earlier = np.array([key_of(path) for path in manifest.sections], np.uint64)
+    keys = np.frombuffer(folders, np.uint64)
+    counted = included & (column == 0)
+    is_section = _is_section(keys, counted, earlier)
+    # What is left behind a language prefix can make a section of that language.
+    language_keys = np.frombuffer(languages, np.uint64)
+    keys = np.where(is_section | (language_keys == 0), keys, language_keys)
+    is_section = _is_section(keys, counted, earlier) & (column == 0)
 
-    def _count(self, slot: int, path: str, more: int) -> None:
-        self._counts[slot] += more
-        if self._counts[slot] >= _LEAST_URLS or path in self._ledger.sections:
-            self._wanted[slot] = path
+    wanted, first, which = np.unique(keys[is_section], return_index=True, return_inverse=True)
+    examples = store.urls.texts(ids_of(is_section)[first].tolist())
+    by_key = {key_of(path): path for url in examples for path in _paths_of(site, url)}
+    names = _name_paths([by_key[key] for key in wanted.tolist()], manifest.sections)
+    column[is_section] = np.array([position_of(names[by_key[key]]) for key in wanted.tolist()], np.uint32)[which]
+    column[column == 0] = position_of(REST)
+    return Sections(column, list(positions), names)
 
-    def _name_paths(self) -> dict[int, int]:
-        """A name once given stays. Of paths that want one name, the one that is spelt just so gets it."""
-        kept = {path: name for path in self._wanted.values() if (name := self._ledger.sections.get(path))}
-        taken = {(path.partition("/")[0], name) for path, name in kept.items()}
-        self.paths = kept
-        new = [path for path in self._wanted.values() if path not in kept]
-        for path in sorted(new, key=lambda path: (slug(path.partition("/")[2]) != path.partition("/")[2], path)):
-            root, _, text = path.partition("/")
-            name = slug(text)
-            if name == REST or (root, name) in taken:
-                name = f"{name}-{key_of(text) >> 40:06x}"
-            taken.add((root, name))
-            self.paths[path] = name
-        self.paths = dict(sorted(self.paths.items()))
-        return {slot: self._position(self.paths[path]) for slot, path in self._wanted.items()}
+
+def _paths_of(site: Site, url: str) -> tuple[str, ...]:
+    """The path that could be a URL's section, behind the number of its root, and then its language's if it has one."""
+    if not site.contains(url):
+        return ()
+    root = site.root_of(url)
+    found = _SEGMENTS.match(url, len(site.roots[root]))
+    if not found or not found[1]:
+        return ()
+    path = f"{root}/{found[1]}"
+    if found[2] and len(found[1]) <= 10 and is_language(found[1].replace("_", "-")):
+        return f"{path}/{found[2]}", path
+    return (path,)
+
+
+def _is_section(keys: Hashes, counted: Flags, earlier: Hashes) -> Flags:
+    """A path becomes a section when it is large enough, and stays one for as long as it has a URL."""
+    paths, counts = np.unique(keys[counted & (keys > 0)], return_counts=True)
+    return np.isin(keys, paths[(counts >= _LEAST_URLS) | np.isin(paths, earlier)])
+
+
+def _inherited(store: Store, manifest: PublishManifest, position_of: Callable[[str], int]) -> Numbers:
+    """For each URL, the section of the file that lists it: one of the site's own, or else our last one."""
+    before = np.array([0, *(position_of(file.section) for file in manifest.files)], np.uint32)
+    column = before[column_of(manifest.placement, np.uint32, store.urls.size)]
+    files = [file for file in store.listed.files() if not (file.ours and manifest.files)]
+    files.sort(key=lambda file: "news" in file.source)  # a news sitemap repeats what others list
+    for file in reversed(files):
+        if name := _named_after(file.source):
+            column[np.array(file.ids, np.uint32)] = position_of(name)
+    return column
+
+
+def _name_paths(paths: list[str], earlier: Mapping[str, str]) -> dict[str, str]:
+    """A name once given stays. Of paths that want one name, the one that is spelt just so gets it."""
+    names = {path: earlier[path] for path in paths if path in earlier}
+    taken = {(path.partition("/")[0], name) for path, name in names.items()}
+    new = [path for path in paths if path not in names]
+    for path in sorted(new, key=lambda path: (slug(path.partition("/")[2]) != path.partition("/")[2], path)):
+        root, _, text = path.partition("/")
+        name = slug(text)
+        if name == REST or (root, name) in taken:
+            name = f"{name}-{key_of(text) >> 40:06x}"
+        taken.add((root, name))
+        names[path] = name
+    return dict(sorted(names.items()))

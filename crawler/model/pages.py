@@ -24,16 +24,21 @@ class Note(Record, frozen=True):
 
 
 class Fingerprints(Record, frozen=True, array_like=True):
-    """Fingerprints of a page; 0 is none."""
+    """Hashes of a page's title and main content. 0 is none.
 
-    content: int = 0  # title and main text: moves lastmod
-    body: int = 0  # also links and images: tells copies
-    soft404_hash: int = 0  # the content without echoes of its own address: tells soft 404s
-    template_hash: int = 0  # also without digits: tells traps
+    State format 1 stored no blocks, and of its four numbers only `content` means the same today.
+    """
+
+    content: int = 0  # the text; for a document, its length
+    exact: int = 0  # also the pictures and videos, so it tells copies; for a document, also its validators
+    wording: int = 0  # the text without digits and without the page's own address
+    prices: int = 0
+    blocks: bytes = b""  # see `crawler.web.blocks`
+    numbers: dict[int, int] = {}  # on a short, numbered page: the sum of each text's numbers, by its words' hash
 
 
 class PageData(Record, frozen=True):
-    """What one URL answered. Times are seconds since the epoch, and 0 is none."""
+    """What one URL's response tells. Times are seconds since the epoch, and 0 is none."""
 
     status: int | None = None
     error: Failure | None = None
@@ -46,20 +51,38 @@ class PageData(Record, frozen=True):
     noindex: str = ""  # the directive that says so
     nofollow: str = ""
     expires: int = 0  # unavailable_after
+    signal_headers: int = 0  # a hash of the headers that carry directives, a canonical, hreflang or a refresh
     title: str | None = None
     size: int = 0
+    downloaded: int = 0  # when the response was last sent in full, and not as a 304
     etag: str = ""
     last_modified: str = ""
-    header_lastmod: int = field(default=0, name="stamp")  # Last-Modified, unless that was just the time of the response
+    header_lastmod: int = field(default=0, name="stamp")  # Last-Modified, unless that was the time of the response
     page_lastmod: int = field(default=0, name="declared")  # the page's own modified date
+    page_published: int = 0
     prints: Fingerprints = Fingerprints()
-    shell: bool = False
-    login: bool = False
+    shell: bool = False  # scripts have yet to fill it
+    empty: bool = False
+    listing: bool = False  # a list of teasers for other pages
+    form: bool = False  # little more than a form to write in
+    login: bool = False  # it asks for a password
     private: bool = False  # the site is public, and only a request with the login gets this page
     hash_routes: bool = False  # it links to views such as #/about, which are no URLs of their own
     sitemaps: tuple[str, ...] = ()  # named by <link rel=sitemap>
     elsewhere: str = ""  # where the links of a page with hardly any internal ones go
     notes: tuple[Note, ...] = ()
+
+    @property
+    def version(self) -> int:
+        """Changes whenever something changes that could move lastmod. 0 for what has no content."""
+        if self.prints.blocks:
+            return self.prints.exact ^ self.page_lastmod
+        return self.prints.content if self.kind is ContentKind.HTML else self.prints.exact or self.prints.content
+
+    def is_listable(self, url: str) -> bool:
+        """As far as the response itself tells."""
+        is_page = self.status == 200 and not self.error and bool(self.kind) and not self.redirect_to
+        return is_page and not self.noindex and self.canonical in (None, url)
 
     @property
     def throttled(self) -> bool:
@@ -71,8 +94,8 @@ class PageData(Record, frozen=True):
 
     @property
     def failing(self) -> bool:
-        """The answer may well pass, so what was known before still stands for a while."""
-        return (self.status != 200 and self.status in (401, 403)) or self.unavailable
+        """The failure may well pass, so what was known before still stands for a while."""
+        return self.status in (401, 403) or self.unavailable
 
     @property
     def temporary(self) -> bool:
@@ -86,7 +109,7 @@ class PageData(Record, frozen=True):
 
 
 class ParseResult(Record, frozen=True, array_like=True):
-    """Facts, and the URLs of the site that they reveal. The target of a redirect is its one followed link."""
+    """A page's data, and the URLs of the site that they reveal. The target of a redirect is its one followed link."""
 
     facts: PageData
     follow: list[str] = []

@@ -1,20 +1,38 @@
-"""The states of a URL during a crawl."""
+"""The states of a URL during a crawl, and every change between them.
+
+| State    | Meaning                                        | Comes from              | By                       |
+|----------|------------------------------------------------|-------------------------|--------------------------|
+| UNSEEN   | Nothing in this crawl has named it             |                         |                          |
+| NOFOLLOW | Only nofollow links name it                    | UNSEEN                  | such a link              |
+| TRAP     | Only thin pages link to it; it awaits budget   | UNSEEN, NOFOLLOW, LIMIT | such a link              |
+| LIMIT    | A page, depth or time limit cut it             | UNSEEN, NOFOLLOW        | the depth limit          |
+|          |                                                | TRAP, QUEUED, ACTIVE    | the end of the crawl     |
+| QUEUED   | It waits for a request                         | any of the four above   | a link, source or budget |
+|          |                                                | FETCHED                 | a redirect with a cookie |
+| REFUSED  | The scope or robots.txt forbids the request    | QUEUED                  | its turn                 |
+|          |                                                | any of the first four   | a link from a thin page  |
+| ACTIVE   | It is requested, or waits to be judged         | QUEUED                  | its turn                 |
+| FETCHED  | Its response is stored, and its links followed | ACTIVE                  | being judged             |
+| CACHED   | A limit cut it; an earlier response stands in  | LIMIT                   | the end of the crawl     |
+"""
 
 from enum import IntEnum
 
 
 class UrlState(IntEnum):
-    """What a pass did with a URL. Below QUEUED it can still be offered; from FETCHED up it has an answer."""
+    """The values are stored, so a change to them needs a migration."""
 
     UNSEEN = 0
     NOFOLLOW = 1
     LIMIT = 2
     TRAP = 3
-    SUSPECT = 4  # queued, but only barren pages link to it
     QUEUED = 5
     ACTIVE = 6
-    REFUSED = 7  # by scope or robots.txt
-    CACHED = 8  # cut by a limit, with links from an earlier pass
+    REFUSED = 7
+    CACHED = 8
     FETCHED = 9
-    BARREN = 10
-    MULTIPLIED = 11  # a deeper copy of the page that links to it
+
+
+# Sets of plain integers, because the crawl tests every link against them.
+QUEUEABLE = frozenset(map(int, (UrlState.UNSEEN, UrlState.NOFOLLOW, UrlState.LIMIT, UrlState.TRAP)))
+WITH_LINKS = frozenset(map(int, (UrlState.CACHED, UrlState.FETCHED)))

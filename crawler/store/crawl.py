@@ -2,11 +2,19 @@
 
 from typing import Any
 
-from crawler.model.pages import Fingerprints
 from crawler.model.record import Record
 from crawler.store.sources import SitemapImport
 from crawler.web.extract import ExtractionOptions
 from crawler.web.scope import Rules
+from crawler.web.soft404 import NotFoundPage
+
+
+class TrapRecord(Record, frozen=True):
+    """What the crawl learnt about endless series of URLs, for the audit to leave their pages out."""
+
+    signatures: tuple[int, ...] = ()  # of the pages of each series that was cut; see `crawler.web.likeness`
+    derived: bytes = b""  # packed ids of the pages that only narrow, combine or count on from another page
+    noise: dict[int, int] = {}  # by look: how many letters of such a page differ from one request to the next
 
 
 class Crawl(Record, frozen=True):
@@ -14,7 +22,7 @@ class Crawl(Record, frozen=True):
 
     number: int
     identity: str  # of the site; a folder belongs to one
-    signature: int  # of all that must be equal for a run to resume this pass
+    signature: int  # of all that must be equal for a run to resume this crawl
     started: int
     rules: Rules
     recipe: ExtractionOptions
@@ -22,11 +30,13 @@ class Crawl(Record, frozen=True):
     start: int = 0
     seeds: tuple[int, ...] = ()
     listing: SitemapImport | None = None
-    not_found: tuple[Fingerprints, ...] = ()  # the answers to made-up addresses, where those were 200
+    probes: tuple[NotFoundPage, ...] = ()  # what made-up addresses gave, where that was a page with status 200
     not_found_pages: tuple[str, ...] = ()  # and the error pages that they redirected to
+    traps: TrapRecord = TrapRecord()
     notifies: bool = False  # an IndexNow key was given
+    public: bool = False  # the site was open without a login
     cut_by: str = ""  # the limit that ended it
     hosts_down: tuple[str, ...] = ()  # the roots that were given up
     requests: int = 0
     ended: int = 0  # when the last URL was fetched
-    finished: bool = False  # and the set was published or refused
+    finished: bool = False  # and the sitemaps were published or refused

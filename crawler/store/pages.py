@@ -1,8 +1,8 @@
-"""What each URL last answered, and the links that it held."""
+"""The last response of each URL, and the links that it held."""
 
 import sqlite3
 from array import array
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from msgspec import msgpack
@@ -11,6 +11,7 @@ from crawler import limits
 from crawler.model.extensions import SitemapExtensions
 from crawler.model.pages import PageData, ParseResult
 from crawler.model.record import Record
+from crawler.store.slot import Slot
 from crawler.store.urls import EACH, id_list
 
 _encode = msgpack.Encoder().encode
@@ -24,18 +25,35 @@ class Links(NamedTuple):
     hints: Sequence[int] = ()
 
 
+class Stamp(NamedTuple):
+    crawl_id: int
+    checked: int
+    extraction: int  # the key of the options under which the response was read
+
+
 class Stored(Record, frozen=True):
     crawl_id: int
     checked: int
-    recipe: int
+    extraction: int
     facts: PageData
-    good: PageData | None
-    failed: int | None
+    before_failure: PageData | None
+    failing_since: int | None
 
     @property
-    def sound(self) -> PageData | None:
-        """The last answer that was not a failure, unless its grace has run out."""
-        return self.good if self.facts.failing else self.facts
+    def last_good(self) -> PageData | None:
+        """The last response that was not a failure, unless its grace has run out."""
+        return self.before_failure if self.facts.failing else self.facts
+
+    sound = last_good
+
+
+class ContentVerdicts(Record, frozen=True):
+    """What the content rule decided about one crawl. It depends on no option of `build`, so it is decided once."""
+
+    crawl: tuple[int, int]  # its number, and when it ended
+    reasons: bytes  # for each URL id, a position in `crawler.audit.result.REASONS`
+    related: bytes  # I: the page that it is a copy or a view of
+    mass_copies: bytes = b""  # I: the ids of pages that many other URLs give too
 
 
 def _links(follow: bytes, nofollow: bytes, hints: bytes) -> Links:
@@ -45,23 +63,24 @@ def _links(follow: bytes, nofollow: bytes, hints: bytes) -> Links:
 class Pages:
     def __init__(self, db: sqlite3.Connection) -> None:
         self._db = db
+        self.content_verdicts = Slot(db, "content verdicts", ContentVerdicts)
 
     def stored(self, ids: Iterable[int]) -> list[tuple[int, str, Stored | None]]:
-        """Number, URL and last answer."""
+        """The id, URL and last response of each."""
         query = (
             f"SELECT url.id, url, pass, checked, recipe, facts, good, failed FROM {EACH} url ON url.id = each.value "
             "LEFT JOIN page ON page.id = url.id"
         )
         return [
-            (number, url, facts and Stored(run, at, recipe, decode_page(facts), good and decode_page(good), failed))
-            for number, url, run, at, recipe, facts, good, failed in self._db.execute(query, (id_list(ids),))
+            (url_id, url, facts and Stored(run, at, recipe, decode_page(facts), good and decode_page(good), failed))
+            for url_id, url, run, at, recipe, facts, good, failed in self._db.execute(query, (id_list(ids),))
         ]
 
-    def facts(self, number: int) -> PageData:
-        return decode_page(self._db.execute("SELECT facts FROM page WHERE id = ?", (number,)).fetchone()[0])
+    def facts(self, url_id: int) -> PageData:
+        return decode_page(self._db.execute("SELECT facts FROM page WHERE id = ?", (url_id,)).fetchone()[0])
 
     def all(self, *, in_order: bool = False) -> Iterator[tuple[int, str, bytes | None]]:
-        """Every URL with its encoded facts, which may be from an earlier pass."""
+        """Every URL with its encoded page data, which may be from an earlier crawl."""
         order = "url" if in_order else "url.id"
         return self._db.execute(f"SELECT url.id, url, facts FROM url LEFT JOIN page USING (id) ORDER BY {order}")
 
@@ -71,68 +90,89 @@ class Pages:
     def last_checked(self, since: int) -> int:
         return max(since, int(self._db.execute("SELECT coalesce(max(checked), 0) FROM page").fetchone()[0]))
 
-    def save_facts(self, number: int, stamp: tuple[int, int, int], facts: PageData) -> None:
-        """`stamp` is the pass, the time and the recipe."""
-        self._db.execute("REPLACE INTO page VALUES (?, ?, ?, ?, ?, NULL, NULL)", (number, *stamp, _encode(facts)))
+    def save_data(self, url_id: int, stamp: Stamp, page: PageData) -> None:
+        self._db.execute("REPLACE INTO page VALUES (?, ?, ?, ?, ?, NULL, NULL)", (url_id, *stamp, _encode(page)))
 
-    def save(
-        self, number: int, stamp: tuple[int, int, int], reading: ParseResult, links: Links, replaces: bool
-    ) -> None:
-        self.save_facts(number, stamp, reading.facts)
+    def save(self, url_id: int, stamp: Stamp, reading: ParseResult, links: Links, before: Stored | None) -> None:
+        self.save_data(url_id, stamp, reading.facts)
+        if before and (earlier := before.last_good) and earlier.version not in (0, reading.facts.version):
+            row = (url_id, earlier.version.to_bytes(8), _encode(earlier))
+            self._db.execute("REPLACE INTO earlier_page VALUES (?, ?, ?)", row)
         packed = [array("I", ids) for ids in links]
-        self._db.execute("REPLACE INTO link VALUES (?, ?, ?, ?, ?)", (number, *packed, reading.anchors))
+        self._db.execute("REPLACE INTO link VALUES (?, ?, ?, ?, ?)", (url_id, *packed, reading.anchors))
         if reading.extras:
-            self._db.execute("REPLACE INTO extras VALUES (?, ?)", (number, _encode(reading.extras)))
-        elif replaces:
-            self._db.execute("DELETE FROM extras WHERE id = ?", (number,))
+            self._db.execute("REPLACE INTO extras VALUES (?, ?)", (url_id, _encode(reading.extras)))
+        elif before:
+            self._db.execute("DELETE FROM extras WHERE id = ?", (url_id,))
 
-    def save_failure(self, number: int, stamp: tuple[int, int, int], facts: PageData, before: Stored | None) -> bool:
-        """Keep what the URL said before it began to fail, for the days of grace. True if that stands in."""
-        run, now, recipe = stamp
-        good, failed = before and before.sound, (before and before.failed) or now
-        if before and now - failed > limits.GRACE:
+    def save_failure(self, url_id: int, stamp: Stamp, page: PageData, before: Stored | None) -> PageData | None:
+        """Keep what the URL gave before it began to fail, for the days of grace. Gives that, if it still stands in."""
+        good = before.last_good if before else None
+        since = (before and before.failing_since) or stamp.checked
+        if stamp.checked - since > limits.GRACE:
             good = None
-            self._db.execute("DELETE FROM link WHERE id = ?", (number,))
-        row = (number, run, now, before.recipe if before else recipe, _encode(facts), good and _encode(good), failed)
+            self._db.execute("DELETE FROM link WHERE id = ?", (url_id,))
+        stamp = stamp._replace(extraction=before.extraction) if before else stamp
+        row = (url_id, *stamp, _encode(page), good and _encode(good), since)
         self._db.execute("REPLACE INTO page VALUES (?, ?, ?, ?, ?, ?, ?)", row)
-        return good is not None
+        return good
 
-    def has_links(self, number: int) -> bool:
-        return self._db.execute("SELECT 1 FROM link WHERE id = ?", (number,)).fetchone() is not None
+    def earlier(self, url_id: int, version: int) -> PageData | None:
+        """A version of a page that a later response has replaced. lastmod compares with the one last published."""
+        query = "SELECT data FROM earlier_page WHERE id = ? AND version = ?"
+        row = self._db.execute(query, (url_id, version.to_bytes(8))).fetchone()
+        return decode_page(row[0]) if row else None
 
-    def links(self, number: int) -> Links:
-        row = self._db.execute("SELECT follow, nofollow, hints FROM link WHERE id = ?", (number,)).fetchone()
+    def has_earlier(self) -> bool:
+        return self._db.execute("SELECT 1 FROM earlier_page").fetchone() is not None
+
+    def forget_earlier(self, is_wanted: Callable[[int, int], bool]) -> None:
+        """Drop the earlier versions that are not wanted, as told from the URL id and the version."""
+        rows = self._db.execute("SELECT rowid, id, version FROM earlier_page")
+        unwanted = array("q", (row for row, url_id, version in rows if not is_wanted(url_id, int.from_bytes(version))))
+        self._db.executemany("DELETE FROM earlier_page WHERE rowid = ?", zip(unwanted))
+
+    def has_links(self, url_id: int) -> bool:
+        return self._db.execute("SELECT 1 FROM link WHERE id = ?", (url_id,)).fetchone() is not None
+
+    def links(self, url_id: int) -> Links:
+        row = self._db.execute("SELECT follow, nofollow, hints FROM link WHERE id = ?", (url_id,)).fetchone()
         return _links(*row) if row else Links()
 
     def links_of(self, ids: Sequence[int]) -> Iterator[tuple[int, Links]]:
         query = f"SELECT link.id, follow, nofollow, hints FROM {EACH} link ON link.id = each.value"
         for start in range(0, len(ids), 10_000):
-            for number, follow, nofollow, hints in self._db.execute(query, (id_list(ids[start : start + 10_000]),)):
-                yield number, _links(follow, nofollow, hints)
+            for url_id, follow, nofollow, hints in self._db.execute(query, (id_list(ids[start : start + 10_000]),)):
+                yield url_id, _links(follow, nofollow, hints)
 
-    def anchors(self, number: int) -> list[str]:
+    def packed_links(self, ids: Iterable[int]) -> list[tuple[int, bytes, bytes, bytes]]:
+        """The id of each page with its followed links, nofollow links and hints, as packed arrays of ids."""
+        query = f"SELECT link.id, follow, nofollow, hints FROM {EACH} link ON link.id = each.value"
+        return self._db.execute(query, (id_list(ids),)).fetchall()
+
+    def anchors(self, url_id: int) -> list[str]:
         """The text of each followed and then each nofollow link, as the page has it."""
-        row = self._db.execute("SELECT anchors FROM link WHERE id = ?", (number,)).fetchone()
+        row = self._db.execute("SELECT anchors FROM link WHERE id = ?", (url_id,)).fetchone()
         return row[0].split("\0") if row else []
 
-    def extras(self, number: int) -> SitemapExtensions | None:
-        row = self._db.execute("SELECT data FROM extras WHERE id = ?", (number,)).fetchone()
+    def extras(self, url_id: int) -> SitemapExtensions | None:
+        row = self._db.execute("SELECT data FROM extras WHERE id = ?", (url_id,)).fetchone()
         return decode_extras(row[0]) if row else None
 
     def with_extras(self) -> Iterator[int]:
         """The URLs with extension data of their own or from a sitemap."""
-        return (number for (number,) in self._db.execute("SELECT id FROM extras UNION SELECT id FROM carried"))
+        return (url_id for (url_id,) in self._db.execute("SELECT id FROM extras UNION SELECT id FROM carried"))
 
     def clear_fit(self) -> None:
         """What is fit to write lasts only from the audit to the layout."""
         self._db.execute("CREATE TEMP TABLE IF NOT EXISTS fit (id INTEGER PRIMARY KEY, data BLOB NOT NULL)")
         self._db.execute("DELETE FROM fit")
 
-    def save_fit(self, number: int, extras: SitemapExtensions) -> None:
-        self._db.execute("INSERT INTO fit VALUES (?, ?)", (number, _encode(extras)))
+    def save_fit(self, url_id: int, extras: SitemapExtensions) -> None:
+        self._db.execute("INSERT INTO fit VALUES (?, ?)", (url_id, _encode(extras)))
 
-    def fit(self, number: int) -> SitemapExtensions:
-        return decode_extras(self._db.execute("SELECT data FROM fit WHERE id = ?", (number,)).fetchone()[0])
+    def fit(self, url_id: int) -> SitemapExtensions:
+        return decode_extras(self._db.execute("SELECT data FROM fit WHERE id = ?", (url_id,)).fetchone()[0])
 
     def discard(self, ids: Iterable[int]) -> None:
         """Drop responses that turn out to belong to an incident."""
@@ -142,6 +182,6 @@ class Pages:
 
     def forget(self, pages: Iterable[int], urls: Iterable[int]) -> None:
         ids = id_list(pages)
-        for table in ("page", "link", "extras", "carried"):
+        for table in ("page", "link", "extras", "carried", "earlier_page"):
             self._db.execute(f"DELETE FROM {table} WHERE id IN (SELECT value FROM json_each(?))", (ids,))
         self._db.execute("DELETE FROM url WHERE id IN (SELECT value FROM json_each(?))", (id_list(urls),))

@@ -1,24 +1,33 @@
-"""Keeps the state bounded: a URL is forgotten once nothing meets it, publishes it or checks it again."""
+"""Keeps the state bounded: a URL is forgotten once no crawl sees it, and no published sitemaps refer to it."""
+
+import numpy as np
 
 from crawler.model.states import UrlState
-from crawler.store.arrays import unpacked
 from crawler.store.published import PublishManifest
 from crawler.store.state import Store
 
 
 def prune(store: Store) -> None:
-    size = store.urls.size
-    states = (store.states.get() or b"").ljust(size, b"\0")
-    if states.count(UrlState.UNSEEN) <= 1:  # no URL has the number 0
+    _forget_earlier_versions(store)
+    states = np.frombuffer((store.states.get() or b"").ljust(store.urls.size, b"\0"), np.uint8)
+    is_unseen = states == UrlState.UNSEEN
+    if not is_unseen[1:].any():  # no URL has the id 0
         return
-    unmet = {number for number, _ in store.urls.all() if states[number] == UrlState.UNSEEN}
-    for slot in (store.manifest, store.earlier_manifest):
-        manifest = slot.get() or PublishManifest()
-        placement, removed = unpacked("I", manifest.placement, size), unpacked("I", manifest.removed, size)
-        unmet = {number for number in unmet if not (placement[number] or removed[number])}
-    # A page that this pass did not fetch keeps its links, so the numbers in them must not be given out again.
-    resting = [
-        number for number, _ in store.pages.checked() if states[number] < UrlState.FETCHED and number not in unmet
-    ]
+    is_unwanted = is_unseen & ~store.remembered_ids()
+    unwanted = {url_id for url_id, _ in store.urls.all() if is_unwanted[url_id]}
+    # A page that this crawl did not fetch keeps its links, so the ids in them must not be given out again.
+    is_resting = (states != UrlState.FETCHED) & ~is_unwanted
+    resting = [url_id for url_id, _ in store.pages.checked() if is_resting[url_id]]
     linked = {target for _, links in store.pages.links_of(resting) for targets in links for target in targets}
-    store.pages.forget(unmet, unmet - linked)
+    store.pages.forget(unwanted, unwanted - linked)
+
+
+def _forget_earlier_versions(store: Store) -> None:
+    """lastmod compares a page with the version that is published, or that one rollback would restore."""
+    if not store.pages.has_earlier():
+        return
+    slots = [store.manifest, *map(store.manifest_of, store.kept_snapshots()[-1:])]
+    versions = [np.frombuffer((slot.get() or PublishManifest()).content, np.uint64) for slot in slots]
+    store.pages.forget_earlier(
+        lambda url_id, version: any(url_id < len(each) and int(each[url_id]) == version for each in versions)
+    )

@@ -1,8 +1,11 @@
 """The format of the state, and the steps from each version of it to the next."""
 
 import sqlite3
+from typing import Any
 
 from crawler.errors import JobError
+from crawler.keys import zeros
+from crawler.store.slot import Slot
 
 # MIGRATIONS[n] turns version n into n + 1. A released step never changes; tests/states holds a folder of each version.
 MIGRATIONS = (
@@ -27,6 +30,12 @@ MIGRATIONS = (
     CREATE TABLE earlier_finding (code TEXT NOT NULL, url TEXT NOT NULL);
     CREATE TABLE unsent (url TEXT PRIMARY KEY, since INTEGER NOT NULL) WITHOUT ROWID;
     """,
+    """
+    -- The versions of a page that published sitemaps give a date to, once the page has changed.
+    CREATE TABLE earlier_page (
+        id INTEGER NOT NULL, version BLOB NOT NULL, data BLOB NOT NULL, PRIMARY KEY (id, version)
+    );
+    """,
 )
 
 
@@ -41,4 +50,27 @@ def upgrade(db: sqlite3.Connection, where: str) -> None:
         db.execute("PRAGMA page_size = 16384")
         db.execute("PRAGMA journal_mode = WAL")
     for number in range(version, len(MIGRATIONS)):
-        db.executescript(f"BEGIN; {MIGRATIONS[number]} PRAGMA user_version = {number + 1}; COMMIT;")
+        db.executescript(f"BEGIN; {MIGRATIONS[number]} PRAGMA user_version = {number + 1};")
+        if number == 1:
+            _convert_records_of_format_1(db)
+        db.commit()
+
+
+def _convert_records_of_format_1(db: sqlite3.Connection) -> None:
+    """Its pages have no blocks to judge, so the verdicts on their content stand until the next crawl.
+
+    The numbers here are those of format 1, and must not follow later changes to the code.
+    """
+    states = Slot(db, "fates", bytes)
+    if stored := states.get():
+        states.put(stored.translate(bytes.maketrans(b"\x0a\x0b", b"\x09\x09")))  # two kinds of fetched trap page
+    crawl = Slot(db, "pass", dict[str, Any]).get()
+    verdicts = Slot(db, "verdicts", dict[str, Any]).get()
+    if crawl and verdicts and crawl.get("finished"):
+        soft_404_duplicate_and_trap = bytes(code if code in (11, 12, 13) else 0 for code in range(256))
+        reasons = verdicts["arrays"]["reason"].translate(soft_404_duplicate_and_trap)
+        related = zeros("I", len(reasons))
+        for duplicate, original in verdicts["twins"].items():
+            related[duplicate] = original
+        record = {"crawl": (crawl["number"], crawl["ended"]), "reasons": reasons, "related": related.tobytes()}
+        Slot(db, "content verdicts", dict[str, Any]).put(record)

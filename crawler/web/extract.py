@@ -1,4 +1,4 @@
-"""From a response to facts. Plain fetching and the browser both end here."""
+"""From a response to page data. Plain fetching and the browser both end here."""
 
 import re
 from collections.abc import Sequence
@@ -8,27 +8,33 @@ from msgspec.structs import replace
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 from w3lib.encoding import html_to_unicode
 
-from crawler.keys import key_of
+from crawler import limits
+from crawler.keys import key_of, key_of_records
 from crawler.model.extensions import SitemapExtensions
 from crawler.model.pages import ContentKind, Fingerprints, PageData, ParseResult
 from crawler.model.record import Record
-from crawler.web import dates, links, media, traps
-from crawler.web.content import Content
+from crawler.web import dates, links, media
+from crawler.web.blocks import fingerprints
+from crawler.web.content import is_shell, main_content
 from crawler.web.directives import relations
 from crawler.web.elements import Elements
-from crawler.web.response import REDIRECTS, XHTML, Response, kind_of, location, media_type
+from crawler.web.page_dates import page_dates
+from crawler.web.response import REDIRECTS, XHTML, Response, content_kind, location, media_type
 from crawler.web.scope import Site
 from crawler.web.signals import Signals, header_source
-from crawler.web.urls import Normaliser
+from crawler.web.urls import Normaliser, origin_of
 
-VERSION = 1  # raise it when the same response would give other facts: stored ones then answer no 304
+VERSION = 2  # raise it when the same response would give other data: stored data then stands in for no 304
+_CONTENT_VERSION = 1  # raise it only when `Fingerprints.content` changes: edits since the last crawl go unnoticed
 _SIGNAL_HEADERS = frozenset({"x-robots-tag", "link", "refresh"})
+_TELLING_LINK = re.compile(r"canonical|hreflang|next|prev|sitemap", re.I)
+_MAY_BE_A_VIEW = re.compile(r"\?|\d(?:/|\.\w+)?$")  # of a listing; other pages are spared the search for teasers
 _SELF_CLOSED = re.compile(r"<(?!br\b)([A-Za-z][\w:-]*+)([^<>]*)/>")
 _NO_EXTRAS = SitemapExtensions()
 
 
 class ExtractionOptions(Record, frozen=True):
-    """The options that decide what facts a response gives."""
+    """The options that decide what data a response gives."""
 
     drop_params: Sequence[str] = ()
     content_selector: str | None = None
@@ -46,7 +52,7 @@ class ExtractionOptions(Record, frozen=True):
     @property
     def content_key(self) -> int:
         """Content fingerprints can be compared only when this is equal."""
-        return key_of(repr((self.content_selector, *self.ignore_selectors, "", *self.render, self.version)))
+        return key_of(repr((self.content_selector, *self.ignore_selectors, "", *self.render, _CONTENT_VERSION)))
 
 
 class Extractor:
@@ -62,11 +68,17 @@ class Extractor:
             href = location(headers)
             target = links.Resolver(self._addresses, url)(href) if href else None
             return self.redirect(url, PageData(status, redirect_to=target, sets_cookie=bool(response.cookies)))
+        signal_headers = [] if _SIGNAL_HEADERS.isdisjoint(headers) else self._signal_headers(response)
+        signal_key = key_of_records(sorted(set(signal_headers))) if signal_headers else 0
+        if status == 304 and not response.error:
+            return ParseResult(PageData(status, signal_headers=signal_key))
         if status != 200 or response.error:
             return ParseResult(PageData(status, response.error, response.detail))
 
         content_type = headers.get("content-type", "")
-        kind, encoding, html = kind_of(content_type), "utf-8", ""
+        kind = content_kind(url, headers)
+        encoding = "utf-8"
+        html = ""
         if kind is ContentKind.HTML:
             encoding, html = html_to_unicode(_printable(content_type), response.body)
             if rendered is not None:
@@ -77,25 +89,31 @@ class Extractor:
                 html = _SELF_CLOSED.sub(r"<\1\2></\1>", html)
         resolve = links.Resolver(self._addresses, url, encoding)
         signals = Signals(resolve)
-        if not _SIGNAL_HEADERS.isdisjoint(headers):
-            for name, value in response.headers:
-                if name in _SIGNAL_HEADERS and header_source(value) != self._recipe.disregarded:
-                    signals.add_header(name, _printable(value))
-
-        known: dict[str, Any] = {"status": status, "kind": kind, **_validators(headers, now)}
+        for name, value in signal_headers:
+            signals.add_header(name, value)
+        known = {"status": status, "kind": kind, "signal_headers": signal_key, **_validators(headers, now)}
         if kind is ContentKind.HTML:
             reading = self._read_html(html, resolve, signals, known | {"size": len(response.body)}, now)
         else:
-            # The body is not downloaded, and a deploy changes the validators: only the length tells of a change.
-            length = headers.get("content-length", "")
-            prints = Fingerprints(key_of(_printable(length)) if length else 0)
+            prints = _document_fingerprints(headers, known["header_lastmod"])
             facts = _facts(signals, known, detail=_printable(media_type(content_type)), prints=prints)
             extras = SitemapExtensions(tuple(signals.alternates)) if signals.alternates else None
             reading = ParseResult(facts, hints=signals.hints(), extras=extras)
-        if signals.refresh:
+        # A page that moves on only after a long while is read first. That is a time-out or a ticker.
+        if signals.refresh and signals.refresh[0] <= limits.REFRESH_SECONDS:
             delay, target = signals.refresh
             return self.redirect(url, replace(reading.facts, redirect_to=target, refresh=delay, canonical=None))
         return reading
+
+    def _signal_headers(self, response: Response) -> list[tuple[str, str]]:
+        """The headers that bear on indexing. A Link header that only preloads a file or names an API is none."""
+        return [
+            (name, _printable(value))
+            for name, value in response.headers
+            if name in _SIGNAL_HEADERS
+            and header_source(value) != self._recipe.disregarded
+            and (name != "link" or _TELLING_LINK.search(value))
+        ]
 
     def redirect(self, url: str, facts: PageData) -> ParseResult:
         target = facts.redirect_to and self._site.to_internal(facts.redirect_to)
@@ -119,34 +137,41 @@ class Extractor:
         nofollow = {url: node for url, node in nofollow.items() if url not in follow}
         texts = links.anchor_texts([*follow.values(), *nofollow.values()])
 
-        title, linked = page.title(), media.things(page.named["script"])
-        declared = media.modified(linked, signals.meta)
-        extras = self._extras(signals, page, resolve, linked, title)
+        title = page.title()
+        things = media.things(page.named["script"])
+        own_dates = page_dates(html, page, things, signals.meta)
+        extras = self._extras(signals, page, resolve, things, title)
         few_links = len(follow) < 5
-        login = few_links and page.tree.css_first("input[type=password i]") is not None
+        hash_routes = few_links and page.has_hash_routes()
 
-        content = Content(page, self._recipe.content_selector, self._recipe.ignore_selectors)
-        url, urls = resolve.url, list(follow)
-        adds_nothing = signals.canonical not in (None, url) or bool(signals.directives.saying("noindex"))
-        repeats = (adds_nothing and "?" in url) or traps.is_filter_page(url, urls)
-        facts = _facts(
+        url = resolve.url
+        has_media = bool(page.named["img"] or page.named["video"] or page.named["iframe"])
+        content = main_content(page, self._recipe.content_selector, self._recipe.ignore_selectors, has_media)
+        shell = is_shell(page, content)
+        data = _facts(
             signals,
             known,
             title=title or None,
-            page_lastmod=declared if abs(declared - now) > dates.JUST_NOW else 0,
-            prints=content.prints(url, title, repeats),
-            shell=content.is_shell(),
-            login=login,
+            # A date that is the time of the request comes from the server's clock, and tells of no change.
+            page_lastmod=own_dates.modified if abs(own_dates.modified - now) > dates.JUST_NOW else 0,
+            page_published=own_dates.published if abs(own_dates.published - now) > dates.JUST_NOW else 0,
+            prints=fingerprints(url, title, content, texts, follow),
+            shell=shell,
+            empty=not shell and content.is_blank() and not (title and (follow or nofollow)),
+            listing=bool(_MAY_BE_A_VIEW.search(url, len(origin_of(url)))) and content.is_listing(),
+            form=content.asks_for_text(html),
+            login=content.asks_for_password(html),
+            hash_routes=hash_routes,
             elsewhere=resolve.most_linked_origin() if few_links else "",
         )
-        return ParseResult(facts, urls, list(nofollow), signals.hints(), texts, extras)
+        return ParseResult(data, list(follow), list(nofollow), signals.hints(), texts, extras)
 
     def _extras(
         self, signals: Signals, page: Elements, resolve: links.Resolver, linked: list[media.Thing], title: str
     ) -> SitemapExtensions | None:
         recipe, meta = self._recipe, signals.meta
         has_images = recipe.images and "noimageindex" not in signals.directives.said
-        is_news = recipe.news and {"noindex", "none"}.isdisjoint(relations(meta.get("googlebot-news")))
+        is_news = recipe.news and not signals.directives.closed_to_news
         extras = SitemapExtensions(
             tuple(signals.alternates),
             media.images(page, resolve) if has_images else (),
@@ -165,7 +190,16 @@ def _validators(headers: dict[str, str], now: float) -> dict[str, Any]:
     stamp = dates.parse(modified) if modified else 0
     if stamp and stamp > (dates.parse(headers.get("date", "")) or now) - dates.JUST_NOW:
         stamp = 0
-    return {"etag": etag, "last_modified": modified, "header_lastmod": stamp}
+    return {"etag": etag, "last_modified": modified, "header_lastmod": stamp, "downloaded": int(now)}
+
+
+def _document_fingerprints(headers: dict[str, str], modified: int) -> Fingerprints:
+    """A document is not downloaded, so only its length and its validators tell of a change."""
+    length = _printable(headers.get("content-length", ""))
+    validator = modified or _printable(headers.get("etag", ""))
+    return Fingerprints(
+        key_of(length) if length else 0, key_of_records(length, validator) if length or validator else 0
+    )
 
 
 def _facts(signals: Signals, known: dict[str, Any], **more: Any) -> PageData:
@@ -175,6 +209,7 @@ def _facts(signals: Signals, known: dict[str, Any], **more: Any) -> PageData:
         noindex=directives.saying("noindex"),
         nofollow=directives.saying("nofollow"),
         expires=directives.expires,
+        sitemaps=tuple(signals.sitemaps),
         notes=signals.all_notes(),
         **known,
         **more,

@@ -1,44 +1,40 @@
-"""What a redirect chain carries from hop to hop: its length, its cookies, and the server's own spelling."""
+"""The redirect chains that are under way. Each hop is a URL of the frontier, so it is fetched and recorded once."""
 
 from collections import Counter
-from typing import NamedTuple
 
-from crawler import limits
 from crawler.crawl.workers.messages import Result
-from crawler.web.urls import origin_of
+from crawler.web.redirects import Hop
 
-_BOUNCES = 3
-
-
-class RedirectState(NamedTuple):
-    cookies: dict[str, str]
-    spelling: str = ""
-
-
-NONE = RedirectState({})
+_MOST_REFETCHES = 3
 
 
 class PendingRedirects:
     def __init__(self) -> None:
-        self.waiting: dict[int, RedirectState] = {}  # for the next request to each URL
-        self._hops: dict[int, int] = {}
-        self._bounces: Counter[int] = Counter()
+        self._hops: dict[int, Hop] = {}  # the next request for each URL that a chain has reached
+        self._refetches = Counter[int]()
 
-    def extend(self, number: int, target: int) -> bool:
-        """Count a hop to a URL that is new. False once the chain is too long to follow."""
-        self._hops[target] = self._hops.pop(number, 0) + 1
-        return self._hops[target] <= limits.HOPS
+    def take(self, url_id: int, url: str) -> Hop:
+        return self._hops.pop(url_id, None) or Hop(url)
 
-    def carry_forward(self, url: str, sent: RedirectState, result: Result, target: int) -> bool:
-        """Whether the redirect gave anything that could make its target answer differently."""
-        same_origin = origin_of(result.reading.follow[0]) == origin_of(url)
-        redirect_state = RedirectState(sent.cookies | result.cookies if same_origin else {}, result.spelling)
-        if redirect_state == NONE or (target == result.id and redirect_state == sent):
-            return False
-        self.waiting[target] = redirect_state
-        return True
+    def follow(self, hop: Hop, result: Result | None, target_id: int, target: str, is_new: bool) -> bool:
+        """Carry a chain on to its target. False if it loops or is too long. A stored response has no `result`."""
+        following = hop.then(target, result.cookies, result.spelling) if result else hop.then(target)
+        if following and (is_new or differs(following)):
+            self._hops[target_id] = following
+        return following is not None
 
-    def may_refetch(self, number: int) -> bool:
-        """Whether a URL that redirected may be asked once more, now that there is luggage for it."""
-        self._bounces[number] += 1
-        return self._bounces[number] <= _BOUNCES
+    def is_pending(self, url_id: int) -> bool:
+        return url_id in self._hops
+
+    def may_refetch(self, url_id: int, redirected: bool) -> bool:
+        """Whether a fetched URL gets another request, now that a chain has come back to it with a cookie."""
+        self._refetches[url_id] += redirected
+        if redirected and self._refetches[url_id] <= _MOST_REFETCHES:
+            return True
+        del self._hops[url_id]
+        return False
+
+
+def differs(hop: Hop) -> bool:
+    """Whether this request could get another response than a plain one."""
+    return bool(hop.spelling or (hop.jar and hop.cookies))

@@ -1,108 +1,256 @@
-"""The trap rule. Traps are told by repeating content, never by depth or count alone.
+"""The budget that ends every endless series of URLs.
 
-A page is barren if it was found from its own family, repeats a text seen there (digits aside), and links to nothing
-outside the family that the family had not linked to. Once a family has had its budget of barren pages, the links
-from barren pages into it are no longer followed. Links from any other page still are.
+Links from a page with content of its own are always followed. Links from thin pages wait in a *group*, and each costs
+the group one request from a budget of `limits.TRAP_REQUESTS`:
 
-Two cases go beyond a family. Copies of one page under fresh tokens also share one budget. And a page that repeats its
-parent one folder deeper is cut at once.
+| The URL turns out to be                                  | Its request | The group earns                           |
+|----------------------------------------------------------|-------------|-------------------------------------------|
+| a listable page with content of its own                  | is refunded | 2                                         |
+| an error, a file, or a redirect to a known URL           | is refunded |                                           |
+| thin, with no new link                                   | is refunded | 2, if its address has nothing in common * |
+| thin, with no new link, and a date below its origin      | is spent    |                                           |
+| thin, with new links, in a newly named subfolder         | is refunded | *                                         |
+| thin, with new links                                     | is spent    |                                           |
+
+(*) up to `limits.TRAP_ALLOWANCE` times in a group. A group also earns 2, once, for each known page with content that
+it links to, unless its first page does. So pagination pays for itself with the items that it reveals, while a calendar
+or a set of filters runs dry. Links that still wait at the end are a trap.
+
+The links that share fewest words with their page go first, and a *rank* of links is charged only for itself and the
+ranks before it. Otherwise filters would use up the budget of the pagination beside them.
 """
 
 from array import array
-from collections import Counter
-from collections.abc import Sequence
+from collections import Counter, defaultdict, deque
+from collections.abc import Callable, Iterator, Sequence
+from typing import NamedTuple
 
 from crawler import limits
-from crawler.keys import KeyTable, key_of, zeros
-from crawler.model.pages import Fingerprints
-from crawler.model.states import UrlState
-from crawler.store.state import Store
-from crawler.web import traps
-from crawler.web.urls import folder_of
+from crawler.crawl.frontier.thinness import Judgement
+from crawler.keys import zeros
+from crawler.model.states import QUEUEABLE, UrlState
+from crawler.web import likeness
+from crawler.web.words import address_words, extends
 
-_COPIES = 0  # the budget that is no family's
-_GENERATIONS = 4  # of deeper look-alikes, where one is not proof enough
+_EARNING = 2
+_LAST_RANK = 255
+
+Release = tuple[int, int]  # a link to queue, and the page that has it
 
 
-class TrapDetector:
-    def __init__(self, store: Store, states: bytearray) -> None:
-        self._store, self._fates = store, states
-        self.discovered_from = array("I")  # the page that first led to each URL
-        self._family = array("I")  # 0 until needed
-        self._likeness = array("I")
-        self._linked_by = array("I")  # a bit for each family, modulo 32, whose repeating pages link here
-        self._shapes, self._copies = KeyTable(), KeyTable()
-        self._spent: Counter[int] = Counter()
-        self._budget_of: dict[int, int] = {}
-        self._generation: dict[int, int] = {}
+class _Group:
+    __slots__ = (
+        "allowance",
+        "area",
+        "credited",
+        "earned",
+        "first_links",
+        "out",
+        "signatures",
+        "spent",
+        "title",
+        "waiting",
+    )
+
+    def __init__(self, title: int, area: bytes, first_links: Sequence[int]) -> None:
+        self.title = title
+        self.area = area
+        self.first_links = array("I", first_links)
+        self.credited: set[int] = set()
+        self.waiting: dict[int, deque[Release]] = defaultdict(deque)  # by rank
+        self.spent = Counter[int]()  # by rank
+        self.earned = 0
+        self.allowance = limits.TRAP_ALLOWANCE
+        self.out = 0  # released, and not yet judged
+        self.signatures: set[tuple[int, tuple[bytes, bool]]] = (
+            set()
+        )  # of its pages that had new links or cost a request
+
+    def reward(self, new_page: int) -> None:
+        self.earned += _EARNING
+        self.credited.add(new_page)
+
+    def credit(self, known_pages: Sequence[int]) -> None:
+        """The links of the first page are taken for the site's menu. Most groups never have a second page."""
+        self.credited.update(self.first_links)
+        del self.first_links[:]
+        self.earned += _EARNING * len(set(known_pages) - self.credited)
+        self.credited.update(known_pages)
+
+    def allows(self) -> bool:
+        self.allowance -= 1
+        return self.allowance >= 0
+
+
+class JudgedPage(NamedTuple):
+    url_id: int
+    url: str
+    origin: int  # the page that led to it
+    judgement: Judgement
+    listable: bool
+    links: Sequence[int]
+    has_new_links: bool
+
+
+class TrapBudget:
+    """Pages must come in an order that does not depend on timing. The frontier queues what `release` gives."""
+
+    def __init__(self, states: bytearray, urls_of: Callable[[Sequence[int]], list[str]]) -> None:
+        self._states = states
+        self._urls_of = urls_of
+        self._groups: list[_Group] = []
+        self._by_look: dict[int, int] = {}  # the position of a group, counted from 1 as in the columns below
+        self._changed: dict[int, None] = {}  # the groups that may have something to release
+        self._charges: dict[int, tuple[int, int]] = {}  # the group and rank that pay for each released URL
+        self._member_of = array("I")  # for thin pages
+        self._waits_in = array("I")
+        self._waits_at = bytearray()  # the rank
+        self._is_rich = bytearray()  # listable, with content of its own
 
     def grow(self, more: int) -> None:
-        for values in (self.discovered_from, self._family, self._likeness, self._linked_by):
-            values.extend(zeros("I", more))
+        self._member_of.extend(zeros("I", more))
+        self._waits_in.extend(zeros("I", more))
+        self._waits_at.extend(bytes(more))
+        self._is_rich.extend(bytes(more))
 
-    def exhausted(self, number: int) -> bool:
-        """Whether a URL that only barren pages link to is past their budget."""
-        return self._spent[self._budget_of[self.discovered_from[number]]] >= limits.BARREN_PAGES
+    def governs(self, url_id: int) -> bool:
+        """Whether the links of a page have to wait."""
+        return self._member_of[url_id] > 0
 
-    def judge(self, number: int, url: str, prints: Fingerprints, links: Sequence[int]) -> tuple[UrlState, set[int]]:
-        """The page's fate, and those of its links that only lead further in."""
-        discovered_from = self.discovered_from[number]
-        soft404_hash = self._likeness[number] = prints.soft404_hash >> 32
-        if (
-            soft404_hash
-            and soft404_hash == self._likeness[discovered_from]
-            and self._is_multiplied(number, url, prints, links)
-        ):
-            return UrlState.MULTIPLIED, self._unvisited(links)
-        if not prints.template_hash:
-            return UrlState.FETCHED, set()
-        family = self._family[number] = traps.family_of(url)
-        repeats = self._shapes.claim(prints.template_hash ^ family << 32)
-        address = traps.without_tokens(url)
-        if address != url and self._copies.claim(prints.body ^ key_of(address)) and (new := self._unvisited(links)):
-            return self._spend(number, _COPIES), new
-        if not (repeats and discovered_from) or self._families([discovered_from]) != [family]:
-            return UrlState.FETCHED, set()
-        kin, bit, reveals = set(), 1 << family % 32, False
-        for link, theirs in zip(links, self._families(links)):
-            if theirs == family:
-                kin.add(link)
-            elif not self._linked_by[link] & bit:
-                self._linked_by[link] |= bit
-                reveals = True
-        return (UrlState.FETCHED, set()) if reveals else (self._spend(number, family), kin)
+    def account(self, page: JudgedPage) -> None:
+        """Settle the request for a page, and put a thin one in its group."""
+        judgement = page.judgement
+        self._is_rich[page.url_id] = page.listable and bool(judgement.title) and not judgement.thin
+        if charge := self._charges.pop(page.url_id, None):
+            self._settle(page, *charge)
+        if judgement.thin:
+            self._join(page)
 
-    def _spend(self, number: int, budget: int) -> UrlState:
-        self._spent.update({budget, self._family[number]})
-        self._budget_of[number] = budget
-        return UrlState.BARREN
+    def pass_on(self, url_id: int, new_target: int) -> None:
+        """A redirect's new target takes over its charge. With no such target, which is 0, the request is refunded."""
+        if charge := self._charges.pop(url_id, None):
+            if new_target:
+                self._charges[new_target] = charge
+            else:
+                self._close(*charge, refund=True)
 
-    def _unvisited(self, links: Sequence[int]) -> set[int]:
-        return {link for link in links if self._fates[link] < UrlState.QUEUED}
+    def hold(self, url_id: int, url: str, links: Sequence[tuple[int, str]]) -> None:
+        """Let the new links of a thin page wait."""
+        position = self._member_of[url_id]
+        words = address_words(url)
+        own_words = set(words)
+        for link, address in links:
+            theirs = address_words(address)
+            rank = min(2 * len(own_words.intersection(theirs)) + extends(words, theirs), _LAST_RANK)
+            if self._waits_in[link] != position or rank < self._waits_at[link]:
+                self._waits_in[link] = position
+                self._waits_at[link] = rank
+                self._states[link] = UrlState.TRAP
+                self._groups[position - 1].waiting[rank].append((link, url_id))
+        self._changed[position] = None
 
-    def _families(self, ids: Sequence[int]) -> list[int]:
-        if unknown := [number for number in ids if not self._family[number]]:
-            for number, url in zip(unknown, self._store.urls.texts(unknown)):
-                self._family[number] = traps.family_of(url)
-        return [self._family[number] for number in ids]
+    def release(self) -> Iterator[Release]:
+        """The waiting links that there is budget for. Each must be queued before the next is taken."""
+        changed, self._changed = self._changed, {}
+        for position in changed:
+            group = self._groups[position - 1]
+            budget = limits.TRAP_REQUESTS + group.earned
+            for rank, waiting in sorted(group.waiting.items()):
+                budget -= group.spent[rank]
+                while waiting and budget > 0:
+                    link, origin = waiting.popleft()
+                    if self._states[link] in QUEUEABLE:
+                        self._charges[link] = position, rank
+                        group.spent[rank] += 1
+                        group.out += 1
+                        budget -= 1
+                        yield link, origin
 
-    def _is_multiplied(self, number: int, url: str, prints: Fingerprints, links: Sequence[int]) -> bool:
-        discovered_from = self.discovered_from[number]
-        parent = self._store.urls.text(discovered_from)
-        stem, folder = parent if url.startswith(parent) else folder_of(parent), folder_of(url)
-        if not url.startswith(stem) or len(folder) <= len(folder_of(parent)):
+    def undecided(self) -> list[int]:
+        """The waiting links of the groups that a limit interrupted. These might have earned more."""
+        return [link for group in self._groups if group.out for link in self._waiting(group)]
+
+    def signatures(self) -> set[int]:
+        """Of the pages that used up the budget of a group that was cut, if they resemble the links that it cut."""
+        found = set()
+        for group in self._groups:
+            if not group.out and (cut := self._urls_of(self._waiting(group))):
+                kinds = {(likeness.area_of(address_words(url)), "?" in url) for url in cut}
+                found |= {signature for signature, kind in group.signatures if kind in kinds}
+        return found
+
+    def _waiting(self, group: _Group) -> list[int]:
+        links = (link for waiting in group.waiting.values() for link, _ in waiting)
+        return [link for link in links if self._states[link] == UrlState.TRAP]
+
+    def _settle(self, page: JudgedPage, position: int, rank: int) -> None:
+        group = self._groups[position - 1]
+        if not page.judgement.thin:
+            refund = True
+            if self._is_rich[page.url_id]:
+                group.reward(page.url_id)
+        elif page.has_new_links:
+            refund = self._is_new_subfolder(page) and group.allows()
+        else:
+            refund = not self._is_empty_date(page)
+            if page.listable and not rank and not page.judgement.copy and group.allows():
+                group.earned += _EARNING
+        if not refund:
+            group.signatures |= _signatures(page)
+        self._close(position, rank, refund)
+
+    def _close(self, position: int, rank: int, refund: bool) -> None:
+        group = self._groups[position - 1]
+        group.out -= 1
+        group.spent[rank] -= refund
+        self._changed[position] = None
+
+    def _is_new_subfolder(self, page: JudgedPage) -> bool:
+        """A tree of link-only categories names each of them anew, where filters repeat the same few words."""
+        judgement = page.judgement
+        if not judgement.new_folder or judgement.copy or "?" in page.url or not judgement.words[-1].isalpha():
             return False
-        step = url.removeprefix(stem)
-        steps_again = any(
-            link.startswith(folder) and link.endswith(step) and len(link) > len(url)
-            for link in self._store.urls.texts(links)
-        )
-        same_text = prints.content == self._store.pages.facts(discovered_from).prints.content
-        if not (steps_again or same_text):
-            return False
-        self._generation[number] = self._generation.get(discovered_from, 0) + 1
-        if self._generation[number] < _GENERATIONS and not (steps_again and same_text):
-            return False
-        while discovered_from in self._generation and self._fates[discovered_from] != UrlState.MULTIPLIED:
-            self._fates[discovered_from], discovered_from = UrlState.MULTIPLIED, self.discovered_from[discovered_from]
-        return True
+        return page.url.startswith(self._urls_of([page.origin])[0].rstrip("/") + "/")
+
+    def _is_empty_date(self, page: JudgedPage) -> bool:
+        """The days of a calendar's month are dead ends, but there are thirty for each month."""
+        words = page.judgement.words
+        return likeness.is_dated(words) and likeness.is_dated(address_words(self._urls_of([page.origin])[0]))
+
+    def _join(self, page: JudgedPage) -> None:
+        judgement = page.judgement
+        area = likeness.area_of(judgement.words)
+        position = self._member_of[page.origin]
+        if position:
+            group = self._groups[position - 1]
+            if not (judgement.copy or judgement.title == group.title or area == group.area):
+                position = 0
+        look = likeness.look_of(0 if judgement.derived else judgement.title, judgement.words)
+        if position := position or self._by_look.get(look, 0):
+            group = self._groups[position - 1]
+            is_rich = self._is_rich
+            group.credit([link for link in page.links if is_rich[link]])
+        elif page.has_new_links:
+            group = _Group(judgement.title, area, page.links)
+            self._groups.append(group)
+            position = self._by_look[look] = len(self._groups)
+        else:
+            return
+        self._member_of[page.url_id] = position
+        self._changed[position] = None
+        if page.has_new_links:
+            group.signatures |= _signatures(page)
+
+
+def _signatures(page: JudgedPage) -> set[tuple[int, tuple[bytes, bool]]]:
+    """The page's signatures, each with the kind of address that it has.
+
+    The first pages of a series come before it can be told as derived, so a derived page stands for those too.
+    """
+    judgement = page.judgement
+    has_query = "?" in page.url
+    kind = likeness.area_of(judgement.words), has_query
+    return {
+        (likeness.signature_of(judgement.title, judgement.words, has_query, is_derived), kind)
+        for is_derived in {False, judgement.derived}
+    }

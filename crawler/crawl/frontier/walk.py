@@ -1,20 +1,25 @@
-"""The walk through the site: the order in which links and other sources feed the frontier."""
+"""The walk through the site: the order in which links and other sources feed the frontier.
+
+Links go first, so that a limit cuts the URLs that matter least. Then come the URLs that sitemaps list, and last those
+that only our own published sitemaps still have. Those are checked so that the audit can say why they leave.
+"""
 
 import asyncio
-import re
-import secrets
 import time
-from collections.abc import Callable, Iterator
+from array import array
+from collections.abc import Callable, Iterator, Mapping
 from itertools import compress, count
 
 from msgspec.structs import replace
 
 from crawler import limits
 from crawler.config import Options
-from crawler.crawl.frontier.frontier import Frontier, extraction_key
+from crawler.crawl.frontier.frontier import Frontier
+from crawler.crawl.frontier.probes import Probes
+from crawler.crawl.frontier.queue import Queue
 from crawler.crawl.workers.dispatch import Dispatcher
-from crawler.crawl.workers.messages import Job, Result
-from crawler.model.pages import ContentKind
+from crawler.crawl.workers.messages import Result
+from crawler.keys import zeros
 from crawler.model.progress import Progress
 from crawler.model.states import UrlState
 from crawler.store.arrays import unpacked
@@ -26,7 +31,9 @@ from crawler.web.scope import Scope
 from crawler.web.urls import origin_of
 
 _COMMIT_SECONDS = 0.5
-_ERROR_PAGE = re.compile(r"404|not-?_?found", re.I)
+_PROGRESS_SECONDS = 0.09
+_PATIENCE_SECONDS = 5.0  # how long one slow response may keep the crawl idle before it loses its place in the order
+_FULL_FOLDER = 50  # pages. Under --max-time such a folder is probed at once, since the end may never come
 
 
 class Walk:
@@ -43,98 +50,138 @@ class Walk:
         self._dispatcher = dispatcher
         self._scope = scope
         self._options = options
-        self._pass = crawl
+        self._crawl = crawl
         self._progress = progress
-        self._frontier = Frontier(store, scope, options, crawl.number, extraction_key(crawl.recipe, scope.site))
+        self._probes = Probes(dispatcher, scope)
+        self._known: Mapping[str, Result] = {}
+        queue = Queue(_last_checks(store) if options.max_time else ())
+        self._frontier = Frontier(store, scope, options, crawl, queue)
 
-    def begin(self, answers: dict[str, Result]) -> None:
+    def begin(self, known: Mapping[str, Result]) -> None:
         """Record the start page from the responses on the way to it, so that no time limit can cut it."""
-        self._frontier.answers = answers
-        self._frontier.seed([self._pass.start])
-        self._frontier.take(1)
+        self._known = known
+        self._frontier.seed([self._crawl.start])
+        self._dispatcher.submit(self._frontier.take(1, known))
 
     def refused(self) -> Iterator[int]:
         """The URLs that the scope or robots.txt kept from being fetched."""
-        return (url_id for url_id, state in enumerate(self._frontier.states) if state == UrlState.REFUSED)
-
-    def _remembered_urls(self) -> tuple[list[int], Iterator[int]]:
-        """The URLs of the published set, and those that left it lately."""
-        manifest, recent = self._store.manifest.get() or PublishManifest(), time.time() - limits.RECHECK
-        removed = (number for number, when in enumerate(unpacked("I", manifest.removed)) if when > recent)
-        return list(compress(count(), unpacked("I", manifest.placement))), removed
+        return self._in_state(self._frontier.states, UrlState.REFUSED)
 
     async def run(self) -> None:
-        """Links first, so that a limit cuts the URLs that matter least."""
-        frontier, options = self._frontier, self._options
-        await self._probe()
-        frontier.seed(self._pass.seeds)
+        frontier = self._frontier
+        options = self._options
+        await self._probes.probe(self._scope.site.roots)
+        frontier.seed(self._crawl.seeds)
         if options.max_time and options.max_depth is None and not options.only_listed:
-            # There may be no time to come upon these by links, and their turn must come.
-            cut = (number for number, state in enumerate(self._store.states.get() or b"") if state == UrlState.LIMIT)
-            frontier.seed([*cut, *self._store.listed.url_ids(), *self._remembered_urls()[0]])
+            # The time may run out before links lead to the URLs that the last run left over, so queue them now.
+            left_over = self._in_state(self._store.states.get() or b"", UrlState.LIMIT, UrlState.CACHED)
+            frontier.seed([*left_over, *self._store.listed.url_ids(), *self._published()])
         await self._drain()
         frontier.review_depth()
         frontier.seed(self._store.listed.url_ids())
         await self._drain()
         if not (options.only_listed or frontier.too_deep or frontier.queued):
-            published, removed = self._remembered_urls()
-            frontier.seed(number for number in (*published, *removed) if frontier.states[number] == UrlState.UNSEEN)
+            frontier.seed(url_id for url_id in self._published() if frontier.states[url_id] == UrlState.UNSEEN)
             await self._drain()
+        await self._probes.probe(frontier.folders.fullest(1))
+
+    def close(self, crawl: Crawl) -> Crawl:
+        """Store the state of every URL, and give the record of the ended crawl."""
+        frontier = self._frontier
+        cut_by = self._cut_by(crawl)
+        traps = frontier.close()
+        self._progress(Progress("crawling", frontier.done, 0, frontier.errors))
+        frontier.hold([*crawl.seeds, *self._store.listed.url_ids()], UrlState.LIMIT)
+        frontier.hold((url_id for url_id in self._published() if not frontier.states[url_id]), UrlState.LIMIT)
+        if UrlState.LIMIT in frontier.states and not self._options.only_listed:
+            self._use_earlier_responses(any_age=cut_by == "--max-time")
+        self._store.states.put(bytes(frontier.states[: self._store.urls.size]))
+        probes, not_found_pages = self._probes.found()
+        return replace(
+            crawl,
+            listing=crawl.listing or SitemapImport(unfetched=True, damaged=True),
+            probes=probes,
+            not_found_pages=not_found_pages,
+            traps=traps,
+            cut_by=cut_by,
+            requests=frontier.done,
+            ended=int(time.time()),
+        )
 
     async def _drain(self) -> None:
-        frontier, dispatcher = self._frontier, self._dispatcher
+        """Fetch until the queue is empty and every response is judged."""
+        frontier = self._frontier
+        dispatcher = self._dispatcher
         origins = [origin_of(root) for root in self._scope.site.roots]
-        committed = shown = time.monotonic()
+        committed = shown = busy = time.monotonic()
+        next_probes = _FULL_FOLDER
         while frontier.has_more or not dispatcher.idle:
             if frontier.has_more and (room := dispatcher.room(origins)):
-                dispatcher.submit(frontier.take(room))
+                dispatcher.submit(frontier.take(room, self._known))
                 await asyncio.sleep(0)
             else:
                 await dispatcher.wait()
             for result in dispatcher.finished():
                 frontier.record_result(result)
-            if (now := time.monotonic()) - shown > 0.09:
+            now = time.monotonic()
+            if frontier.has_more or not frontier.is_waiting:
+                busy = now
+            elif now - busy > _PATIENCE_SECONDS:
+                frontier.stop_waiting()
+            if self._options.max_time and frontier.done >= next_probes:
+                next_probes = 2 * frontier.done
+                await self._probes.probe(frontier.folders.fullest(_FULL_FOLDER))
+            if now - shown > _PROGRESS_SECONDS:
                 self._progress(Progress("crawling", frontier.done, frontier.queued, frontier.errors))
                 shown = now
             if now - committed > _COMMIT_SECONDS:
                 self._store.commit()
                 committed = now
 
-    async def _probe(self) -> None:
-        """Ask for an address that cannot exist, to learn what a soft 404 looks like."""
-        prints, pages = [], []
-        for root in self._scope.site.roots:
-            if not self._scope.forbids_us(url := f"{root}sitechart-probe-{secrets.token_hex(6)}"):
-                facts = (await self._dispatcher.fetch(Job(0, url))).reading.facts
-                if (
-                    facts.redirect_to
-                    and url not in facts.redirect_to
-                    and _ERROR_PAGE.search(facts.redirect_to, len(root))
-                ):
-                    pages.append(facts.redirect_to.partition("?")[0])
-                elif facts.kind is ContentKind.HTML and not facts.redirect_to and not facts.shell:
-                    prints.append(facts.prints)
-        self._pass = replace(self._pass, not_found=tuple(prints), not_found_pages=tuple(pages))
+    def _published(self) -> Iterator[int]:
+        manifest = self._store.manifest.get() or PublishManifest()
+        return compress(count(), unpacked("I", manifest.placement))
 
-    def close(self, crawl: Crawl) -> Crawl:
-        self._pass = replace(crawl, not_found=self._pass.not_found, not_found_pages=self._pass.not_found_pages)
+    @staticmethod
+    def _in_state(states: bytes | bytearray, *wanted: UrlState) -> Iterator[int]:
+        return (url_id for url_id, state in enumerate(states) if state in wanted)
+
+    def _use_earlier_responses(self, any_age: bool) -> None:
+        """Where a limit cut a URL that an earlier crawl fetched, take its links from then, and theirs in turn."""
         frontier = self._frontier
-        self._progress(Progress("crawling", frontier.done, 0, frontier.errors))
-        published = (self._store.manifest.get() or PublishManifest()).placement
-        frontier.hold(self._pass.seeds, UrlState.LIMIT)
-        frontier.hold(self._store.listed.url_ids(), UrlState.LIMIT)
-        frontier.hold((number for number in self._remembered_urls()[0] if not frontier.states[number]), UrlState.LIMIT)
-        self._store.states.put(frontier.close(unpacked("I", published)))
-        listing = self._pass.listing or SitemapImport(unfetched=True, damaged=True)
-        return replace(
-            self._pass, ended=int(time.time()), requests=frontier.done, cut_by=self._cut_by(), listing=listing
-        )
+        states = frontier.states
+        oldest = 1 if any_age else time.time() - limits.GRACE
+        checks = _last_checks(self._store)
+        usable = bytearray(checked >= oldest for checked in checks)
+        for url_id in self._published():
+            usable[url_id] = checks[url_id] > 0
+        level = [url_id for url_id in self._in_state(states, UrlState.LIMIT) if usable[url_id]]
+        while level:
+            reached = []
+            for url_id, links in self._store.pages.links_of(level):
+                states[url_id] = UrlState.CACHED
+                targets = (*links.follow, *links.hints)
+                new = [link for link in targets if states[link] in (UrlState.UNSEEN, UrlState.NOFOLLOW)]
+                frontier.hold(new, UrlState.LIMIT)
+                frontier.hold(links.nofollow, UrlState.NOFOLLOW)
+                reached += new
+            level = [url_id for url_id in reached if usable[url_id]]
 
-    def _cut_by(self) -> str:
+    def _cut_by(self, crawl: Crawl) -> str:
         """The option to blame for any URL that was left unfetched."""
-        options, frontier = self._options, self._frontier
-        if frontier.done >= options.max_pages:
+        options = self._options
+        if self._frontier.done >= options.max_pages:
             return "--max-pages"
-        if frontier.queued or not self._pass.listing:
+        if self._frontier.queued or not crawl.listing:
             return "--max-time"
-        return "--only-listed" if options.only_listed else "--max-depth" if options.max_depth is not None else ""
+        if options.only_listed:
+            return "--only-listed"
+        return "--max-depth" if options.max_depth is not None else ""
+
+
+def _last_checks(store: Store) -> "array[int]":
+    """When each URL was last requested, or 0."""
+    checks = zeros("I", store.urls.size)
+    for url_id, checked in store.pages.checked():
+        checks[url_id] = checked
+    return checks

@@ -1,0 +1,113 @@
+"""The parts of the content rule, in order. A page gets the first reason that applies.
+
+1. Soft 404s, empty pages, and pages for logging in and paying are told one at a time.
+2. Copies give way to one of their URLs.
+3. Thin pages like those that used up a trap's budget go, unless a page with content links to them.
+4. Views of the pages that are left go.
+
+Being thin is no reason by itself: a quarter of the pages of an API manual can be.
+"""
+
+from array import array
+from collections.abc import Iterator
+
+import numpy as np
+
+from crawler.audit.content.copies import find_copies
+from crawler.audit.content.pages import Census, Page, take_census
+from crawler.audit.content.utility import is_utility
+from crawler.audit.content.views import find_views
+from crawler.audit.link_graph import LinkGraph, link_chunks
+from crawler.audit.responses import Responses
+from crawler.audit.result import INCLUDED, Flags, code_of, ids_of
+from crawler.model.verdicts import Reason
+from crawler.store.crawl import Crawl
+from crawler.store.pages import ContentVerdicts
+from crawler.store.state import Store
+from crawler.web.blocks import blocks_of
+from crawler.web.likeness import signature_of
+from crawler.web.urls import address_of
+from crawler.web.words import address_words
+
+
+def judge_content(
+    store: Store, crawl: Crawl, responses: Responses, graph: LinkGraph, starts: Flags, wanted: Flags
+) -> ContentVerdicts:
+    """`starts` marks the start page. `wanted` marks the URLs that the site's own sitemaps or the seeds name."""
+    size = len(starts)
+    # Whatever --include and --exclude say now, since another `build` may say otherwise.
+    candidates = responses.is_html & np.isin(responses.reason, [INCLUDED, code_of(Reason.EXCLUDED)])
+    census = take_census(store, candidates, crawl.traps)
+    reasons = np.zeros(size, np.uint8)
+    related = np.zeros(size, np.uint32)
+    for url_id, reason in _told_alone(census, crawl, census.pages & ~starts):
+        reasons[url_id] = code_of(reason)
+
+    is_copy = np.zeros(size, np.bool_)
+    mass_copies = array("I")
+    for copy in find_copies(census, reasons == INCLUDED, wanted, graph.depth):
+        is_copy[copy.url_id] = copy.original != copy.url_id
+        if copy.redundant:
+            reasons[copy.url_id] = code_of(Reason.DUPLICATE)
+            related[copy.url_id] = copy.original
+        if copy.one_of_many:
+            mass_copies.append(copy.url_id)
+
+    open_to_traps = census.pages & ~starts & np.isin(reasons, [INCLUDED, code_of(Reason.DUPLICATE)])
+    trapped = _trap_pages(census, crawl, responses, open_to_traps, is_copy, starts)
+    for view in find_views(census, census.pages & (reasons == INCLUDED) & ~(trapped & ~wanted)):
+        if not starts[view.url_id]:
+            reasons[view.url_id] = code_of(view.reason)
+            related[view.url_id] = view.base
+    reasons[trapped] = code_of(Reason.TRAP)
+    return ContentVerdicts((crawl.number, crawl.ended), reasons.tobytes(), related.tobytes(), mass_copies.tobytes())
+
+
+def _told_alone(census: Census, crawl: Crawl, pages: Flags) -> Iterator[tuple[int, Reason]]:
+    asking = census.each(ids_of(census.asks_for_input))
+    password_pages = len({page.url.partition("?")[0] for page in asking if page.data.login})
+    start_addresses = set(map(address_of, crawl.rules.start))
+    for page in census.each(ids_of(pages)):
+        if (crawl.probes or crawl.not_found_pages) and _is_soft_404(census.store, crawl, page, start_addresses):
+            yield page.url_id, Reason.SOFT_404
+        elif page.data.empty:
+            yield page.url_id, Reason.EMPTY
+        elif is_utility(census, page, password_pages):
+            yield page.url_id, Reason.UTILITY
+
+
+def _is_soft_404(store: Store, crawl: Crawl, page: Page, start_addresses: set[str]) -> bool:
+    """A site may answer a made-up address with its home page, or with the index of the folder. Those are real."""
+    if page.url.partition("?")[0] in crawl.not_found_pages:
+        return True
+    for probe in crawl.probes:
+        if page.url.startswith(probe.folder) and probe.matches(page.data, 0):
+            is_index = address_of(page.url) in (*start_addresses, address_of(probe.folder))
+            if not is_index and probe.matches(page.data, len(store.pages.links(page.url_id).follow)):
+                return True
+    return False
+
+
+def _trap_pages(
+    census: Census, crawl: Crawl, responses: Responses, pages: Flags, is_copy: Flags, starts: Flags
+) -> Flags:
+    trapped = np.zeros(len(pages), np.bool_)
+    if not (signatures := set(crawl.traps.signatures)):
+        return trapped
+    for page in census.each(ids_of(pages)):
+        title = blocks_of(page.data.prints)[0]
+        words = address_words(page.url)
+        kinds = {False, bool(census.derived[page.url_id])}
+        if any(signature_of(title, words, "?" in page.url, is_derived) in signatures for is_derived in kinds):
+            trapped[page.url_id] = is_copy[page.url_id] or census.is_thin(page)
+
+    # The way into a trap is a page that the owner links to, so it stays.
+    vouched = np.zeros(len(pages), np.bool_)
+    for chunk in link_chunks(census.store, ids_of((census.pages | starts) & ~trapped & ~is_copy)):
+        redirected = responses.redirect_target[chunk.targets]
+        targets = np.where(redirected, redirected, chunk.targets)
+        leads_in = trapped[targets]
+        sources = np.unique(chunk.sources[leads_in])
+        rich = [page.url_id for page in census.each(sources) if starts[page.url_id] or not census.is_thin(page)]
+        vouched[targets[leads_in & np.isin(chunk.sources, rich)]] = True
+    return trapped & ~vouched

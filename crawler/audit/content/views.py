@@ -1,0 +1,218 @@
+"""Views: pages that show another listed page again, filtered, sorted or further down, and forms under every item.
+
+An address only makes a page a suspect. It is left out if it has nothing of its own beyond its *base*, the listed page
+whose address it extends. These keep it in:
+
+- text or a picture of its own; with the base's very title, `SUBSTANTIAL` letters of it. Teasers do not count;
+- a title of its own, unless the address says that it is a sorted view, a later page or a mix of filters;
+- a parameter that names an item, such as `id`, where the base is only the script that shows all pages.
+"""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+from functools import cache, lru_cache
+from typing import NamedTuple
+from urllib.parse import unquote_plus
+
+import numpy as np
+
+from crawler.audit.content.addresses import View, has_page_parameter, views_of, without_digits
+from crawler.audit.content.copies import MANY, language_versions
+from crawler.audit.content.pages import Census, Page
+from crawler.audit.result import Flags, Numbers, ids_of
+from crawler.keys import key_of
+from crawler.model.verdicts import Reason
+from crawler.web.blocks import COMMON, SUBSTANTIAL, blocks_of
+from crawler.web.urls import path_of
+from crawler.web.words import words_of
+
+_NAMES_AN_ITEM = re.compile(
+    r"(?:\w+_|[a-ru-z])?id=|(?:p|v|t|cat|article|item|product|post|topic|title|route|name)=", re.I
+)
+_REARRANGES = re.compile(
+    r"[\w%-]*(?:sort|order|filter|facet)|(?:dir|view|display|mode|limit|per_?page|page_?size|print)=", re.I
+)
+_SEARCHES = re.compile(r"[?&](?:search\w*|query|keywords?|(q|s|k|term|text))=[^&]", re.I)
+_SAYS_SEARCH = re.compile(r"search|result|suche|recherch|busca|búsqueda|cerca|zoek", re.I)
+_IS_A_SCRIPT = re.compile(r"/|.*\.(?:php|aspx?|jsp|cgi|cfm)")
+_ACTS_ON_AN_ITEM = re.compile(
+    r"review|comment|reply|report|enquir|inquir|question|share|email|send|notify|alert|\badd\b|\bnew\b", re.I
+)
+_PAGE_WORDS = frozenset(b"page pages of seite von pagina de".split())
+_MOST_TITLES_CHECKED = 200
+
+
+class LeftOutView(NamedTuple):
+    url_id: int
+    reason: Reason
+    base: int = 0
+
+
+def nearest_view(census: Census, listed: Flags, url: str) -> tuple[int, View] | None:
+    for view in views_of(url):
+        if listed[base := census.store.urls.find(view.base)]:
+            return base, view
+    return None
+
+
+def find_views(census: Census, listed: Flags) -> Iterator[LeftOutView]:
+    """`listed` marks the pages that no other part of the rule has left out."""
+    suspects = _suspects(census, listed)
+    judge = _Judge(census, listed, suspects)
+    for page in census.each(ids_of(suspects.flags)):
+        found = nearest_view(census, listed, page.url)
+        reason = judge.reason_with_base(page, *found) if found else None
+        if reason := reason or judge.reason_alone(page):
+            yield LeftOutView(page.url_id, reason, found[0] if found else 0)
+
+
+class _Suspects(NamedTuple):
+    flags: Flags
+    bases: Numbers
+    repeated: Flags  # its suffix is found under many pages
+
+
+def _suspects(census: Census, listed: Flags) -> _Suspects:
+    """One cheap look at every address, so that only these pages have to be compared."""
+    flags = listed & census.asks_for_input
+    bases = np.zeros(len(listed), np.uint32)
+    suffixes = np.zeros(len(listed), np.uint32)
+    for url_id, url in census.store.urls.all():
+        if not listed[url_id]:
+            continue
+        if "?" in url:
+            flags[url_id] = True
+        if found := nearest_view(census, listed, url):
+            bases[url_id], view = found
+            if view.has_page_number or view.is_bare_number:
+                flags[url_id] = True
+            if view.suffix:
+                suffixes[url_id] = key_of(without_digits(view.suffix)) >> 32
+    pairs = np.unique(suffixes[suffixes > 0].astype(np.uint64) << np.uint64(32) | bases[suffixes > 0])
+    names, counts = np.unique(pairs >> np.uint64(32), return_counts=True)
+    repeated = np.isin(suffixes, names[counts >= MANY])
+    return _Suspects(flags | repeated, bases, repeated)
+
+
+class _Judge:
+    """Holds what is counted over all suspects, and decides about one at a time."""
+
+    def __init__(self, census: Census, listed: Flags, suspects: _Suspects) -> None:
+        self._census = census
+        self._listed = listed
+        self._suspects = suspects
+        self._base = lru_cache(maxsize=256)(census.page)
+        self._is_site_title = cache(self._many_pages_have_title)
+        self._counts = cache(self._count_suspects)
+
+    def reason_with_base(self, page: Page, base_id: int, view: View) -> Reason | None:
+        base = self._base(base_id)
+        if view.parameters and {page.url, base.url} <= language_versions(self._census.store, page.url_id):
+            return None
+        own = self._census.own_letters(page, apart_from=blocks_of(base.data.prints))
+        if self._is_later_page(page, base, view):
+            title_block = blocks_of(page.data.prints)[0]
+            own = self._census.own_letters(page, apart_from=[*blocks_of(base.data.prints), title_block])
+            is_shared = page.title == base.title and self._is_site_title(int(self._census.titles[base_id]))
+            needed = SUBSTANTIAL if page.title == base.title and not is_shared else self._census.noise_of(page) + 1
+            return Reason.PAGINATION if page.data.listing or own < needed else None
+        if not (view.parameters or self._suspects.repeated[page.url_id]):
+            return None
+        if view.suffix and page.data.form and not base.data.form and own < SUBSTANTIAL:
+            return Reason.REPEATED_FORM
+        if any(map(_NAMES_AN_ITEM.match, view.parameters)) and (own or _IS_A_SCRIPT.fullmatch(path_of(base.url))):
+            return None
+        if self._has_content(page, base, view, own):
+            return None
+        return Reason.REPEATED_FORM if page.data.form and view.suffix else Reason.VARIANT
+
+    def reason_alone(self, page: Page) -> Reason | None:
+        """Some views need no listed base to be told."""
+        is_slight = page.data.listing or self._census.own_letters(page) < SUBSTANTIAL
+        if is_slight and _is_search(page):
+            return Reason.VARIANT
+        if is_slight and page.data.form and _ACTS_ON_AN_ITEM.search(shape := _form_address(page)):
+            return Reason.REPEATED_FORM if self._counts().forms[shape] >= MANY else None
+        if page.data.listing and has_page_parameter(page.url) and not self._suspects.bases[page.url_id]:
+            return Reason.PAGINATION if self._counts().first_pages[without_digits(page.url)] != page.url else None
+        return None
+
+    def _is_later_page(self, page: Page, base: Page, view: View) -> bool:
+        """?page=7 and /7/ may also name a page of its own, which then has another title."""
+        base_words = set(words_of(base.title.encode()))
+        words = set(words_of(page.title.encode()))
+        only_adds_number = all(word.isdigit() or word in _PAGE_WORDS for word in words ^ base_words)
+        if view.has_page_number:
+            names_item = any(map(_NAMES_AN_ITEM.match, view.parameters)) and _IS_A_SCRIPT.fullmatch(path_of(base.url))
+            return (
+                (page.data.listing and only_adds_number) if names_item else (page.data.listing or base_words <= words)
+            )
+        return (
+            view.is_bare_number
+            and page.data.listing
+            and base.title != ""
+            and only_adds_number
+            and int(view.suffix.rstrip("/")) < 1000
+        )
+
+    def _has_content(self, page: Page, base: Page, view: View, own: int) -> bool:
+        is_combination = bool(view.parameters) and self._census.derived[page.url_id] and page.title != base.title
+        if is_combination or _mixes_filters(page, view) or any(map(_REARRANGES.match, view.parameters)):
+            return own >= SUBSTANTIAL and not page.data.listing
+        if page.title != base.title:
+            has_own_title = self._counts().titles[base.url_id, without_digits(page.title)] < COMMON
+            return has_own_title or (own > self._census.noise_of(page) and not page.data.listing)
+        if self._is_site_title(int(self._census.titles[base.url_id])):
+            return own > self._census.noise_of(page) or not view.parameters
+        return own >= SUBSTANTIAL and not page.data.listing
+
+    def _many_pages_have_title(self, title: int) -> bool:
+        """Whether a title stands on different pages, so that having it says nothing about a page."""
+        ids = ids_of(self._listed & (self._census.titles == title))
+        if np.count_nonzero(~self._suspects.flags[ids]) >= COMMON:
+            return True
+        pages = self._census.each(ids[:_MOST_TITLES_CHECKED])
+        return sum(not page.data.listing and self._census.own_letters(page) >= SUBSTANTIAL for page in pages) >= COMMON
+
+    def _count_suspects(self) -> "_Counts":
+        counts = _Counts(Counter(), Counter(), {})
+        for page in self._census.each(ids_of(self._suspects.flags)):
+            counts.titles[int(self._suspects.bases[page.url_id]), without_digits(page.title)] += 1
+            if page.data.form:
+                counts.forms[_form_address(page)] += 1
+            if page.data.listing and has_page_parameter(page.url):
+                first = counts.first_pages.get(shape := without_digits(page.url), page.url)
+                counts.first_pages[shape] = min(first, page.url, key=lambda url: (len(url), url))
+        return counts
+
+
+class _Counts(NamedTuple):
+    titles: Counter[tuple[int, str]]  # by base, and title without digits
+    forms: Counter[str]  # by address without digits
+    first_pages: dict[str, str]  # of a listing that has no address without a page number
+
+
+def _is_search(page: Page) -> bool:
+    """A parameter such as `q` may also name a page, so it needs the path or the title to confirm it."""
+    search = _SEARCHES.search(page.url)
+    context = f"{path_of(page.url).partition('?')[0]} {page.title}"
+    return bool(search and (not search[1] or _SAYS_SEARCH.search(context)))
+
+
+def _form_address(page: Page) -> str:
+    """Equal for the forms of different items: /review/add?item=7 and /review/7/."""
+    path, _, query = path_of(page.url).partition("?")
+    return without_digits(path) + "?" + re.sub(r"=[^&]*", "", query)
+
+
+def _mixes_filters(page: Page, view: View) -> bool:
+    """Two choices at once make a filter, where one may be a tag or a product's colour."""
+    if not view.parameters:
+        return False
+    has_list = any(re.search(r"[,|]", unquote_plus(pair)) for pair in view.parameters)
+    return has_list or (
+        page.data.listing
+        and page.url.count("=") > 1
+        and not _IS_A_SCRIPT.fullmatch(path_of(page.url).partition("?")[0])
+    )

@@ -1,0 +1,129 @@
+"""Which changed pages were edited. Most changes to a page's text are not: counters, rotating links, a new theme.
+
+An edit happens to one page, where noise happens to many at once. So each change is put in the strongest class that
+fits it, and a weaker class is believed only while few pages have it:
+
+| Class   | What changed                                                    | Not believed if it happened to          |
+|---------|-----------------------------------------------------------------|-----------------------------------------|
+| DATED   | The page's own date advanced, or a document's Last-Modified     | most of a site of over 20 pages         |
+| PROSE   | A long block came or went that did so on hardly any other page  | most of a site of over 100 pages        |
+| PRICE   | A price, and no wording                                         | most of its folder, or of the site      |
+| WORDING | Any other text, digits aside                                    | the same                                |
+| MEDIA   | A picture or video of its own, or a document's ETag             | the same                                |
+| DIGITS  | Only digits, in a long block                                    | three pages                             |
+"""
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
+from enum import IntEnum, auto
+from typing import NamedTuple
+
+from crawler.model.pages import ContentKind, PageData
+from crawler.web.blocks import COMMON, TEXT_BLOCKS, blocks_of, letters_of
+
+_SENTENCE = 30  # letters
+_MOST_COUNTED = 500_000  # changed blocks
+
+
+class Kind(IntEnum):
+    NONE = 0
+    DIGITS = auto()
+    MEDIA = auto()
+    WORDING = auto()
+    PRICE = auto()
+    PROSE = auto()
+    DATED = auto()
+
+
+_SMALLEST_SITE = {Kind.DATED: 20, Kind.PROSE: 100}  # below this, all pages may well have been edited in one sitting
+
+
+class Change(NamedTuple):
+    url_id: int
+    folder: int  # any number that is equal for the pages of one folder
+    before: PageData | None  # None if that version is no longer stored
+    after: PageData
+
+
+class Edits(NamedTuple):
+    ids: list[int]
+    churn: int  # if the text of most pages changed, how many
+
+
+def edits_among(changes: Callable[[], Iterable[Change]], folder_size: Callable[[int], int], pages: int) -> Edits:
+    """`changes` is read twice, so that it need not fit in memory. `pages` counts all that were compared."""
+    moved_blocks = Counter[int]()
+    dated = 0
+    for change in changes():
+        if len(moved_blocks) < _MOST_COUNTED:
+            moved_blocks.update(_moved_blocks(change))
+        dated += _is_redated(change)
+    believes_dates = not _is_most(dated, pages, _SMALLEST_SITE[Kind.DATED])
+
+    by_kind: dict[Kind, list[tuple[int, int]]] = {kind: [] for kind in Kind}
+    for change in changes():
+        kind = Kind.DATED if believes_dates and _is_redated(change) else _kind_of(change, moved_blocks)
+        by_kind[kind].append((change.url_id, change.folder))
+
+    reworded = len(by_kind[Kind.PROSE]) + len(by_kind[Kind.WORDING])
+    ids = [url_id for kind, members in by_kind.items() for url_id in _believed(kind, members, folder_size, pages)]
+    return Edits(sorted(ids), reworded if _is_most(reworded, pages, _SMALLEST_SITE[Kind.PROSE]) else 0)
+
+
+def _is_most(count: int, pages: int, smallest_site: int) -> bool:
+    return pages > smallest_site and count * 2 > pages
+
+
+def _believed(
+    kind: Kind, members: Sequence[tuple[int, int]], folder_size: Callable[[int], int], pages: int
+) -> list[int]:
+    if kind is Kind.NONE or (kind is Kind.DIGITS and len(members) >= COMMON):
+        return []
+    if kind in _SMALLEST_SITE:
+        return [] if _is_most(len(members), pages, _SMALLEST_SITE[kind]) else [url_id for url_id, _ in members]
+    if len(members) >= COMMON and len(members) * 2 > pages:
+        return []
+    by_folder = Counter(folder for _, folder in members)
+    noisy = {folder for folder, count in by_folder.items() if count >= COMMON and count * 2 > folder_size(folder)}
+    return [url_id for url_id, folder in members if folder not in noisy]
+
+
+def _is_redated(change: Change) -> bool:
+    if not (before := change.before):
+        return False
+    if change.after.kind is ContentKind.DOCUMENT:
+        return change.after.header_lastmod > before.header_lastmod > 0
+    return change.after.page_lastmod > (before.page_lastmod or before.page_published) > 0
+
+
+def _moved_blocks(change: Change) -> set[int]:
+    """The blocks that came or went."""
+    if not (change.before and change.before.prints.blocks):
+        return set()
+    return set(blocks_of(change.before.prints)).symmetric_difference(blocks_of(change.after.prints))
+
+
+def _kind_of(change: Change, moved_blocks: Counter[int]) -> Kind:
+    if not change.before:
+        return Kind.WORDING
+    before, after = change.before.prints, change.after.prints
+    if change.after.kind is ContentKind.DOCUMENT:
+        if before.content != after.content and before.content and after.content:
+            return Kind.PROSE
+        has_only_etags = before.exact and not (change.before.header_lastmod or change.after.header_lastmod)
+        return Kind.MEDIA if has_only_etags else Kind.NONE
+    if not before.blocks:  # state format 1 kept only a hash of the whole text
+        return Kind.WORDING if before.content != after.content else Kind.NONE
+
+    # Where the sample is full, its shortest blocks slide in and out as others change.
+    samples = [sorted(map(letters_of, blocks_of(each))) for each in (before, after)]
+    edge = max(sizes[2] if len(sizes) > TEXT_BLOCKS - 4 else 0 for sizes in samples) * 5 // 4
+    shortest = max(_SENTENCE, edge)
+    own_moved = any(letters_of(block) >= shortest and moved_blocks[block] < COMMON for block in _moved_blocks(change))
+    if before.content == after.content:
+        return Kind.MEDIA if own_moved else Kind.NONE
+    if before.wording != after.wording:
+        return Kind.PROSE if own_moved else Kind.WORDING
+    if before.prices != after.prices:
+        return Kind.PRICE
+    return Kind.DIGITS if own_moved else Kind.NONE

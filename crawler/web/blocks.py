@@ -1,0 +1,117 @@
+"""A page's blocks: the sample of its content by which it is compared with other pages.
+
+The blocks are the title, the longest texts of the main content, and its pictures and videos. Link labels and teasers
+are left out, because they describe other pages. A block is one 64-bit number: a hash, with the count of its letters in
+the low 16 bits.
+"""
+
+import re
+from array import array
+from bisect import bisect_left
+from collections.abc import Iterable
+from itertools import filterfalse
+from urllib.parse import unquote
+
+from xxhash import xxh3_64_intdigest as digest
+
+from crawler.model.pages import Fingerprints
+from crawler.web.content import MainContent, squeezed
+from crawler.web.urls import path_of
+from crawler.web.words import DATE_WORDS, echoes_of, sum_of_numbers, words_of
+
+TEXT_BLOCKS = 16
+SUBSTANTIAL = 100  # letters. A picture or a video counts as this many
+COMMON = 3  # a block that this many pages have is no page's own
+
+_LETTERS = 0xFFFF
+_HASH = 0xFFFF_FFFF_FFFF_0000
+_LONG = 300  # bytes. A longer text is prose, and is not searched for echoes of the address
+_TEASER_END = re.compile(rb"(?:\xe2\x80\xa6|\.\.\.)[\])]?$")
+_CURRENCIES = (b"$", "€".encode(), "£".encode(), "¥".encode(), "₹".encode())
+_PRICE_BYTES = 60
+_SHORT_PAGE = 4_000  # bytes of text
+_DIGIT = re.compile(rb"\d")
+
+
+def blocks_of(prints: Fingerprints) -> "array[int]":
+    """The title's block comes first. Only HTML has blocks."""
+    return array("Q", prints.blocks)
+
+
+def letters_of(block: int) -> int:
+    return block & _LETTERS
+
+
+def letters_in(blocks: Iterable[int]) -> int:
+    return sum([block & _LETTERS for block in blocks])
+
+
+def fingerprints(url: str, title: str, content: MainContent, link_labels: str, hrefs: Iterable[str]) -> Fingerprints:
+    """`link_labels` has NUL between the texts of the page's links."""
+    path = path_of(url)
+    texts = content.texts.split(b"\0")
+    longest = _longest(texts, link_labels)
+    first_long = bisect_left(longest, _LONG, key=len)
+    words = words_of(b" \0 ".join([title.encode(), *longest[:first_long]]))
+    telling = filterfalse(echoes_of(url).__contains__, filterfalse(DATE_WORDS.__contains__, words))
+    sample = b"".join(telling).split(b"\0") + longest[first_long:]
+    blocks = [digest(text) & _HASH | min(len(text), _LETTERS) for text in sample]
+    blocks += [digest(source.encode()) & _HASH | SUBSTANTIAL for source in content.own_media if _tells(source, path)]
+
+    whole = squeezed(title.encode()) + b"\0" + content.text
+    content_hash = digest(whole)
+    # Where there is no text to go by, pages that lead to different places are different pages.
+    others = content.media if content.text else [*content.media, *hrefs]
+    return Fingerprints(
+        content=content_hash,
+        exact=digest("\n".join(others).encode(), content_hash) if others else content_hash,
+        wording=digest(_without_address(whole, path).translate(None, b"0123456789")),
+        prices=_prices(content.text, texts),
+        blocks=array("Q", dict.fromkeys(blocks)).tobytes(),
+        numbers=_numbers(words) if len(content.text) < _SHORT_PAGE and _DIGIT.search(path.encode()) else {},
+    )
+
+
+def _longest(texts: list[bytes], link_labels: str) -> list[bytes]:
+    """Shortest first."""
+    candidates = dict.fromkeys(map(bytes.strip, sorted(texts, key=len)[-3 * TEXT_BLOCKS :]))
+    for label in candidates.keys() & link_labels.encode().split(b"\0"):
+        del candidates[label]
+    longest = sorted(candidates, key=len)[-TEXT_BLOCKS:]
+    return [text for text in longest if not (text[-1:] in b"\xa6.])" and _TEASER_END.search(text[-4:]))]
+
+
+def _numbers(words: list[bytes]) -> dict[int, int]:
+    sums: dict[int, int] = {}
+    for text in filter(_DIGIT.search, b" ".join(words).split(b"\0")):
+        key = digest(text.translate(None, b"0123456789 ")) & 0xFFFF
+        sums[key] = sums.get(key, 0) + sum_of_numbers(text.split())
+    return sums
+
+
+def _tells(source: str, path: str) -> bool:
+    """A counting pixel or a QR code is made from the page's address, and so says nothing about its content."""
+    if len(path) < 2 or "?" not in source:
+        return True
+    return unquote(path) + "&" not in unquote(source) + "&"
+
+
+def _without_address(text: bytes, path: str) -> bytes:
+    if len(path) > 1:
+        text = text.replace(path.encode(), b"")
+        if "%" in path:
+            text = text.replace(squeezed(unquote(path).encode()), b"")
+    return text
+
+
+def _prices(whole: bytes, texts: list[bytes]) -> int:
+    """A price is the one number whose change is news. It stands with its currency, or in the element beside it."""
+    if not (signs := [sign for sign in _CURRENCIES if sign[-1] in whole and sign in whole]):
+        return 0
+    found = []
+    for position in [position for position, text in enumerate(texts) for sign in signs if sign in text][:32]:
+        if texts[position].strip() in signs:
+            found += texts[max(position - 1, 0) : position + 2]
+        else:
+            found.append(texts[position])
+    return digest(b"".join(text for text in map(squeezed, found) if len(text) < _PRICE_BYTES))
