@@ -88,6 +88,13 @@ def test_one_canary_that_was_deleted_meanwhile_is_no_incident(bench):
     assert bench.clear() == [4, 5, 6, 7]
 
 
+def test_a_host_with_no_start_page_has_its_only_page_as_canary(bench):
+    bench.watch = IncidentWatch()
+    for result in (html(7), *[status(403)] * 5):
+        bench.arrive(result)
+    assert bench.check(lambda _: status(403)) and bench.requested == ["/1"]
+
+
 def test_a_canary_from_a_cache_is_requested_past_it(bench):
     for _ in range(5):
         bench.arrive(status(502))
@@ -119,7 +126,7 @@ def test_an_outline_disregards_echoes_and_tokens():
 
     menu = ("/a", "/b", "/c", "/d")
     assert outline("/x", "Verify /x (#8f3a)", "/v/k1") == outline("/y%20z", "Verify /y z (#77b0)", "/v/k2")
-    assert outline("/x", "Wait", *menu, "/in?next=/x") == outline("/y", "Wait", *menu, "/in?next=/y")
+    assert outline("/x", "Wait", *menu, "/in/x") == outline("/y", "Wait", *menu, "/in/y")
     assert outline("/x", "Roses", *menu) != outline("/y", "Tulips", *menu) != outline("/y", "Tulips", *menu, "/e")
 
 
@@ -140,6 +147,9 @@ SHUT_OUT = {
     "502": plain("Bad gateway", 502),
     "no response": lambda request: None,
     "login": lambda request: redirect(f"/login?next={request.path}", 302),
+    "waiting room": lambda request: (
+        page(title="Please wait") if request.path.startswith("/queue/") else redirect(f"/queue/{next(TOKENS):x}9", 302)
+    ),
     "captcha": page(title="Are you human?", text="Solve this."),
     "captcha with a token": lambda request: page(
         f"/verify/{next(TOKENS)}", title=f"Checking {request.path} #{next(TOKENS)}", text=f"Ray {next(TOKENS):x}"

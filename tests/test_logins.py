@@ -19,9 +19,9 @@ CHANGES_ACCOUNT = """/logout /logout/ /user/logout?destination=x /Account/LogOff
 /admin/shop/item/7/delete/ /delete/7 /delete.php?id=7 /post.php?post=7&action=trash /edit?delete=7 /de/abmelden
 /files/3f2a9c1e-77b0/remove /comments/delete-comment?comment_id=4"""
 NAMED_SO = "/sql/delete /docs/delete.html /account/delete-account /api/deletePost /posts/hello/destroy /logout/all"
-PAGES = """/ /blog/how-to-delete-a-branch /cart /shopping-cart-software /blog/add-to-cart-button-design /docs/add-to-cart
-/deleted-scenes /model /blog/logout-best-practices-for-apps /glossary/nonce /announce?x=1 /?annonce=7
-/handbag/added"""
+PAGES = """/ /blog/how-to-delete-a-branch /cart /shopping-cart-software /blog/add-to-cart-button-design
+/docs/add-to-cart /deleted-scenes /model /blog/logout-best-practices-for-apps /glossary/nonce
+/announce?x=1 /?annonce=7 /handbag/added"""
 
 
 @pytest.mark.parametrize(
@@ -114,8 +114,14 @@ def test_images_that_only_members_get_are_not_listed(crawl):
 
 @pytest.mark.parametrize(
     "gate",
-    [plain("", 401), redirect("/login", 302), page(body=FORM, text=""), page(title="Coming soon", text="")],
-    ids=["401", "redirect", "form", "coming soon"],
+    [
+        plain("", 401),
+        plain("", 503, (("Retry-After", "120"),)),
+        redirect("/login", 302),
+        page(body=FORM, text=""),
+        page(title="Coming soon", text=""),
+    ],
+    ids=["401", "maintenance", "redirect", "form", "coming soon"],
 )
 def test_a_site_that_is_wholly_behind_the_login_is_listed(serve, crawl, gate):
     routes = {path: by_login(answer, gate) for path, answer in hub(["/a", "/b"]).items()}

@@ -4,8 +4,8 @@ import asyncio
 import dataclasses
 import os
 import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import AsyncIterator, Callable, Iterator
+from contextlib import asynccontextmanager, contextmanager
 from importlib.util import find_spec
 
 from msgspec.structs import replace
@@ -58,7 +58,7 @@ class Coordinator:
         lists = read_lists(self._url, options)
         async with Dispatcher(pool, options, self._say) as dispatcher:
             self._progress(Progress("starting"))
-            hosts, start = await self._find_start(dispatcher)
+            hosts, start = await self._find_start(dispatcher, deadline)
             crawl = await self._resumed_or_new(hosts, start)
             own, others = seeds.resolve(lists.seeds, hosts.site, Normaliser(options.drop_param))
             if others:
@@ -77,26 +77,34 @@ class Coordinator:
     def _say(self, message: str) -> None:
         self._progress(Progress("starting", message=message))
 
-    async def _find_start(self, dispatcher: Dispatcher) -> tuple[SiteHosts, Start]:
+    async def _find_start(self, dispatcher: Dispatcher, deadline: float | None) -> tuple[SiteHosts, Start]:
         options = self._options
         client = await access_for(self._typed, options, _named_urls(options))
         config = first_config(site_of(self._url, self._url, options), client, extraction_options(options), options)
         hosts = SiteHosts(dispatcher, options, config, self._url)
         resolver = StartUrlResolver(dispatcher, hosts, options, self._recall)
-        try:
-            async with asyncio.timeout(options.max_time and max(options.max_time, _LEAST_START_SECONDS)):
-                start = await resolver.resolve(self._url)
-        except TimeoutError:
-            raise JobError(f"{self._url} gave no start page within --max-time {options.max_time:g}") from None
+        async with self._in_time(deadline):
+            start = await resolver.resolve(self._url)
         await hosts.enter_others()
         if hosts.config.login_headers:
-            start = await resolver.find_public(start, was_public=False)
+            async with self._in_time(deadline):
+                start = await resolver.find_public(start, was_public=False)
             self._say(_PUBLIC if hosts.config.public_origins else _CLOSED)
         if start.sitemap:
             self._say(f"{start.sitemap} is a sitemap. Crawling its site, {start.url}, and comparing with it.")
         if delay := Scope(hosts.config.rules).delay(start.url):
             self._say(f"robots.txt asks for {delay:g} s between requests.")
         return hosts, start
+
+    @asynccontextmanager
+    async def _in_time(self, deadline: float | None) -> AsyncIterator[None]:
+        """Without a start page there is no crawl to cut short, so here --max-time is an error."""
+        earliest = asyncio.get_running_loop().time() + _LEAST_START_SECONDS
+        try:
+            async with asyncio.timeout_at(deadline and max(deadline, earliest)):
+                yield
+        except TimeoutError:
+            raise JobError(f"{self._url} gave no start page within --max-time {self._options.max_time:g}") from None
 
     def _recall(self, url: str, config: WorkerConfig) -> tuple[Job, PageData | None]:
         rows = self._store.pages.stored([self._store.urls.find(url)])

@@ -11,6 +11,7 @@ it is also how a running crawl takes in a change to what it knows. A new walk be
 import asyncio
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
+from itertools import islice
 
 from msgspec.structs import replace
 
@@ -25,6 +26,7 @@ from crawler.model.progress import Progress
 from crawler.store.crawl import Crawl
 from crawler.store.sources import SitemapImport
 from crawler.store.state import Store
+from crawler.web.links import some
 from crawler.web.scope import Scope
 from crawler.web.urls import origin_of, site_name
 
@@ -93,7 +95,7 @@ class Walks:
                 await self._hosts.reread_robots()
                 robots_expiry = loop.time() + limits.ROBOTS_AGE
             elif roots := self._new_subdomains(walk):
-                self._say(f"Also crawling {', '.join(roots[:5])}{f' and {len(roots) - 5} more' * (len(roots) > 5)}")
+                self._say(f"Also crawling {some(roots)}")
                 await self._hosts.join(roots)
                 self._save(listing=None)
             else:
@@ -138,16 +140,22 @@ class Walks:
         site = rules.site
         if not site.domain:
             return []
-        names = set(map(site_name, site.roots))
-        outside = [url for url in self._store.urls.texts(list(walk.refused())) if site_name(url) not in names]
-        candidates = {origin_of(url) + "/" for url in outside}
-        scope = Scope(replace(rules, site=replace(site, roots=(*site.roots, *candidates))))
-        wanted = sorted({origin_of(url) + "/" for url in outside if not scope.crawl_block(url)}, key=_shortest_first)
-        roots = list({site_name(root): root for root in reversed(wanted)}.values())  # one spelling of each host
-        room = max(0, limits.SUBDOMAINS + len(self._options.allow_host) + 1 - len(site.roots))
-        if roots and not room:
-            self._say(f"{len(roots):,} more subdomains are left out, such as {min(roots)}: the limit has been reached.")
-        return sorted(roots, key=_shortest_first)[:room]
+        known = set(map(site_name, site.roots))
+        anywhere = Scope(replace(rules, site=replace(site, roots=("",))))
+        found: dict[str, str] = {}  # by name, so that a host joins under one spelling: the shortest
+        refused = walk.refused()
+        while url_ids := list(islice(refused, 10_000)):
+            for url in self._store.urls.texts(url_ids):
+                name = site_name(url)
+                if name not in known and site.to_internal(url) and not anywhere.crawl_block(url):
+                    root = origin_of(url) + "/"
+                    found[name] = min(root, found.get(name, root), key=len)
+        joined = len(site.roots) - len(self._options.allow_host) - 1
+        if found and joined >= limits.SUBDOMAINS:
+            self._say(
+                f"{len(found):,} subdomains past the limit of {limits.SUBDOMAINS} are left out, such as {min(found)}"
+            )
+        return sorted(found.values())[: max(0, limits.SUBDOMAINS - joined)]
 
     def _save(self, **changes: object) -> None:
         self._crawl = replace(self._crawl, **changes)
@@ -156,7 +164,3 @@ class Walks:
 
     def _say(self, message: str) -> None:
         self._progress(Progress("crawling", message=message))
-
-
-def _shortest_first(root: str) -> tuple[int, str]:
-    return len(root), root

@@ -20,7 +20,7 @@ import math
 from collections import deque
 
 from crawler import limits
-from crawler.crawl.workers.messages import AnyJob, FileJob, Result
+from crawler.crawl.workers.messages import AnyJob, FileJob, Job, Result
 from crawler.crawl.workers.throttle import Throttle, backoff
 from crawler.errors import JobError
 from crawler.model.failure import Failure
@@ -129,6 +129,8 @@ class Host:
         if not page.unavailable:
             self._succeeded(pending, result)
             return None
+        if page.status == 503 and isinstance(pending.job, Job) and pending.job.anonymous:
+            return None  # a maintenance mode, which lets only the login in
         if page.throttled:
             return self._throttled(pending, result, now)
         if page.error is Failure.CHALLENGE:

@@ -19,6 +19,7 @@ A 304, a file, or a response from a cache says nothing of the site's health: tho
 No I/O and no clock here: the caller makes the requests and says what time it is.
 """
 
+import re
 import secrets
 from collections import deque
 from collections.abc import Awaitable, Callable
@@ -42,7 +43,8 @@ _LONGEST_LOOSE_STREAK = 512  # of pages that only resemble each other, as the pa
 _LONGEST_HOLD = 256  # responses that may pass while one is held
 _HOPELESS_STREAK = 40  # failures in a row that are an incident even where no canary can be had
 _CANARIES = 2  # that must have changed, since any one page may be edited or deleted during a crawl
-_MOST_BLIPS = 3
+_MOST_BLIPS = 3  # incidents that were over before their canary
+_SEGMENT_WITH_DIGIT = re.compile(r"(?<![:/])/[^/\d]*\d[^/]*")
 
 
 class Kind(Enum):
@@ -68,8 +70,9 @@ def symptom_of(url: str, result: Result) -> Symptom:
         return Kind.FAILURE, None
     if page.private:
         return Kind.PRIVATE, None
-    if page.redirect_to:  # a login or a waiting room may be told, in its query or path, where we wanted to go
-        return Kind.REDIRECT, page.redirect_to.partition("?")[0].removesuffix(path_of(url).partition("?")[0])
+    if page.redirect_to:  # the address of a login or a waiting room may hold a token, or the URL that we wanted
+        target = page.redirect_to.partition("?")[0].removesuffix(path_of(url).partition("?")[0])
+        return Kind.REDIRECT, _SEGMENT_WITH_DIGIT.sub("/", target)
     if page.status != 200:
         return Kind.NOT_MODIFIED if page.status == 304 else Kind.STATUS, page.status
     return (Kind.PAGE, result.outline) if page.kind is ContentKind.HTML else (Kind.FILE, page.prints.content)
@@ -80,6 +83,10 @@ class Sighting(Record, frozen=True):
 
     job: Job
     symptom: Symptom | None
+
+    @property
+    def kind(self) -> Kind | None:
+        return self.symptom[0] if self.symptom else None
 
 
 class Incident(NamedTuple):
@@ -233,15 +240,11 @@ class IncidentWatch:
 
     def _canaries(self, alarm: _Streak | None) -> list[Sighting]:
         """The start page is the likeliest to be cached unseen, so when there is cause for doubt it comes last."""
-        inner = []
-        for sighting in reversed(self._recent):
-            symptom = sighting.symptom
-            if symptom and symptom[0] in (Kind.PAGE, Kind.NOT_MODIFIED) and symptom not in self._streaks:
-                inner.append(sighting)
-                if len(inner) == _CANARIES:
-                    break
+        pages = [each for each in reversed(self._recent) if each.kind in (Kind.PAGE, Kind.NOT_MODIFIED)]
+        inner = [each for each in pages if each.symptom not in self._streaks][:_CANARIES]
         start = [self._start] if self._start else []
-        return [*inner, *start] if alarm else [*start, *inner]
+        # A page that nothing has confirmed may be the incident's own, so it serves only for want of any other.
+        return ([*inner, *start] if alarm else [*start, *inner]) or pages[-1:]
 
     def _is_healthy(self, canary: Sighting, result: Result) -> bool:
         job, page = canary.job, result.reading.facts
@@ -284,8 +287,16 @@ class IncidentWatch:
 
     def withdraw(self, incident: Incident) -> list[int]:
         """The ids of the URLs whose responses were passed on, but belong to an incident."""
-        withdrawn = [sighting.job.id for sighting in self._recent if sighting.symptom in incident.symptoms]
-        kept = [sighting for sighting in self._recent if sighting.symptom not in incident.symptoms]
+        # An incident may change its face, say from 403 to a captcha, so all goes that was no page or was repeated.
+        repeated = {symptom for symptom, streak in self._streaks.items() if streak.count > 1}
+        symptoms = incident.symptoms | repeated
+        withdrawn = []
+        kept = []
+        for sighting in self._recent:
+            if sighting.symptom in symptoms or sighting.kind not in (Kind.PAGE, Kind.FILE, Kind.NOT_MODIFIED):
+                withdrawn.append(sighting.job.id)
+            else:
+                kept.append(sighting)
         self._recent = deque(kept, maxlen=_RECENT)
         for symptom in incident.symptoms:
             self._facts.pop(symptom, None)

@@ -10,7 +10,6 @@ from crawler.model.pages import ParseResult
 from crawler.web import dates
 from crawler.web.urls import path_of
 
-_FEW_LINKS = 3
 _ADDRESS_OR_TOKEN = re.compile(r"(?<!\S)\S*[\d/]\S*")
 _CACHE_HEADERS = frozenset({
     "age", "cache-status", "cf-cache-status", "x-cache", "x-cache-status", "x-drupal-cache", "x-fastcgi-cache",
@@ -20,17 +19,15 @@ _HIT = re.compile(r"hit|stale|updating|^0*[1-9]\d*$", re.I)  # the number is an 
 
 
 def outline_of(url: str, reading: ParseResult) -> int:
-    """A hash of a page's title and links that is equal for all copies of a captcha or a maintenance notice.
+    """A hash of a page's title and number of links that is equal for all copies of a captcha or a maintenance notice.
 
-    Those often show the requested URL or a fresh token, so the text is left out, and so are the parts of the title and
-    of the links that could hold either. Real pages of one template may share an outline. That costs only a canary.
+    Those often show the requested URL or a fresh token, so the text is left out, and so is any word of the title with
+    a slash or a digit. Real pages of one template may share an outline. That costs only a canary now and then.
     """
     title = (reading.facts.title or "")[:200]
     if "%" in url:
         title = title.replace(unquote(path_of(url)), "/")
-    links = reading.follow
-    shape = "".join([link for link in links if "?" not in link]) if len(links) > _FEW_LINKS else str(len(links))
-    return key_of(_ADDRESS_OR_TOKEN.sub("", title) + shape)
+    return key_of(f"{len(reading.follow)} {_ADDRESS_OR_TOKEN.sub('', title)}")
 
 
 def is_from_cache(headers: Sequence[tuple[str, str]]) -> bool:
