@@ -12,7 +12,7 @@ from msgspec import msgpack
 from crawler import api, limits
 from crawler.crawl.hosts import SiteHosts, first_config
 from crawler.crawl.workers.dispatch import Dispatcher
-from crawler.crawl.workers.host import Host, HostDownError, PendingJob
+from crawler.crawl.workers.host import Host, HostDownError, PendingJob, Purpose
 from crawler.crawl.workers.messages import FileJob, Job, Result, WorkerCommand, WorkerUpdate
 from crawler.crawl.workers.pool import Pool
 from crawler.crawl.workers.throttle import Throttle
@@ -119,6 +119,11 @@ def test_a_host_that_never_stops_throttling_is_given_up(host):
 def test_another_host_may_not_hold_up_the_crawl_for_long(host):
     with pytest.raises(HostDownError, match="pause of 120 s"):
         review(host, job_at(host), 10, 429, retry_after=120)
+
+
+def test_a_probe_that_fails_costs_nothing(host):
+    probe = PendingJob(Job(0, ORIGIN + "/made-up"), host, purpose=Purpose.PROBE)
+    assert [review(host, probe, 1, status) for status in (500, 503)] == [None, None] and not host.throttle.not_before
 
 
 def test_other_failures_use_up_the_retries(host):

@@ -12,7 +12,6 @@ from msgspec.structs import replace
 
 from crawler import limits
 from crawler.config import Options, is_url, pairs
-from crawler.crawl.frontier.frontier import conditional, extraction_key
 from crawler.crawl.hosts import SiteHosts, first_config
 from crawler.crawl.sources import seeds
 from crawler.crawl.sources.lists import read_lists
@@ -20,14 +19,13 @@ from crawler.crawl.sources.read import read_sources
 from crawler.crawl.start import Start, StartUrlResolver, extraction_options, identity_of, site_of
 from crawler.crawl.walks import Walks
 from crawler.crawl.workers.dispatch import Dispatcher
-from crawler.crawl.workers.messages import Job, WorkerConfig
 from crawler.crawl.workers.pool import Pool
 from crawler.errors import JobError, UsageError
 from crawler.fetch.config import access_for, typed_url
 from crawler.keys import key_of_records
-from crawler.model.pages import PageData
 from crawler.model.progress import Progress
 from crawler.store.crawl import Crawl
+from crawler.store.pages import Stored
 from crawler.store.sources import SitemapImport
 from crawler.store.state import Store
 from crawler.web.scope import Scope
@@ -82,13 +80,13 @@ class Coordinator:
         client = await access_for(self._typed, options, _named_urls(options))
         config = first_config(site_of(self._url, self._url, options), client, extraction_options(options), options)
         hosts = SiteHosts(dispatcher, options, config, self._url)
-        resolver = StartUrlResolver(dispatcher, hosts, options, self._recall)
+        resolver = StartUrlResolver(dispatcher, hosts, options, self._stored)
         async with self._in_time(deadline):
             start = await resolver.resolve(self._url)
         await hosts.enter_others()
         if hosts.config.login_headers:
             async with self._in_time(deadline):
-                start = await resolver.find_public(start, was_public=False)
+                start = await resolver.find_public(start, was_public=bool(self._previous and self._previous.public))
             self._say(_PUBLIC if hosts.config.public_origins else _CLOSED)
         if start.sitemap:
             self._say(f"{start.sitemap} is a sitemap. Crawling its site, {start.url}, and comparing with it.")
@@ -106,11 +104,9 @@ class Coordinator:
         except TimeoutError:
             raise JobError(f"{self._url} gave no start page within --max-time {self._options.max_time:g}") from None
 
-    def _recall(self, url: str, config: WorkerConfig) -> tuple[Job, PageData | None]:
-        rows = self._store.pages.stored([self._store.urls.find(url)])
-        stored = rows[0][2] if rows else None
-        job = conditional(0, url, stored, extraction_key(config.extraction, config.rules.site))
-        return job, stored.sound if stored else None
+    def _stored(self, url: str) -> Stored | None:
+        rows = [] if self._options.restart else self._store.pages.stored([self._store.urls.find(url)])
+        return rows[0][2] if rows else None
 
     async def _resumed_or_new(self, hosts: SiteHosts, start: Start) -> Crawl:
         options = self._options
@@ -136,6 +132,7 @@ class Coordinator:
             start=self._store.urls.intern([start.url])[0],
             listing=resumed.listing if resumed else None,
             notifies=bool(options.indexnow_key),
+            public=not config.rules.logged_in or bool(config.public_origins),
         )
 
     def _can_resume(self, previous: Crawl, signature: int) -> bool:

@@ -9,13 +9,15 @@ from msgspec.structs import replace
 from crawler import limits
 from crawler.config import Options
 from crawler.crawl import login
+from crawler.crawl.frontier import responses
 from crawler.crawl.hosts import SiteHosts, unreachable
 from crawler.crawl.workers.dispatch import Dispatcher
-from crawler.crawl.workers.messages import Job, Result, WorkerConfig
+from crawler.crawl.workers.messages import Job, Result
 from crawler.errors import JobError, UsageError
 from crawler.fetch.config import typed_url
 from crawler.model.failure import Failure
 from crawler.model.pages import ContentKind, PageData, ParseResult
+from crawler.store.pages import Stored
 from crawler.web import extract
 from crawler.web.extract import ExtractionOptions
 from crawler.web.redirects import Hop
@@ -24,9 +26,6 @@ from crawler.web.urls import Normaliser, folder_of, host_of, origin_of, path_of,
 
 _SITEMAP_NAME = re.compile(r"\.xml(?:\.gz)?$|sitemap[^/]*\.(?:txt|gz)$", re.I)
 _SITEMAP_TYPE = re.compile(r"[/+]xml$|gzip$")
-
-# Gives the job for a URL, conditional if the last crawl's data may stand in, and that data.
-Recall = Callable[[str, WorkerConfig], tuple[Job, PageData | None]]
 
 
 class Start(NamedTuple):
@@ -89,11 +88,13 @@ def identity_of(typed: str, options: Options) -> str:
 class StartUrlResolver:
     """Follows the start URL to a page. Each hop is requested as if it were the start, so that none is repeated."""
 
-    def __init__(self, dispatcher: Dispatcher, hosts: SiteHosts, options: Options, recall: Recall) -> None:
+    def __init__(
+        self, dispatcher: Dispatcher, hosts: SiteHosts, options: Options, stored: Callable[[str], Stored | None]
+    ) -> None:
         self._dispatcher = dispatcher
         self._hosts = hosts
         self._options = options
-        self._recall = recall
+        self._stored = stored
 
     async def resolve(self, typed: str) -> Start:
         start = await self._follow(typed)
@@ -126,8 +127,8 @@ class StartUrlResolver:
             raise unreachable(hop.url, page)
         self._dispatcher.trust(job, result)
         on_site = [(url, result) for its_site, url, result in visited if its_site == site]
-        responses = {each: result for each, result in on_site if each != url} | {url: result}
-        return Start(on_site[0][0], responses, page)
+        by_url = {each: earlier for each, earlier in on_site if each != url} | {url: result}
+        return Start(on_site[0][0], by_url, page)
 
     async def _fetch(self, url: str, spelling: str) -> tuple[Job, Result, PageData]:
         """Also gives what the response stands for, which for a 304 is the stored page."""
@@ -138,16 +139,19 @@ class StartUrlResolver:
                 f"robots.txt forbids the start URL {url} ({line}). On a staging site use --staging; "
                 "on a site of your own, --ignore-robots"
             )
-        job, stored = self._recall(url, hosts.config)
-        # A stored refresh may have come from a header that is gone, and a login needs the page to compare with.
-        if stored and (stored.redirect_to or hosts.config.login_headers):
-            job = Job(0, url)
+        config = hosts.config
+        stored = None if config.login_headers else self._stored(url)  # a login needs the page itself, to compare
+        job = responses.conditional(0, url, stored, responses.extraction_key(config.extraction, hosts.site))
         job = replace(job, spelling=spelling)
         result = await self._dispatcher.fetch(job)
+        if responses.contradicts(result.reading.facts, stored):
+            job = Job(0, url, spelling=spelling)
+            result = await self._dispatcher.fetch(job)
         if result.cookies:
             hosts.keep_cookies(url, result.cookies)
         page = result.reading.facts
-        return job, result, stored if stored and page.status == 304 and (job.etag or job.last_modified) else page
+        is_unchanged = page.status == 304 and (job.etag or job.last_modified)
+        return job, result, stored.last_good if is_unchanged and stored and stored.last_good else page
 
     def _disregards_noindex(self, page: PageData) -> bool:
         """With --staging, the start page's noindex header is taken for the one that the server puts on everything."""

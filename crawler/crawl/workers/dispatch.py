@@ -11,12 +11,11 @@ import itertools
 import logging
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from functools import partial
 from typing import Self
 
 from crawler import limits
 from crawler.config import Options
-from crawler.crawl.workers.host import Host, HostDownError, PendingJob
+from crawler.crawl.workers.host import Host, HostDownError, PendingJob, Purpose
 from crawler.crawl.workers.incidents import Incident, IncidentWatch
 from crawler.crawl.workers.messages import AnyJob, FileJob, Job, Result, WorkerConfig, WorkerUpdate
 from crawler.crawl.workers.pool import Pool, WorkerSlot
@@ -202,16 +201,20 @@ class Dispatcher:
         """One page outside the frontier. A redirect is not followed."""
         return await self._request(job)
 
+    async def probe(self, url: str) -> Result:
+        """A page that cannot exist. Only a rate limit gets it another try, and no failure counts against the host."""
+        return await self._request(Job(0, url), Purpose.PROBE)
+
     async def download(self, url: str, max_bytes: int) -> Download:
         result = await self._request(FileJob(url, max_bytes))
         return result.download or Download(url, result.reading.facts)
 
-    async def _request(self, job: AnyJob, host: Host | None = None, *, is_check: bool = False) -> Result:
+    async def _request(self, job: AnyJob, purpose: Purpose = Purpose.CRAWL) -> Result:
         if self._failure:
             raise self._failure
         reply: asyncio.Future[Result] = self._loop.create_future()
         self._replies.add(reply)
-        self._queue(PendingJob(job, host or self._host(origin_of(job.url)), reply, is_check=is_check))
+        self._queue(PendingJob(job, self._host(origin_of(job.url)), reply, purpose))
         self._scheduler.run()
         try:
             return await reply
@@ -298,7 +301,7 @@ class Dispatcher:
         else:
             self._scheduler.queue_first(pending)
         if job := pending.host.take_comparison():  # only the host's counts need its result
-            self._scheduler.queue_first(PendingJob(job, pending.host, self._loop.create_future(), is_check=True))
+            self._scheduler.queue_first(PendingJob(job, pending.host, self._loop.create_future(), Purpose.CHECK))
 
     def _fail(self, pending: PendingJob, failure: Failure) -> None:
         if not self._failure:
@@ -336,7 +339,7 @@ class Dispatcher:
         watch = self._watches[host]
         started = self._loop.time()
         try:
-            incident = await watch.check(partial(self._request_canary, host))
+            incident = await watch.check(self._request_canary)
             if host.given_up:
                 return
             if incident:
@@ -354,10 +357,10 @@ class Dispatcher:
             self._scheduler.touch(host)
             self._scheduler.run()
 
-    async def _request_canary(self, host: Host, job: Job) -> Result | None:
+    async def _request_canary(self, job: Job) -> Result | None:
         if job.spelling and self._config and Scope(self._config.rules).forbids_us(job.spelling):
             return None
-        return await self._request(job, host, is_check=True)
+        return await self._request(job, Purpose.CHECK)
 
     async def _sit_out(self, host: Host, incident: Incident) -> None:
         """Discard what an incident gave, and wait until it has passed."""
@@ -396,7 +399,7 @@ class Dispatcher:
             pause = min(backoff(attempt), left)
             _log.info("%s: pausing for %.3g s", host.origin, pause)
             await asyncio.sleep(pause)
-            if await self._watches[host].is_over(incident, partial(self._request_canary, host)):
+            if await self._watches[host].is_over(incident, self._request_canary):
                 return True
         return False
 

@@ -18,6 +18,7 @@ in a row. Throttling uses up none of `--retries`. Other failures that may pass a
 import asyncio
 import math
 from collections import deque
+from enum import Enum, auto
 
 from crawler import limits
 from crawler.crawl.workers.messages import AnyJob, FileJob, Job, Result
@@ -42,21 +43,27 @@ def challenged(url: str, page: PageData) -> HostDownError:
     )
 
 
+class Purpose(Enum):
+    CRAWL = auto()
+    CHECK = auto()  # it tests the host: it goes first, also during a pause, and a failure is not retried
+    PROBE = auto()  # it is for an address that cannot exist, so its failure says nothing about the host
+
+
 class PendingJob:
     """A job from its submission to its final result."""
 
     __slots__ = (
-        "failures", "host", "is_check", "is_dropped", "job", "killed_worker", "recoveries_then", "reply", "sent",
+        "failures", "host", "is_dropped", "job", "killed_worker", "purpose", "recoveries_then", "reply", "sent",
         "strikes", "successes_then", "throttles",
     )  # fmt: skip
 
     def __init__(
-        self, job: AnyJob, host: "Host", reply: asyncio.Future[Result] | None = None, *, is_check: bool = False
+        self, job: AnyJob, host: "Host", reply: asyncio.Future[Result] | None = None, purpose: Purpose = Purpose.CRAWL
     ) -> None:
         self.job = job
         self.host = host
         self.reply = reply  # None for a job of the frontier
-        self.is_check = is_check  # it tests the host: it is sent during a pause, and a failure is not retried
+        self.purpose = purpose
         self.is_dropped = False  # nobody wants its result any more
         self.sent = 0.0
         self.failures = 0
@@ -65,6 +72,10 @@ class PendingJob:
         self.successes_then = 0  # the host's counts at the last of them
         self.recoveries_then = 0
         self.killed_worker = False  # a worker died while it held this job
+
+    @property
+    def is_check(self) -> bool:
+        return self.purpose is Purpose.CHECK
 
 
 class Host:
@@ -131,6 +142,8 @@ class Host:
             return None
         if page.status == 503 and isinstance(pending.job, Job) and pending.job.anonymous:
             return None  # a maintenance mode, which lets only the login in
+        if pending.purpose is Purpose.PROBE and page.status != 429 and result.retry_after is None:
+            return None
         if page.throttled:
             return self._throttled(pending, result, now)
         if page.error is Failure.CHALLENGE:
@@ -146,7 +159,7 @@ class Host:
     def _succeeded(self, pending: PendingJob, result: Result) -> None:
         self.throttle.succeeded(result.latency)
         self._throttled_since = None
-        if not pending.is_check:
+        if pending.purpose is Purpose.CRAWL:
             self._challenges = 0
         job = pending.job
         if not isinstance(job, FileJob) or job.max_bytes <= limits.ROBOTS_BYTES:  # a sitemap is too costly to repeat
