@@ -112,6 +112,25 @@ def _selector(value: Any) -> str:
     return str(value)
 
 
+class Extraction(NamedTuple):
+    name: str
+    selector: str
+    attribute: str  # empty for the element's text
+
+
+def extraction_of(value: str) -> Extraction:
+    """The parts of an --extract. A selector may hold = and @ itself, as in a[href$="@example.com"]."""
+    parts = re.fullmatch(r"([\w .-]+)=(.+?)(?:@([\w:.-]+))?", value)
+    if not parts or not parts[1].strip():
+        raise ValueError("expected NAME=CSS or NAME=CSS@ATTRIBUTE")
+    return Extraction(parts[1].strip(), parts[2].strip(), (parts[3] or "").lower())
+
+
+def _extraction(value: Any) -> str:
+    _selector(extraction_of(_line(value)).selector)
+    return str(value)
+
+
 class Option(NamedTuple):
     group: str
     metavar: str  # empty for a switch
@@ -129,7 +148,7 @@ def _option(default: Any, *declaration: Any, **flags: Any) -> Any:
 
 
 _READERS = "validate urls"
-_STORED = "build explain diff export rollback history query"
+_STORED = "build explain diff export rollback history query open"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -155,6 +174,8 @@ class Options:
         (), "Scope", "REGEX", _regex, "Crawl only the start URL and the URLs that match", "build", scope=True)
     exclude: Sequence[str] = _option(
         (), "Scope", "REGEX", _regex, "Do not crawl the URLs that match", "build", scope=True)
+    folder: str | Path | None = _option(
+        None, "Scope", "DIR", _path, "Read the site at URL from this built folder, with no server", scope=True)
     seed: Sequence[str] = _option(
         (), "Scope", "FILE|URL", _path, "One more start URL, or a list of them: text, CSV, a workbook or a ZIP",
         scope=True, remembered=False)
@@ -221,6 +242,24 @@ class Options:
         (), "Compare", "OLD=NEW", _pair(_url, _url),
         "Check a migration before launch: request the URLs of the site OLD from the site NEW", scope=True,
         remembered=False)
+    search_console: Sequence[str] = _option(
+        (), "Compare", "FILE", _path, "Add the URLs, clicks and index status of this Search Console export", "build",
+        scope=True, remembered=False)
+    access_log: Sequence[str] = _option(
+        (), "Compare", "FILE", _path, "Add the visits of search engines from this server log", "build", scope=True,
+        remembered=False)
+
+    check_resources: bool = _option(
+        True, "Checks", "", _switch, "Check the site's own images, scripts, style sheets and media")
+    check_external: bool = _option(
+        False, "Checks", "", _switch, "Check the links to other sites, by sending requests to them")
+    check_fragments: bool = _option(
+        False, "Checks", "", _switch, "Check that each link to a #fragment has a target")
+    near_duplicates: bool = _option(
+        False, "Checks", "", _switch, "Find pages whose main text is nearly the same")
+    extract: Sequence[str] = _option(
+        (), "Checks", "NAME=CSS[@ATTRIBUTE]", _extraction,
+        "Record the text, or this attribute, of the matching elements on each page")
 
     omit: Sequence[str] = _option(
         (), "Sitemaps", "REGEX", _regex, "Crawl these URLs, but leave them out of the sitemaps", "build")
@@ -328,9 +367,7 @@ class Options:
         """What `build` starts from, in whatever folder it is run."""
         kept = {name for name, option in OPTIONS.items() if option.remembered and not option.secret}
         values = {name: value for name, value in self.changed().items() if name in kept}
-        if self.publish_dir:
-            values["publish_dir"] = str(Path(self.publish_dir).absolute())
-        return values
+        return values | {name: str(Path(values[name]).absolute()) for name in {"publish_dir", "folder"} & set(values)}
 
     def changed(self) -> dict[str, Any]:
         """The options that differ from their defaults."""

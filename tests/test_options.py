@@ -3,6 +3,7 @@
 import pytest
 
 from crawler import api
+from crawler.config import extraction_of
 from crawler.errors import without_logins
 from loopback import hub, urlset
 from results import contents, sitechart
@@ -53,3 +54,21 @@ def test_a_wrong_gate_names_what_is_expected():
 def test_build_remembers_neither_secrets_nor_one_off_options():
     options = api.Options(fail_on="error", force=True, dry_run=True, after_publish="up", notify="https://a.test/")
     assert options.remembered() == {"fail_on": ("error",)}
+
+
+@pytest.mark.parametrize(
+    ("value", "parts"),
+    [
+        ("price=.price", ("price", ".price", "")),
+        ("image=meta[property='og:image']@Content", ("image", "meta[property='og:image']", "content")),
+        ('mail=a[href$="@a.test"]', ("mail", 'a[href$="@a.test"]', "")),
+    ],
+)
+def test_the_parts_of_an_extraction(value, parts):
+    assert extraction_of(api.Options(extract=value).extract[0]) == parts
+
+
+@pytest.mark.parametrize("value", [".price", "a[href=x]", "price=", "price=p["])
+def test_a_wrong_extraction_is_refused(value):
+    with pytest.raises(api.UsageError, match="--extract"):
+        api.Options(extract=value)

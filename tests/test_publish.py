@@ -10,6 +10,7 @@ import sys
 import pytest
 
 from crawler import api
+from crawler.publish import swap
 from crawler.store.state import open_store
 from loopback import Answer, hub, numbered, page, plain, urlset
 from results import contents, entries
@@ -142,11 +143,11 @@ def test_the_public_index_is_checked_afterwards(serve, crawl, root):
     assert crawl(site, publish_dir=root).summary.warnings == []
 
 
-def build_failing_at(step, fault, out, changes):
+def swap_failing_at(step, fault, out, arguments):
     """In a child process, fail the nth operation on a file. False if there were not that many."""
     if pid := os.fork():
         code = os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1])
-        assert code in (0, 1), "the build ended in a traceback"
+        assert code in (0, 1), "the swap ended in a traceback"
         return code == 1
     steps, code = itertools.count(1), 2
 
@@ -157,8 +158,9 @@ def build_failing_at(step, fault, out, changes):
             raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
 
     try:
-        sys.addaudithook(hook)
-        api.build(out, **changes)
+        with open_store(out) as store:
+            sys.addaudithook(hook)
+            swap.publish(store, *arguments)
         code = next(steps) > step
     except api.JobError:
         code = 1
@@ -169,21 +171,27 @@ def build_failing_at(step, fault, out, changes):
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
 @pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
 @pytest.mark.parametrize("fault", ["kill", "full disk"])
-def test_every_file_that_the_index_names_is_always_there(crawl, tmp_path, fault):
+def test_every_file_that_the_index_names_is_always_there(crawl, tmp_path, monkeypatch, fault):
     work, saved = tmp_path / "work", tmp_path / "saved"
     out, root = work / "out", work / "www"
-    changes = {"section": ["store=/shop/"], "max_urls_per_file": 8}
     urls = set(entries(crawl(hub([*BLOG, *SHOP]), out=out, publish_dir=root).folder))
+    old, arguments = contents(root), []
+    with monkeypatch.context() as patch:  # stages the new files, and leaves the swap to this test
+        patch.setattr(swap, "publish", lambda store, *given: arguments.extend(given))
+        api.build(out, section=["store=/shop/"], max_urls_per_file=8)
     shutil.copytree(work, saved)
-    api.build(out, **changes)
-    finished = {name: content for name, content in contents(root).items() if name != "sitemap.xml"}
+    new = contents(out / "state" / swap.STAGED)
     for step in itertools.count(1):
         shutil.rmtree(work)
         shutil.copytree(saved, work)
-        if not build_failing_at(step, fault, out, changes):
+        if not swap_failing_at(step, fault, out, arguments):
             break
         assert set(entries(root)) <= urls, step
-        api.build(out, **changes)
-        assert set(entries(root)) == urls and contents(root).keys() - finished.keys() == {"sitemap.xml"}, step
-        assert finished.items() <= contents(root).items(), step
+        with open_store(out) as store:
+            swap.recover(store)
+            is_published = store.manifest.get().files == arguments[0].files
+            assert contents(root) == old if not is_published else new.items() <= contents(root).items(), step
+            shutil.copytree(saved / "out" / "state" / swap.STAGED, store.folder / swap.STAGED, dirs_exist_ok=True)
+            swap.publish(store, *arguments)
+        assert contents(root) == new and contents(api.rollback(out)) == old, step
     assert step > 40

@@ -58,8 +58,8 @@ def test_urls_of_old_sitemaps_keep_their_identity(serve, crawl, out, days_pass):
         crawl(site)
         days_pass(365)
     api.rollback(out, to=1)
-    crawl(site, force=True)
-    assert [each.url for each in api.diff(out).removed] == [site.origin + "/year-0"]
+    site.requests.clear()
+    assert crawl(site, force=True).summary.change.removed == 1 and site.asked("/year-0")
 
 
 def test_a_rollback_is_uploaded_by_itself_or_by_the_next_run(serve, crawl, out, tmp_path):

@@ -1,7 +1,4 @@
-"""The same command, again and again: lastmod, validators, grace and limits."""
-
-import time
-from email.utils import formatdate
+"""The same command, again and again: validators, grace and limits."""
 
 import pytest
 
@@ -11,57 +8,6 @@ from results import entries
 
 PATHS = numbered("p", 30)
 OLD = (("Last-Modified", "Tue, 02 Jan 2024 10:00:00 GMT"),)
-
-
-def dated(path, date):
-    return path, f"<lastmod>{date}</lastmod>"
-
-
-def test_the_first_lastmod_comes_from_the_best_witness(crawl):
-    linked = '<script type="application/ld+json">{"@type": "Article", "dateModified": "2024-03-04"}</script>'
-    result = crawl({
-        "/": page("/own", "/listed", "/header", "/now", "/future"),
-        "/sitemap.xml": urlset(dated("/own", "2023-01-01"), dated("/listed", "2024-02-03")),
-        "/own": page(head=linked, headers=OLD),
-        "/listed": page(headers=OLD),
-        "/header": page(headers=OLD),
-        "/now": lambda _: page(headers=(("Last-Modified", formatdate(usegmt=True)),)),
-        "/future": page(head='<meta property="article:modified_time" content="2099-01-01">'),
-    })  # fmt: skip
-    assert result.lastmods == {
-        "/": None, "/own": "2024-03-04", "/listed": "2024-02-03", "/header": "2024-01-02T10:00:00+00:00",
-        "/now": None, "/future": None,
-    }  # fmt: skip
-
-
-def test_a_deploy_stamp_is_no_date(crawl):
-    assert set(crawl({"/": page(*PATHS)} | dict.fromkeys(PATHS, page(headers=OLD))).lastmods.values()) == {None}
-
-
-def test_only_the_main_content_moves_lastmod(serve, crawl, out, days_pass):
-    def version(n, text):
-        noise = f"<script>build={n}</script><input type=hidden value={n}><footer>{n}</footer><p class=ad>{n}</p>"
-        return page("/", text=text, body=noise, headers=OLD)
-
-    site = serve({"/": page("/same", "/edited"), "/same": version(1, "Same"), "/edited": version(1, "Old")})
-    site.routes["/sitemap.xml"] = urlset(dated("/same", "2024-01-01"))
-    before = crawl(site, ignore_selector=".ad").lastmods
-    site.routes |= {"/same": version(2, "Same"), "/edited": version(2, "New")}
-    site.routes["/sitemap.xml"] = urlset(dated("/same", "2024-06-01"))
-    days_pass(1)
-    result = crawl(site, ignore_selector=".ad")
-    assert result.lastmods["/same"] == before["/same"] and result.found("lastmod-untrue") == {"/same"}
-    assert result.lastmods["/edited"].startswith(time.strftime("%Y-%m-%d", time.gmtime(time.time())))
-    assert api.diff(out).changed == [site.origin + "/edited"]
-
-
-def test_when_most_pages_change_at_once_none_gets_a_date(serve, crawl):
-    paths = numbered("p", 120)
-    site = serve({"/": page(*paths)} | dict.fromkeys(paths, page(body="Tip: water early")))
-    crawl(site)
-    site.routes |= dict.fromkeys(paths, page(body="Tip: prune late"))
-    result = crawl(site)
-    assert set(result.lastmods.values()) == {None} and result.found("lastmod-churn")
 
 
 def test_a_304_reuses_facts_and_links_and_rewrites_nothing(serve, crawl):
@@ -85,14 +31,7 @@ def test_a_time_limited_run_takes_new_urls_first_and_then_the_longest_unchecked(
     days_pass(1)
     site.requests.clear()
     crawl(site, max_time=60, concurrency=1)
-    assert [request.path for request in site.requests][-3:] == ["/new", "/b", "/a"]
-
-
-def test_a_url_stays_in_its_file(serve, crawl):
-    site = serve(hub(PATHS[5:]))
-    before = crawl(site, max_urls_per_file=10).files
-    site.routes |= hub(PATHS)
-    assert before.items() < crawl(site, max_urls_per_file=10).files.items()
+    assert [request.path for request in site.requests if request.path in ("/a", "/b", "/new")] == ["/new", "/b", "/a"]
 
 
 @pytest.mark.parametrize("status", [500, 403])

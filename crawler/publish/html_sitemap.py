@@ -31,7 +31,7 @@ def _list(heading: str, links: Sequence[tuple[str, str]]) -> str:
 
 
 def _titled(store: Store, ids: Sequence[int]) -> list[tuple[str, str]]:
-    found = ((url, stored and stored.sound) for _, url, stored in store.pages.stored(ids))
+    found = ((url, stored and stored.last_good) for _, url, stored in store.pages.stored(ids))
     return [(url, (page and page.title) or path_of(url)) for url, page in found]
 
 

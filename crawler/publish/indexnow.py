@@ -11,6 +11,7 @@ from msgspec import json
 
 from crawler import limits
 from crawler.codec import decode
+from crawler.config import Options
 from crawler.store.arrays import unpacked
 from crawler.store.state import Store
 from crawler.web.scope import Rules
@@ -31,9 +32,9 @@ class Announced(NamedTuple):
     problems: list[str]
 
 
-def is_staging(rules: Rules) -> bool:
-    """The pages of such a crawl are not yet where the public can see them."""
-    return bool(rules.staging or rules.site.staging)
+def is_unreleased(rules: Rules, options: Options) -> bool:
+    """Whether the public cannot see the crawled pages yet. A built folder is released only by --after-publish."""
+    return bool(rules.staging or rules.site.staging or (options.folder and not options.after_publish))
 
 
 def enqueue(store: Store, packed_ids: bytes) -> None:

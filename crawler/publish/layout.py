@@ -20,12 +20,11 @@ from msgspec.structs import replace
 from xxhash import xxh3_64
 
 from crawler.audit.extensions import ValidatedExtensions
-from crawler.audit.result import INCLUDED, Audit, Flags, Numbers
+from crawler.audit.result import INCLUDED, Audit, Flags, Numbers, column_of
 from crawler.audit.sections import NEWS
 from crawler.config import pairs
 from crawler.model.extensions import SitemapExtensions
 from crawler.publish import html_sitemap
-from crawler.publish.columns import column
 from crawler.publish.destination import Destination
 from crawler.publish.hosting import INDEX, SitemapLocation, subfolder_of
 from crawler.publish.parts import Part, Parts
@@ -106,7 +105,7 @@ class _Writer:
         self._url_ids = array("I")  # of each entry
         self._offsets = array("Q", [0])  # where each entry starts in the spool, and where the last one ends
         self._published = {file.name: file for file in given.before.files}
-        self._earlier_placement = column(given.before.placement, np.uint32, size)
+        self._earlier_placement = column_of(given.before.placement, np.uint32, size)
         self._files: list[File] = []
         self._placement = np.zeros(size, np.uint32)
         self._carried = np.zeros(size, np.bool_)

@@ -7,13 +7,12 @@ import numpy as np
 
 from crawler import limits
 from crawler.audit.extensions import ValidatedExtensions
-from crawler.audit.result import REASONS, Audit, Flags
+from crawler.audit.result import REASONS, Audit, Flags, column_of
 from crawler.model.verdicts import Reason
 from crawler.publish import swap
-from crawler.publish.columns import column, packed_ids
 from crawler.publish.destination import own_files, survey
 from crawler.publish.hosting import SitemapLocation, locations_of, subfolder_of
-from crawler.publish.indexnow import is_staging
+from crawler.publish.indexnow import is_unreleased
 from crawler.publish.layout import Layout, LayoutInput, write_layout
 from crawler.publish.review import Review, has_reason, hosts_down, review
 from crawler.store.published import Changes, PublishManifest
@@ -55,18 +54,18 @@ def make_plan(store: Store, audit: Audit, extensions: ValidatedExtensions, befor
     listed = layout.placement > 0
     verdict = review(store, audit, before, destination, listed=listed, carried=layout.carried, is_first_here=not ours)
 
-    published = column(before.placement, np.uint32, len(listed)) > 0
+    published = column_of(before.placement, np.uint32, len(listed)) > 0
     added = listed & ~published
     changed = listed & published & audit.columns.changed & ~layout.carried
     removed = published & ~listed
     reasons = tuple(REASONS[code] or Reason.NOT_FOUND for code in audit.columns.reason[removed].tolist())
     is_first = not before.files
-    changes = Changes(is_first, False, packed_ids(added), packed_ids(changed), packed_ids(removed), reasons)
+    changes = Changes(is_first, False, _packed_ids(added), _packed_ids(changed), _packed_ids(removed), reasons)
 
     # IndexNow is for what changed on the site, and must never learn of a URL that is not public.
     news = added & ~audit.columns.listed if is_first else added | changed | removed
     news &= ~verdict.rejudged & ~has_reason(audit, [Reason.PRIVATE, Reason.ACTION])
-    announces = audit.crawl.notifies and not is_staging(audit.crawl.rules)
+    announces = audit.crawl.notifies and not is_unreleased(audit.crawl.rules, options)
 
     outages = [
         f"{origin_of(location.root)} is down. "
@@ -77,11 +76,15 @@ def make_plan(store: Store, audit: Audit, extensions: ValidatedExtensions, befor
         folder=destination.folder,
         manifest=_manifest(audit, before, folder, layout, verdict, removed),
         changes=changes,
-        announce=packed_ids(news) if announces else b"",
+        announce=_packed_ids(news) if announces else b"",
         refusal=verdict.refusal,
         held=verdict.held,
         problems=outages + layout.problems,
     )
+
+
+def _packed_ids(flags: Flags) -> bytes:
+    return np.flatnonzero(flags).astype(np.uint32).tobytes()
 
 
 def _manifest(
@@ -91,12 +94,12 @@ def _manifest(
     columns = audit.columns
     listed = layout.placement > 0
     size = len(listed)
-    removed_at = column(before.removed, np.uint32, size)
+    removed_at = column_of(before.removed, np.uint32, size)
     removed_at[listed | (removed_at < audit.now - limits.RECHECK)] = 0
     removed_at[removed] = audit.now
     remembered = listed | (removed_at > 0)
-    lastmod = np.where(layout.carried, column(before.lastmod, np.uint32, size), columns.lastmod)
-    content = np.where(layout.carried, column(before.content, np.uint64, size), columns.dated_content)
+    lastmod = np.where(layout.carried, column_of(before.lastmod, np.uint32, size), columns.lastmod)
+    content = np.where(layout.carried, column_of(before.content, np.uint64, size), columns.dated_content)
     lastmod[~remembered] = 0
     content[~remembered] = 0
     # Nearly every large site has a few unreadable pages, and they hide little. Any other gap may hide much.

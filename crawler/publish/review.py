@@ -5,11 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from crawler.audit.result import Audit, Flags, Numbers, code_of
+from crawler.audit.result import Audit, Flags, Numbers, code_of, column_of
 from crawler.config import is_url
 from crawler.model.verdicts import LOW_VALUE, Reason
 from crawler.publish import guard
-from crawler.publish.columns import column
 from crawler.publish.destination import Destination
 from crawler.publish.hosting import SitemapLocation, subfolder_of
 from crawler.store.published import PublishManifest
@@ -42,7 +41,7 @@ def _outage(audit: Audit, published: Flags) -> str | None:
 
 def hosts_down(audit: Audit, before: PublishManifest, locations: Sequence[SitemapLocation]) -> list[SitemapLocation]:
     """The hosts that failed while another did not. Their published files are kept as they are."""
-    placement = column(before.placement, np.uint32, len(audit.columns.reason))
+    placement = column_of(before.placement, np.uint32, len(audit.columns.reason))
     down = []
     for location in locations:
         positions = [position for position, file in enumerate(before.files, 1) if subfolder_of(file) == location.folder]
@@ -64,14 +63,14 @@ def review(
     """`listed` is what the new sitemaps list. Of those, `carried` are in the kept files of a host that is down."""
     size = len(listed)
     options = audit.options
-    published = column(before.placement, np.uint32, size) > 0
+    published = column_of(before.placement, np.uint32, size) > 0
     left = published & ~listed
     is_upgrade = before.rules_version != extract.VERSION
-    inherited = published if is_upgrade else column(before.inherited, np.bool_, size)
+    inherited = published if is_upgrade else column_of(before.inherited, np.bool_, size)
     rejudged = left & inherited & has_reason(audit, _JUDGEMENTS)
 
-    since = column(before.guarded_since, np.uint32, size) if before.guarded_since else _guarded_at_once(published)
-    baseline = guard.baseline(since, published, column(before.removed, np.uint32, size), audit.now) & ~rejudged
+    since = column_of(before.guarded_since, np.uint32, size) if before.guarded_since else _guarded_at_once(published)
+    baseline = guard.baseline(since, published, column_of(before.removed, np.uint32, size), audit.now) & ~rejudged
     moves = _moves(store, audit, left, listed & ~baseline)
     lost = baseline & ~listed
     lost[moves.old] = False
@@ -123,7 +122,7 @@ def _moves(store: Store, audit: Audit, left: Flags, arrivals: Flags) -> guard.Mo
 
 def _loss(audit: Audit, before: PublishManifest, baseline: Flags, lost: Flags) -> str | None:
     max_loss = audit.options.max_loss
-    placement = column(before.placement, np.uint32, len(lost))
+    placement = column_of(before.placement, np.uint32, len(lost))
     hosts = _groups(
         ["", *(subfolder_of(file).rstrip("/") or "the start URL's host" for file in before.files)], placement
     )

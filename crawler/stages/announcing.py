@@ -59,9 +59,9 @@ async def check_and_announce(url: str, options: Options, store: Store, crawl: Cr
     from crawler.publish.hosting import locations_of
     from crawler.publish.verify import verify
 
-    if indexnow.is_staging(crawl.rules):
+    if indexnow.is_unreleased(crawl.rules, options):
         if options.indexnow_key:
-            summary.warnings = [*summary.warnings, "IndexNow is told nothing of a staging crawl."]
+            summary.warnings = [*summary.warnings, "IndexNow was told nothing, since these pages are not yet public."]
         return []
     roots = crawl.rules.site.roots
     named = [options.indexnow_endpoint, options.sitemap_url or ""]

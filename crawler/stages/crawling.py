@@ -29,6 +29,8 @@ def _check(url: str, options: Options) -> None:
     for source in options.sitemap:
         if not is_url(source) and not Path(source).is_file():
             raise UsageError(f"--sitemap {source}: there is no such file")
+    if options.folder and not Path(options.folder).is_dir():
+        raise UsageError(f"--folder {options.folder}: there is no such folder")
     check_folders(options)
 
 

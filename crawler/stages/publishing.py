@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from crawler.audit.audit import Auditor
+from crawler.audit.audit import audit as run_audit
 from crawler.audit.extensions import validate_extensions
 from crawler.audit.sections import NEWS
 from crawler.config import Options
@@ -32,7 +32,7 @@ def audit_and_publish(
     """The report is written before the swap, so that a run which fails has published nothing."""
     before = store.manifest.get() or PublishManifest()
     progress(Progress("auditing"))
-    audit = Auditor(store, crawl, before, options, int(time.time())).result()
+    audit = run_audit(store, crawl, before, options, int(time.time()))
     extensions = validate_extensions(store, audit)
     progress(Progress("writing the sitemaps"))
     plan = make_plan(store, audit, extensions, before)
