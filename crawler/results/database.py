@@ -1,8 +1,9 @@
 """DuckDB, set up once: in memory, within a memory limit, spilling into the state folder, and never on the network."""
 
+import logging
 import uuid
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +15,9 @@ from crawler.errors import JobError
 
 Row = tuple[Any, ...]
 Values = Sequence[object] | NDArray[Any]  # one column; a sequence holds text, numbers or None
-SPILL_PREFIX = "spill-"
+Cursor = duckdb.DuckDBPyConnection
+_log = logging.getLogger(__name__)
+_MORE_MEMORY = (1.5, 2.5, 5, 10, 20)  # times the limit
 _ROWS_AT_ONCE = 2_000
 _ROW_GROUP = 60_000  # the rows that each thread holds while it writes Parquet
 
@@ -32,14 +35,34 @@ def parquet(path: Path) -> str:
 class Database:
     """A connection. Parameters are passed by name, and stand in the SQL as `$name`."""
 
-    def __init__(self, connection: duckdb.DuckDBPyConnection) -> None:
+    def __init__(self, connection: duckdb.DuckDBPyConnection, megabytes: int) -> None:
         self.connection = connection
+        self._megabytes = megabytes
+        self._raised = False
+
+    def execute(self, sql: str, parameters: object = (), cursor: Cursor | None = None) -> Cursor:
+        """The memory limit makes DuckDB spill, and must never fail a run. What cannot spill is tried with more."""
+        cursor = cursor or self.connection
+        if self._raised:
+            self._limit(self._megabytes)
+        for factor in _MORE_MEMORY:
+            try:
+                return cursor.execute(sql, parameters)
+            except duckdb.OutOfMemoryException:
+                _log.info("a query needs more memory; trying it with %d MB", self._megabytes * factor)
+                self._limit(round(self._megabytes * factor))
+        return cursor.execute(sql, parameters)
+
+    def _limit(self, megabytes: int) -> None:
+        with suppress(duckdb.OutOfMemoryException):  # it cannot go down yet, while another cursor holds rows
+            self.connection.execute(f"SET memory_limit = '{megabytes}MB'")
+            self._raised = megabytes > self._megabytes
 
     def run(self, sql: str, **parameters: object) -> None:
-        self.connection.execute(sql, parameters)
+        self.execute(sql, parameters)
 
     def all(self, sql: str, **parameters: object) -> list[Row]:
-        return self.connection.execute(sql, parameters).fetchall()
+        return self.execute(sql, parameters).fetchall()
 
     def column(self, sql: str, **parameters: object) -> list[Any]:
         return [row[0] for row in self.all(sql, **parameters)]
@@ -55,7 +78,7 @@ class Database:
     def batches(self, sql: str, **parameters: object) -> Iterator[list[Row]]:
         """Rows by the million. They come through a cursor of their own, so other statements can run meanwhile."""
         with closing(self.connection.cursor()) as cursor:
-            cursor.execute(sql, parameters)
+            self.execute(sql, parameters, cursor)
             while batch := cursor.fetchmany(_ROWS_AT_ONCE):
                 yield batch
 
@@ -84,7 +107,8 @@ def connect(state: Path, *, megabytes: int, threads: int) -> Iterator[Database]:
     settings: dict[str, Any] = {
         "memory_limit": f"{megabytes}MB",
         "threads": threads,
-        "temp_directory": str(state.absolute() / f"{SPILL_PREFIX}{uuid.uuid4().hex}"),
+        "temp_directory": str(state.absolute() / f"spill-{uuid.uuid4().hex}"),
+        "enable_external_file_cache": False,  # the system caches files already
         "autoinstall_known_extensions": False,
         "autoload_known_extensions": False,
         "python_enable_replacements": False,  # or a table's name could stand for a Python variable
@@ -93,7 +117,7 @@ def connect(state: Path, *, megabytes: int, threads: int) -> Iterator[Database]:
     try:
         with closing(duckdb.connect(config=settings)) as connection:
             connection.execute("SET enable_progress_bar = false; SET parquet_metadata_cache = true")
-            yield Database(connection)
+            yield Database(connection, megabytes)
     except (duckdb.IOException, duckdb.OutOfMemoryException) as error:
         raise JobError(f"cannot use the tables in {state}: {str(error).splitlines()[0]}") from error
     except (RuntimeError, duckdb.InterruptException) as error:

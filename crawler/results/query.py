@@ -36,12 +36,12 @@ def ask(tables: Tables, sql: str, parameters: Sequence[object] = ()) -> Answer:
     """Wrong SQL raises `UsageError` with the engine's message, and so may a later row, as when a cast fails."""
     db = tables.db
     db.run("SET allowed_paths = $files", files=[str(tables.folder / name) for name in FILES])
-    db.run("SET TimeZone = 'UTC'; SET enable_external_access = false; SET lock_configuration = true")
+    db.run("SET TimeZone = 'UTC'; SET enable_external_access = false")
     try:
         statements = db.connection.extract_statements(sql)
         if len(statements) != 1 or statements[0].type != duckdb.StatementType.SELECT:
             raise UsageError("query takes one statement that only reads, such as SELECT, DESCRIBE or SHOW TABLES")
-        cursor = db.connection.execute(statements[0], parameters)
+        cursor = db.execute(sql, parameters)
     except duckdb.Error as error:
         raise UsageError(str(error)) from None
     return Answer(_distinct([column[0] for column in cursor.description]), _rows(cursor))

@@ -29,7 +29,7 @@ _VIEWS = (
     ("findings", "findings", f"SELECT {FINDING_KEYS} FROM {{}}"),
     ("listings", "listings", "FROM {}"),
     ("redirects", "redirects", "FROM {}"),
-    ("changes", "changes", "FROM {}"),
+    ("changes", "changes", "SELECT change, url, detail FROM {}"),
 )
 FILES = tuple(dict.fromkeys(f"{file}.parquet" for _, file, _ in _VIEWS))
 

@@ -32,7 +32,8 @@ from crawler.results.writing.findings import add_findings, start_findings, write
 from crawler.store.published import Changes
 from crawler.store.state import Store
 
-WRITER_MEGABYTES = 160  # for DuckDB; the audit's columns and the manifests are in memory beside it
+# For DuckDB, beside the audit and the manifests. It gets one thread: more would buffer rows to keep their order.
+WRITER_MEGABYTES = 96
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -59,7 +60,7 @@ def staged_results(store: Store, audit: Audit, findings: Iterable[Finding], prop
     report = store.out / "report"
     folder = archive.new_folder(store.folder).absolute()
     try:
-        with connect(store.folder, megabytes=WRITER_MEGABYTES, threads=2) as db:
+        with connect(store.folder, megabytes=WRITER_MEGABYTES, threads=1) as db:
             info = write_site_tables(db, store, audit, proposal.run, folder)
             moves = check_moves(store, audit)
             _check(db, store, audit, chain(findings, moves.findings))
