@@ -93,13 +93,9 @@ class Recorder:
 
     def conclude(self, summary: "Summary", problems: list[str]) -> None:
         """`problems` are the warnings that the operator must hear of, whatever the exit code."""
-        from crawler.report import wording
-
         summary.warnings = [*summary.warnings, *problems]
         self._problems = problems
-        outcome = Outcome.DRY_RUN if summary.dry_run else Outcome.PUBLISHED if summary.published else Outcome.REFUSED
-        message = " ".join([wording.outcome(summary), *self._problems])
-        self._end(outcome, summary.exit_code, message)
+        self._end(*_verdict(summary, problems))
 
     def fail(self, error: BaseException) -> None:
         """Record the exception that ends the run, unless one is recorded already."""
@@ -139,7 +135,7 @@ class Recorder:
                 progress(Progress("notifying", message=warning))
 
     def _end(self, outcome: Outcome, code: Exit, message: str) -> None:
-        self._row = replace(self._row, outcome=outcome, exit=int(code), message=message, ended=iso(time.time()))
+        self._row = _ended(self._row, outcome, code, message)
         if self._holds_folder:
             with suppress(OSError):  # a full disk must not change the outcome, nor hide the error
                 self._write()
@@ -151,9 +147,28 @@ class Recorder:
         write_whole(self._out / "status.json", json.format(json.encode(self._status())) + b"\n")
         if not self._is_build:
             write_runs(self._out, [*self._log, self._row])
-        elif self._summary and not self._summary.dry_run:
-            summary = self._summary
-            write_runs(self._out, [_rebuilt(row, summary) if row.run == self._row.run else row for row in self._log])
+        elif self._summary:
+            write_runs(self._out, [_rebuilt(row, self._summary) for row in self._log])
+
+
+def log_with(out: Path, summary: "Summary", *, rebuilt: bool) -> list[Run]:
+    """The log as it will stand if the run that is under way ends as its summary says."""
+    log = read_runs(out)
+    if rebuilt:
+        return [_rebuilt(row, summary) for row in log]
+    ended = (_ended(_with_counts(row, summary), *_verdict(summary, [])) for row in log if row.run == summary.run)
+    return [*(row for row in log if row.run != summary.run), *ended]
+
+
+def _verdict(summary: "Summary", problems: list[str]) -> tuple[Outcome, Exit, str]:
+    from crawler.report import wording
+
+    outcome = Outcome.DRY_RUN if summary.dry_run else Outcome.PUBLISHED if summary.published else Outcome.REFUSED
+    return outcome, summary.exit_code, " ".join([wording.outcome(summary), *problems])
+
+
+def _ended(row: Run, outcome: Outcome, code: Exit, message: str) -> Run:
+    return replace(row, outcome=outcome, exit=int(code), message=message, ended=iso(time.time()))
 
 
 def _closed(row: Run) -> Run:
@@ -164,7 +179,9 @@ def _closed(row: Run) -> Run:
 
 
 def _rebuilt(row: Run, summary: "Summary") -> Run:
-    return _with_counts(row, summary) if summary.published or not row.published else row
+    """A `build` that publishes nothing leaves the counts of what is published."""
+    is_superseded = row.run == summary.run and not summary.dry_run and (summary.published or not row.published)
+    return _with_counts(row, summary) if is_superseded else row
 
 
 def _with_counts(row: Run, summary: "Summary") -> Run:
