@@ -65,6 +65,14 @@ class FindingCode(StrEnum):
         return member
 
     # fmt: off
+    TRAFFIC_BROKEN = (
+        "traffic-broken", _E, "Broken URLs with traffic",
+        "People come to this URL from search, or a search engine's crawler lately got it, and now it fails.",
+        "Restore the page, or redirect the URL to its replacement.")
+    TRAFFIC_NOT_INDEXABLE = (
+        "traffic-not-indexable", _W, "Traffic to pages that cannot be indexed",
+        "Search shows this URL, but it is noindex, blocked or names another canonical, so it will lose its clicks.",
+        "Undo that if it is a mistake.")
     BROKEN_LINK = (
         "broken-link", _E, "Broken links",
         "Pages link to a URL that responds with an error or not at all.",
@@ -75,6 +83,26 @@ class FindingCode(StrEnum):
         "A URL that you gave with --seed responds with an error or not at all, or is a soft 404.",
         "Restore the page, or redirect the URL to its replacement.",
         Check("seed AND (broken OR reason = 'soft-404')", "coalesce(response, rule)"))
+    BROKEN_RESOURCE = (
+        "broken-resource", _W, "Broken images, scripts and styles",
+        "Pages load a file of the site that responds with an error or not at all.",
+        "Restore the file, or correct its address in the pages.")
+    BROKEN_EXTERNAL = (
+        "broken-external", _W, "Broken links to other sites",
+        "Pages link to, or load, a URL of another site that is gone or whose host no longer exists.",
+        "Correct or remove the links.")
+    BROKEN_FRAGMENT = (
+        "broken-fragment", _W, "Links to missing anchors",
+        "The page exists, but none of its elements has the id or name after the #.",
+        "Correct the fragment, or restore the id.")
+    RESOURCE_BLOCKED = (
+        "resource-blocked", _W, "Resources that robots.txt forbids",
+        "Googlebot may not fetch a script, style sheet or image, so it does not see the pages as visitors do.",
+        "Allow the file in robots.txt.")
+    MIXED_CONTENT = (
+        "mixed-content", _W, "Mixed content",
+        "An https page loads a file over http, which browsers block or upgrade.",
+        "Load it over https.")
     PAGE_UNREADABLE = (
         "page-unreadable", _W, "Pages that could not be read",
         "The page was too large or tangled to parse, its HTTP was not valid, or the server turned the crawler away.",
@@ -244,10 +272,42 @@ class FindingCode(StrEnum):
         "Spellings of one address give the same page. The generated sitemaps list only the shortest.",
         "Redirect the others to it, or give the page a canonical.",
         Check("reason = 'duplicate'", "rule", Cites.LINKS))
+    NEAR_DUPLICATE = (
+        "near-duplicate", _N, "Nearly the same content",
+        "About 90% of the main content is the same as on another indexable page.",
+        "Merge the pages, give one a canonical, or write what sets each apart.")
     TITLE_REPEATED = (
         "title-repeated", _N, "Repeated titles",
         "Another indexable page has the same title.",
         "Give each page its own title.")
+    DESCRIPTION_MISSING = (
+        "description-missing", _N, "Missing descriptions",
+        "An indexable page has no meta description, so search engines choose its snippet themselves.",
+        "Add one that sums up the page.")
+    DESCRIPTION_REPEATED = (
+        "description-repeated", _N, "Repeated descriptions",
+        "Another indexable page has the same meta description.",
+        "Give each page its own, or none.")
+    H1_MISSING = (
+        "h1-missing", _N, "Missing main headings",
+        "An indexable page has no h1.",
+        "Add one that says what the page is about.")
+    ALT_MISSING = (
+        "alt-missing", _N, "Images without alt text",
+        "An image has no alt attribute, so screen readers and search engines cannot tell what it shows.",
+        "Describe the image in alt, or leave alt empty if it is decoration.")
+    STRUCTURED_DATA_INVALID = (
+        "structured-data-invalid", _N, "Structured data that does not parse",
+        "A JSON-LD block is not valid JSON, so search engines ignore all of it.",
+        "Correct it at the place that the message names.")
+    SLOW_PAGE = (
+        "slow-page", _N, "Slow pages",
+        "The server took long to start its response, and much longer than for the site's other pages.",
+        "Cache the page, or find what it waits for.")
+    NEVER_CRAWLED = (
+        "never-crawled", _N, "Pages that no search engine fetched",
+        "The page is indexable, but neither Googlebot nor Bingbot requested it in the period of the log.",
+        "Link to it from pages that they do fetch, and submit the sitemaps.")
 
     LISTED_BROKEN = (
         "listed-broken", _E, "Listed but broken",

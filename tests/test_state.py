@@ -31,7 +31,7 @@ def test_a_folder_of_each_version_opens_whole(tmp_path, out, version):
     assert contents(out / "sitemaps") == before and Result(out, SITE).pages == stored.pages
     api.rollback(out)
     assert "/about" in Result(out, SITE).listed
-    api.build(out)
+    api.build(out, force=True)
     done = sitechart("demo", "--out", out)
     assert done.returncode == 0 and Result(out, SITE).lastmods.items() >= stored.lastmods.items()
 
@@ -58,7 +58,7 @@ def test_a_damaged_database_is_named(serve, crawl, out):
 
 def test_forgotten_urls_make_room_and_leave_no_trace(serve, crawl, out, days_pass):
     site, sizes = serve({}), []
-    for quarter in range(8):
+    for quarter in range(16):
         paths = [*numbered("stays", 50), *numbered(f"quarter-{quarter}", 5)]
         site.routes = hub(paths)
         result = crawl(site)

@@ -8,7 +8,6 @@ from crawler.findings import Check, Cites, FindingCode
 from crawler.results.database import Database
 from crawler.store.state import Store
 
-DEEP_CLICKS = 5
 # A URL that is only being checked again after its removal is no fault of the site.
 CHECKED = "(FROM urls WHERE discovered AND (referenced OR included))"
 
@@ -22,7 +21,7 @@ def check_conditions(db: Database, store: Store, audit: Audit, has_own_sitemap: 
         follows_links=not audit.options.only_listed,
         has_own_sitemap=has_own_sitemap and not (listing and (listing.damaged or listing.unfetched)),
         unproven_because=_unproven_because(store, audit),
-        deep=DEEP_CLICKS,
+        deep=limits.DEEP_CLICKS,
         google_html_bytes=limits.GOOGLE_HTML_BYTES,
     )
 

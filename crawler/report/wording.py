@@ -28,7 +28,7 @@ def outcome(summary: Summary) -> str:
         real_run = f"would not publish either: {because}" if causes else f"would publish {size}"
         return f"This was a dry run, so nothing was published. A real run {real_run}."
     if not causes:
-        return f"The generated sitemaps list {size}."
+        return f"The generated sitemaps were published: {size}."
     advice = ""
     if summary.forceable and not summary.failed_on and "--force" not in because:
         when = "When the site is as it should be" if summary.held else "If that is right"

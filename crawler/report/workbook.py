@@ -1,13 +1,15 @@
 """`export xlsx`: a summary, the pages, and a sheet for each kind of finding. A site's text is only ever text."""
 
 import uuid
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 import xlsxwriter  # type: ignore[import-untyped]
 from xlsxwriter.exceptions import XlsxFileError  # type: ignore[import-untyped]
 
+from crawler import limits
 from crawler.errors import JobError
 from crawler.model.results import Page
 from crawler.report import wording
@@ -16,24 +18,35 @@ from crawler.report.summary import Summary
 from crawler.results.database import Row
 from crawler.results.tables import Tables
 
-SHEET_ROWS = 1_048_576  # Excel's limit, header included
 _WIDE = {"url", "title", "redirect_to", "canonical", "message", "sources", "source", "target", "anchor"}
 
 
-def write_workbook(tables: Tables, summary: Summary, path: Path) -> list[str]:
-    """Returns a sentence for each sheet that Excel's row limit cut short. The first sheet has them too."""
+@contextmanager
+def _workbook(path: Path) -> Iterator[Any]:
+    """Written aside and renamed, so a failure leaves the file that was there."""
     aside = path.with_name(f".{path.name}.{uuid.uuid4().hex}")
     try:
         aside.touch()  # so that a wrong folder is told before the work, not after it
-        with xlsxwriter.Workbook(aside, {"constant_memory": True, "use_zip64": summary.urls > 500_000}) as book:
-            notes = _fill(book, tables, summary)
+        with xlsxwriter.Workbook(aside, {"constant_memory": True, "use_zip64": True}) as book:
+            yield book
         aside.replace(path)
     except (OSError, XlsxFileError) as error:
         raise JobError(f"cannot write {path}: {getattr(error, 'strerror', None) or error}") from None
     finally:
         if aside.is_file():
             aside.unlink()
-    return notes
+
+
+def write_sheet(path: Path, name: str, columns: Sequence[str], rows: Iterable[Row]) -> int:
+    """One list as a workbook. Returns the number of rows, counting those past Excel's limit."""
+    with _workbook(path) as book:
+        return _table(book.add_worksheet(name), columns, rows, book.add_format({"bold": True}))
+
+
+def write_workbook(tables: Tables, summary: Summary, path: Path) -> list[str]:
+    """Returns a sentence for each sheet that Excel's row limit cut short. The first sheet has them too."""
+    with _workbook(path) as book:
+        return _fill(book, tables, summary)
 
 
 def _fill(book: Any, tables: Tables, summary: Summary) -> list[str]:
@@ -48,8 +61,8 @@ def _fill(book: Any, tables: Tables, summary: Summary) -> list[str]:
     notes = []
     for name, columns, sql, file in sheets:
         count = _table(book.add_worksheet(name), columns, tables.db.rows(sql), bold)
-        if count >= SHEET_ROWS:
-            kept = f"{SHEET_ROWS - 1:,} of its {count:,} rows"
+        if count >= limits.SHEET_ROWS:
+            kept = f"{limits.SHEET_ROWS - 1:,} of its {count:,} rows"
             notes.append(f"The sheet {name} holds only {kept}, which is Excel's limit. report/{file} has all.")
     _summary(front, summary, notes, bold)
     return notes
@@ -63,9 +76,9 @@ def _table(sheet: Any, columns: Sequence[str], rows: Iterable[Row], bold: Any) -
     _row(sheet, 0, columns, bold)
     count = 0
     for count, row in enumerate(rows, 1):
-        if count < SHEET_ROWS:
+        if count < limits.SHEET_ROWS:
             _row(sheet, count, row)
-    sheet.autofilter(0, 0, min(count, SHEET_ROWS - 1), len(columns) - 1)
+    sheet.autofilter(0, 0, min(count, limits.SHEET_ROWS - 1), len(columns) - 1)
     return count
 
 
@@ -73,11 +86,11 @@ def _row(sheet: Any, number: int, values: Sequence[object], style: Any = None) -
     for index, value in enumerate(values):
         if isinstance(value, bool):
             sheet.write_boolean(number, index, value, style)
-        elif isinstance(value, int):
+        elif isinstance(value, int | float):
             sheet.write_number(number, index, value, style)
         elif value:
             # XlsxWriter takes a text within <r> and </r> for its own markup, and would not escape it.
-            text = str(value)
+            text = " | ".join(map(str, value)) if isinstance(value, list) else str(value)
             sheet.write_string(number, index, " " + text if text.startswith("<r>") else text, style)
 
 

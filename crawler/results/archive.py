@@ -23,8 +23,6 @@ INFO = "run.json"
 SUMMARY = "summary.json"
 _KEPT_FILES = (INFO, "pages.parquet", "findings.parquet", "ignored.parquet")
 _NAME = re.compile(r"(\d+)\.(\d+)")
-KEPT_RUNS = 30
-KEPT_MONTHLY = 730 * limits.DAY
 
 
 class RunInfo(Struct, frozen=True, kw_only=True):
@@ -109,9 +107,9 @@ def runs_to_keep(ended: Mapping[int, int], now: int) -> set[int]:
     runs = sorted(ended)
     first_of_month: dict[str, int] = {}
     for run in runs:
-        if now - ended[run] <= KEPT_MONTHLY:
+        if now - ended[run] <= limits.KEPT_MONTHLY:
             first_of_month.setdefault(f"{datetime.fromtimestamp(ended[run], UTC):%Y-%m}", run)
-    return {*runs[-KEPT_RUNS:], *first_of_month.values()}
+    return {*runs[-limits.KEPT_RUNS :], *first_of_month.values()}
 
 
 def _keep_only(folder: Path, names: Collection[str]) -> None:

@@ -58,6 +58,10 @@ class Database:
             self.connection.execute(f"SET memory_limit = '{megabytes}MB'")
             self._raised = megabytes > self._megabytes
 
+    def fork(self) -> "Database":
+        """The same tables for another thread. Close its `connection` when done."""
+        return Database(self.connection.cursor(), self._megabytes)
+
     def run(self, sql: str, **parameters: object) -> None:
         self.execute(sql, parameters)
 

@@ -36,7 +36,8 @@ def _upgraded(out: Path) -> None:
         upgrade(store)
 
 
-def _latest(out: Path) -> Kept:
+def latest(out: Path) -> Kept:
+    """The results of the last finished run."""
     _upgraded(out)
     if kept := archive.latest(out.absolute() / "state"):
         return kept
@@ -49,26 +50,26 @@ def history(out: Path) -> list[Run]:
 
 
 def explain(out: Path, url: str, *, all_links: bool) -> explaining.Explanation:
-    with open_tables(_latest(out)) as tables:
+    with open_tables(latest(out)) as tables:
         return explaining.explain(tables, url, all_links=all_links)
 
 
 @contextmanager
 def query(out: Path, sql: str, parameters: Sequence[object] = ()) -> Iterator[Answer]:
-    with open_tables(_latest(out)) as tables:
+    with open_tables(latest(out)) as tables:
         add_runs(tables.db, read_runs(out))
         yield ask(tables, sql, parameters)
 
 
 def export_links(out: Path, file: TextIO) -> None:
-    with open_tables(_latest(out), threads=1) as tables:
+    with open_tables(latest(out), threads=1) as tables:
         links.write_links(tables, file)
 
 
 def export_xlsx(out: Path, path: Path) -> list[str]:
     from crawler.report.workbook import write_workbook
 
-    with open_tables(_latest(out)) as tables:
+    with open_tables(latest(out)) as tables:
         summary = json.decode((tables.folder / archive.SUMMARY).read_bytes(), type=Summary)
         return write_workbook(tables, summary, path)
 
@@ -77,8 +78,8 @@ def diff(out: Path, other: Path | None, since: int | str | date | None, *, field
     """With `other`, from the last run in `out` to the last run there."""
     if other and since is not None:
         raise UsageError("--since compares the runs of one folder, so it does not go with two folders")
-    later = _latest(other or out)
-    earlier = _latest(out) if other else None
+    later = latest(other or out)
+    earlier = latest(out) if other else None
     kept = archive.kept_runs(later.folder.parents[1])
     published = _is_published(other or out, later)
     with open_tables(later) as tables:

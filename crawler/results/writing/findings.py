@@ -12,12 +12,12 @@ from pathlib import Path
 import numpy as np
 from msgspec import json
 
+from crawler import limits
 from crawler.config import pairs
 from crawler.findings import Cites, FindingCode
 from crawler.model.results import Finding
 from crawler.results.database import Database, Values, literal
 from crawler.results.tables import add_views
-from crawler.results.writing.links import NAMED_SOURCES
 
 _CHUNK_ROWS = 20_000
 _IDS_AT_ONCE = 30_000  # DuckDB cannot spill the lists that it is building
@@ -41,7 +41,7 @@ _CITED = f"""
 """
 _WITH_CITED = f"""
     INSERT INTO sourced
-    SELECT code, url, message, true, coalesce(places[:{NAMED_SOURCES}], []), coalesce(source_count, len(places), 0)
+    SELECT code, url, message, true, coalesce(places[:{limits.NAMED_SOURCES}], []), coalesce(source_count, len(places), 0)
     FROM found LEFT JOIN (
         SELECT url_id, cites, list_sort(list((depth, url, anchor))) AS ranked,
             list_transform(ranked, lambda place: {{'url': place[2], 'anchor': place[3]}}) AS places

@@ -9,13 +9,13 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
+from crawler import limits
 from crawler.audit.result import Audit, Flags, Numbers
 from crawler.results.database import Database, Values
 from crawler.results.tables import add_views
 from crawler.store.state import Store
 from crawler.store.urls import EACH, id_list
 
-NAMED_SOURCES = 5  # how many of the pages that link to a URL a finding names
 _PAGES_AT_ONCE = 10_000
 _CHUNK_LINKS = 100_000
 _ID_BYTES = 4
@@ -80,11 +80,11 @@ def _anchors(pages: list[StoredLinks], counts: list[int]) -> list[str]:
 
 def _first_few(targets: Numbers, named: NDArray[np.uint8]) -> Flags:
     """Mark the links that are among the first few to their target. `named` counts those of earlier chunks too."""
-    candidates = np.flatnonzero(named[targets] < NAMED_SOURCES)
+    candidates = np.flatnonzero(named[targets] < limits.NAMED_SOURCES)
     candidates = candidates[np.argsort(targets[candidates], kind="stable")]
     grouped = targets[candidates]
     earlier = np.arange(len(grouped)) - np.searchsorted(grouped, grouped) + named[grouped]
-    chosen = candidates[earlier < NAMED_SOURCES]
+    chosen = candidates[earlier < limits.NAMED_SOURCES]
     np.add.at(named, targets[chosen], np.uint8(1))
     marks = np.zeros(len(targets), np.bool_)
     marks[chosen] = True
