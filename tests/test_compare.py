@@ -1,4 +1,4 @@
-"""Existing sitemaps against the link graph, seeds, and migrations."""
+"""Existing sitemaps against the link graph."""
 
 import gzip
 
@@ -80,22 +80,50 @@ def test_only_listed_needs_a_list(crawl):
         crawl(hub(["/a"]), only_listed=True)
 
 
-def test_a_migration_follows_every_old_url(serve, crawl):
-    new = serve(hub(["/a"]) | {"/b": redirect("/a")})
-    moves = {"/good": "/a", "/twice": "/b", "/lost": "/nowhere", "/lazy": "/"}
-    old = serve({path: redirect(new.origin + target) for path, target in moves.items()})
-    old.routes |= {"/unsure": redirect(new.origin + "/a", 302), "/sitemap.xml": urlset(*moves, "/unsure", "/left")}
-    result = crawl(new, moved_from=old.url)
-    assert result.found("moved-broken") == {old.origin + "/lost", old.origin + "/left"}
-    assert result.found("moved-temporary") == {old.origin + "/unsure"}
-    assert result.found("moved-to-home") == {old.origin + "/lazy"}
-    row = next(row for row in result.table("redirects.csv") if row["url"].endswith("/twice"))
-    assert [row[key] for key in ("hops", "final_url", "final_status", "indexable")] == [
-        "2", new.origin + "/a", "200", "true",
-    ]  # fmt: skip
+def test_only_listed_checks_the_sitemap_and_follows_no_link(serve, crawl):
+    site = serve({"/": page("/a"), "/b": page("/a"), "/sitemap.xml": urlset("/", "/b", "/dead")})
+    assert crawl(site, only_listed=True).found("listed-broken") == {"/dead"} and not site.asked("/a")
 
 
-def test_a_migration_before_launch_asks_nothing_of_the_old_pages(serve, crawl):
-    new, old = serve(hub(["/a"]) | {"/was": redirect("/a")}), serve({"/sitemap.xml": urlset("/was", "/forgotten")})
-    result = crawl(new, map=[f"{old.origin}={new.origin}"])
-    assert result.found("moved-broken") == {old.origin + "/forgotten"} and not old.asked("/was")
+def test_the_start_page_can_name_the_sitemap(crawl):
+    routes = {"/": page(head='<link rel="sitemap" href="/all.xml">'), "/lone": page("/")}
+    assert crawl(routes | {"/all.xml": urlset("/", "/lone")}).found("orphan") == {"/lone"}
+
+
+def test_a_faulty_sitemap_is_a_finding_and_does_not_stop_the_crawl(crawl):
+    robots = plain("User-agent: googlebot\nDisallow: /b.xml\nSitemap: {site}/a.xml\nSitemap: {site}/b.xml")
+    undeclared = Answer("<sm:urlset><url><loc>{site}/a</loc></url></sm:urlset>")
+    result = crawl(hub(["/a"]) | {"/robots.txt": robots, "/a.xml": page(), "/b.xml": undeclared})
+    assert result.listed == {"/", "/a"} and result.found("sitemap-is-html") == {"/a.xml"}
+    assert result.found("sitemap-malformed") == result.found("sitemap-blocked") == {"/b.xml"}
+
+
+def serve_published(site, result):
+    site.routes["/robots.txt"] = plain("Sitemap: {site}/sitemap.xml")
+    site.routes |= {f"/{file.name}": Answer(file.read_bytes()) for file in result.folder.glob("*.xml")}
+
+
+def test_the_sites_own_sitemap_is_read_after_ours_has_taken_its_place(serve, crawl):
+    site = serve(hub(["/a"]) | {"/robots.txt": plain("Sitemap: {site}/cms.xml"), "/cms.xml": urlset("/", "/a")})
+    serve_published(site, crawl(site))
+    site.routes |= {"/landing": page("/"), "/cms.xml": urlset("/", "/a", "/landing")}
+    assert crawl(site).found("orphan") == {"/landing"}
+    site.routes["/cms.xml"] = plain("", 500)
+    assert crawl(site).found("sitemap-http-error") == {"/cms.xml"}
+    del site.routes["/cms.xml"]
+    assert not crawl(site).found("sitemap-http-error")
+
+
+def test_a_new_folder_finds_the_sites_own_sitemap_beside_ours(serve, crawl, tmp_path):
+    site = serve(hub(["/a"]))
+    serve_published(site, crawl(site))
+    site.routes |= {"/landing": page("/"), "/wp-sitemap.xml": urlset("/", "/a", "/landing")}
+    assert crawl(site, out=tmp_path / "new").found("orphan") == {"/landing"}
+
+
+def test_a_sitemap_that_we_published_causes_no_finding(serve, crawl):
+    site = serve(hub(["/a"]))
+    serve_published(site, crawl(site))
+    del site.routes["/sitemap-pages.xml"]
+    result = crawl(site)
+    assert result.summary.complete and not [each for each in result.findings if each["url"].endswith(".xml")]

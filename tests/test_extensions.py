@@ -1,15 +1,20 @@
 """hreflang, images, videos and news."""
 
 import json
+import os
 import time
+from pathlib import Path
 
-from crawler import api
-from loopback import page, plain, robots_meta, urlset
+from lxml import etree
+
+from crawler import api, limits
+from loopback import canonical, hub, numbered, page, plain, robots_meta, urlset
 from results import xml
 
 
 def alternates(**versions):
-    return "".join(f'<link rel="alternate" hreflang="{code}" href="{href}">' for code, href in versions.items())
+    urls = {code: "{site}" * href.startswith("/") + href for code, href in versions.items()}
+    return "".join(f'<link rel="alternate" hreflang="{code}" href="{url}">' for code, url in urls.items())
 
 
 def linked_data(**thing):
@@ -24,11 +29,12 @@ def written(result, path, name):
     return [result.path(element.text) for element in result.entries[path].iterfind(name)]
 
 
-def test_only_sound_hreflang_pairs_are_written(crawl):
+def test_only_valid_hreflang_pairs_are_written(crawl):
     outside = "https://shop.example/it"
+    header = '<{site}/>; rel=alternate; hreflang=en, <{site}/de>; rel="alternate"; hreflang="de"'
     result = crawl({
         "/": page(head=alternates(en="/", de="/de", fr="/fr", es="/es", it=outside, en_US="/")),
-        "/de": page(headers=(("Link", '</>; rel=alternate; hreflang=en, </de>; rel="alternate"; hreflang="de"'),)),
+        "/de": page(headers=(("Link", header),)),
         "/fr": page(head=alternates(nl="/a") + alternates(nl="/b")),
         "/es": page(head=alternates(en="/") + robots_meta("noindex")),
     })  # fmt: skip
@@ -94,3 +100,91 @@ def test_what_only_the_old_sitemap_held_outlives_it(serve, crawl):
     crawl(site)
     del site.routes["/sitemap.xml"]
     assert written(crawl(site), "/", "{*}image/{*}loc") == ["/old.jpg"]
+
+
+def test_a_relative_hreflang_address_is_reported_and_written_in_full(crawl):
+    head = alternates(en="/", de="/de").replace("{site}", "")
+    result = crawl({"/": page("/de", head=head), "/de": page(head=head)})
+    assert result.found("hreflang-invalid") == {"/", "/de"}
+    assert {link.get("href") for link in result.entries["/"].iterfind("{*}link")} == {
+        result.origin + "/de",
+        result.origin + "/",
+    }
+
+
+def test_omit_hides_no_fault_of_an_extension(crawl):
+    result = crawl({"/": page("/de"), "/de": page(head=alternates(en="/", de="/de"))}, omit=["/de"])
+    assert result.listed == {"/"} and result.found("hreflang-no-return") == {"/de"}
+
+
+def test_what_robots_txt_forbids_of_a_video_is_left_out(crawl):
+    def showing(**fields):
+        video = {"@type": "VideoObject", "name": "N", "description": "D", "thumbnailUrl": "/t.jpg"}
+        return page(head=linked_data(**video | fields))
+
+    result = crawl({
+        "/robots.txt": plain("User-agent: Googlebot-Video\nUser-agent: Googlebot-Image\nDisallow: /media/"),
+        "/": page("/file", "/thumbnail", "/player"),
+        "/file": showing(contentUrl="/media/v.mp4"),
+        "/thumbnail": showing(contentUrl="/v.mp4", thumbnailUrl="/media/t.jpg"),
+        "/player": showing(contentUrl="/media/v.mp4", embedUrl="/embed"),
+    }, videos=True)  # fmt: skip
+    assert result.found("video-blocked") == {"/file", "/thumbnail"}
+    assert written(result, "/file", "{*}video") == written(result, "/thumbnail", "{*}video") == []
+    assert written(result, "/player", "{*}video/*") == ["/t.jpg", "N", "D", "/embed"]
+
+
+def test_the_news_file_has_bare_headlines_and_no_article_that_is_closed_to_it(crawl):
+    dated = f'<meta property="article:published_time" content="{hours_ago(2)}">'
+    articles = {
+        "/open": page(head=dated, title="Bridge opens | The Times"),
+        "/meta": page(head=dated + '<meta name="Googlebot-News" content="noindex">'),
+        "/header": page(head=dated, headers=(("X-Robots-Tag", "googlebot-news: noindex"),)),
+        "/robots": page(head=dated),
+    }
+    robots = plain("User-agent: Googlebot-News\nDisallow: /robots")
+    result = crawl({"/": page(*articles), "/robots.txt": robots} | articles, news="The Times")
+    (entry,) = xml(result.folder / "sitemap-google-news.xml")
+    assert entry.findtext(".//{*}title") == "Bridge opens" and result.listed == {"/", *articles}
+
+
+def test_staging_is_published_under_the_public_address(crawl):
+    public = "https://www.example.test"
+    result = crawl({
+        "/": page(public + "/a", head=canonical(public + "/")),
+        "/a": page(head=canonical(public + "/a"), body='<img src="/i.jpg">'),
+        "/lone": page(),
+        "/sitemap.xml": urlset(public + "/", public + "/lone"),
+    }, public_url=public, images=True)  # fmt: skip
+    assert result.listed == {"/", "/a", "/lone"} and written(result, "/a", "{*}image/{*}loc") == ["/i.jpg"]
+
+
+def test_the_sitemaps_can_live_on_another_host(crawl):
+    result = crawl(hub(["/a"]), sitemap_url="https://maps.example.test/shop/")
+    assert (
+        xml(result.folder / "sitemap.xml").findtext(".//{*}loc") == "https://maps.example.test/shop/sitemap-pages.xml"
+    )
+    assert result.summary.robots_lines == ["Sitemap: https://maps.example.test/shop/sitemap.xml"]
+
+
+def test_files_split_by_bytes(crawl, monkeypatch):
+    monkeypatch.setattr(limits, "FILE_BYTES", 50_000)
+    paths = numbered("gallery", 20)
+    images = "".join(f'<img src="/i/{n}.jpg">' for n in range(100))
+    result = crawl({"/": page(*paths)} | dict.fromkeys(paths, page(body=images)), images=True)
+    sizes = [file.stat().st_size for file in result.folder.glob("sitemap-*.xml")]
+    assert result.listed == {"/", *paths} and len(sizes) > 3 and max(sizes) <= 50_000
+
+
+if SHARED_DATA := os.environ.get("SHARED_DATA"):
+
+    def test_every_extension_fits_the_public_schemas(crawl):
+        video = {"@type": "VideoObject", "name": "Tour & talk " * 12, "description": "D", "duration": "PT1M30S"}
+        head = alternates(en="/", de="/de") + linked_data(**video, thumbnailUrl="/t.jpg", contentUrl="/v.mp4")
+        head += linked_data(**{"@type": "NewsArticle"}, headline="Rain", datePublished=hours_ago(1))
+        routes = dict.fromkeys(("/", "/de"), page("/de", head=head, body='<img src="/i.jpg">'))
+        folder = crawl(routes, images=True, videos=True, news="The Gazette").folder
+        assert (folder / "sitemap-google-news.xml").exists()
+        for file in folder.glob("sitemap*.xml"):
+            schema = "siteindex.xsd" if file.name == "sitemap.xml" else "all-urlset.xsd"
+            etree.XMLSchema(etree.parse(Path(SHARED_DATA, "xsd", schema))).assertValid(xml(file))

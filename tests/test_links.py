@@ -80,10 +80,36 @@ def test_spellings_of_one_page_are_listed_once(crawl):
     assert "/elsewhere" in result.found("duplicate-content")
 
 
-def test_the_server_keeps_its_own_spelling(crawl):
-    routes = {"/": page("/a", "/~b"), "/a": redirect("/caf\xe9"), "/caf%E9": page()}
-    result = crawl(routes | {"/~b": redirect("/%7Eb"), "/%7Eb": page()})
-    assert {"/caf%E9"} < result.listed and not result.found("redirect-loop")
+def test_a_url_is_listed_as_the_server_finally_spells_it(serve, crawl):
+    moves = {"/a": "/caf\xe9", "/~b": "/%7Eb", "/%D1%87": "/%d1%87", "/s&p": "/s%26p", "/p?y=1&x=2": "/p?x=2&y=1"}
+    ends = {"/caf%E9", "/%7Eb", "/%d1%87", "/s%26p", "/p?x=2&y=1", "/list?f%5B0%5D=a", "/100%25"}
+    routes = {path: redirect(target) for path, target in moves.items()} | dict.fromkeys(ends, page())
+    site = serve(routes | {"/": page(*moves, "/list?f[0]=a", "/100%")})
+    for _ in range(2):
+        result = crawl(site)
+        assert result.listed == {"/", *ends} and not result.found("redirect-loop")
+
+
+def test_a_cookie_test_is_passed_and_not_listed(crawl):
+    def asp_net(request):
+        if "AspxAutoDetect" in request.path:
+            return page("/a") if request.headers["Cookie"] else plain("Turn cookies on", 403)
+        return redirect(request.path + "?AspxAutoDetectCookieSupport=1", 302, (("Set-Cookie", "test=1"),))
+
+    paths = [path + query for path in ("/", "/a") for query in ("", "?AspxAutoDetectCookieSupport=1")]
+    assert crawl(dict.fromkeys(paths, asp_net)).listed == {"/", "/a"}
+
+
+def test_links_of_shadow_roots_are_crawled_and_those_of_templates_are_not(crawl):
+    body = '<x-nav><template shadowrootmode="open"><a href="/a">a</a></template></x-nav><a href="{{hit.url}}">x</a>'
+    result = crawl({"/": page(body=body + '<template><a href="/no">x</a></template>'), "/a": page()})
+    assert set(result.pages) == {"/", "/a"}
+
+
+def test_documents_that_google_indexes_are_listed(crawl):
+    types = {"/a.epub": "application/epub+zip", "/a.pdf": "application/octet-stream", "/a.zip": "application/zip"}
+    routes = {path: Answer(path.encode(), type=media) for path, media in types.items()}
+    assert crawl(routes | {"/": page(*types)}).listed == {"/", "/a.epub", "/a.pdf"}
 
 
 def test_refreshes_are_redirects_unless_in_noscript(crawl):

@@ -1,15 +1,17 @@
-"""`urls` and `validate`: read what sites really serve, and name the layer that failed."""
+"""Reading the sitemaps that sites really serve: every form, and damage that invents no URL."""
 
 import gzip
+import json
+import os
 import random
+from pathlib import Path
 from xml.sax.saxutils import escape
 
 import pytest
 
-from crawler import api, limits
-from crawler.crawl.sources import seeds
+from crawler import api
 from crawler.sitemap.read import open_sitemap
-from loopback import NAMESPACE, Answer, index, page, plain, urlset
+from loopback import NAMESPACE, urlset
 
 A, B = "https://example.org/a?x=1&y=2", "https://example.org/caf%C3%A9"
 CLEAN = urlset(A, B).body
@@ -23,6 +25,9 @@ FORMS = {
     "PHP warning": "<b>Warning</b>: oops<br>" + CLEAN,
     "bare ampersand": CLEAN.replace("&amp;", "&"),
     "no end": CLEAN.removesuffix("</urlset>") + "<url><loc>https://example.org/cut-of",
+    "curly quotes": CLEAN.replace('"', "”"),
+    "trailing page": CLEAN + "\n<!-- cached --><p>Warning: headers already sent</p>",
+    "undeclared prefix": CLEAN.replace("<urlset", "<sm:urlset").replace("</urlset", "</sm:urlset"),
     "text": f"\ufeff{A}\r\n\r\n{B}\r\n",
     "RSS": f"<rss><channel><link>https://example.org/</link><item><link>{escape(A)}</link></item>"
     f"<item><link>{B}</link></item></channel></rss>",
@@ -65,87 +70,31 @@ def test_entities_are_never_expanded(tmp_path):
     assert list(api.urls(tmp_path / "map.xml")) == ["https://example.org/plain"]
 
 
-def test_a_list_reads_the_same_however_a_spreadsheet_saved_it(tmp_path):
-    chance = random.Random(5)
-    for _ in range(300):
-        urls = [f"https://example.org/{chance.choice(['a', 'é', 'a,b', 'a;b'])}/{n}" for n in range(4)]
-        mark, column = chance.choice(",;\t"), chance.randrange(3)
-        rows = [["Clicks", "Title"], *([str(n), f"Page{mark} {n}"] for n in range(4))]
-        for row, cell in zip(rows, ["Top pages", *urls]):
-            row.insert(column, cell)
-        lines = [mark.join(f'"{cell}"' if mark in cell else cell for cell in row) for row in rows]
-        lines = chance.choice([[], ["Export of 1 May", ""], [f"sep={mark}"]]) + lines + chance.choice([[], [mark * 2]])
-        text = chance.choice(["\n", "\r\n", "\r"]).join(lines)
-        (tmp_path / "list.csv").write_bytes(text.encode(chance.choice(["utf-8", "utf-8-sig", "utf-16"])))
-        assert seeds.read([str(tmp_path / "list.csv")]) == urls, text
+def test_a_named_entity_of_html_is_read_as_a_browser_would(tmp_path):
+    (tmp_path / "map.xml").write_text(CLEAN.replace("%C3%A9", "&eacute;"))
+    assert list(api.urls(tmp_path / "map.xml")) == [A, "https://example.org/café"]
 
 
-@pytest.mark.parametrize(("content", "cause"), [(b"PK\x03\x04", "workbook"), (b"Clicks\n12\n", "holds no URL")])
-def test_an_unusable_list_is_refused_with_its_cause(tmp_path, content, cause):
-    (tmp_path / "list.csv").write_bytes(content)
-    with pytest.raises(api.UsageError, match=cause):
-        seeds.read([str(tmp_path / "list.csv")])
+def test_utf_16(tmp_path):
+    (tmp_path / "map.xml").write_bytes(f'<?xml version="1.0" encoding="UTF-16"?>{CLEAN}'.encode("utf-16"))
+    assert list(api.urls(tmp_path / "map.xml")) == [A, B]
 
 
-def cut_off(request):
-    request.stream.write(b"HTTP/1.1 200 OK\r\nContent-Length: 9999\r\n\r\n" + CLEAN[:300].encode())
+def test_a_guid_is_a_url_only_if_it_is_a_permalink():
+    items = f'<item><guid isPermaLink="false">https://example.org/?p=1</guid></item><item><guid>{B}</guid></item>'
+    assert [entry.loc for entry in open_sitemap(f"<rss>{items}</rss>".encode()).entries()] == ["", B]
 
 
-def one(more):
-    return urlset(("/a", more))
+def test_damage_far_into_a_file_repeats_and_loses_no_entry():
+    urls = [f"https://example.org/{n}?a&b" for n in range(5000)]
+    content = urlset(*urls).body.replace("3000?a&amp;", "3000?a&").replace("<url>", "<!-- <url> --><url>")
+    assert [entry.loc for entry in open_sitemap(content.encode()).entries()] == urls
 
 
-@pytest.mark.parametrize(
-    ("answer", "code", "words"),
-    [
-        (plain("", 500), "sitemap-http-error", "HTTP 500"),
-        (cut_off, "sitemap-truncated", "300 bytes"),
-        (page(title="Log in"), "sitemap-is-html", "Log in"),
-        (Answer(urlset("/a&b").body.replace("&amp;", "&")), "sitemap-malformed", "line 2, column"),
-        (urlset(), "sitemap-empty", ""),
-        (index("/d/map.xml"), "sitemap-cycle", ""),
-        (index("/d/inner.xml"), "sitemap-nested-index", ""),
-        (urlset("/d/a", "/d/a"), "loc-duplicate", "line 3"),
-        (urlset("d/a"), "loc-invalid", ""),
-        (urlset("/outside"), "loc-out-of-scope", "own folder"),
-        (one("<lastmod>2024-13-01</lastmod>"), "lastmod-invalid", ""),
-        (one("<lastmod>2099-01-01</lastmod>"), "lastmod-future", ""),
-        (one("<priority>2</priority>"), "priority-invalid", ""),
-        (one("<changefreq>often</changefreq>"), "changefreq-invalid", ""),
-        (one("<image:image><image:loc>a.png</image:loc></image:image>"), "image-invalid", ""),
-        (one("<video:video><video:title>T</video:title></video:video>"), "video-invalid", "no thumbnail_loc"),
-        (one("<news:news><news:title>T</news:title></news:news>"), "news-invalid", "no language"),
-        (one('<xhtml:link rel="alternate" hreflang="en-UK" href="{site}/a"/>'), "hreflang-invalid", "en-UK"),
-        (urlset(*(f"/d/{n}" for n in range(49_000))), "sitemap-near-limit", ""),
-        (urlset(*(f"/d/{n}" for n in range(50_001))), "sitemap-too-many-urls", ""),
-    ],
-    ids=lambda value: value if isinstance(value, str) else "",
-)
-def test_validate_names_the_fault(serve, answer, code, words):
-    site = serve({"/d/map.xml": answer, "/d/inner.xml": index("/d/leaf.xml"), "/d/leaf.xml": urlset("/d/a")})
-    findings = api.validate(site.origin + "/d/map.xml").findings
-    assert any(finding.code == code and words in finding.message for finding in findings), findings
+if SHARED_DATA := os.environ.get("SHARED_DATA"):
 
-
-def test_another_host_is_in_scope_if_its_robots_txt_names_the_file(serve):
-    shop = serve({})
-    store = serve({"/map.xml": urlset(shop.url)})
-    assert [finding.code for finding in api.validate(store.origin + "/map.xml").findings] == ["loc-out-of-scope"]
-    shop.routes["/robots.txt"] = plain(f"Sitemap: {store.origin}/map.xml")
-    assert api.validate(shop.url).findings == []
-
-
-def test_a_local_index_fetches_nothing(serve, tmp_path):
-    site = serve({"*": urlset("/a")})
-    for name, answer in {"sitemap.xml": index("/here.xml", "/absent.xml"), "here.xml": urlset("/a")}.items():
-        (tmp_path / name).write_text(answer.body.replace("{site}", site.origin))
-    result = api.validate(tmp_path / "sitemap.xml")
-    assert result.urls == 1 and "not beside" in result.findings[0].message and not site.requests
-
-
-def test_our_own_limits_are_not_called_invalid(serve):
-    bomb = gzip.compress(CLEAN.encode().ljust(limits.SITEMAP_BYTES + 1), 1)
-    site = serve({"/bomb.xml": Answer(bomb), "*": lambda request: index(request.path + "x")})
-    assert [finding.code for finding in api.validate(site.origin + "/bomb.xml").findings] == ["sitemap-past-our-limit"]
-    assert "sitemap-past-our-limit" in [finding.code for finding in api.validate(site.origin + "/deep").findings]
-    assert len(site.requests) <= limits.SITEMAP_DEPTH + 3
+    def test_the_public_files_of_crawler_commons():
+        folder = Path(SHARED_DATA, "crawler-commons-sitemaps")
+        expected = json.loads((folder / "expected.json").read_bytes())
+        counts = {name: facts["urls"] for name, facts in expected.items() if facts["format"] != "sitemapindex"}
+        assert {name: api.validate(folder / name).urls for name in counts} == counts

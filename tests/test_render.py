@@ -2,11 +2,13 @@
 
 import os
 import threading
+import time
 
 import psutil
 import pytest
 
 from crawler import api
+from crawler.fetch import chromium as browsers
 from loopback import Answer, page, plain
 from processes import survivors
 
@@ -73,20 +75,60 @@ def test_a_page_that_never_settles_costs_that_page(crawl):
 
 
 def test_a_crashed_browser_is_replaced_and_none_is_left_behind(crawl):
-    once, browsers = threading.Lock(), []
+    once, started = threading.Lock(), []
 
     def deadly(request):
-        browsers.extend(each for each in psutil.Process(os.getpid()).children(True) if "chrom" in each.name())
+        started.extend(each for each in psutil.Process(os.getpid()).children(True) if "chrom" in each.name())
         if once.acquire(blocking=False):
-            browsers[0].kill()
+            started[0].kill()
         return plain("<a href=/b>b</a>")
 
     fetching = app("fetch('/api').then(r => r.text()).then(t => { root.innerHTML = t })")
     result = crawl({"/": page("/a"), "/a": fetching, "/api": deadly, "/b": page()}, render=True)
     assert result.listed == {"/", "/a", "/b"}
-    assert not survivors(browsers, 5)
+    assert not survivors(started, 5)
 
 
 def test_a_missing_browser_is_named(crawl, tmp_path):
     with pytest.raises(api.JobError, match="Chromium does not start"):
         crawl({"/": page()}, render=True, chromium=tmp_path / "none")
+
+
+def test_scripts_are_paced_on_other_hosts_too(serve, crawl):
+    under_way, overlaps = [], []
+
+    def slow(request):
+        under_way.append(request)
+        overlaps.append(len(under_way))
+        time.sleep(0.03)
+        under_way.remove(request)
+        return plain("x")
+
+    api_host = serve({"*": slow})
+    calls = f"for (let i = 0; i < 8; i++) fetch('{api_host.origin}/' + i, {{mode: 'no-cors'}});"
+    crawl({"/": app(showing() + calls)}, render=True, rate=10)
+    times = [request.time for request in api_host.requests[:8]]
+    assert max(overlaps) == 1 and times[7] - times[0] > 0.7
+
+
+@pytest.mark.parametrize(
+    ("variable", "place"),
+    [
+        ("HOME", "Applications/Google Chrome.app/Contents/MacOS/Google Chrome"),
+        ("PROGRAMFILES", "Google/Chrome/Application/chrome.exe"),
+        ("PROGRAMFILES(X86)", "Microsoft/Edge/Application/msedge.exe"),
+    ],
+)
+def test_a_browser_is_found_where_macos_and_windows_put_it(tmp_path, monkeypatch, variable, place):
+    (tmp_path / place).parent.mkdir(parents=True)
+    (tmp_path / place).touch(0o755)
+    monkeypatch.setenv("PATH", str(tmp_path))
+    monkeypatch.setenv(variable, str(tmp_path))
+    assert browsers.installed_browser() == str(tmp_path / place)
+
+
+def test_a_sandbox_that_cannot_start_is_named_with_its_fix(crawl, tmp_path):
+    (tmp_path / "chrome").write_text("#!/bin/sh\necho 'FATAL:zygote_host_impl_linux.cc No usable sandbox!' >&2\nexit 1")
+    (tmp_path / "chrome").chmod(0o755)
+    with pytest.raises(api.JobError, match=r"sandbox.*user namespaces"):
+        crawl({"/": page()}, render=True, chromium=tmp_path / "chrome")

@@ -1,4 +1,4 @@
-"""robots.txt by RFC 9309."""
+"""robots.txt by RFC 9309, and as Google reads it."""
 
 import random
 import re
@@ -6,8 +6,8 @@ import re
 import pytest
 
 from crawler import api, limits
-from crawler.web.robots import Robots
-from loopback import hub, page, plain, redirect
+from crawler.web.robots import GoogleRobots, Robots
+from loopback import hub, page, plain, redirect, urlset
 
 
 def allows(text, path):
@@ -48,25 +48,38 @@ def test_the_matcher_agrees_with_regular_expressions():
         assert allows(text, path) == max(matching, default=(0, True))[1], (text, path)
 
 
-def test_any_bytes_can_be_read():
-    chance = random.Random(3)
-    pieces = [
-        b"User-agent:",
-        b"*",
-        b"Disallow:",
-        b"Crawl-delay:",
-        b"nan",
-        b"\n",
-        b"\r",
-        b"\xff",
-        b"%",
-        b"/",
-        b"$",
-        b"\0",
-    ]
-    for _ in range(2000):
-        group = Robots(b"".join(chance.choices(pieces, k=30))).group("sitechart")
-        assert group.delay >= 0 and group.forbids("/robots.txt") is None
+@pytest.mark.parametrize(
+    ("text", "delay"),
+    [
+        ("User-agent: bingbot\nCrawl-delay: 1\n\nUser-agent: *\nDisallow: /admin", 0),
+        ("User-agent: *\nCrawl-delay: 2\nUser-agent: bingbot\nCrawl-delay: 30", 2),
+        ("User-agent: bingbot\nUser-agent: *\nDisallow: /a\nCrawl-delay: 0.5", 0.5),
+        ("User-agent: *\nCrawl-delay: 9\nUser-agent: sitechart\nDisallow:", 0),
+        ("User-agent: *\nCrawl-delay: soon\nCrawl-delay: -1\nCrawl-delay: inf", 0),
+    ],
+)
+def test_a_crawl_delay_binds_the_agents_right_above_it(text, delay):
+    assert Robots(text.encode()).group("sitechart").delay == delay
+
+
+@pytest.mark.parametrize(
+    ("text", "path", "by_rfc", "by_google"),
+    [
+        ("User-agent: *\nDissallow: /a", "/a", True, False),
+        ("User-agent: *\nDisallow /a", "/a", True, False),
+        ("User-agent: *\nDisallowed: /a", "/a", True, False),
+        ("User agent: *\nDisallow: /a", "/a", True, False),
+        ("useragent *\nDisallow: /a", "/a", True, False),
+        ("User-agent: *\nDisallow /a /b", "/a", True, True),
+        ("User-agent: *\nDisallow: /d/\nAllow: /d/index.html", "/d/", False, True),
+        ("User-agent: *\nDisallow: /d/\nAllow: /d/index.html", "/d/a", False, False),
+        ("User-agent: *\nDisallow: /%61", "/a", False, True),
+        ("User-agent: *\nDisallow: /é%e9", "/%C3%A9%E9", False, False),
+    ],
+)
+def test_googles_reading_differs(text, path, by_rfc, by_google):
+    assert allows(text, path) == by_rfc
+    assert (GoogleRobots(text.encode()).group("googlebot").forbids(path) is None) == by_google
 
 
 def test_a_line_cut_by_the_size_limit_says_nothing():
@@ -91,10 +104,18 @@ def test_redirects_are_followed_across_hosts(serve, crawl):
     assert crawl(hub(["/a"]) | {"/robots.txt": redirect(other.origin + "/rules")}).reasons == {"/a": "blocked"}
 
 
-def test_what_googlebot_may_not_fetch_is_crawled_but_not_listed(crawl):
-    robots = plain("User-agent: googlebot\nDisallow: /a")
-    result = crawl({"/robots.txt": robots, "/": page("/a"), "/a": page("/b"), "/b": page()})
+@pytest.mark.parametrize("text", ["User-agent: googlebot\nDisallow: /a", "User-agent: *\nDisalow: /a"])
+def test_what_googlebot_may_not_fetch_is_crawled_but_not_listed(crawl, text):
+    result = crawl({"/robots.txt": plain(text), "/": page("/a"), "/a": page("/b"), "/b": page()})
     assert result.listed == {"/", "/b"}
+
+
+def test_a_file_as_windows_saves_it(crawl):
+    text = (
+        "\ufeffUser-agent: *\r\nDisallow: /staff/\r\nAllow: /staff/open\r\nDisallow: /*.bak$\r\nSITEMAP: {site}/All.xml"
+    )
+    routes = hub(["/staff/x", "/staff/open", "/doc.bak"]) | {"/All.xml": urlset("/lone"), "/lone": page()}
+    assert crawl(routes | {"/robots.txt": plain(text)}).listed == {"/", "/staff/open", "/lone"}
 
 
 def test_a_forbidden_start_names_the_line(crawl):

@@ -73,7 +73,7 @@ class Browser:
         if self._idle:
             return self._idle.pop()
         context = await browser.new_context(
-            user_agent=self._client.access.user_agent, service_workers="block", accept_downloads=False
+            user_agent=self._client.config.user_agent, service_workers="block", accept_downloads=False
         )
         await context.add_init_script(_SETTLE)
         tab = _Tab(await context.new_page())
@@ -92,7 +92,7 @@ class Browser:
         finished = False
         try:
             try:
-                async with asyncio.timeout(self._client.access.timeout) as deadline:
+                async with asyncio.timeout(self._client.config.timeout) as deadline:
                     visit.traffic.extend_while_waiting(deadline)
                     await tab.page.goto(visit.url, wait_until="commit", timeout=0)
                     html, address = await self._settled(tab.page, visit)

@@ -56,7 +56,7 @@ class Client:
     """Sends the credentials to the site alone, and connects to no private address for a public site."""
 
     def __init__(self, config: ClientConfig) -> None:
-        self.access = config
+        self.config = config
         self._deadlines = Deadlines(config.timeout)
         self._guard = Guard(config, aiohttp.ThreadedResolver())
         self._session = aiohttp.ClientSession(
@@ -84,15 +84,7 @@ class Client:
 
     def reconfigure(self, config: ClientConfig) -> None:
         """Take on what was learnt about the site. The proxy, the timeout, TLS and the address guard stay."""
-        self.access = config
-
-    @property
-    def busy(self) -> float:
-        return 0.0
-
-    @busy.setter
-    def busy(self, seconds: float) -> None:
-        self.add_busy(seconds)
+        self.config = config
 
     def add_busy(self, seconds: float) -> None:
         """Tell of our own work on the event loop, which counts toward no request's timeout or latency."""
@@ -100,7 +92,7 @@ class Client:
 
     @cached_property
     def _verifying(self) -> ssl.SSLContext:
-        return tls.verifying_context(self.access.certificates)
+        return tls.verifying_context(self.config.certificates)
 
     @cached_property
     def _insecure(self) -> ssl.SSLContext:
@@ -109,12 +101,12 @@ class Client:
     def _tls_for(self, target: URL) -> ssl.SSLContext | bool:
         """Loading the authorities takes time, which a plain request is spared."""
         if target.scheme != "https":
-            return self._verifying if self.access.proxy else True
-        is_unverified = (target.raw_host or "").removeprefix("www.") in self.access.unverified
+            return self._verifying if self.config.proxy else True
+        is_unverified = (target.raw_host or "").removeprefix("www.") in self.config.unverified
         return self._insecure if is_unverified else self._verifying
 
     def _headers(self, url: str, method: str, given: Mapping[str, str]) -> dict[str, str]:
-        config = self.access
+        config = self.config
         headers = {"User-Agent": config.user_agent, "Accept": _ACCEPT_PAGE, **given}
         headers["Accept-Encoding"] = _ACCEPT_ENCODING
         if not config.credentials or origin_of(url) not in config.trusted:
@@ -140,7 +132,7 @@ class Client:
         data: bytes | None = None,
     ) -> Response:
         """Redirects are not followed. `url` is sent as it is spelt."""
-        url = self.access.site.fetch_url(url) if self.access.site else url
+        url = self.config.site.fetch_url(url) if self.config.site else url
         status = None
         error = None
         detail = ""
@@ -190,7 +182,7 @@ class Client:
 
     async def download(self, url: str, cap: int) -> Download:
         """A file, through its redirects. A small one is read up to `cap` even when it is longer."""
-        site = self.access.site
+        site = self.config.site
         hop = Hop(url)
         while True:
             response = await self.request(hop.url, files, cap, _ACCEPT_FILE | cookie_header(hop.cookies))

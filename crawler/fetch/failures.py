@@ -69,7 +69,8 @@ def _framing_fault(message: str) -> str | None:
         if line.upper().startswith("HTTP/"):
             return printable(f"the status line is {line[:40]!r}")
         # The body went on past its declared length, and the rest was read as the next response.
-        return "the body is not as long as its Content-Length, or has no headers" if "<" in line else None
+        is_markup = "<" in line or ">" in line
+        return "the body is longer than its Content-Length, or has no headers" if is_markup else None
     if not _ABOUT_HEADERS.search(reason):
         return None
     if "chunk size" in reason:

@@ -142,6 +142,12 @@ class SitemapFile:
         declared = _DECLARED_ENCODING.match(decode(self.content[:200]))
         if declared and declared[1].lower() not in ("utf-8", "utf8", "us-ascii", "ascii"):
             return f"it declares the encoding {declared[1]}"
+        if self.form is SitemapFormat.TEXT and not self.content.isascii():  # in XML, the parser refuses such bytes
+            try:
+                codecs.utf_8_decode(self.content, "strict", not self._cut)
+            except UnicodeDecodeError as error:
+                line = self.content.count(b"\n", 0, error.start) + 1
+                return f"line {line} is not UTF-8"
         return None
 
     def _from_text(self) -> Iterator[Entry]:
@@ -158,7 +164,7 @@ class SitemapFile:
             cell = row.cell(position)
             if "\ufffd" in cell and lists.is_address(cell):
                 self.whole = False
-                self._note_line(FindingCode.SITEMAP_ENCODING, f"line {row.line} is not UTF-8: {cell[:100]!r}")
+                self._note_line(FindingCode.LOC_INVALID, f"line {row.line} has a broken character: {cell[:100]!r}")
             elif lists.is_address(cell):
                 yield Entry(cell, row.line)
             elif cell:
@@ -247,6 +253,3 @@ class SitemapFile:
         if self.form is not SitemapFormat.FEED and namespace != NAMESPACE:
             message = f"its namespace is {namespace[:100] or 'missing'}, not {NAMESPACE}"
             self.faults.append(Note(FindingCode.SITEMAP_NAMESPACE, message))
-
-
-Document = open_sitemap

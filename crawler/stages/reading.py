@@ -8,7 +8,7 @@ from pathlib import Path
 from msgspec import Struct
 
 from crawler import limits
-from crawler.audit.gate import failing, without_ignored
+from crawler.checks.gate import failing, without_ignored
 from crawler.config import Options, is_url
 from crawler.errors import JobError, UsageError
 from crawler.fetch import files

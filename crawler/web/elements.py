@@ -12,7 +12,7 @@ from crawler.web.directives import relations
 
 NEVER_CONTENT = ("script", "style", "noscript", "nav", "footer", "aside")
 _LINKS = {"a": "href", "area": "href", "frame": "src", "iframe": "src"}
-_OTHERS = ("meta", "link", "base", "title", "main", "img", "video", "iframe", "template", *NEVER_CONTENT)
+_OTHERS = ("meta", "link", "base", "title", "main", "img", "video", "iframe", "template", "time", *NEVER_CONTENT)
 _NAMES = {LexborHTMLParser("").create_node(name).tag_id: name for name in (*_LINKS, *_OTHERS)}
 _ANCHOR = next(iter(_NAMES))
 _AS_WRITTEN = LexborDocumentOptions.WO_EVENTS.value
@@ -85,11 +85,11 @@ def _is_shadow_root(template: LexborNode) -> bool:
 
 
 def _replace_by_content(template: LexborNode) -> None:
-    content = template.template_fragments()[0]
-    for node in content.css(_PAGE_LEVEL):
-        node.decompose(recursive=False)
-    for child in list(content.iter(include_text=True)):
-        template.insert_before(child, move=True)
+    for content in template.template_fragments()[:1]:  # inside an SVG, an element of that name has none
+        for node in content.css(_PAGE_LEVEL):
+            node.decompose(recursive=False)
+        for child in list(content.iter(include_text=True)):
+            template.insert_before(child, move=True)
     template.decompose(recursive=False)
 
 

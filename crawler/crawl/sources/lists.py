@@ -134,8 +134,8 @@ def _addresses(flag: str, path: str, table: Table, position: int) -> Iterator[tu
         for row in table.rows:
             if not is_address(address := row.cell(position)):
                 continue
-            if "\ufffd" in address:  # guessing the encoding would ask for pages that do not exist
-                raise ListError(f"line {row.line} is not UTF-8: {address[:100]!r}. Save the file as CSV UTF-8")
+            if "\ufffd" in address:  # it would be requested, and reported as dead
+                raise ListError(f"line {row.line} has a broken character: {address[:100]!r}. Save the file as UTF-8")
             yield row, address
     except ListError as error:
         raise UsageError(f"{place}: {error}") from None

@@ -16,6 +16,7 @@ from crawler.crawl.sources.seeds import absolute
 from crawler.crawl.workers.dispatch import Dispatcher
 from crawler.crawl.workers.messages import Job
 from crawler.errors import JobError
+from crawler.fetch.config import typed_url
 from crawler.model.failure import Failure
 from crawler.model.pages import Download
 from crawler.model.results import Finding
@@ -105,7 +106,7 @@ class Migration:
                 continue
             if self._is_wanted:
                 tree = self._tree()
-                old, new = await self._take(tree, [source])
+                old, new = await self._take(tree, [typed_url(source) if is_url(source) else source])
                 if old and not new:
                     self.findings += tree.findings
                     continue

@@ -21,8 +21,8 @@ async def read_sources(
     scope: Scope,
     options: Options,
     progress: Callable[[Progress], None],
-    lists: Lists = Lists(),  # noqa: B008
-    linked: Sequence[str] = (),
+    lists: Lists,
+    linked: Sequence[str],
 ) -> SitemapImport:
     """`linked` are the sitemaps that the start page names. After `store.listed.clear()` this can be done again."""
     existing = ExistingSitemaps(store, dispatcher, scope, options, progress)

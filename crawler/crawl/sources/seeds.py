@@ -26,10 +26,3 @@ def resolve(addresses: Iterable[str], site: Site, normalise: Normaliser) -> tupl
         else:
             others.append(address)
     return own, others
-
-
-def read(sources: Iterable[str]) -> list[str]:
-    from crawler.config import Options
-    from crawler.crawl.sources.lists import read_lists
-
-    return read_lists("http://example.invalid/", Options(seed=tuple(sources))).seeds

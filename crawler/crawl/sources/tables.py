@@ -124,7 +124,9 @@ def _sheets(content: bytes) -> Iterator[Table]:
         workbook = CalamineWorkbook.from_filelike(BytesIO(content))
         for sheet in workbook.sheets_metadata:
             if sheet.visible == SheetVisibleEnum.Visible:
-                values = workbook.get_sheet_by_name(sheet.name).to_python(skip_empty_area=False)
+                values = workbook.get_sheet_by_name(sheet.name, load_merged_cells=False).to_python(
+                    skip_empty_area=False
+                )
                 cells = ([lists.trimmed(str(value)) for value in row] for row in values)
                 rows = (Row(line, row) for line, row in enumerate(cells, 1) if any(row))
                 yield from _with_addresses(sheet.name, rows)
