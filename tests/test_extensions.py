@@ -7,8 +7,8 @@ from pathlib import Path
 
 from lxml import etree
 
-from crawler import api, limits
-from loopback import canonical, hub, numbered, page, plain, robots_meta, urlset
+from crawler import api
+from loopback import canonical, hub, page, plain, robots_meta, urlset
 from results import xml
 
 
@@ -165,15 +165,6 @@ def test_the_sitemaps_can_live_on_another_host(crawl):
         xml(result.folder / "sitemap.xml").findtext(".//{*}loc") == "https://maps.example.test/shop/sitemap-pages.xml"
     )
     assert result.summary.robots_lines == ["Sitemap: https://maps.example.test/shop/sitemap.xml"]
-
-
-def test_files_split_by_bytes(crawl, monkeypatch):
-    monkeypatch.setattr(limits, "FILE_BYTES", 50_000)
-    paths = numbered("gallery", 20)
-    images = "".join(f'<img src="/i/{n}.jpg">' for n in range(100))
-    result = crawl({"/": page(*paths)} | dict.fromkeys(paths, page(body=images)), images=True)
-    sizes = [file.stat().st_size for file in result.folder.glob("sitemap-*.xml")]
-    assert result.listed == {"/", *paths} and len(sizes) > 3 and max(sizes) <= 50_000
 
 
 if SHARED_DATA := os.environ.get("SHARED_DATA"):

@@ -105,10 +105,10 @@ VIDEO = {
     "contentUrl": "/v",
     "duration": "P1D",
 }
-ARTICLE = {"@type": "NewsArticle", "headline": "H", "datePublished": "2024-03-05", "dateModified": "2024-03-06T10:00Z"}
+ARTICLE = {"@type": "NewsArticle", "headline": "H", "datePublished": "2024-03-05T10:00Z"}
 PAGE = f"""<html lang=en><head><meta charset=utf-8><base href="/d/"><title>T</title><link rel=canonical href="/a?x=1">
-<link rel=alternate hreflang=de href="{ROOT}de"><link rel=sitemap href=/s.xml>
-<meta http-equiv=refresh content="90;url=/b">
+<link rel=alternate hreflang=de href="{ROOT}de">
+<link rel=sitemap href=/s.xml><meta http-equiv=refresh content="90;url=/b">
 <meta name=robots content="max-snippet:5, unavailable_after: 2099-01-01">
 <script type="application/ld+json">{json.dumps([VIDEO, ARTICLE])}</script></head><body><main>Text
 <a href="/é?q=é#x" rel=nofollow>a</a><a href="//user@other.example:80/%41;jsessionid=1">b</a><a href="#/view">c</a>

@@ -49,7 +49,7 @@ def test_links_are_wherever_a_browser_has_them(html, found):
 
 @pytest.mark.parametrize(
     "href",
-    ["{{hit.url}}", "/p/{{ id }}/", "?q={{q}}", "{{{url}}}", "/${slug}", "<%= url %>", "{% url 'a' %}", 
+    ["{{hit.url}}", "/p/{{ id }}/", "?q={{q}}", "{{{url}}}", "/${slug}", "<%= url %>", "{% url 'a' %}",
      "/%7B%7Bu%7D%7D", "https://{{host}}/a", "http://{{ host }}/"],
 )  # fmt: skip
 def test_an_unfilled_template_is_no_link(href):

@@ -1,4 +1,4 @@
-"""Images, videos, news articles and dates that a page declares. Nothing is made up: a missing field stays missing."""
+"""Images, videos and news articles that a page declares. Nothing is made up: a missing field stays missing."""
 
 import re
 from collections.abc import Iterator, Mapping
@@ -23,7 +23,6 @@ _PIXEL = re.compile(r"\s*[012](?:px)?\s*")
 _DURATION = re.compile(r"P(?:0Y0M)?(?:(\d{1,9})D)?T?(?:(\d{1,9})H)?(?:(\d{1,9})M)?(?:(\d{1,9})(?:\.\d+)?S)?")
 _YOUTUBE = re.compile(r"https?://(?:www\.)?youtube(?:-nocookie)?\.com/embed/(?!videoseries)([\w-]+)")
 _VIMEO = re.compile(r"https?://player\.vimeo\.com/video/(\d+)")
-_DATE_NAMES = ("article:modified_time", "og:updated_time", "datemodified")
 _ENDLESS_REFERENCE = re.compile(r"&#[0-9]{20,};?")
 _TITLE_SEPARATORS = (" | ", " - ", " – ", " — ", " · ", " • ", " » ", " :: ", " / ", ": ", "|", "｜")
 _ARTICLES = ("Article", "BlogPosting")
@@ -64,21 +63,6 @@ def _text(value: Any) -> str:
 def _is_a(thing: Thing, *suffixes: str) -> bool:
     kinds = thing.get("@type")
     return any(str(kind).endswith(suffixes) for kind in (kinds if isinstance(kinds, list) else [kinds]))
-
-
-def modified(linked: list[Thing], meta: Mapping[str, str]) -> int:
-    """The page's own date. That of a comment, or of an item in a list of other pages, is not."""
-    if not linked and meta.keys().isdisjoint(_DATE_NAMES):
-        return 0
-    others = {id(item) for thing in linked for key in ("item", "comment", "review") for item in _all(thing.get(key))}
-    own = [thing for thing in linked if id(thing) not in others and not _is_a(thing, "WebSite", "Object", "Comment")]
-    texts = [_string(thing.get("dateModified")) for thing in own]
-    texts += [meta.get(name, "") for name in _DATE_NAMES]
-    return next(filter(None, map(dates.parse, filter(None, texts))), 0)
-
-
-def _all(value: Any) -> list[Any]:
-    return value if isinstance(value, list) else [value]
 
 
 def _largest(node: LexborNode) -> str:
