@@ -55,6 +55,11 @@ class Result:
         return url.removeprefix(self.origin)
 
     @property
+    def steady_pages(self):
+        """Without what differs from one request to the next."""
+        return {path: row | {"response_ms": None} for path, row in self.pages.items()}
+
+    @property
     def entries(self):
         return {self.path(url): element for url, (_, element) in entries(self.folder).items()}
 

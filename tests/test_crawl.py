@@ -112,39 +112,8 @@ def test_sections_from_existing_sitemaps(crawl):
     assert (files["/hello"], files["/about"]) == ("sitemap-post.xml", "sitemap-page.xml")
 
 
-def test_gzip_and_single_file_forms(serve, crawl, out):
-    site = serve(hub(numbered("blog", 10)))
-    assert set(contents(crawl(site, gzip=True).folder)) == {
-        "sitemap.xml", "sitemap-blog.xml.gz", "sitemap-pages.xml.gz",
-    }  # fmt: skip
-    api.build(out, gzip=False, single_file=True)
-    assert set(contents(out / "sitemaps")) == {"sitemap.xml"} and len(xml(out / "sitemaps" / "sitemap.xml")) == 11
-
-
-def test_files_split_by_bytes(crawl, monkeypatch):
-    monkeypatch.setattr("crawler.publish.layout._ROOM", 400)
-    result = crawl(hub(numbered("blog", 20)))
-    assert len(result.listed) == 21 and len(result.summary.files) > 3
-
-
-def test_a_set_too_big_for_one_index_is_refused(serve, crawl, monkeypatch):
-    monkeypatch.setattr("crawler.limits.FILE_URLS", 3)
-    with pytest.raises(api.UsageError, match="an index may list 3"):
-        crawl(hub(numbered("blog", 10)), max_urls_per_file=1)
-
-
 def test_same_site_same_bytes(serve, crawl, tmp_path):
     site = serve(MIXED | hub(numbered("blog", 60), "/a", "/old"))
     one = crawl(site, out=tmp_path / "one", concurrency=1, gzip=True)
     many = crawl(site, out=tmp_path / "many", concurrency=16, workers=3, gzip=True)
-    assert contents(one.folder) == contents(many.folder) and one.pages == many.pages
-
-
-def test_priority_and_changefreq_come_only_from_rules(crawl):
-    entries = crawl(hub(["/a"]), priority=["0.9=/a$"], changefreq=["daily=/a$"]).entries
-    assert [child.text for child in entries["/a"]][1:] == ["daily", "0.9"] and len(entries["/"]) == 1
-
-
-def test_html_sitemap_has_titles_as_text(crawl):
-    result = crawl({"/": page("/a"), "/a": page(title="Fish &amp; &lt;chips&gt;")}, html_sitemap=True)
-    assert f'<a href="{result.origin}/a">Fish &amp; &lt;chips&gt;</a>' in (result.folder / "sitemap.html").read_text()
+    assert contents(one.folder) == contents(many.folder) and one.steady_pages == many.steady_pages

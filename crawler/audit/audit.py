@@ -31,7 +31,10 @@ from crawler.audit.sources import Sources, read_sources
 from crawler.config import Options
 from crawler.model.verdicts import LOW_VALUE, Reach, Reason
 from crawler.store.crawl import Crawl
-from crawler.store.pages import ContentVerdicts
+from crawler.store.pages import ContentVerdicts, LinkScores
+from crawler.audit.link_score import link_scores
+from crawler.audit.near_duplicates import near_duplicates
+from crawler.audit.suggestions import suggest_links
 from crawler.store.published import PublishManifest
 from crawler.store.state import Store
 from crawler.web.scope import Scope, first_match
@@ -81,6 +84,8 @@ def audit(store: Store, crawl: Crawl, manifest: PublishManifest, options: Option
     left_out &= ~responses.redirects[graph.parent] | responses.fetched  # a redirect chain that never ends is no trap
 
     indexable = fit & responses.fetched
+    score = _link_scores(store, crawl, responses)
+    near = near_duplicates(store, indexable & crawl.recipe.sketches, responses.content)
     columns = Columns(
         reason=reason,
         reach=reach,
@@ -105,6 +110,9 @@ def audit(store: Store, crawl: Crawl, manifest: PublishManifest, options: Option
         canonical=responses.canonical,
         duplicate_of=np.where(reason == code_of(Reason.DUPLICATE), related, 0).astype(np.uint32),
         content=np.where(indexable & responses.is_html, responses.content, 0).astype(np.uint64),
+        near_duplicate_of=near.of,
+        similarity=near.similarity,
+        link_score=score,
         section=sections.column,
         lastmod=dates.lastmod,
         changed=dates.changed,
@@ -127,6 +135,7 @@ def audit(store: Store, crawl: Crawl, manifest: PublishManifest, options: Option
         unfetched=unfetched,
         left_out=left_out_patterns(store, left_out, reason, related, responses.fetched),
         churn=dates.churn,
+        suggestions=suggest_links(store, indexable, graph, score),
     )
 
 
@@ -151,6 +160,14 @@ def _content_verdicts(
         verdicts = judge_content(store, crawl, responses, graph, starts, sources.vouched | sources.seed)
         store.pages.content_verdicts.put(verdicts)
     return verdicts
+
+
+def _link_scores(store: Store, crawl: Crawl, responses: Responses) -> Codes:
+    stored = store.pages.link_scores.get()
+    if not stored or stored.crawl != (crawl.number, crawl.ended):
+        stored = LinkScores((crawl.number, crawl.ended), link_scores(store, responses).tobytes())
+        store.pages.link_scores.put(stored)
+    return column_of(stored.scores, np.uint8, store.urls.size)
 
 
 def _with_content_rule(
@@ -200,11 +217,3 @@ def _reach(reason: Codes, graph: LinkGraph, sources: Sources, proven: bool) -> C
     reach[is_orphan] = REACHES.index(Reach.ORPHAN if proven else Reach.UNPROVEN)
     reach[graph.route == Route.LINKED] = REACHES.index(Reach.LINKED)
     return reach
-
-
-class Auditor:
-    def __init__(self, store: Store, crawl: Crawl, manifest: PublishManifest, options: Options, now: int) -> None:
-        self._audit = audit(store, crawl, manifest, options, now)
-
-    def result(self) -> Audit:
-        return self._audit

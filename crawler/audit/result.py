@@ -1,7 +1,7 @@
 """What the audit decides. Nothing changes it afterwards: the tables and the sitemaps are both made from it."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import IntEnum
 from typing import TypeVar
 
@@ -82,6 +82,9 @@ class Columns:
     canonical: Numbers  # another URL of the site that it names
     duplicate_of: Numbers  # for reason `duplicate`: the URL that is listed in its place
     content: Hashes  # equal for indexable HTML pages with the same title and main content
+    near_duplicate_of: Numbers  # the most similar other page, with --near-duplicates
+    similarity: Codes  # to that page, in percent
+    link_score: Codes  # 0 to 100; 0 for a redirect or a canonicalised page, which passes its score on
     section: Numbers  # a position in `Audit.sections`: the section that it is in, or would be in
     lastmod: Numbers
     changed: Flags  # its content changed since the published sitemaps were made
@@ -106,3 +109,4 @@ class Audit:
     unfetched: int  # how many URLs a limit cut
     left_out: list[LeftOut]  # what the content rule left out, by pattern
     churn: int  # if most pages changed at once, how many
+    suggestions: dict[int, tuple[int, ...]] = field(default_factory=dict)  # pages to link from, best first

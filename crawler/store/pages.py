@@ -56,6 +56,13 @@ class ContentVerdicts(Record, frozen=True):
     mass_copies: bytes = b""  # I: the ids of pages that many other URLs give too
 
 
+class LinkScores(Record, frozen=True):
+    """Kept for the same reason."""
+
+    crawl: tuple[int, int]
+    scores: bytes
+
+
 def _links(follow: bytes, nofollow: bytes, hints: bytes) -> Links:
     return Links(array("I", follow), array("I", nofollow) if nofollow else (), array("I", hints) if hints else ())
 
@@ -63,6 +70,7 @@ def _links(follow: bytes, nofollow: bytes, hints: bytes) -> Links:
 class Pages:
     def __init__(self, db: sqlite3.Connection) -> None:
         self._db = db
+        self.link_scores = Slot(db, "link scores", LinkScores)
         self.content_verdicts = Slot(db, "content verdicts", ContentVerdicts)
 
     def stored(self, ids: Iterable[int]) -> list[tuple[int, str, Stored | None]]:

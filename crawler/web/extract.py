@@ -13,7 +13,8 @@ from crawler.keys import key_of, key_of_records
 from crawler.model.extensions import SitemapExtensions
 from crawler.model.pages import ContentKind, Fingerprints, PageData, ParseResult
 from crawler.model.record import Record
-from crawler.web import dates, links, media
+from crawler.web import dates, links, media, onpage
+from crawler.web.sketch import sketch_of
 from crawler.web.blocks import fingerprints
 from crawler.web.content import is_shell, main_content
 from crawler.web.directives import relations
@@ -44,6 +45,9 @@ class ExtractionOptions(Record, frozen=True):
     news: bool = False
     render: Sequence[str] = ()  # patterns; the empty one matches every URL
     disregarded: str = ""  # the noindex header that a staging site puts on everything
+    extract: Sequence[str] = ()
+    sketches: bool = False
+    fragments: bool = False
     version: int = 0
 
     def renders(self, url: str) -> bool:
@@ -56,31 +60,34 @@ class ExtractionOptions(Record, frozen=True):
 
 
 class Extractor:
-    def __init__(self, site: Site, recipe: ExtractionOptions) -> None:
-        self._site, self._recipe = site, recipe
-        self.normalise = Normaliser(recipe.drop_params)
+    def __init__(self, site: Site, options: ExtractionOptions) -> None:
+        self._site = site
+        self._options = options
+        self.normalise = Normaliser(options.drop_params)
         self._addresses = links.Addresses(site, self.normalise)
 
     def read(self, url: str, response: Response, now: float, rendered: str | None = None) -> ParseResult:
         """`rendered` is the page after its scripts ran, and is read in place of the body."""
-        status, headers = response.status, dict(response.headers)
+        status = response.status
+        headers = dict(response.headers)
+        content_type = _printable(headers.get("content-type", ""))
+        basics: dict[str, Any] = {"content_type": media_type(content_type), "response_ms": round(response.latency * 1000)}
         if status in REDIRECTS and not response.error:
             href = location(headers)
             target = links.Resolver(self._addresses, url)(href) if href else None
-            return self.redirect(url, PageData(status, redirect_to=target, sets_cookie=bool(response.cookies)))
+            return self.redirect(url, PageData(status, redirect_to=target, sets_cookie=bool(response.cookies), **basics))
         signal_headers = [] if _SIGNAL_HEADERS.isdisjoint(headers) else self._signal_headers(response)
         signal_key = key_of_records(sorted(set(signal_headers))) if signal_headers else 0
         if status == 304 and not response.error:
             return ParseResult(PageData(status, signal_headers=signal_key))
         if status != 200 or response.error:
-            return ParseResult(PageData(status, response.error, response.detail))
+            return ParseResult(PageData(status, response.error, response.detail, **basics))
 
-        content_type = headers.get("content-type", "")
         kind = content_kind(url, headers)
         encoding = "utf-8"
         html = ""
         if kind is ContentKind.HTML:
-            encoding, html = html_to_unicode(_printable(content_type), response.body)
+            encoding, html = html_to_unicode(content_type, response.body)
             if rendered is not None:
                 html = rendered
             elif not content_type and not html.lstrip().startswith("<"):
@@ -91,14 +98,16 @@ class Extractor:
         signals = Signals(resolve)
         for name, value in signal_headers:
             signals.add_header(name, value)
-        known = {"status": status, "kind": kind, "signal_headers": signal_key, **_validators(headers, now)}
+        known = {"status": status, "kind": kind, "signal_headers": signal_key, **basics, **_validators(headers, now)}
         if kind is ContentKind.HTML:
             reading = self._read_html(html, resolve, signals, known | {"size": len(response.body)}, now)
         else:
             prints = _document_fingerprints(headers, known["header_lastmod"])
-            facts = _facts(signals, known, detail=_printable(media_type(content_type)), prints=prints)
+            length = headers.get("content-length", "")
+            size = int(length) if length.isascii() and length.isdigit() and len(length) < 16 else 0
+            data = _page_data(signals, known, detail=basics["content_type"], size=size, prints=prints)
             extras = SitemapExtensions(tuple(signals.alternates)) if signals.alternates else None
-            reading = ParseResult(facts, hints=signals.hints(), extras=extras)
+            reading = ParseResult(data, hints=signals.hints(), extras=extras)
         # A page that moves on only after a long while is read first. That is a time-out or a ticker.
         if signals.refresh and signals.refresh[0] <= limits.REFRESH_SECONDS:
             delay, target = signals.refresh
@@ -111,15 +120,15 @@ class Extractor:
             (name, _printable(value))
             for name, value in response.headers
             if name in _SIGNAL_HEADERS
-            and header_source(value) != self._recipe.disregarded
+            and header_source(value) != self._options.disregarded
             and (name != "link" or _TELLING_LINK.search(value))
         ]
 
-    def redirect(self, url: str, facts: PageData) -> ParseResult:
-        target = facts.redirect_to and self._site.to_internal(facts.redirect_to)
+    def redirect(self, url: str, data: PageData) -> ParseResult:
+        target = data.redirect_to and self._site.to_internal(data.redirect_to)
         # A redirect to the same page on another spelling of the site leaves it; it is no loop.
-        stays = target is not None and (target != url or facts.redirect_to == url)
-        return ParseResult(facts, [target] if target and stays else [])
+        stays = target is not None and (target != url or data.redirect_to == url)
+        return ParseResult(data, [target] if target and stays else [])
 
     def _read_html(
         self, html: str, resolve: links.Resolver, signals: Signals, known: dict[str, Any], now: float
@@ -142,16 +151,24 @@ class Extractor:
         own_dates = page_dates(html, page, things, signals.meta)
         extras = self._extras(signals, page, resolve, things, title)
         few_links = len(follow) < 5
+        h1 = onpage.first_heading(page)
+        extracted = onpage.extracted(page, self._options.extract) if self._options.extract else ()
         hash_routes = few_links and page.has_hash_routes()
 
         url = resolve.url
         has_media = bool(page.named["img"] or page.named["video"] or page.named["iframe"])
-        content = main_content(page, self._recipe.content_selector, self._recipe.ignore_selectors, has_media)
+        content = main_content(page, self._options.content_selector, self._options.ignore_selectors, has_media)
         shell = is_shell(page, content)
-        data = _facts(
+        data = _page_data(
             signals,
             known,
             title=title or None,
+            description=onpage.one_line(signals.meta.get("description")),
+            h1=h1,
+            lang=onpage.language(page),
+            words=onpage.count_words(content.texts),
+            extracted=extracted,
+            sketch=sketch_of(content.texts) if self._options.sketches else b"",
             # A date that is the time of the request comes from the server's clock, and tells of no change.
             page_lastmod=own_dates.modified if abs(own_dates.modified - now) > dates.JUST_NOW else 0,
             page_published=own_dates.published if abs(own_dates.published - now) > dates.JUST_NOW else 0,
@@ -167,16 +184,16 @@ class Extractor:
         return ParseResult(data, list(follow), list(nofollow), signals.hints(), texts, extras)
 
     def _extras(
-        self, signals: Signals, page: Elements, resolve: links.Resolver, linked: list[media.Thing], title: str
+        self, signals: Signals, page: Elements, resolve: links.Resolver, things: list[media.Thing], title: str
     ) -> SitemapExtensions | None:
-        recipe, meta = self._recipe, signals.meta
-        has_images = recipe.images and "noimageindex" not in signals.directives.said
-        is_news = recipe.news and not signals.directives.closed_to_news
+        options, meta = self._options, signals.meta
+        has_images = options.images and "noimageindex" not in signals.directives.said
+        is_news = options.news and not signals.directives.closed_to_news
         extras = SitemapExtensions(
             tuple(signals.alternates),
             media.images(page, resolve) if has_images else (),
-            media.videos(page, resolve, linked, meta, title) if recipe.videos else (),
-            media.article(page, linked, meta, title) if is_news else None,
+            media.videos(page, resolve, things, meta, title) if options.videos else (),
+            media.article(page, things, meta, title) if is_news else None,
         )
         return None if extras == _NO_EXTRAS else extras
 
@@ -202,7 +219,7 @@ def _document_fingerprints(headers: dict[str, str], modified: int) -> Fingerprin
     )
 
 
-def _facts(signals: Signals, known: dict[str, Any], **more: Any) -> PageData:
+def _page_data(signals: Signals, known: dict[str, Any], **more: Any) -> PageData:
     directives = signals.directives
     return PageData(
         canonical=signals.canonical,

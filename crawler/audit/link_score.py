@@ -1,0 +1,72 @@
+"""link_score: PageRank over the followed links, on a logarithmic scale from 0 to 100.
+
+A link to a redirect or to a canonicalised page counts for the page that stands in its place. The links lie in a
+temporary file between the rounds, since those of a large site do not fit in memory.
+"""
+
+import tempfile
+from typing import IO
+
+import numpy as np
+from numpy.typing import NDArray
+
+from crawler import limits
+from crawler.audit.responses import Responses
+from crawler.audit.result import Codes, Numbers, code_of, ids_of
+from crawler.model.verdicts import Reason
+from crawler.store.state import Store
+
+_DAMPING = 0.85
+_SETTLED = 0.001  # the share of all rank that still moves in a round
+_MOST_ROUNDS = 50
+_PAGES_AT_A_TIME = 10_000
+_ID_BYTES = 4
+
+
+def link_scores(store: Store, responses: Responses) -> Codes:
+    stand_in = _stand_ins(responses)
+    is_node = (responses.reason != code_of(Reason.NOT_FOUND)) & (stand_in == np.arange(len(stand_in)))
+    sources = ids_of((responses.fetched | responses.cached) & ~responses.redirects)
+    outlinks = np.zeros(len(stand_in), np.uint32)
+    batches = []
+    with tempfile.TemporaryFile(dir=store.folder) as file:
+        for start in range(0, len(sources), _PAGES_AT_A_TIME):
+            rows = store.pages.packed_links(sources[start : start + _PAGES_AT_A_TIME].tolist())
+            batches.append(np.array([url_id for url_id, *_ in rows], np.uint32))
+            outlinks[batches[-1]] = [len(follow) // _ID_BYTES for _, follow, *_ in rows]
+            file.write(stand_in[np.frombuffer(b"".join([follow for _, follow, *_ in rows]), np.uint32)].data)
+        rank = _page_rank(file, batches, outlinks, is_node / max(is_node.sum(), 1))
+    scores = np.zeros(len(stand_in), np.uint8)
+    if is_node.any():
+        logs = np.log(rank[is_node] / rank[is_node].min())
+        scores[is_node] = np.rint(100 * logs / logs.max()) if logs.max() > _SETTLED else 100
+    return scores
+
+
+def _stand_ins(responses: Responses) -> Numbers:
+    """For each URL, the one at the end of its redirects and canonicals."""
+    ids = np.arange(len(responses.reason), dtype=np.uint32)
+    is_canonicalised = responses.reason == code_of(Reason.CANONICALISED)
+    step = np.where(is_canonicalised, responses.canonical, responses.redirect_target)
+    step = np.where(step, step, ids)
+    for _ in range(limits.HOPS.bit_length()):  # each round doubles the hops that are covered
+        step = step[step]
+    return step
+
+
+def _page_rank(file: IO[bytes], batches: list[Numbers], outlinks: Numbers, even: NDArray[np.float64]) -> NDArray[np.float64]:
+    """`even` spreads a rank of 1 evenly over the pages. What no link carries is spread so."""
+    rank = even
+    for _ in range(_MOST_ROUNDS):
+        carried = np.zeros(len(rank))
+        file.seek(0)
+        for pages in batches:
+            counts = outlinks[pages]
+            targets = np.frombuffer(file.read(int(counts.sum()) * _ID_BYTES), np.uint32)
+            np.add.at(carried, targets, np.repeat(_DAMPING * rank[pages] / np.maximum(counts, 1), counts))
+        following = carried + (1 - carried.sum()) * even
+        moved = np.abs(following - rank).sum()
+        rank = following
+        if moved < _SETTLED:
+            break
+    return rank

@@ -1,0 +1,65 @@
+"""Where to link from: for an orphan or a weakly linked page, the well-linked pages that are about the same thing.
+
+Pages are related by the words of their titles, headings and addresses. A word counts for more the rarer it is, and one
+that most pages have, such as the site's name, counts for nothing.
+"""
+
+import heapq
+import math
+from collections import defaultdict
+
+import numpy as np
+
+from crawler import limits
+from crawler.audit.link_graph import LinkGraph
+from crawler.audit.responses import stored_pages
+from crawler.audit.result import Codes, Flags, ids_of
+from crawler.model.pages import PageData
+from crawler.store.state import Store
+from crawler.web.words import address_words, words_of
+
+_SUGGESTIONS = 3
+_WEAK = 1  # inlinks
+_PAGES_FOR_A_WORD = 20  # the best linked
+
+
+def suggest_links(store: Store, indexable: Flags, graph: LinkGraph, score: Codes) -> dict[int, tuple[int, ...]]:
+    """The best first. A page that shares no telling word with another gets the index of its folder."""
+    is_linked = graph.depth >= 0
+    is_weak = indexable & (graph.depth > 0) & (graph.inlinks <= _WEAK)
+    needy = np.concatenate([ids_of(indexable & ~is_linked), ids_of(is_weak)])[: limits.SUGGESTED_PAGES]
+    candidates = ids_of(indexable & is_linked)
+    if not (len(needy) and len(candidates)):
+        return {}
+    candidates = candidates[score[candidates] >= np.median(score[candidates])]
+    candidates = candidates[np.argsort(-score[candidates].astype(int), kind="stable")][: limits.SUGGESTED_PAGES]
+
+    pages_with: dict[bytes, list[int]] = defaultdict(list)
+    for url_id, url, page in stored_pages(store, candidates):
+        for word in _topic(url, page) if page.prints.blocks else ():
+            pages_with[word].append(url_id)
+    most = max(len(candidates) / 2, _SUGGESTIONS)
+    weights = {word: math.log1p(len(candidates) / len(ids)) for word, ids in pages_with.items() if len(ids) <= most}
+
+    suggestions = {}
+    for url_id, url, page in stored_pages(store, needy):
+        related: dict[int, float] = defaultdict(float)
+        for word in sorted(_topic(url, page) & weights.keys()):
+            for other in pages_with[word][:_PAGES_FOR_A_WORD]:
+                related[other] += weights[word]
+        if not related and indexable[folder := _folder_index(store, url)] and is_linked[folder]:
+            related[folder] = 1
+        for unfit in (url_id, int(graph.parent[url_id])):  # its one link is on that page already
+            related.pop(unfit, None)
+        if best := heapq.nlargest(_SUGGESTIONS, related, key=related.__getitem__):
+            suggestions[url_id] = tuple(best)
+    return suggestions
+
+
+def _topic(url: str, page: PageData) -> set[bytes]:
+    words = [*words_of(f"{page.title or ''} {page.h1 or ''}".encode()), *address_words(url)]
+    return {word for word in words if len(word) > 2 and not word.isdigit()}
+
+
+def _folder_index(store: Store, url: str) -> int:
+    return store.urls.find(url.partition("?")[0].rstrip("/").rpartition("/")[0] + "/")

@@ -1,0 +1,58 @@
+"""What a page says about itself for people and search results: heading, language, length, and values asked for."""
+
+from collections.abc import Sequence
+
+from selectolax.lexbor import LexborNode
+
+from crawler import limits
+from crawler.config import extraction_of
+from crawler.web.elements import Elements
+
+_LONGEST_TEXT = 2_000
+
+# Counting words by classes of bytes is several times as fast as splitting the text. `x` is a letter, and `c` begins a
+# Chinese or Japanese character, which counts as a word. Punctuation and the later bytes of a character are dropped.
+_CLASSES = bytes(
+    ord("c") if 0xE3 <= byte <= 0xE9 else ord(" ") if byte <= 32 or byte == 0xC2 else ord("x") for byte in range(256)
+)
+_DROPPED = bytes([*(byte for byte in range(33, 128) if not chr(byte).isalnum()), *range(0x80, 0xC0), 0xE2, 0xEF])
+
+
+def one_line(text: str | None) -> str | None:
+    return " ".join((text or "")[:_LONGEST_TEXT].split()) or None
+
+
+def first_heading(page: Elements) -> str | None:
+    """The text of the first h1 that has any. That of a logo is its alt."""
+    for node in page.named["h1"]:
+        image = None if (text := one_line(node.text_lexbor())) else node.css_first("[alt]")
+        if text := text or (one_line(image.attrs.sget("alt")) if image else None):
+            return text
+    return None
+
+
+def language(page: Elements) -> str | None:
+    root = page.tree.root
+    attributes = root.attributes if root else {}
+    return one_line(attributes.get("lang") or attributes.get("xml:lang"))
+
+
+def count_words(text: bytes) -> int:
+    classes = text.translate(_CLASSES, _DROPPED)
+    return classes.count(b" x") + classes.startswith(b"x") + (classes.count(b"c") if b"c" in classes else 0)
+
+
+def extracted(page: Elements, rules: Sequence[str]) -> tuple[tuple[str, str], ...]:
+    """The name and value of each match of each --extract rule."""
+    found = []
+    for name, selector, attribute in map(extraction_of, rules):
+        values = (_value(node, attribute) for node in page.tree.css(selector)[: limits.EXTRACTED_VALUES])
+        found += [(name, value) for value in values if value is not None]
+    return tuple(found)
+
+
+def _value(node: LexborNode, attribute: str) -> str | None:
+    if attribute:
+        attributes = node.attributes
+        return (one_line(attributes[attribute]) or "") if attribute in attributes else None
+    return one_line(node.text_lexbor()) or ""

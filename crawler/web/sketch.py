@@ -1,0 +1,28 @@
+"""A MinHash sketch of a text. Two sketches agree in about the share of three-word phrases that the texts share.
+
+One hash serves all bins (Li, Owen and Zhang, "One Permutation Hashing"), and each bin keeps one byte.
+"""
+
+from xxhash import xxh3_64_intdigest as digest
+
+from crawler.web.words import words_of
+
+BINS = 128
+_FEWEST_WORDS = 20
+_MOST_WORDS = 20_000
+
+
+def sketch_of(text: bytes) -> bytes:
+    """Empty for a text that is too short to compare."""
+    words = words_of(text.replace(b"\0", b" "))[:_MOST_WORDS]
+    if len(words) < _FEWEST_WORDS:
+        return b""
+    phrases = sorted(map(digest, map(b" ".join, zip(words, words[1:], words[2:]))), reverse=True)
+    least = {phrase % BINS: phrase for phrase in phrases}
+    # An empty bin borrows from the next filled one, so that short texts can be compared too.
+    sketch = bytearray(BINS)
+    borrowed = least[min(least)]
+    for position in reversed(range(BINS)):
+        borrowed = least.get(position, borrowed)
+        sketch[position] = borrowed >> 8 & 0xFF
+    return bytes(sketch)
