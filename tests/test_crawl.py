@@ -6,7 +6,7 @@ import pytest
 
 from crawler import api
 from loopback import Answer, canonical, hub, numbered, page, plain, redirect, robots_meta, urlset
-from results import contents, xml
+from results import contents
 
 MIXED = {
     "/robots.txt": plain("User-agent: *\nDisallow: /private\n"),

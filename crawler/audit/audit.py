@@ -12,6 +12,8 @@ from crawler.audit.content.rule import judge_content
 from crawler.audit.grace import Doubts, with_grace
 from crawler.audit.lastmod import compute_lastmod, differs_from_published
 from crawler.audit.link_graph import LinkGraph, link_graph
+from crawler.audit.link_score import link_scores
+from crawler.audit.near_duplicates import near_duplicates
 from crawler.audit.responses import Responses, read_responses
 from crawler.audit.result import (
     INCLUDED,
@@ -28,13 +30,11 @@ from crawler.audit.result import (
 )
 from crawler.audit.sections import assign_sections
 from crawler.audit.sources import Sources, read_sources
+from crawler.audit.suggestions import suggest_links
 from crawler.config import Options
 from crawler.model.verdicts import LOW_VALUE, Reach, Reason
 from crawler.store.crawl import Crawl
 from crawler.store.pages import ContentVerdicts, LinkScores
-from crawler.audit.link_score import link_scores
-from crawler.audit.near_duplicates import near_duplicates
-from crawler.audit.suggestions import suggest_links
 from crawler.store.published import PublishManifest
 from crawler.store.state import Store
 from crawler.web.scope import Scope, first_match
@@ -82,6 +82,7 @@ def audit(store: Store, crawl: Crawl, manifest: PublishManifest, options: Option
     sections = assign_sections(store, scope.site, options, manifest, reason == INCLUDED)
     left_out = np.isin(reason, _LOW_VALUE) | (mass_copies & (reason == code_of(Reason.DUPLICATE)))
     left_out &= ~responses.redirects[graph.parent] | responses.fetched  # a redirect chain that never ends is no trap
+    patterns = left_out_patterns(store, left_out, reason, related, responses.fetched)
 
     indexable = fit & responses.fetched
     score = _link_scores(store, crawl, responses)
@@ -113,6 +114,7 @@ def audit(store: Store, crawl: Crawl, manifest: PublishManifest, options: Option
         near_duplicate_of=near.of,
         similarity=near.similarity,
         link_score=score,
+        pattern=patterns.column,
         section=sections.column,
         lastmod=dates.lastmod,
         changed=dates.changed,
@@ -133,7 +135,7 @@ def audit(store: Store, crawl: Crawl, manifest: PublishManifest, options: Option
         gaps=gaps,
         unreadable=unreadable,
         unfetched=unfetched,
-        left_out=left_out_patterns(store, left_out, reason, related, responses.fetched),
+        left_out=patterns.left_out,
         churn=dates.churn,
         suggestions=suggest_links(store, indexable, graph, score),
     )

@@ -54,7 +54,9 @@ def _stand_ins(responses: Responses) -> Numbers:
     return step
 
 
-def _page_rank(file: IO[bytes], batches: list[Numbers], outlinks: Numbers, even: NDArray[np.float64]) -> NDArray[np.float64]:
+def _page_rank(
+    file: IO[bytes], batches: list[Numbers], outlinks: Numbers, even: NDArray[np.float64]
+) -> NDArray[np.float64]:
     """`even` spreads a rank of 1 evenly over the pages. What no link carries is spread so."""
     rank = even
     for _ in range(_MOST_ROUNDS):

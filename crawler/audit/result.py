@@ -85,6 +85,7 @@ class Columns:
     near_duplicate_of: Numbers  # the most similar other page, with --near-duplicates
     similarity: Codes  # to that page, in percent
     link_score: Codes  # 0 to 100; 0 for a redirect or a canonicalised page, which passes its score on
+    pattern: Numbers  # its position in `Audit.left_out` plus one, or 0
     section: Numbers  # a position in `Audit.sections`: the section that it is in, or would be in
     lastmod: Numbers
     changed: Flags  # its content changed since the published sitemaps were made

@@ -44,8 +44,6 @@ class Stored(Record, frozen=True):
         """The last response that was not a failure, unless its grace has run out."""
         return self.before_failure if self.facts.failing else self.facts
 
-    sound = last_good
-
 
 class ContentVerdicts(Record, frozen=True):
     """What the content rule decided about one crawl. It depends on no option of `build`, so it is decided once."""

@@ -14,7 +14,6 @@ from crawler.model.extensions import SitemapExtensions
 from crawler.model.pages import ContentKind, Fingerprints, PageData, ParseResult
 from crawler.model.record import Record
 from crawler.web import dates, links, media, onpage
-from crawler.web.sketch import sketch_of
 from crawler.web.blocks import fingerprints
 from crawler.web.content import is_shell, main_content
 from crawler.web.directives import relations
@@ -23,6 +22,7 @@ from crawler.web.page_dates import page_dates
 from crawler.web.response import REDIRECTS, XHTML, Response, content_kind, location, media_type
 from crawler.web.scope import Site
 from crawler.web.signals import Signals, header_source
+from crawler.web.sketch import sketch_of
 from crawler.web.urls import Normaliser, origin_of
 
 VERSION = 2  # raise it when the same response would give other data: stored data then stands in for no 304
@@ -71,11 +71,16 @@ class Extractor:
         status = response.status
         headers = dict(response.headers)
         content_type = _printable(headers.get("content-type", ""))
-        basics: dict[str, Any] = {"content_type": media_type(content_type), "response_ms": round(response.latency * 1000)}
+        basics: dict[str, Any] = {
+            "content_type": media_type(content_type),
+            "response_ms": round(response.latency * 1000),
+        }
         if status in REDIRECTS and not response.error:
             href = location(headers)
             target = links.Resolver(self._addresses, url)(href) if href else None
-            return self.redirect(url, PageData(status, redirect_to=target, sets_cookie=bool(response.cookies), **basics))
+            return self.redirect(
+                url, PageData(status, redirect_to=target, sets_cookie=bool(response.cookies), **basics)
+            )
         signal_headers = [] if _SIGNAL_HEADERS.isdisjoint(headers) else self._signal_headers(response)
         signal_key = key_of_records(sorted(set(signal_headers))) if signal_headers else 0
         if status == 304 and not response.error:

@@ -1,7 +1,6 @@
 """Names for what the content rule leaves out, each with the --keep that would list it. Nothing goes in silence."""
 
 import re
-from collections import Counter
 from typing import NamedTuple
 
 import numpy as np
@@ -23,30 +22,37 @@ class _Pattern(NamedTuple):
     keep: str
 
 
-def left_out_patterns(store: Store, left_out: Flags, reason: Codes, related: Numbers, fetched: Flags) -> list[LeftOut]:
-    """The largest first."""
+class Patterns(NamedTuple):
+    left_out: list[LeftOut]  # the largest first
+    column: Numbers  # for each URL, its position in that list plus one, or 0
+
+
+def left_out_patterns(store: Store, left_out: Flags, reason: Codes, related: Numbers, fetched: Flags) -> Patterns:
     ids = ids_of(left_out)
     totals = np.bincount(reason[ids], minlength=len(REASONS))
-    counts, unfetched = Counter[tuple[int, _Pattern]](), Counter[tuple[int, _Pattern]]()
-    examples: dict[tuple[int, _Pattern], str] = {}
+    column = np.zeros(len(reason), np.uint32)
+    positions: dict[tuple[Reason, _Pattern], int] = {}
+    examples: dict[int, str] = {}
     for start in range(0, len(ids), _BATCH):
         batch = ids[start : start + _BATCH].tolist()
         for url_id, url in zip(batch, store.urls.texts(batch)):
-            code = int(reason[url_id])
+            why = REASONS[reason[url_id]]
             base = store.urls.text(int(related[url_id])) if related[url_id] else None
-            key = code, _pattern_of(url, REASONS[code], base, totals[code] <= _FEW)
-            counts[key] += 1
-            unfetched[key] += not fetched[url_id]
-            examples[key] = min(examples.get(key, url), url, key=lambda each: (len(each), each))
-    found = [
-        LeftOut(why, key[1].shown, key[1].keep, count, unfetched[key], examples[key])
-        for key, count in counts.items()
-        if (why := REASONS[key[0]])
-    ]
-    return sorted(found, key=lambda each: (-each.count, each.pattern, each.reason))
+            key = why, _pattern_of(url, why, base, totals[reason[url_id]] <= _FEW)
+            position = column[url_id] = positions.setdefault(key, len(positions) + 1)
+            examples[position] = min(examples.get(position, url), url, key=lambda each: (len(each), each))
+    counts = np.bincount(column).tolist()
+    unfetched = np.bincount(column[~fetched], minlength=len(counts)).tolist()
+    found = {
+        position: LeftOut(why, pattern.shown, pattern.keep, counts[position], unfetched[position], examples[position])
+        for (why, pattern), position in positions.items()
+    }
+    order = sorted(found, key=lambda position: (-counts[position], found[position].pattern, found[position].reason))
+    final_position = np.argsort([0, *order]).astype(np.uint32)
+    return Patterns([found[position] for position in order], final_position[column])
 
 
-def _pattern_of(url: str, reason: Reason | None, base: str | None, is_one_of_few: bool) -> _Pattern:
+def _pattern_of(url: str, reason: Reason, base: str | None, is_one_of_few: bool) -> _Pattern:
     path, has_query, query = path_of(url).partition("?")
     view = next((view for view in views_of(url) if view.base == base), None)
     if view and reason is not Reason.TRAP:

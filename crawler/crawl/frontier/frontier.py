@@ -341,7 +341,3 @@ class Frontier:
 
 def _is_error(page: PageData) -> bool:
     return page.error is not None or (page.status or 0) >= 400
-
-
-conditional = responses.conditional
-extraction_key = responses.extraction_key
