@@ -1,0 +1,88 @@
+"""What is read from one page: its blocks, its on-page facts and its sketch. No socket."""
+
+import random
+
+import pytest
+
+from crawler.web.blocks import SUBSTANTIAL, blocks_of, letters_of
+from crawler.web.onpage import count_words
+from crawler.web.sketch import BINS, sketch_of
+from extraction import read
+from loopback import Answer, page, word
+
+
+def blocks(path="/page", **parts):
+    return set(blocks_of(read(page(**{"title": "Title"} | parts), path).prints))
+
+
+@pytest.mark.parametrize(
+    ("one", "other"),
+    [
+        (("/tag/hats", "Nothing for “Hats”."), ("/tag/boots", "nothing for boots")),
+        (("/%D1%88%D0%B0%D0%BF%D0%BA%D0%B8", "Нет: Шапки"), ("/x", "нет")),
+        (("/2026/03", "Events 3/2026"), ("/2027/11", "Events 11/2027")),
+        (("/a", "Monday, 2nd March 2026: closed"), ("/b", "Friday, 24th July 2031: closed")),
+        (("/a", 'Text<a href="/x">One label</a>'), ("/b", 'Text<a href="/y">Another</a>')),
+        (("/a", "Text<p>The start of one post […]"), ("/b", "Text<p>The start of another...")),
+        (("/aa", 'Text<img src="/pixel?page=%2Faa&v=1">'), ("/bb", 'Text<img src="/pixel?page=%2Fbb&v=1">')),
+        (("/a", "Text" + '<a href="/x"><img src="/1.jpg"></a>' * 3), ("/b", "Text")),
+    ],
+    ids=["echo", "escaped echo", "padded numbers", "dates", "link labels", "teasers", "pixel", "thumbnails"],
+)
+def test_what_says_nothing_about_a_page_is_no_block(one, other):
+    assert blocks(one[0], text=one[1]) == blocks(other[0], text=other[1])
+
+
+def test_a_picture_is_a_substantial_block_and_the_lazy_address_counts():
+    pictures = [blocks(text=f'<img src="/blank.gif" data-src="/{name}.jpg">') for name in ("one", "two")]
+    assert [letters_of(block) for block in pictures[0] ^ pictures[1]] == [SUBSTANTIAL] * 2
+
+
+def test_the_frame_of_a_page_without_main_is_no_content():
+    def framed(menu):
+        return read(Answer(f"<title>T</title><header>{menu}</header><div class=sidebar>{menu}</div><p>Text")).prints
+
+    assert framed("One") == framed("Two")
+
+
+def test_any_markup_gives_at_most_the_sample():
+    pieces = ["<p>", "<img src=a>", "<a href=b>", "</a>", "€", "$", "12", " ", "…", "\0", "年", "<time>", "x" * 400, "<h2>"]
+    for seed in range(300):
+        generator = random.Random(seed)
+        data = read(page(text="".join(generator.choices(pieces, k=generator.randrange(200)))), f"/{seed}")
+        assert 1 <= len(blocks_of(data.prints)) <= 25
+
+
+def test_on_page_facts():
+    head = '<meta name="Description" content=" Roses  and ferns ">'
+    data = read(page(head=head, text="<h1> </h1><h1>Our <b>garden</b></h1> <p>one two three</p>"))
+    assert (data.description, data.h1, data.words, data.lang) == ("Roses and ferns", "Our garden", 5, "en")
+    assert data.content_type == "text/html"
+    bare = read(Answer('<h1><img src="/logo.png" alt="Acme"></h1><meta name=description content=" ">'))
+    assert (bare.description, bare.h1, bare.words, bare.lang) == (None, "Acme", 0, None)
+
+
+@pytest.mark.parametrize(
+    ("text", "count"), [("Don't stop - ever .", 3), ("Größe\u00a0zählt — ja", 3), ("нет слов", 2), ("庭の花 rose", 4), ("", 0)]
+)
+def test_words_are_counted(text, count):
+    assert count_words(text.encode()) == count
+
+
+def test_extraction_takes_texts_and_attributes_from_anywhere():
+    answer = page("/a", text="<i class=price> 4.50 </i><i class=price>5</i>", head="<meta property=og:type content=item>")
+    rules = ["price=.price", "kind=meta[property='og:type']@content", "menu=nav a@href", "none=.price@id"]
+    assert read(answer, extract=rules).extracted == (("price", "4.50"), ("price", "5"), ("kind", "item"), ("menu", "/a"))
+
+
+@pytest.mark.parametrize("changed", [0, 30, 150, 300])
+def test_sketches_agree_about_as_much_as_their_texts(changed):
+    words = [word(n) for n in range(600)]
+    one, other = (sketch_of(" ".join(words[start : start + 300]).encode()) for start in (0, changed))
+    agreement = sum(a == b for a, b in zip(one, other)) / BINS
+    assert agreement == pytest.approx((300 - changed) / (300 + changed), abs=0.12)
+
+
+def test_adding_facts_changes_no_fingerprint():
+    answer = page(text="Some words " * 20)
+    assert read(answer).prints == read(answer, extract=["all=p"], sketches=True).prints
