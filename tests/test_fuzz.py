@@ -112,7 +112,8 @@ PAGE = f"""<html lang=en><head><meta charset=utf-8><base href="/d/"><title>T</ti
 <meta name=robots content="max-snippet:5, unavailable_after: 2099-01-01">
 <script type="application/ld+json">{json.dumps([VIDEO, ARTICLE])}</script></head><body><main>Text
 <a href="/é?q=é#x" rel=nofollow>a</a><a href="//user@other.example:80/%41;jsessionid=1">b</a><a href="#/view">c</a>
-<x-a><template shadowrootmode=open><title>t</title><a href=s>s</a></template></x-a><time datetime="2024-03-05">then</time>
+<x-a><template shadowrootmode=open><title>t</title><a href=s>s</a></template></x-a>
+<time datetime="2024-03-05">then</time>
 <img srcset="a.png 1x, b.png 2.5x"><video poster=p src=v></video><iframe src="https://www.youtube.com/embed/a"></iframe>"""
 HEADERS = {
     "content-type": b"text/html; charset=windows-1252",

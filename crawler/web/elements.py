@@ -12,7 +12,8 @@ from crawler.web.directives import relations
 
 NEVER_CONTENT = ("script", "style", "noscript", "nav", "footer", "aside")
 _LINKS = {"a": "href", "area": "href", "frame": "src", "iframe": "src"}
-_OTHERS = ("meta", "link", "base", "title", "main", "img", "video", "iframe", "template", "time", *NEVER_CONTENT)
+_MEDIA = ("img", "video", "audio", "source", "track", "embed", "object")
+_OTHERS = ("meta", "link", "base", "title", "main", "h1", "template", "time", *_MEDIA, *NEVER_CONTENT)
 _NAMES = {LexborHTMLParser("").create_node(name).tag_id: name for name in (*_LINKS, *_OTHERS)}
 _ANCHOR = next(iter(_NAMES))
 _AS_WRITTEN = LexborDocumentOptions.WO_EVENTS.value

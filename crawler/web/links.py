@@ -9,19 +9,20 @@ from urllib.parse import quote
 import can_ada
 from selectolax.lexbor import LexborNode
 
+from crawler import limits
 from crawler.findings import FindingCode
 from crawler.model.pages import Note
 from crawler.web.scope import Site
-from crawler.web.urls import TIDY_CHARACTERS, WEB, Normaliser, folder_of, origin_of, parse
+from crawler.web.urls import TIDY_CHARACTERS, WEB, Normaliser, folder_of, normalise, origin_of, parse
 
-_ANCHOR_LENGTH = 100
+ANCHOR_LENGTH = 100
 _CLOUDFLARE = "/cdn-cgi/"
 _ROOTED = ("/", *WEB)
 _MOST_REMEMBERED = 30_000
 _is_tidy = re.compile(f"[{TIDY_CHARACTERS}]*").fullmatch
 
 # A placeholder that a script has yet to fill in: {{url}}, {% url %}, ${url} or <%= url %>. Markdown escapes the first.
-_is_template = re.compile(r"\{[{%][^{}]*[%}]\}|\$\{[^{}]*\}|<%[^<>]*%>|(?i:%7B%7B(?:(?!%7[BD]).)*+%7D%7D)").search
+is_template = re.compile(r"\{[{%][^{}]*[%}]\}|\$\{[^{}]*\}|<%[^<>]*%>|(?i:%7B%7B(?:(?!%7[BD]).)*+%7D%7D)").search
 
 
 def _character_references(error: UnicodeError) -> tuple[str, int]:
@@ -39,7 +40,7 @@ class _Unusual(NamedTuple):
     href: str
     own: str = ""
     fault: FindingCode | None = None
-    elsewhere: str = ""  # its origin, if it leaves the site
+    elsewhere: str = ""  # its URL, if it leaves the site
 
 
 _Known = dict[str, str | _Unusual]
@@ -51,20 +52,20 @@ class Addresses:
     def __init__(self, site: Site, normalise: Normaliser) -> None:
         self.site = site
         self.normalise = normalise
-        self._known: dict[tuple[str, str], _Known] = defaultdict(dict)
+        self._known: dict[tuple[str, str, str], _Known] = defaultdict(dict)
         self._count = 0
 
     def count(self, added: int) -> None:
         """Note how many hrefs were added to what `known` gave."""
         self._count += added
 
-    def known(self, base: str, encoding: str) -> tuple[_Known, _Known]:
+    def known(self, base: str, encoding: str, role: str = "link") -> tuple[_Known, _Known]:
         """The hrefs that have been seen in this folder, and those that mean the same in every folder."""
         if self._count > _MOST_REMEMBERED:
             self._known.clear()
             self._count = 0
         self._count += 2
-        return self._known[folder_of(base), encoding], self._known[origin_of(base), encoding]
+        return self._known[folder_of(base), encoding, role], self._known[origin_of(base), encoding, role]
 
 
 class Resolver:
@@ -77,15 +78,16 @@ class Resolver:
         self._encoding = encoding
         self._base = self.site.fetch_url(url)
         self._faults: dict[FindingCode, list[str]] = {}
-        self._elsewhere: list[str] = []
+        self.external: dict[str, LexborNode] = {}  # the links that `internal` has set aside, by URL
+        self._known_resources: tuple[_Known, _Known] | None = None
 
     def rebase(self, href: str) -> None:
-        if (base := parse(href, self._base)) and base.startswith(WEB) and not _is_template(href):
+        if (base := parse(href, self._base)) and base.startswith(WEB) and not is_template(href):
             self._base = base
 
     def __call__(self, href: str) -> str | None:
         url = self._addresses.normalise(self._in_page_encoding(href), self._base)
-        if not url or _is_template(href.partition("#")[0]):
+        if not url or is_template(href.partition("#")[0]):
             return None
         if self._names_staging(url, href):
             self.fault(FindingCode.STAGING_LEAK, href)
@@ -124,7 +126,7 @@ class Resolver:
             if link.own:
                 found.setdefault(link.own, node)
             if link.elsewhere:
-                self._elsewhere.append(link.elsewhere)
+                self.external.setdefault(link.elsewhere, node)
             if link.fault:
                 self.fault(link.fault, link.href)
         found.pop(self.url, None)
@@ -142,24 +144,65 @@ class Resolver:
             for url, href in zip(urls, hrefs)
         ]
 
+    def _tidy(self, url: str) -> str:
+        """--drop-param is about this site. Another may need that parameter."""
+        tidied = self._addresses.normalise.tidy(url)
+        return tidied if "?" not in url or self.site.to_internal(tidied) else normalise.tidy(url)
+
+    def own_page(self, href: str) -> str | None:
+        """The URL of the site that a link leads to, with no note taken."""
+        url = None if is_template(href) else self._addresses.normalise(self._in_page_encoding(href), self._base)
+        return url and self.site.to_internal(url)
+
+    def resource(self, href: str) -> str | None:
+        """The URL of something that the page loads, on whichever host and scheme the page names."""
+        if href.startswith("data:"):  # too long to remember
+            return None
+        if not self._known_resources:
+            self._known_resources = self._addresses.known(self._base, self._encoding, "resource")
+        near, anywhere = self._known_resources
+        if (target := anywhere.get(href) or near.get(href)) is None:
+            target = self._classify_resource(href)
+            if href.strip()[:1] not in ("", "?", "#"):
+                (anywhere if href.startswith(_ROOTED) else near)[href] = target
+                self._addresses.count(1)
+        if isinstance(target, str):
+            return target
+        if target.fault:
+            self.fault(target.fault, href)
+        return target.elsewhere or None
+
+    def _classify_resource(self, href: str) -> str | _Unusual:
+        """A lazy loader fills in a placeholder such as {width} before it asks."""
+        url = parse(self._in_page_encoding(href), self._base) if href.strip()[:1] not in ("", "#") else None
+        if not url or not url.startswith(WEB) or "{" in href or is_template(href):
+            return _Unusual(href)
+        url = self._tidy(url)
+        if len(url) > limits.URL_LENGTH or url.startswith(_CLOUDFLARE, len(origin_of(url))):
+            return _Unusual(href)
+        public = self.site.public(url)
+        if self._names_staging(url, href) or (not self.site.contains(public) and self.site.is_leak(public)):
+            return _Unusual(href, fault=FindingCode.STAGING_LEAK, elsewhere=public)
+        return public
+
     def _classify(self, url: str, href: str) -> str | _Unusual:
-        if _is_template(href):
+        if is_template(href):
             return _Unusual(href)
         if not url.startswith(WEB):
             return _Unusual(href, fault=None if url else FindingCode.LINK_MALFORMED)
-        url = self._addresses.normalise.tidy(url)
-        origin, own = origin_of(url), self.site.to_internal(url)
-        if url.startswith(_CLOUDFLARE, len(origin)):
+        url = self._tidy(url)
+        own = self.site.to_internal(url)
+        if url.startswith(_CLOUDFLARE, len(origin_of(url))):
             return _Unusual(href)
         if own is None:
             leak = FindingCode.STAGING_LEAK if self.site.is_leak(self.site.public(url)) else None
-            return _Unusual(href, fault=leak, elsewhere=origin_of(self.site.public(url)))
+            return _Unusual(href, fault=leak, elsewhere=self.site.public(url) if len(url) <= limits.URL_LENGTH else "")
         if self._names_staging(url, href):
             return _Unusual(href, own, FindingCode.STAGING_LEAK)
         return own if own == self.site.public(url) else _Unusual(href, own, FindingCode.LINK_OTHER_SPELLING)
 
     def most_linked_origin(self) -> str:
-        return Counter(self._elsewhere).most_common(1)[0][0] if self._elsewhere else ""
+        return Counter(map(origin_of, self.external)).most_common(1)[0][0] if self.external else ""
 
     def notes(self) -> list[Note]:
         return [Note(code, some(hrefs)) for code, hrefs in self._faults.items()]
@@ -173,9 +216,9 @@ def some(examples: list[str], count: int = 0) -> str:
 
 
 def anchor_texts(nodes: list[LexborNode]) -> str:
-    return "\0".join([node.text_lexbor().strip()[:_ANCHOR_LENGTH] or _label(node) for node in nodes])
+    return "\0".join([node.text_lexbor().strip()[:ANCHOR_LENGTH] or _label(node) for node in nodes])
 
 
 def _label(node: LexborNode) -> str:
     described = node.css_first("[alt]") or node
-    return (described.attrs.sget("alt") or node.attrs.sget("aria-label"))[:_ANCHOR_LENGTH]
+    return (described.attrs.sget("alt") or node.attrs.sget("aria-label"))[:ANCHOR_LENGTH]

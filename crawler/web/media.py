@@ -1,7 +1,7 @@
 """Images, videos and news articles that a page declares. Nothing is made up: a missing field stays missing."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from html import unescape
 from typing import Any
 
@@ -9,16 +9,21 @@ import msgspec
 from selectolax.lexbor import LexborNode
 
 from crawler import limits
+from crawler.findings import FindingCode
 from crawler.model.extensions import Article, Field, Video
+from crawler.model.pages import Note
 from crawler.web import dates
 from crawler.web.elements import Elements
 from crawler.web.languages import news_language
 from crawler.web.links import Resolver
 
 Thing = dict[str, Any]  # a JSON-LD object
-_LAZY = ("data-src", "data-lazy-src", "data-original", "data-lazy")
-_SETS = ("data-srcset", "data-lazy-srcset", "srcset")
-_CANDIDATE = re.compile(r"[\s,]*(\S*[^\s,])(?:\s+(\d+(?:\.\d+)?)[wx])?")
+LAZY_SOURCES = ("data-src", "data-lazy-src", "data-original", "data-lazy")
+SOURCE_SETS = ("data-srcset", "data-lazy-srcset", "srcset")
+# An address may hold commas. It ends at white space, and then its descriptors run to the next comma.
+_CANDIDATE = re.compile(r"([^\s,]\S*+)(?:(?<=,)|\s*([0-9]{1,9}(?:\.[0-9]{1,9})?)?[^,]*)")
+_JSON_WRAPPER = re.compile(r"\A(?:(?://|/\*)?\s*(?:<!\[CDATA\[|<!--)\s*(?:\*/)?\s*)")
+_JSON_WRAPPER_END = ("]]>*/", "]]> */", "]]>", "-->")
 _PIXEL = re.compile(r"\s*[012](?:px)?\s*")
 _DURATION = re.compile(r"P(?:0Y0M)?(?:(\d{1,9})D)?T?(?:(\d{1,9})H)?(?:(\d{1,9})M)?(?:(\d{1,9})(?:\.\d+)?S)?")
 _YOUTUBE = re.compile(r"https?://(?:www\.)?youtube(?:-nocookie)?\.com/embed/(?!videoseries)([\w-]+)")
@@ -28,21 +33,32 @@ _TITLE_SEPARATORS = (" | ", " - ", " – ", " — ", " · ", " • ", " » ", " 
 _ARTICLES = ("Article", "BlogPosting")
 
 
-def things(scripts: list[LexborNode]) -> list[Thing]:
-    """The objects of the page's JSON-LD, outermost first."""
+def things(scripts: list[LexborNode], notes: list[Note] | None = None) -> list[Thing]:
+    """The objects of the page's JSON-LD, outermost first. Why the first bad script does not parse is added to `notes`."""
     queue: list[Any] = []
+    faults = []
     for script in scripts:
-        if "ld+json" not in script.attrs.sget("type").lower():
-            continue
-        try:
-            queue.append(msgspec.json.decode(re.sub(r"[\x00-\x1f]", " ", script.text_lexbor())))
-        except (msgspec.DecodeError, UnicodeError, RecursionError):
-            continue
+        if "ld+json" in script.attrs.sget("type").lower() and (text := _unwrapped(script.text_lexbor())):
+            try:
+                queue.append(msgspec.json.decode(text))
+            except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
+                faults.append(Note(FindingCode.STRUCTURED_DATA_INVALID, f"its JSON-LD does not parse: {error}"[:200]))
+    if notes is not None:
+        notes += faults[:1]
     for value in queue:
         if isinstance(value, dict | list):
             children = value.values() if isinstance(value, dict) else value
             queue.extend(child for child in children if isinstance(child, dict | list))
     return [value for value in queue if isinstance(value, dict)]
+
+
+def _unwrapped(script: str) -> str:
+    """Without the CDATA or comment marks that old templates put around a script, and without raw line ends."""
+    text = re.sub(r"[\x00-\x1f]", " ", script).strip()
+    if wrapper := _JSON_WRAPPER.match(text):
+        end = next((mark for mark in _JSON_WRAPPER_END if text.endswith(mark)), "")
+        text = text[wrapper.end() :].removesuffix(end).rstrip("/* ")
+    return text
 
 
 def _string(value: Any) -> str:
@@ -65,29 +81,45 @@ def _is_a(thing: Thing, *suffixes: str) -> bool:
     return any(str(kind).endswith(suffixes) for kind in (kinds if isinstance(kinds, list) else [kinds]))
 
 
+def candidates(srcset: str) -> list[tuple[str, float]]:
+    """Each address in a srcset, with its width or density."""
+    return [(href.rstrip(","), float(size or 1)) for href, size in _CANDIDATE.findall(srcset)]
+
+
+def is_pixel(image: LexborNode) -> bool:
+    return any(_PIXEL.fullmatch(image.attrs.sget(side)) for side in ("width", "height"))
+
+
 def _largest(node: LexborNode) -> str:
-    for name in _SETS:
-        if candidates := _CANDIDATE.findall(node.attrs.sget(name)):
-            return str(max(candidates, key=lambda candidate: float(candidate[1] or 1))[0])
+    for name in SOURCE_SETS:
+        if found := candidates(node.attrs.sget(name)):
+            return max(found, key=lambda candidate: candidate[1])[0]
     return ""
 
 
 def _addresses(image: LexborNode) -> Iterator[str]:
     """Where an image may be, best first. Beside a lazy-loading attribute, src is a placeholder."""
-    yield from map(image.attrs.sget, (*_LAZY, "src"))
+    yield from map(image.attrs.sget, (*LAZY_SOURCES, "src"))
     yield _largest(image)
     if (parent := image.parent) and parent.tag == "picture":
         yield from map(_largest, parent.css("source"))
 
 
 def images(page: Elements, resolve: Resolver) -> tuple[str, ...]:
-    """One address for each image."""
+    return content_images([page.tree.root] if page.tree.root else [], resolve)
+
+
+def videos(
+    page: Elements, resolve: Resolver, linked: list[Thing], meta: Mapping[str, str], title: str
+) -> tuple[Video, ...]:
+    return content_videos([page.tree.root] if page.tree.root else [], resolve, linked, meta, title)
+
+
+def content_images(parts: Sequence[LexborNode], resolve: Resolver) -> tuple[str, ...]:
+    """One address for each image in the page's main content."""
     found: dict[str, None] = {}
-    for image in page.named["img"]:
-        if any(_PIXEL.fullmatch(image.attrs.sget(side)) for side in ("width", "height")):
-            continue
-        url = next(filter(None, (resolve(href) for href in _addresses(image) if href.strip())), None)
-        if url and len(url) <= limits.URL_LENGTH:
+    for image in (node for part in parts for node in part.css("img") if not is_pixel(node)):
+        if url := next(filter(None, map(resolve.resource, filter(None, _addresses(image)))), None):
             found[url] = None
     return tuple(found)[: 5 * limits.PAGE_IMAGES]  # robots.txt has yet to thin them out
 
@@ -115,8 +147,10 @@ def _declared_videos(linked: list[Thing], meta: Mapping[str, str]) -> Iterator[d
         yield {"content_loc" if is_file else "player_loc": address, "thumbnail_loc": meta.get("og:image", "")}
 
 
-def _embedded_videos(page: Elements, resolve: Resolver, meta: Mapping[str, str]) -> Iterator[dict[str, str]]:
-    for node in (*page.named["video"], *page.named["iframe"]):
+def _embedded_videos(
+    parts: Sequence[LexborNode], resolve: Resolver, meta: Mapping[str, str]
+) -> Iterator[dict[str, str]]:
+    for node in (node for part in parts for node in part.css("video,iframe")):
         attributes = node.attrs
         address = attributes.sget("data-src") or attributes.sget("src")
         video = {"title": attributes.sget("title")}
@@ -139,13 +173,13 @@ def identities(video: Mapping[str, str]) -> set[str]:
     return {match[1] if (match := _YOUTUBE.match(url) or _VIMEO.match(url)) else url for url in urls}
 
 
-def videos(
-    page: Elements, resolve: Resolver, linked: list[Thing], meta: Mapping[str, str], title: str
+def content_videos(
+    parts: Sequence[LexborNode], resolve: Resolver, linked: list[Thing], meta: Mapping[str, str], title: str
 ) -> tuple[Video, ...]:
-    """Each video once, with the page's own title and description where it has none."""
+    """Each video that is declared or in the main content, once. The page's title and description stand in."""
     found: list[dict[str, str]] = []
     known: dict[str, dict[str, str]] = {}
-    for raw in (*_declared_videos(linked, meta), *_embedded_videos(page, resolve, meta)):
+    for raw in (*_declared_videos(linked, meta), *_embedded_videos(parts, resolve, meta)):
         fields = {name: resolve(text) if name.endswith("_loc") else text for name, text in raw.items() if text}
         video = {name: text for name, text in fields.items() if text}
         keys = identities(video)

@@ -78,6 +78,11 @@ class Site(Record, frozen=True):
         return host.endswith("." + own) and bool(_STAGING_LABEL.search(host.removesuffix("." + own)))
 
 
+def is_loopback(url: str) -> bool:
+    host = host_of(url)
+    return host in ("localhost", "[::1]") or host.endswith(".localhost") or bool(re.fullmatch(r"127(\.\d+){3}", host))
+
+
 def _is_local(host: str) -> bool:
     if host[-1].isdigit() or host[-1] == "]":
         try:

@@ -1,0 +1,111 @@
+"""What a page loads, and its links to other sites. Mixed content and images without alt are noted on the way."""
+
+from collections.abc import Iterator, Sequence
+
+from selectolax.lexbor import LexborNode
+
+from crawler.findings import FindingCode
+from crawler.model.extensions import Video
+from crawler.model.links import LinkKind, OutLinks
+from crawler.web.directives import relations
+from crawler.web.elements import Elements
+from crawler.web.links import ANCHOR_LENGTH, Resolver, anchor_texts
+from crawler.web.media import LAZY_SOURCES, SOURCE_SETS, candidates, is_pixel
+from crawler.web.scope import is_loopback
+
+Attributes = dict[str, str | None]
+_Loaded = tuple[str | None, LinkKind, str]  # the address as written, its kind, and its alt
+
+_IMAGE_SOURCES = ("src", *LAZY_SOURCES)
+_MEDIA_SOURCES = {"video": "src", "audio": "src", "track": "src", "embed": "src", "object": "data"}
+_ICONS = frozenset({"icon", "apple-touch-icon"})
+_NAMED_OTHERWISE = frozenset({"alt", "aria-label", "aria-labelledby"})
+
+
+def out_links(page: Elements, resolve: Resolver, page_is_nofollow: bool) -> OutLinks | None:
+    """Call it after `resolve.internal`, which sets the external links aside."""
+    found: dict[tuple[str, LinkKind], str] = {}
+    nofollow = []
+    is_secure = resolve.url.startswith("https:")
+    if external := resolve.external:
+        for (url, node), text in zip(external.items(), anchor_texts(list(external.values())).split("\0")):
+            if page_is_nofollow or "nofollow" in relations(node.attributes.get("rel")):
+                nofollow.append(len(found))
+            found[url, LinkKind.EXTERNAL] = text
+            if is_secure and node.tag in ("iframe", "frame") and _is_insecure(url):
+                resolve.fault(FindingCode.MIXED_CONTENT, url)
+    for href, kind, alt in _loaded(page, resolve):
+        if href and (resource := resolve.resource(href)) and (resource, kind) not in found:
+            found[resource, kind] = alt
+            if is_secure and _is_insecure(resource):
+                resolve.fault(FindingCode.MIXED_CONTENT, resource)
+    if not found:
+        return None
+    urls, kinds = zip(*found)
+    return OutLinks(list(urls), bytes(kinds), "\0".join(found.values()), tuple(nofollow))
+
+
+def with_videos(links: OutLinks | None, videos: Sequence[Video]) -> OutLinks | None:
+    """Add the files that only a video's description names, so that they are checked too."""
+    kinds = {"thumbnail_loc": LinkKind.IMAGE, "content_loc": LinkKind.MEDIA}
+    named = {field.text: kinds[field.name] for video in videos for field in video if field.name in kinds}
+    for url in links.urls if links else ():
+        named.pop(url, None)
+    if not named:
+        return links
+    if not links:
+        return OutLinks(list(named), bytes(named.values()), "\0" * (len(named) - 1))
+    texts = links.texts + "\0" * len(named)
+    return OutLinks([*links.urls, *named], links.kinds + bytes(named.values()), texts, links.nofollow)
+
+
+def _is_insecure(url: str) -> bool:
+    """Browsers trust plain http to the visitor's own machine."""
+    return url.startswith("http:") and not is_loopback(url)
+
+
+def _loaded(page: Elements, resolve: Resolver) -> Iterator[_Loaded]:
+    named = page.named
+    for node in named["script"]:
+        yield node.attributes.get("src"), LinkKind.SCRIPT, ""
+    for node in named["link"]:
+        attributes = node.attributes
+        rel = attributes.get("rel")
+        if rel == "stylesheet" or "stylesheet" in (words := relations(rel)):
+            yield attributes.get("href"), LinkKind.STYLE, ""
+        elif "modulepreload" in words:
+            yield attributes.get("href"), LinkKind.SCRIPT, ""
+        elif not _ICONS.isdisjoint(words):
+            yield attributes.get("href"), LinkKind.IMAGE, ""
+    for node in named["img"]:
+        yield from _image(node, resolve)
+    for node in named.get("source", ()):
+        attributes = node.attributes
+        yield attributes.get("src") or attributes.get("data-src"), LinkKind.MEDIA, ""
+        yield from ((href, LinkKind.IMAGE, "") for href in _in_source_sets(attributes))
+    for name, source in _MEDIA_SOURCES.items():
+        for node in named.get(name, ()):
+            attributes = node.attributes
+            yield attributes.get(source) or attributes.get("data-src"), LinkKind.MEDIA, ""
+            yield attributes.get("poster"), LinkKind.IMAGE, ""
+
+
+def _image(node: LexborNode, resolve: Resolver) -> list[_Loaded]:
+    attributes = node.attributes
+    hrefs = [*filter(None, map(attributes.get, _IMAGE_SOURCES)), *_in_source_sets(attributes)]
+    if hrefs and _NAMED_OTHERWISE.isdisjoint(attributes) and not _is_decoration(node, attributes):
+        shown = next((href for href in hrefs if not href.startswith("data:")), "an inline image")
+        resolve.fault(FindingCode.ALT_MISSING, shown)
+    alt = (attributes.get("alt") or "")[:ANCHOR_LENGTH]
+    return [(href, LinkKind.IMAGE, alt) for href in hrefs]
+
+
+def _in_source_sets(attributes: Attributes) -> list[str]:
+    return [href for name in SOURCE_SETS if (value := attributes.get(name)) for href, _ in candidates(value)]
+
+
+def _is_decoration(node: LexborNode, attributes: Attributes) -> bool:
+    """Such an image needs no alt. One in noscript is a tracking pixel, or the twin of a lazy image."""
+    if attributes.get("role") in ("presentation", "none") or attributes.get("aria-hidden") == "true":
+        return True
+    return is_pixel(node) or (node.parent is not None and node.parent.tag == "noscript")
