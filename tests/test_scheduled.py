@@ -1,5 +1,7 @@
 """The same command, again and again: validators, grace and limits."""
 
+import itertools
+
 import pytest
 
 from crawler import api
@@ -93,17 +95,27 @@ def test_build_publishes_where_the_crawl_did_from_any_folder(crawl, out, tmp_pat
     assert len(entries(tmp_path / "public")) == 2 and not (out / "public").exists()
 
 
-def test_a_limit_covers_a_site_that_has_a_sitemap_over_several_runs(serve, crawl, tmp_path, days_pass):
-    site = serve(hub(PATHS))
-    (root := tmp_path / "www").mkdir()
+def test_max_time_covers_a_site_that_has_a_sitemap_over_several_runs(serve, crawl, tmp_path, days_pass):
+    site, root, served = serve({"/": page(*PATHS)}), tmp_path / "www", set()
+    root.mkdir()
     (root / "sitemap.xml").write_text(urlset(*(site.origin + path for path in ["/", *PATHS])).body)
-    site.routes["*"] = served_from(root)
-    for _ in range(11):
-        result = crawl(site, publish_dir=root, max_time=60, max_pages=4)
+    site.routes["*"] = lambda request: (
+        Answer(file.read_bytes()) if (file := root / request.path[1:]).is_file() else plain("", 404)
+    )
+
+    def twelve_a_night(request):
+        if next(tonight) > 12:
+            site.closing.wait()
+            return None
+        served.add(request.path)
+        return page("/")
+
+    site.routes |= dict.fromkeys(PATHS, twelve_a_night)
+    for _ in range(8):
+        tonight = itertools.count(1)
+        result = crawl(site, publish_dir=root, max_time=2)
         assert result.summary.published and result.listed == {"/", *PATHS}
-        days_pass(1)
-    assert all(map(site.asked, PATHS))
-
-
-def served_from(root):
-    return lambda request: Answer(file.read_bytes()) if (file := root / request.path[1:]).is_file() else plain("", 404)
+        if served == set(PATHS):
+            break
+        days_pass(10)  # longer than the grace
+    assert served == set(PATHS)

@@ -14,13 +14,13 @@ from msgspec import DecodeError
 from crawler.errors import JobError, StateError, UsageError
 from crawler.store import disk, schema
 from crawler.store.crawl import Crawl
-from crawler.store.findings import Findings
 from crawler.store.format1 import PackedVerdicts
 from crawler.store.indexnow import IndexNowQueue
 from crawler.store.listed import SitemapEntries
 from crawler.store.pages import Pages
 from crawler.store.published import Changes, Journal, PublishManifest, Snapshot
 from crawler.store.slot import Slot
+from crawler.store.traffic import Traffic
 from crawler.store.urls import Urls
 
 if TYPE_CHECKING:
@@ -38,7 +38,7 @@ class Store:
         self.urls = Urls(db)
         self.pages = Pages(db)
         self.listed = SitemapEntries(db)
-        self.findings = Findings(db)
+        self.traffic = Traffic(db)
         self.unsent = IndexNowQueue(db)
         self.crawl = Slot(db, "pass", Crawl)
         self.states = Slot(db, "fates", bytes)  # a UrlState for each URL id
