@@ -28,6 +28,7 @@ class Request(NamedTuple):
     body: bytes
     time: float
     stream: object
+    method: str = "GET"
 
 
 def word(text):
@@ -99,7 +100,7 @@ class _Handler(BaseHTTPRequestHandler):
 
     def do_GET(self):
         site, body = self.server, self.rfile.read(int(self.headers.get("Content-Length", 0)))
-        request = Request(self.path, self.headers, body, time.monotonic(), self.wfile)
+        request = Request(self.path, self.headers, body, time.monotonic(), self.wfile, self.command)
         site.requests.append(request)
         answer = site.routes.get(self.path) or site.routes.get("*") or plain("not found", 404)
         if callable(answer):
@@ -117,10 +118,10 @@ class _Handler(BaseHTTPRequestHandler):
             if value is not None:
                 self.send_header(name, value.replace("{site}", site.origin))
         self.end_headers()
-        if not unchanged:
+        if not unchanged and self.command != "HEAD":
             self.wfile.write(content)
 
-    do_POST = do_GET
+    do_HEAD = do_POST = do_GET
 
     def log_message(self, *_):
         pass

@@ -38,7 +38,9 @@ def test_versions_joined_by_hreflang_are_no_copies(crawl):
     assert crawl(site_of(routes)).reasons == {}
 
 
-@pytest.mark.parametrize("later", ["/blog/page/{}/", "/blog/?page={}", "/blog/?start={}0", "/blog/page-{}.html", "/blog/{}/"])
+@pytest.mark.parametrize(
+    "later", ["/blog/page/{}/", "/blog/?page={}", "/blog/?start={}0", "/blog/page-{}.html", "/blog/{}/"]
+)
 def test_later_pages_of_a_listing_are_left_out_without_a_finding(crawl, later):
     posts = numbered("posts", 9)
     paths = ["/blog/", later.format(2), later.format(3)]
@@ -84,7 +86,13 @@ def test_product_variants_with_a_picture_or_title_of_their_own_stay(crawl, title
 @pytest.mark.parametrize("title", ["Note {}", "Acme"])
 def test_short_and_long_pages_by_id_stay(crawl, address, title):
     routes = {address.format(n): page(title=title.format(n), text=prose(n, 30 if n % 2 else 2)) for n in range(20)}
-    assert crawl(site_of({"/index.php": page(title="Acme", text="Notes")} | routes) | {"/": page("/index.php", *routes, title="Acme")}).reasons == {}
+    assert (
+        crawl(
+            site_of({"/index.php": page(title="Acme", text="Notes")} | routes)
+            | {"/": page("/index.php", *routes, title="Acme")}
+        ).reasons
+        == {}
+    )
 
 
 def test_pages_that_differ_in_their_video_stay(crawl):
@@ -111,7 +119,7 @@ def test_a_form_under_every_item_is_left_out_and_keep_restores_it(crawl, out, ti
     result = crawl(shop_with("reviews/add/", lambda item: page(title=title.format(word(item)), text=FORM)))
     (pattern,) = result.summary.left_out
     assert (pattern.reason, pattern.pattern, pattern.count) == ("repeated-form", "*/reviews/add/", 12)
-    assert api.build(out, keep=[pattern.keep]).included == len(result.listed) + 12
+    assert api.build(out, keep=[pattern.keep]).included == result.summary.included + 12
 
 
 def test_a_form_that_takes_the_item_as_a_parameter_is_left_out(crawl):
@@ -120,7 +128,11 @@ def test_a_form_that_takes_the_item_as_a_parameter_is_left_out(crawl):
 
 
 @pytest.mark.parametrize(
-    "specs", [lambda item: page(title=word(item), text=prose([item])), lambda item: page(title=f"{word(item)} specs", text="2 kg")]
+    "specs",
+    [
+        lambda item: page(title=word(item), text=prose([item])),
+        lambda item: page(title=f"{word(item)} specs", text="2 kg"),
+    ],
 )
 def test_a_page_with_text_or_a_title_of_its_own_under_every_item_stays(crawl, specs):
     assert crawl(shop_with("specs/", specs)).reasons == {}

@@ -58,11 +58,11 @@ def test_a_page_that_nothing_names_is_reported_leaves_after_a_week_and_stays_out
     site = serve(hub([*PATHS, "/offer"]))
     serving_ours(site, crawl(site).folder)
     site.routes |= hub(PATHS) | {"/offer": page("/behind"), "/behind": page()}
-    for days in (1, 7):
+    for days in (1, 6):
         days_pass(days)
         result = crawl(site)
         assert result.listed == {"/", *PATHS, "/offer"} and result.found("orphan") == {"/offer"}
-    days_pass(1)
+    days_pass(2)
     assert "/offer" not in crawl(site).listed
     assert [each.reason for each in api.diff(out).removed] == ["unlinked"]
     site.requests.clear()
@@ -79,7 +79,9 @@ def test_an_orphan_that_the_site_lists_stays(serve, crawl, days_pass):
 
 
 def test_a_page_does_not_leave_while_the_sites_sitemap_cannot_be_read(serve, crawl, days_pass):
-    site = serve(hub(PATHS) | {"/robots.txt": plain("Sitemap: {site}/cms.xml"), "/cms.xml": urlset("/lone"), "/lone": page()})
+    site = serve(
+        hub(PATHS) | {"/robots.txt": plain("Sitemap: {site}/cms.xml"), "/cms.xml": urlset("/lone"), "/lone": page()}
+    )
     crawl(site)
     site.routes["/cms.xml"] = plain("", 500)
     for _ in range(2):

@@ -14,6 +14,7 @@ from crawler.model.record import Record
 from crawler.store.slot import Slot
 from crawler.store.urls import EACH, id_list
 
+_LINK_TABLES = ("link", "outlink", "fragment")
 _encode = msgpack.Encoder().encode
 decode_page = msgpack.Decoder(PageData).decode
 decode_extras = msgpack.Decoder(SitemapExtensions).decode
@@ -117,7 +118,7 @@ class Pages:
         since = (before and before.failing_since) or stamp.checked
         if stamp.checked - since > limits.GRACE:
             good = None
-            self._db.execute("DELETE FROM link WHERE id = ?", (url_id,))
+            self._delete(_LINK_TABLES, [url_id])
         stamp = stamp._replace(extraction=before.extraction) if before else stamp
         row = (url_id, *stamp, _encode(page), good and _encode(good), since)
         self._db.execute("REPLACE INTO page VALUES (?, ?, ?, ?, ?, ?, ?)", row)
@@ -181,13 +182,17 @@ class Pages:
         return decode_extras(self._db.execute("SELECT data FROM fit WHERE id = ?", (url_id,)).fetchone()[0])
 
     def discard(self, ids: Iterable[int]) -> None:
-        """Drop responses that turn out to belong to an incident."""
-        listed = id_list(ids)
-        for table in ("page", "link", "extras"):
-            self._db.execute(f"DELETE FROM {table} WHERE id IN (SELECT value FROM json_each(?))", (listed,))
+        """Drop responses that turn out to belong to an incident. A page that was failing before keeps its grace."""
+        query = f"SELECT page.id, good IS NULL FROM {EACH} page ON page.id = each.value"
+        rows = self._db.execute(query, (id_list(ids),)).fetchall()
+        self._db.executemany("UPDATE page SET pass = 0 WHERE id = ?", [(url_id,) for url_id, _ in rows])
+        self._delete(("page", "extras", *_LINK_TABLES), (url_id for url_id, has_no_grace in rows if has_no_grace))
 
     def forget(self, pages: Iterable[int], urls: Iterable[int]) -> None:
-        ids = id_list(pages)
-        for table in ("page", "link", "extras", "carried", "earlier_page"):
-            self._db.execute(f"DELETE FROM {table} WHERE id IN (SELECT value FROM json_each(?))", (ids,))
-        self._db.execute("DELETE FROM url WHERE id IN (SELECT value FROM json_each(?))", (id_list(urls),))
+        self._delete(("page", "extras", "carried", "earlier_page", *_LINK_TABLES), pages)
+        self._delete(["url"], urls)
+
+    def _delete(self, tables: Sequence[str], ids: Iterable[int]) -> None:
+        listed = id_list(ids)
+        for table in tables:
+            self._db.execute(f"DELETE FROM {table} WHERE id IN (SELECT value FROM json_each(?))", (listed,))

@@ -35,6 +35,11 @@ MIGRATIONS = (
     CREATE TABLE earlier_page (
         id INTEGER NOT NULL, version BLOB NOT NULL, data BLOB NOT NULL, PRIMARY KEY (id, version)
     );
+    -- What pages load, and what they link to on other sites. A target's id is apart from the ids of `url`.
+    CREATE TABLE target (id INTEGER PRIMARY KEY, url TEXT NOT NULL);
+    CREATE TABLE outlink (id INTEGER PRIMARY KEY, targets BLOB NOT NULL, data BLOB NOT NULL);
+    CREATE TABLE fragment (id INTEGER PRIMARY KEY, data BLOB NOT NULL);
+    CREATE TABLE target_check (id INTEGER PRIMARY KEY, crawl INTEGER NOT NULL, data BLOB NOT NULL);
     """,
 )
 

@@ -7,7 +7,6 @@ from collections.abc import Iterable
 
 from crawler import limits
 from crawler.crawl.workers.dispatch import Dispatcher
-from crawler.crawl.workers.messages import Job
 from crawler.model.pages import ParseResult
 from crawler.web.scope import Scope
 from crawler.web.soft404 import NotFoundPage, names_an_error, not_found_page
@@ -67,10 +66,10 @@ class Probes:
         url = f"{folder}sitechart-probe-{secrets.token_hex(6)}"
         if self._scope.forbids_us(url):
             return None
-        reading = (await self._dispatcher.fetch(Job(0, url))).reading
+        reading = (await self._dispatcher.probe(url)).reading
         if reading.facts.redirect_to == url + "/":  # a site that adds a slash to every address
             url += "/"
-            reading = (await self._dispatcher.fetch(Job(0, url))).reading
+            reading = (await self._dispatcher.probe(url)).reading
         page = reading.facts
         if page.redirect_to:
             target = page.redirect_to.partition("?")[0]
