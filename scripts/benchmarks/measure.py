@@ -1,6 +1,8 @@
-"""Wall time and memory of whole commands."""
+"""Wall time, CPU time and memory of whole commands."""
 
 import json
+import os
+import resource
 import shutil
 import subprocess
 import sys
@@ -20,7 +22,18 @@ PEER_PYTHON = Path(__file__).parents[2] / ".venv-peers" / "bin" / "python"
 
 class Cost(NamedTuple):
     seconds: float
-    megabytes: float
+    megabytes: float = 0
+    cpu: float = 0  # seconds, of all its processes
+
+
+def sized(count):
+    """A generated size, after --shrink."""
+    return max(count // int(os.environ.get("BENCH_SHRINK", 1)), 50)
+
+
+def _cpu_of_children():
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return usage.ru_utime + usage.ru_stime
 
 
 def _resident(pid):
@@ -34,17 +47,18 @@ def _resident(pid):
 
 def run(*command, memory=False, stdout=subprocess.DEVNULL, codes=(0,), cwd=None):
     """With `memory`, the resident memory of the command and all its children is added up ten times a second."""
-    peak, started = 0, time.perf_counter()
+    peak, started, cpu = 0, time.perf_counter(), _cpu_of_children()
     with tempfile.TemporaryFile() as log, subprocess.Popen(command, stdout=stdout, stderr=log, cwd=cwd) as process:
         while memory and process.poll() is None:
             peak = max(peak, _resident(process.pid))
-            time.sleep(0.1)
+            with suppress(subprocess.TimeoutExpired):
+                process.wait(0.1)
         code = process.wait()
         seconds = time.perf_counter() - started
         if code not in codes:
             log.seek(0)
             sys.exit(f"{' '.join(map(str, command))} exited {code}:\n{log.read().decode()[-2000:]}")
-    return Cost(seconds, peak / 1e6)
+    return Cost(seconds, peak / 1e6, _cpu_of_children() - cpu)
 
 
 def crawl(url, out, *flags, memory=False, fresh=True):
@@ -63,6 +77,13 @@ def summary(out):
     return json.loads((out / "report" / "summary.json").read_bytes())
 
 
+def query(out, sql):
+    done = subprocess.run(
+        [SITECHART, "query", sql, "--out", out, "--format", "jsonl"], stdout=subprocess.PIPE, check=True
+    )
+    return [json.loads(line) for line in done.stdout.splitlines()]
+
+
 def answered(path):
     """The URLs that answered 200, from JSON Lines."""
     with path.open() as lines:
@@ -71,7 +92,9 @@ def answered(path):
 
 def require_same(ours, theirs):
     if ours != theirs:
-        sys.exit(f"The pages differ. Only ours: {sorted(ours - theirs)[:5]}. Only theirs: {sorted(theirs - ours)[:5]}")
+        sys.exit(
+            f"The results differ. Only ours: {sorted(ours - theirs)[:5]}. Only theirs: {sorted(theirs - ours)[:5]}"
+        )
 
 
 def row(work, result):

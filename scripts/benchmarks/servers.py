@@ -26,9 +26,10 @@ http {{
   sendfile on; tcp_nopush on; keepalive_requests 1000000; absolute_redirect off;
   client_body_temp_path {folder}; proxy_temp_path {folder}; fastcgi_temp_path {folder};
   uwsgi_temp_path {folder}; scgi_temp_path {folder};
-  server {{ listen 127.0.0.1:{port}; root {root}; }}
+  server {{ listen 127.0.0.1:{port}; root {root}; {more} }}
 }}
 """
+NO_VALIDATORS = 'etag off; if_modified_since off; add_header Last-Modified "";'
 
 
 def need(package, present):
@@ -57,19 +58,25 @@ def _running(command, port):
 
 
 @contextmanager
-def nginx(root, log=None):
-    """With `log`, the size of each answer is written there."""
+def nginx(root, log=None, validators=True):
+    """With `log`, the size of each response is written there."""
     program, port = need("nginx-light", shutil.which("nginx") or shutil.which("/usr/sbin/nginx")), free_port()
     with tempfile.TemporaryDirectory() as folder:
         config = Path(folder, "nginx.conf")
-        config.write_text(NGINX.format(folder=folder, port=port, root=root, log=f"{log} sizes" if log else "off"))
+        log = f"{log} sizes" if log else "off"
+        more = "" if validators else NO_VALIDATORS
+        config.write_text(NGINX.format(folder=folder, port=port, root=root, log=log, more=more))
         with _running([program, "-c", config, "-e", "stderr"], port) as url:
             yield url
 
 
-def docs(package, log=None):
+def docs_folder(package):
     need(package, Path(DOCS[package], "index.html").exists())
-    return nginx(DOCS[package], log)
+    return Path(DOCS[package])
+
+
+def docs(package, **settings):
+    return nginx(docs_folder(package), **settings)
 
 
 def generated(shape, pages):

@@ -19,6 +19,7 @@ from benchmarks.measure import (
     require_same,
     row,
     run,
+    sized,
     summary,
 )
 from benchmarks.real import stored_commands
@@ -28,27 +29,30 @@ from crawler import api
 def _crawl(shape, pages, folder, runs, *flags):
     out = folder / "out"
     with servers.generated(shape, pages) as url:
-        (cost,) = medians(runs, lambda: crawl(url, out, *flags, memory=pages >= 100_000))
+        (cost,) = medians(runs, lambda: crawl(url, out, *flags, memory=shape not in ("slow", "mixed")))
     if (included := summary(out)["included"]) != pages:
-        sys.exit(f"{shape}: {included:,} of {pages:,} pages are in the set")
+        sys.exit(f"{shape}: {included:,} of {pages:,} pages are in the sitemaps")
     return cost, url
 
 
 def latency(folder, runs):
     for shape, work in (("slow", "50 ms server"), ("mixed", "10 ms server with a 200 ms quarter")):
-        site = Site("", shape, 10_000)
+        site = Site("", shape, sized(10_000))
         ideal = sum(map(site.delay, range(site.size))) / 16
         cost, _ = _crawl(shape, site.size, folder, runs, "--concurrency", "16")
-        row(f"{work}, 10,000 pages", f"{cost.seconds:.1f} s: {ideal / cost.seconds:.0%} of what 16 connections allow")
+        row(
+            f"{work}, {site.size:,} pages",
+            f"{cost.seconds:.1f} s: {ideal / cost.seconds:.0%} of what 16 connections allow",
+        )
 
 
 def scale(folder, runs):
-    tenth, _ = _crawl("mesh", 100_000, folder, runs)
+    tenth, _ = _crawl("mesh", sized(100_000), folder, runs)
     row("100,000 pages of 50 links", f"{tenth.seconds:.1f} s, {tenth.megabytes:.0f} MB")
-    whole, url = _crawl("mesh", 1_000_000, folder, runs)
+    whole, url = _crawl("mesh", sized(1_000_000), folder, runs)
     ratio = f"{whole.seconds / tenth.seconds / 10:.2f}x the time per page"
     row("1,000,000 pages of 50 links", f"{whole.seconds:.0f} s, {whole.megabytes:.0f} MB; {ratio}")
-    stored_commands("1,000,000 pages", folder / "out", url + "tea/item-999999", runs)
+    stored_commands("1,000,000 pages", folder / "out", url + f"tea/item-{sized(1_000_000) - 1}", runs, whole)
     row("1,000,000 pages: opening the report", f"{_opening(folder / 'out' / 'report' / 'index.html', runs):.1f} s")
 
 
@@ -71,7 +75,7 @@ def shapes(folder, runs):
         ("chain", 100_000, "A chain 100,000 deep"),
         ("orphans", 1_000_000, "1,000,000 listed URLs, all orphans"),
     ):
-        cost, _ = _crawl(shape, pages, folder, runs)
+        cost, _ = _crawl(shape, sized(pages), folder, runs)
         row(work, f"{cost.seconds:.0f} s, {cost.megabytes:.0f} MB")
 
 
@@ -80,7 +84,7 @@ def urls(folder, runs):
     static.mkdir()
     folder.chmod(0o755)  # for nginx's own user
     with servers.nginx(static) as url:
-        site = Site(url.rstrip("/"), "orphans", 1_000_000)
+        site = Site(url.rstrip("/"), "orphans", sized(1_000_000))
         for name in ("sitemap.xml", *(f"part-{first}.xml" for first in range(0, site.size, 50_000))):
             (static / name).write_text(site.sitemap("/" + name))
 
@@ -106,7 +110,7 @@ def render(folder, runs):
 def _render_with(package, folder, runs):
     browser = servers.need(package, shutil.which(package))
     out, found = folder / "out", folder / "found.jsonl"
-    with servers.generated("app", 500) as url:
+    with servers.generated("app", sized(500)) as url:
         ours, peer = medians(
             runs,
             lambda: crawl(url, out, "--render", "--concurrency", "8", "--chromium", browser),
@@ -120,7 +124,7 @@ def _render_with(package, folder, runs):
 def coordinator(folder, runs):
     """The coordinator is this process, so its CPU time is ours."""
     rates = []
-    with servers.generated("mesh", 100_000) as url:
+    with servers.generated("mesh", sized(100_000)) as url:
         for _ in range(runs):
             shutil.rmtree(folder / "out", ignore_errors=True)
             clock = {}
@@ -128,7 +132,7 @@ def coordinator(folder, runs):
             api.crawl(
                 url, options, on_progress=lambda each, clock=clock: clock.update({each.stage: time.process_time()})
             )
-            rates.append(100_000 / (clock["crawling"] - clock["starting"]))
+            rates.append(sized(100_000) / (clock["crawling"] - clock["starting"]))
     row("The coordinator, pages of 50 links", f"{median(rates):,.0f} results per second of its CPU time")
 
 
