@@ -46,7 +46,22 @@ def test_the_frame_of_a_page_without_main_is_no_content():
 
 
 def test_any_markup_gives_at_most_the_sample():
-    pieces = ["<p>", "<img src=a>", "<a href=b>", "</a>", "€", "$", "12", " ", "…", "\0", "年", "<time>", "x" * 400, "<h2>"]
+    pieces = [
+        "<p>",
+        "<img src=a>",
+        "<a href=b>",
+        "</a>",
+        "€",
+        "$",
+        "12",
+        " ",
+        "…",
+        "\0",
+        "年",
+        "<time>",
+        "x" * 400,
+        "<h2>",
+    ]
     for seed in range(300):
         generator = random.Random(seed)
         data = read(page(text="".join(generator.choices(pieces, k=generator.randrange(200)))), f"/{seed}")
@@ -63,16 +78,24 @@ def test_on_page_facts():
 
 
 @pytest.mark.parametrize(
-    ("text", "count"), [("Don't stop - ever .", 3), ("Größe\u00a0zählt — ja", 3), ("нет слов", 2), ("庭の花 rose", 4), ("", 0)]
+    ("text", "count"),
+    [("Don't stop - ever .", 3), ("Größe\u00a0zählt — ja", 3), ("нет слов", 2), ("庭の花 rose", 4), ("", 0)],
 )
 def test_words_are_counted(text, count):
     assert count_words(text.encode()) == count
 
 
 def test_extraction_takes_texts_and_attributes_from_anywhere():
-    answer = page("/a", text="<i class=price> 4.50 </i><i class=price>5</i>", head="<meta property=og:type content=item>")
+    answer = page(
+        "/a", text="<i class=price> 4.50 </i><i class=price>5</i>", head="<meta property=og:type content=item>"
+    )
     rules = ["price=.price", "kind=meta[property='og:type']@content", "menu=nav a@href", "none=.price@id"]
-    assert read(answer, extract=rules).extracted == (("price", "4.50"), ("price", "5"), ("kind", "item"), ("menu", "/a"))
+    assert read(answer, extract=rules).extracted == (
+        ("price", "4.50"),
+        ("price", "5"),
+        ("kind", "item"),
+        ("menu", "/a"),
+    )
 
 
 @pytest.mark.parametrize("changed", [0, 30, 150, 300])

@@ -122,7 +122,11 @@ def test_link_score_passes_through_redirects_and_canonicals(walk):
     spokes = [f"/{word(n)}" for n in range(6)]
     routes = {"/": page(*spokes, "/weak"), "/weak": page(body='<a rel=nofollow href="/hub">hub</a>'), "/hub": page("/")}
     scores = [
-        walk(routes | dict.fromkeys(spokes, page(target)) | {"/old": redirect("/hub"), "/copy": page(head=canonical("/hub"))}).column("link_score")
+        walk(
+            routes
+            | dict.fromkeys(spokes, page(target))
+            | {"/old": redirect("/hub"), "/copy": page(head=canonical("/hub"))}
+        ).column("link_score")
         for target in ("/hub", "/old", "/copy")
     ]
     for score in scores:
@@ -145,4 +149,6 @@ def test_a_weakly_linked_page_is_offered_related_and_well_linked_pages(walk):
     routes = {f"/{topic}": page(*(f"/{each}" for each in topics), title=f"{topic} | Garden") for topic in topics}
     routes |= {"/": page(*routes, "/pruning"), "/pruning": page(title="Pruning roses | Garden")}
     walked = walk(routes)
-    assert {tuple(walked.paths([page_id, *ids])) for page_id, ids in walked.audit.suggestions.items()} == {("/pruning", "/roses")}
+    assert {tuple(walked.paths([page_id, *ids])) for page_id, ids in walked.audit.suggestions.items()} == {
+        ("/pruning", "/roses")
+    }

@@ -29,7 +29,9 @@ def today():
 
 
 def test_the_first_date_comes_from_the_best_witness(crawl):
-    linked = '<script type="application/ld+json">{"@graph": [{"@type": "Article", "dateModified": "2024-03-04"}]}</script>'
+    linked = (
+        '<script type="application/ld+json">{"@graph": [{"@type": "Article", "dateModified": "2024-03-04"}]}</script>'
+    )
     published = '<meta property="article:published_time" content="2020-05-06">'
     result = crawl({
         "/": page("/own", "/listed", "/header", "/published", "/now", "/future"),
@@ -103,7 +105,9 @@ def test_a_redesign_erases_no_date_and_hides_no_edit(serve, crawl):
     paths = numbered("p", 110)
 
     def night(theme, edited=None):
-        pages = {path: page(text=word(path) * 5 + " Corrected." * (path == edited), body=f"<p>{theme}") for path in paths}
+        pages = {
+            path: page(text=word(path) * 5 + " Corrected." * (path == edited), body=f"<p>{theme}") for path in paths
+        }
         sitemap = urlset(*(listed(path, f"2023-{n % 12 + 1:02}-{n % 27 + 1:02}") for n, path in enumerate(paths)))
         return {"/": page(*paths), "/sitemap.xml": sitemap} | pages
 
@@ -139,7 +143,9 @@ def test_a_section_in_maintenance_stays_and_keeps_its_dates(serve, crawl):
 def test_a_new_pdf_of_equal_length_moves_lastmod_but_a_deploy_does_not(serve, crawl):
     def night(pdf_headers, page_headers):
         pdf = Answer(b"%PDF-1.4", type="application/pdf", headers=pdf_headers)
-        return {"/": page("/a", "/b", "/prices.pdf"), "/prices.pdf": pdf} | dict.fromkeys(["/a", "/b"], page(headers=page_headers))
+        return {"/": page("/a", "/b", "/prices.pdf"), "/prices.pdf": pdf} | dict.fromkeys(
+            ["/a", "/b"], page(headers=page_headers)
+        )
 
     site = serve(night(OLD, OLD))
     crawl(site)

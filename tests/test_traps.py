@@ -14,6 +14,7 @@ from generated_sites import PARTS, GeneratedSite, links
 from loopback import Answer, canonical, hub, page, plain, robots_meta, word
 
 REAL = ["/about", "/contact"]
+FINNISH = ["tammi", "helmi", "maalis", "huhti", "touko", "kesä", "heinä", "elo", "syys", "loka", "marras", "joulu"]
 TAGS = ["red", "blue", "green", "black", "wool", "cotton", "silk", "linen", "small", "large", "new", "sale", "eco"]
 
 
@@ -50,7 +51,7 @@ def months(more=lambda month: [], text=lambda: "No events."):
 def timestamps(rest):
     """The address does not spell the date, and the month is in a language that we do not know."""
     year, month = divmod(int(rest) // 1000, 12)
-    name = "tammi helmi maalis huhti touko kesä heinä elo syys loka marras joulu".split()[month]
+    name = FINNISH[month]
     return page(f"/cal?t={int(rest) + 1000}", title=f"{name}kuu {year}", text="Ei tapahtumia.")
 
 

@@ -10,8 +10,8 @@ from crawler import limits
 from crawler.audit.content.patterns import left_out_patterns
 from crawler.audit.content.rule import judge_content
 from crawler.audit.grace import Doubts, with_grace
+from crawler.audit.graph import LinkGraph, link_graph
 from crawler.audit.lastmod import compute_lastmod, differs_from_published
-from crawler.audit.link_graph import LinkGraph, link_graph
 from crawler.audit.link_score import link_scores
 from crawler.audit.near_duplicates import near_duplicates
 from crawler.audit.responses import Responses, read_responses
@@ -69,11 +69,12 @@ def audit(store: Store, crawl: Crawl, manifest: PublishManifest, options: Option
     doubts = Doubts(
         outage=outage & (reason == code_of(Reason.DUPLICATE)),
         unnamed=~graph.named & (not blind_spots and not unchecked.any()),
+        observed=graph.observed,
         served=sources.listed & (options.publish_dir is not None or ~sources.vouched),
         out_of_time=crawl.cut_by == "--max-time",
     )
     reason, grace_since = with_grace(reason, responses, doubts, manifest, now)
-    reach = _reach(reason, graph, sources, proven=not gaps)
+    reach = _reach(reason, fit, graph, sources, proven=not gaps)
     dates = compute_lastmod(store, crawl, manifest, responses, sources, fit & ~outage)
 
     reason[_matching(store, options.omit, reason == INCLUDED)] = code_of(Reason.OMITTED)
@@ -100,6 +101,9 @@ def audit(store: Store, crawl: Crawl, manifest: PublishManifest, options: Option
         listed=sources.listed,
         vouched=sources.vouched,
         seed=sources.seed,
+        searched=sources.in_search_console,
+        logged=sources.in_log,
+        in_folder=sources.in_folder,
         depth=graph.depth,
         parent=graph.parent,
         inlinks=graph.inlinks,
@@ -211,10 +215,11 @@ def _blind_spots(crawl: Crawl, options: Options, needs_rendering: bool) -> Itera
         yield "the start page needs --render"
 
 
-def _reach(reason: Codes, graph: LinkGraph, sources: Sources, proven: bool) -> Codes:
-    """An orphan is listed by the site, or was published by us, and no path of links leads to it."""
+def _reach(reason: Codes, fit: Flags, graph: LinkGraph, sources: Sources, proven: bool) -> Codes:
+    """No path of links leads to an orphan, though a source names it or we published it."""
     ours_alone = ~graph.named & ((reason == INCLUDED) | (sources.listed & (reason == code_of(Reason.UNLINKED))))
-    is_orphan = (sources.vouched | ours_alone) & (graph.route < Route.POINTED_TO)
+    has_source = sources.vouched | (fit & (sources.in_search_console | sources.in_log | sources.in_folder))
+    is_orphan = (has_source | ours_alone) & (graph.route < Route.POINTED_TO)
     reach = np.full(len(reason), REACHES.index(Reach.INDIRECT), np.uint8)
     reach[is_orphan] = REACHES.index(Reach.ORPHAN if proven else Reach.UNPROVEN)
     reach[graph.route == Route.LINKED] = REACHES.index(Reach.LINKED)

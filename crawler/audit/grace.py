@@ -25,6 +25,7 @@ class Doubts:
 
     outage: Flags  # it now gives the page that many other URLs give
     unnamed: Flags  # it is proven that nothing but our own sitemaps names it
+    observed: Flags  # only a log or an unlinked file leads to it, which is no reason to publish it
     served: Flags  # a sitemap that the site serves lists it, and ours would take the place of that
     out_of_time: bool  # --max-time cut the crawl, so later runs go on with the rest
 
@@ -45,6 +46,8 @@ def with_grace(
     result = reason.copy()
     result[responses.cached & responses.in_scope] = code_of(Reason.LIMIT)
     result[unnamed] = code_of(Reason.UNLINKED)
+    withheld = doubts.observed & (reason == INCLUDED) & ~published & ~responses.cached
+    result[withheld] = code_of(Reason.ORPHAN)
 
     stays = published & (responses.failing | doubts.outage | was_fit | unchecked | unnamed)
     stays |= unnamed & doubts.served & ~has_left
@@ -52,6 +55,7 @@ def with_grace(
         awaits_turn = (was_fit & ~unnamed) | (unchecked & (published | doubts.served))
         since[awaits_turn] = now
         stays |= awaits_turn
+    stays &= ~(doubts.observed & ~published)
     stays &= responses.in_scope & (now - since.astype(np.int64) <= limits.GRACE)
     result[stays] = INCLUDED
     return result, np.where(stays, since, 0).astype(np.uint32)

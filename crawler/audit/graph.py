@@ -1,81 +1,135 @@
-"""The link graph. Links stream from the store, and only arrays over the URLs are held."""
+"""The link graph: depth, inlinks and how each URL is reached.
 
-from collections.abc import Iterable, Sequence
+Links stream from the store a few thousand pages at a time, and only columns over the URLs are held.
+"""
 
-from crawler.audit.evidence import AuditContext
-from crawler.audit.verdicts import LINKERS
-from crawler.keys import zeros
-from crawler.model.states import UrlState
-from crawler.store.pages import Links
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
 
-_CACHED = int(UrlState.CACHED)
-UNREACHED, SEEDED, POINTED_TO, LINKED = range(4)
+import numpy as np
+from numpy.typing import NDArray
+
+from crawler.audit.responses import Responses
+from crawler.audit.result import Codes, Flags, Numbers, Route, ids_of
+from crawler.audit.sources import Sources
+from crawler.store.state import Store
+
+_PAGES_AT_A_TIME = 4_000
+_ID_BYTES = 4
 
 
-class Graph:
-    def __init__(self, evidence: AuditContext) -> None:
-        self._evidence, self._verdicts = evidence, evidence.verdicts
-        size = self._verdicts.size
-        self.nofollow_inlinks, self.noindex_inlinks = zeros("I", size), zeros("I", size)
-        self.leads_on = bytearray(size)
-        self._hinted: list[int] = []
-        self._measure_depth()
-        depth, states = self._verdicts.depth, evidence.states
-        self.reached = bytearray(LINKED if clicks >= 0 else UNREACHED for clicks in depth)
-        self._spread(self._hinted, POINTED_TO)
-        self._spread([*evidence.crawl.seeds, *(move.arrival for move in evidence.store.listed.moves())], SEEDED)
-        self._count([number for number, state in enumerate(states) if state >= _CACHED and depth[number] < 0], None)
+class LinkChunk(NamedTuple):
+    sources: Numbers  # one for each link
+    targets: Numbers
+    nofollow: Numbers  # the targets of the nofollow links, again
+    hints: Numbers  # named by a canonical, hreflang or rel=next, which are no links
 
-    def _links(self, ids: Iterable[int]) -> Iterable[tuple[int, Links]]:
-        states = self._evidence.states
-        return self._evidence.store.pages.links_of([number for number in ids if states[number] >= _CACHED])
 
-    def _measure_depth(self) -> None:
-        """Breadth first. A redirect costs no click, so its target is placed along with it."""
-        level: list[int] = []
-        self._place(self._evidence.crawl.start, 0, 0, level)
-        clicks = 0
-        while level:
-            clicks += 1
-            level = self._count(level, clicks)
+@dataclass(frozen=True, kw_only=True)
+class LinkGraph:
+    depth: NDArray[np.int32]
+    parent: Numbers
+    inlinks: Numbers
+    nofollow_inlinks: Numbers
+    noindex_inlinks: Numbers
+    has_outlinks: Flags
+    route: Codes
+    named: Flags  # links lead to it from the start URL, a seed, the site's own sitemaps or Search Console
+    observed: Flags  # it is not named, and only a log or an unlinked file leads to it
 
-    def _place(self, number: int, parent: int, clicks: int, level: list[int]) -> None:
-        depth, hop = self._verdicts.depth, self._evidence.hop
-        while number and depth[number] < 0:
-            depth[number], self._verdicts.parent[number] = clicks, parent
-            level.append(number)
-            number, parent = hop[number], number
 
-    def _count(self, sources: Sequence[int], clicks: int | None) -> list[int]:
-        """Count the links of these pages. With `clicks`, place the URLs that they are the first to reach."""
-        verdicts, redirects = self._verdicts, self._evidence.redirects
-        inlinks, linkers, depth = verdicts.inlinks, verdicts.linkers, verdicts.depth
-        level: list[int] = []
-        for source, (follow, nofollow, hints) in self._links(sources):
-            if redirects[source]:
-                continue
-            targets = [*follow, *nofollow] if nofollow else follow
-            for target in targets:
-                count = inlinks[target]
-                inlinks[target] = count + 1
-                if count < LINKERS:
-                    linkers[target * LINKERS + count] = source
-                    if clicks and depth[target] < 0:
-                        self._place(target, source, clicks, level)
-            for target in nofollow:
-                self.nofollow_inlinks[target] += 1
-            if verdicts.fetched[source] == 2:
-                for target in targets:
-                    self.noindex_inlinks[target] += 1
-            self.leads_on[source] = bool(targets)
-            if hints and clicks:
-                self._hinted += [hint for hint in hints if depth[hint] < 0]
-        return level
+def link_chunks(store: Store, pages: Numbers) -> Iterator[LinkChunk]:
+    """The links of these pages, in their order. A redirect has its target as its one link."""
+    for start in range(0, len(pages), _PAGES_AT_A_TIME):
+        if rows := store.pages.packed_links(pages[start : start + _PAGES_AT_A_TIME].tolist()):
+            ids, follow, nofollow, hints = zip(*rows)
+            links = list(map(bytes.__add__, follow, nofollow))
+            sources = np.repeat(np.array(ids, np.uint32), [len(each) // _ID_BYTES for each in links])
+            yield LinkChunk(sources, *(np.frombuffer(b"".join(each), np.uint32) for each in (links, nofollow, hints)))
 
-    def _spread(self, ids: Iterable[int], mark: int) -> None:
-        """Mark all that is not yet reached and that these URLs lead to in any way."""
-        reached, level = self.reached, set(ids)
-        while level := {number for number in level if number and not reached[number]}:
-            for number in level:
-                reached[number] = mark
-            level = {target for _, links in self._links(level) for targets in links for target in targets}
+
+def link_graph(store: Store, start: int, responses: Responses, sources: Sources) -> LinkGraph:
+    size = len(responses.reason)
+    graph = LinkGraph(
+        depth=np.full(size, -1, np.int32),
+        parent=np.zeros(size, np.uint32),
+        inlinks=np.zeros(size, np.uint32),
+        nofollow_inlinks=np.zeros(size, np.uint32),
+        noindex_inlinks=np.zeros(size, np.uint32),
+        has_outlinks=np.zeros(size, np.bool_),
+        route=np.zeros(size, np.uint8),
+        named=np.zeros(size, np.bool_),
+        observed=np.zeros(size, np.bool_),
+    )
+    has_links = responses.fetched | responses.cached
+    is_page = has_links & ~responses.redirects
+    hinted = _walk_links(store, graph, responses, is_page, start)
+    for chunk in link_chunks(store, ids_of(is_page & (graph.depth < 0))):
+        _count(graph, chunk, responses)
+
+    graph.named[:] = graph.depth >= 0
+    graph.route[graph.named] = Route.LINKED
+    for origins, route in (
+        (hinted, Route.POINTED_TO),
+        (sources.seed | sources.moved_to, Route.SEEDED),
+        (sources.vouched | sources.in_search_console, Route.NONE),
+    ):
+        reached = _spread(store, origins, graph.named, has_links)
+        graph.route[reached] = route
+        graph.named[reached] = True
+    graph.observed[:] = _spread(store, sources.in_log | sources.in_folder, graph.named, has_links)
+    return graph
+
+
+def _walk_links(store: Store, graph: LinkGraph, responses: Responses, is_page: Flags, start: int) -> Flags:
+    """Breadth first from the start URL, filling in depth and counts. Gives the URLs that its pages hint at."""
+    hinted = np.zeros(len(is_page), np.bool_)
+    level = _place(graph, responses, np.array([start], np.uint32), np.zeros(1, np.uint32), 0)
+    clicks = 0
+    while level:
+        clicks += 1
+        pages = np.concatenate(level)
+        level = []
+        for chunk in link_chunks(store, pages[is_page[pages]]):
+            _count(graph, chunk, responses)
+            hinted[chunk.hints] = True
+            level += _place(graph, responses, chunk.targets, chunk.sources, clicks)
+    return hinted
+
+
+def _place(graph: LinkGraph, responses: Responses, targets: Numbers, parents: Numbers, clicks: int) -> list[Numbers]:
+    """Give a depth to the targets that have none. A redirect costs no click, so its target is placed along with it."""
+    placed = []
+    while len(new := np.flatnonzero(graph.depth[targets] < 0)):
+        if len(new) > 1:
+            new = new[np.sort(np.unique(targets[new], return_index=True)[1])]
+        targets = targets[new]
+        graph.depth[targets] = clicks
+        graph.parent[targets] = parents[new]
+        placed.append(targets)
+        parents = targets[responses.redirect_target[targets] > 0]
+        targets = responses.redirect_target[parents]
+    return placed
+
+
+def _count(graph: LinkGraph, chunk: LinkChunk, responses: Responses) -> None:
+    one = np.uint32(1)
+    np.add.at(graph.inlinks, chunk.targets, one)
+    np.add.at(graph.nofollow_inlinks, chunk.nofollow, one)
+    np.add.at(graph.noindex_inlinks, chunk.targets[responses.noindex[chunk.sources]], one)
+    graph.has_outlinks[chunk.sources] = True
+
+
+def _spread(store: Store, origins: Flags, known: Flags, has_links: Flags) -> Flags:
+    """All that these URLs lead to in any way, apart from the known URLs."""
+    seen = known | origins
+    level = ids_of(origins & ~known)
+    while len(level):
+        found = [level[:0]]
+        for chunk in link_chunks(store, level[has_links[level]]):
+            targets = np.concatenate([chunk.targets, chunk.hints])
+            found.append(np.unique(targets[~seen[targets]]))
+            seen[found[-1]] = True
+        level = np.concatenate(found)
+    return seen & ~known

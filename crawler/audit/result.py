@@ -71,6 +71,9 @@ class Columns:
     listed: Flags  # an existing sitemap lists it, even one that we published
     vouched: Flags  # one of the site's own sitemaps lists it
     seed: Flags
+    searched: Flags  # a Search Console export has it
+    logged: Flags  # a search engine fetched it with success
+    in_folder: Flags  # an HTML file of --folder that no link or sitemap led to
     depth: NDArray[np.int32]  # clicks from the start URL, or -1
     parent: Numbers  # the step before it on a shortest path
     inlinks: Numbers

@@ -1,6 +1,7 @@
-"""What names each URL besides links: the existing sitemaps and the seeds.
+"""What names each URL besides links: existing sitemaps, seeds, Search Console, access logs and a built folder.
 
 A sitemap that we published is no witness. It lists a URL, but only the site's own sitemaps vouch for one.
+A log or a folder shows that a URL exists, and not that its owner wants it found.
 """
 
 from dataclasses import dataclass
@@ -17,6 +18,9 @@ class Sources:
     listed: Flags
     vouched: Flags
     seed: Flags
+    in_search_console: Flags
+    in_log: Flags
+    in_folder: Flags
     moved_to: Flags  # a URL of an old site leads to it
     sitemap_lastmod: Numbers  # in the site's own sitemap
     usable_lastmod: Numbers  # in any existing sitemap, unless it only tells when that file was generated
@@ -39,6 +43,9 @@ def read_sources(store: Store, crawl: Crawl) -> Sources:
         listed=listed,
         vouched=vouched,
         seed=flags_at(crawl.seeds, size),
+        in_search_console=flags_at(store.traffic.console_ids(), size),
+        in_log=flags_at(store.traffic.log_ids(), size),
+        in_folder=flags_at(np.frombuffer(crawl.unlinked_files, np.uint32), size),
         moved_to=flags_at((move.arrival for move in store.listed.moves() if move.arrival), size),
         sitemap_lastmod=claimed,
         usable_lastmod=usable,

@@ -11,7 +11,7 @@ from collections import defaultdict
 import numpy as np
 
 from crawler import limits
-from crawler.audit.link_graph import LinkGraph
+from crawler.audit.graph import LinkGraph
 from crawler.audit.responses import stored_pages
 from crawler.audit.result import Codes, Flags, ids_of
 from crawler.model.pages import PageData

@@ -7,6 +7,7 @@ from msgspec import field
 from crawler.findings import FindingCode
 from crawler.model.extensions import SitemapExtensions
 from crawler.model.failure import Failure
+from crawler.model.links import Fragments, OutLinks
 from crawler.model.record import Record
 
 
@@ -125,6 +126,8 @@ class ParseResult(Record, frozen=True, array_like=True):
     hints: list[str] = []  # canonical, hreflang and rel=next: fetched, but not links
     anchors: str = ""  # the texts of follow and then nofollow, with NUL between them
     extras: SitemapExtensions | None = None
+    outbound: OutLinks | None = None
+    fragments: Fragments | None = None
 
 
 class Download(Record, frozen=True):

@@ -29,6 +29,7 @@ class Crawl(Record, frozen=True):
     options: dict[str, Any]  # without secrets
     start: int = 0
     seeds: tuple[int, ...] = ()
+    unlinked_files: bytes = b""  # packed ids of the HTML files of --folder that no link or sitemap led to
     listing: SitemapImport | None = None
     probes: tuple[NotFoundPage, ...] = ()  # what made-up addresses gave, where that was a page with status 200
     not_found_pages: tuple[str, ...] = ()  # and the error pages that they redirected to

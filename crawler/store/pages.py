@@ -157,11 +157,6 @@ class Pages:
         query = f"SELECT link.id, follow, nofollow, hints FROM {EACH} link ON link.id = each.value"
         return self._db.execute(query, (id_list(ids),)).fetchall()
 
-    def anchors(self, url_id: int) -> list[str]:
-        """The text of each followed and then each nofollow link, as the page has it."""
-        row = self._db.execute("SELECT anchors FROM link WHERE id = ?", (url_id,)).fetchone()
-        return row[0].split("\0") if row else []
-
     def extras(self, url_id: int) -> SitemapExtensions | None:
         row = self._db.execute("SELECT data FROM extras WHERE id = ?", (url_id,)).fetchone()
         return decode_extras(row[0]) if row else None
@@ -169,17 +164,6 @@ class Pages:
     def with_extras(self) -> Iterator[int]:
         """The URLs with extension data of their own or from a sitemap."""
         return (url_id for (url_id,) in self._db.execute("SELECT id FROM extras UNION SELECT id FROM carried"))
-
-    def clear_fit(self) -> None:
-        """What is fit to write lasts only from the audit to the layout."""
-        self._db.execute("CREATE TEMP TABLE IF NOT EXISTS fit (id INTEGER PRIMARY KEY, data BLOB NOT NULL)")
-        self._db.execute("DELETE FROM fit")
-
-    def save_fit(self, url_id: int, extras: SitemapExtensions) -> None:
-        self._db.execute("INSERT INTO fit VALUES (?, ?)", (url_id, _encode(extras)))
-
-    def fit(self, url_id: int) -> SitemapExtensions:
-        return decode_extras(self._db.execute("SELECT data FROM fit WHERE id = ?", (url_id,)).fetchone()[0])
 
     def discard(self, ids: Iterable[int]) -> None:
         """Drop responses that turn out to belong to an incident. A page that was failing before keeps its grace."""

@@ -40,6 +40,14 @@ MIGRATIONS = (
     CREATE TABLE outlink (id INTEGER PRIMARY KEY, targets BLOB NOT NULL, data BLOB NOT NULL);
     CREATE TABLE fragment (id INTEGER PRIMARY KEY, data BLOB NOT NULL);
     CREATE TABLE target_check (id INTEGER PRIMARY KEY, crawl INTEGER NOT NULL, data BLOB NOT NULL);
+    -- Traffic, by URL. `id` is 0 for a URL that is no source.
+    CREATE TABLE search_console (
+        url TEXT PRIMARY KEY, id INTEGER NOT NULL, clicks INTEGER, impressions INTEGER, index_status TEXT
+    ) WITHOUT ROWID;
+    CREATE TABLE bot_hits (
+        url TEXT PRIMARY KEY, id INTEGER NOT NULL, googlebot INTEGER NOT NULL, bingbot INTEGER NOT NULL,
+        successes INTEGER NOT NULL, redirects INTEGER NOT NULL, errors INTEGER NOT NULL, last_visit INTEGER NOT NULL
+    ) WITHOUT ROWID;
     """,
 )
 

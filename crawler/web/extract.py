@@ -15,9 +15,11 @@ from crawler.model.pages import ContentKind, Fingerprints, PageData, ParseResult
 from crawler.model.record import Record
 from crawler.web import dates, links, media, onpage
 from crawler.web.blocks import fingerprints
-from crawler.web.content import is_shell, main_content
+from crawler.web.content import MainContent, is_shell, main_content
 from crawler.web.directives import relations
 from crawler.web.elements import Elements
+from crawler.web.fragments import fragments_of
+from crawler.web.outbound import out_links, with_videos
 from crawler.web.page_dates import page_dates
 from crawler.web.response import REDIRECTS, XHTML, Response, content_kind, location, media_type
 from crawler.web.scope import Site
@@ -146,15 +148,16 @@ class Extractor:
 
         follow = resolve.internal(page.follow)
         nofollow = resolve.internal(page.nofollow) if page.nofollow else {}
-        if signals.directives.saying("nofollow"):
+        if page_is_nofollow := bool(signals.directives.saying("nofollow")):
             follow, nofollow = {}, nofollow | follow
         nofollow = {url: node for url, node in nofollow.items() if url not in follow}
         texts = links.anchor_texts([*follow.values(), *nofollow.values()])
 
         title = page.title()
-        things = media.things(page.named["script"])
+        things = media.things(page.named["script"], signals.notes)
         own_dates = page_dates(html, page, things, signals.meta)
-        extras = self._extras(signals, page, resolve, things, title)
+        outbound = out_links(page, resolve, page_is_nofollow)
+        fragments = fragments_of(page, resolve) if self._options.fragments else None
         few_links = len(follow) < 5
         h1 = onpage.first_heading(page)
         extracted = onpage.extracted(page, self._options.extract) if self._options.extract else ()
@@ -164,6 +167,9 @@ class Extractor:
         has_media = bool(page.named["img"] or page.named["video"] or page.named["iframe"])
         content = main_content(page, self._options.content_selector, self._options.ignore_selectors, has_media)
         shell = is_shell(page, content)
+        extras = self._extras(signals, page, content, resolve, things, title)
+        if extras and extras.videos:
+            outbound = with_videos(outbound, extras.videos)
         data = _page_data(
             signals,
             known,
@@ -186,18 +192,24 @@ class Extractor:
             hash_routes=hash_routes,
             elsewhere=resolve.most_linked_origin() if few_links else "",
         )
-        return ParseResult(data, list(follow), list(nofollow), signals.hints(), texts, extras)
+        return ParseResult(data, list(follow), list(nofollow), signals.hints(), texts, extras, outbound, fragments)
 
     def _extras(
-        self, signals: Signals, page: Elements, resolve: links.Resolver, things: list[media.Thing], title: str
+        self,
+        signals: Signals,
+        page: Elements,
+        content: MainContent,
+        resolve: links.Resolver,
+        things: list[media.Thing],
+        title: str,
     ) -> SitemapExtensions | None:
         options, meta = self._options, signals.meta
         has_images = options.images and "noimageindex" not in signals.directives.said
         is_news = options.news and not signals.directives.closed_to_news
         extras = SitemapExtensions(
             tuple(signals.alternates),
-            media.images(page, resolve) if has_images else (),
-            media.videos(page, resolve, things, meta, title) if options.videos else (),
+            media.content_images(content.parts, resolve) if has_images else (),
+            media.content_videos(content.parts, resolve, things, meta, title) if options.videos else (),
             media.article(page, things, meta, title) if is_news else None,
         )
         return None if extras == _NO_EXTRAS else extras

@@ -17,7 +17,7 @@ from crawler.audit.content.copies import find_copies
 from crawler.audit.content.pages import Census, Page, take_census
 from crawler.audit.content.utility import is_utility
 from crawler.audit.content.views import find_views
-from crawler.audit.link_graph import LinkGraph, link_chunks
+from crawler.audit.graph import LinkGraph, link_chunks
 from crawler.audit.responses import Responses
 from crawler.audit.result import INCLUDED, Flags, code_of, ids_of
 from crawler.model.verdicts import Reason
