@@ -1,0 +1,114 @@
+"""What pages load and link to besides the site's pages, and what came of checking it.
+
+These URLs are *targets*. They have ids of their own, so that a million images add nothing to the arrays that the crawl
+and the audit keep for each page.
+"""
+
+import sqlite3
+from array import array
+from collections.abc import Iterator
+from enum import StrEnum
+
+from msgspec import msgpack
+
+from crawler.model.failure import Failure
+from crawler.model.links import Fragments, OutLinks
+from crawler.model.record import Record
+from crawler.store.urls import Urls, id_list
+
+
+class Health(StrEnum):
+    OK = "ok"
+    BROKEN = "broken"
+    UNKNOWN = "unknown"  # it could not be checked: the host refused us, or did not respond in time
+
+
+class LinkCheck(Record, frozen=True):
+    """The response of a target, after its redirects."""
+
+    health: Health
+    checked: int
+    status: int | None = None
+    error: Failure | None = None
+    detail: str = ""
+    content_type: str = ""
+    size: int | None = None
+    final_url: str | None = None  # if it redirects
+
+    @property
+    def answer(self) -> str:
+        what = self.error.value if self.error else f"HTTP {self.status}"
+        return f"{what} ({self.detail})" if self.detail else what
+
+
+_encode = msgpack.Encoder().encode
+_decode_links = msgpack.Decoder(OutLinks).decode
+_decode_fragments = msgpack.Decoder(Fragments).decode
+_decode_check = msgpack.Decoder(LinkCheck).decode
+
+
+class Resources:
+    """A page's rows are written and deleted with the page. A check counts only for the crawl that it is stamped with."""
+
+    def __init__(self, db: sqlite3.Connection) -> None:
+        self._db = db
+        self.targets = Urls(db, "target")
+
+    def save(self, page_id: int, links: OutLinks | None, fragments: Fragments | None, *, replaces: bool) -> None:
+        if links:
+            target_ids = array("I", self.targets.intern(links.urls))
+            data = _encode(OutLinks([], links.kinds, links.texts, links.nofollow))
+            self._db.execute("REPLACE INTO outlink VALUES (?, ?, ?)", (page_id, target_ids, data))
+        elif replaces:
+            self._db.execute("DELETE FROM outlink WHERE id = ?", (page_id,))
+        if fragments:
+            self._db.execute("REPLACE INTO fragment VALUES (?, ?)", (page_id, _encode(fragments)))
+        elif replaces:
+            self._db.execute("DELETE FROM fragment WHERE id = ?", (page_id,))
+
+    def links(self) -> Iterator[tuple[int, "array[int]", OutLinks]]:
+        """Each page's id, its targets' ids, and what else is known of those links, in the same order."""
+        for page_id, targets, data in self._db.execute("SELECT id, targets, data FROM outlink"):
+            yield page_id, array("I", targets), _decode_links(data)
+
+    def fragments(self) -> Iterator[tuple[int, Fragments]]:
+        return ((page_id, _decode_fragments(data)) for page_id, data in self._db.execute("SELECT * FROM fragment"))
+
+    def fragments_of(self, page_id: int) -> Fragments | None:
+        row = self._db.execute("SELECT data FROM fragment WHERE id = ?", (page_id,)).fetchone()
+        return _decode_fragments(row[0]) if row else None
+
+    def save_check(self, target_id: int, crawl_id: int, check: LinkCheck) -> None:
+        self._db.execute("REPLACE INTO target_check VALUES (?, ?, ?)", (target_id, crawl_id, _encode(check)))
+
+    def last_check(self, target_id: int) -> tuple[int, LinkCheck] | None:
+        """With the number of its crawl."""
+        row = self._db.execute("SELECT crawl, data FROM target_check WHERE id = ?", (target_id,)).fetchone()
+        return (row[0], _decode_check(row[1])) if row else None
+
+    def checks(self, crawl_id: int) -> Iterator[tuple[int, LinkCheck]]:
+        rows = self._db.execute("SELECT id, data FROM target_check WHERE crawl = ?", (crawl_id,))
+        return ((target_id, _decode_check(data)) for target_id, data in rows)
+
+    def check_of(self, url: str, crawl_id: int) -> LinkCheck | None:
+        last = self.last_check(self.targets.find(url))
+        return last[1] if last and last[0] == crawl_id else None
+
+    def is_broken(self, url: str, crawl_id: int) -> bool:
+        check = self.check_of(url, crawl_id)
+        return check is not None and check.health is Health.BROKEN
+
+    def prune(self) -> None:
+        """Forget the targets that no stored page links to."""
+        if self.targets.size == 1:
+            return
+        import numpy as np
+
+        is_linked = np.zeros(self.targets.size, np.bool_)
+        rows = self._db.execute("SELECT targets FROM outlink")
+        while chunk := rows.fetchmany(20_000):
+            is_linked[np.frombuffer(b"".join([targets for (targets,) in chunk]), np.uint32)] = True
+        unlinked = id_list(np.flatnonzero(~is_linked).tolist())
+        for table in ("target", "target_check"):
+            self._db.execute(f"DELETE FROM {table} WHERE id IN (SELECT value FROM json_each(?))", (unlinked,))
+        self.targets = Urls(self._db, "target")
