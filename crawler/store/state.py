@@ -19,6 +19,7 @@ from crawler.store.indexnow import IndexNowQueue
 from crawler.store.listed import SitemapEntries
 from crawler.store.pages import Pages
 from crawler.store.published import Changes, Journal, PublishManifest, Snapshot
+from crawler.store.resources import Resources
 from crawler.store.slot import Slot
 from crawler.store.traffic import Traffic
 from crawler.store.urls import Urls
@@ -39,6 +40,7 @@ class Store:
         self.pages = Pages(db)
         self.listed = SitemapEntries(db)
         self.traffic = Traffic(db)
+        self.resources = Resources(db)
         self.unsent = IndexNowQueue(db)
         self.crawl = Slot(db, "pass", Crawl)
         self.states = Slot(db, "fates", bytes)  # a UrlState for each URL id
