@@ -52,7 +52,7 @@ def test_the_first_date_comes_from_the_best_witness(crawl):
 @pytest.mark.parametrize(
     ("markup", "expected"),
     [
-        ('<time class="entry-date published" datetime="2020-01-02"></time><time class=updated datetime="2021-03-04">', ("2021-03-04", "2020-01-02")),
+        ('<time class=published>2020-01-02</time><time class=updated>2021-03-04</time>', ("2021-03-04", "2020-01-02")),
         ('<span itemprop="dateModified" content="2021-03-04"></span>', ("2021-03-04", None)),
         ('<p>Last updated <time datetime="2021-03-04">in March</time>', ("2021-03-04", None)),
         ("<p>Posted on <time>2020-01-02</time>", (None, "2020-01-02")),
@@ -60,7 +60,7 @@ def test_the_first_date_comes_from_the_best_witness(crawl):
         ('<p>The fair opens on <time datetime="2020-01-02">Thursday</time>', (None, None)),
         ('<article><time itemprop=startDate datetime="2020-01-02"></time></article>', (None, None)),
         ('<ol class=comment-list><li><article><time class=published datetime="2020-01-02">', (None, None)),
-        ('<time class=published datetime="2020-01-02"></time><time class=published datetime="2020-02-03">', (None, None)),
+        ('<time class=published>2020-01-02</time><time class=published>2020-02-03</time>', (None, None)),
     ],
 )  # fmt: skip
 def test_a_pages_own_dates_in_its_markup(markup, expected):
@@ -175,7 +175,7 @@ def edited(before, after, changed=1, pages=30):
     [
         (STORY, STORY + " And more.", 1, 30),
         (STORY + "<p>10 views", STORY + "<p>11 views", 0, 0),
-        ("{word} has been read 10 times since it was written", "{word} has been read 11 times since it was written", 1, 0),
+        ("{word} has been read 10 times since we wrote it", "{word} has been read 11 times since we wrote it", 1, 0),
         (STORY + "<p>€ 10", STORY + "<p>€ 12", 1, 0),
         (STORY + "<b>$</b>10", STORY + "<b>$</b>12", 1, 0),
         (STORY + "<p>Tip: water", STORY + "<p>Tip: prune", 1, 0),
