@@ -24,6 +24,7 @@ class Cites(StrEnum):
     NOTHING = "nothing"
     LINKS = "links"  # the pages that link to the URL or, if none does, the sitemaps that list it
     SITEMAPS = "sitemaps"
+    USERS = "users"  # the pages that load or link to a resource. Such a check is on the table `resources`
 
 
 class Check(NamedTuple):
@@ -67,12 +68,19 @@ class FindingCode(StrEnum):
     # fmt: off
     TRAFFIC_BROKEN = (
         "traffic-broken", _E, "Broken URLs with traffic",
-        "People come to this URL from search, or a search engine's crawler lately got it, and now it fails.",
-        "Restore the page, or redirect the URL to its replacement.")
+        "Search Console has clicks or impressions for this URL, and it fails or is a soft 404.",
+        "Restore the page, or redirect the URL to its replacement.",
+        Check(
+            "(clicks > 0 OR impressions > 0) AND (broken OR reason = 'soft-404' OR chain_end IN ('error', 'loop'))",
+            "coalesce(chain, response, rule) || ' (' || search_traffic || ')'",
+            Cites.LINKS))
     TRAFFIC_NOT_INDEXABLE = (
         "traffic-not-indexable", _W, "Traffic to pages that cannot be indexed",
         "Search shows this URL, but it is noindex, blocked or names another canonical, so it will lose its clicks.",
-        "Undo that if it is a mistake.")
+        "Undo that if it is a mistake.",
+        Check(
+            "clicks > 0 AND reason IN ('noindex', 'blocked', 'canonicalised')",
+            "rule || ' (' || search_traffic || ')'"))
     BROKEN_LINK = (
         "broken-link", _E, "Broken links",
         "Pages link to a URL that responds with an error or not at all.",
@@ -85,12 +93,14 @@ class FindingCode(StrEnum):
         Check("seed AND (broken OR reason = 'soft-404')", "coalesce(response, rule)"))
     BROKEN_RESOURCE = (
         "broken-resource", _W, "Broken images, scripts and styles",
-        "Pages load a file of the site that responds with an error or not at all.",
-        "Restore the file, or correct its address in the pages.")
+        "Pages load a file that responds with an error or not at all.",
+        "Restore the file, or correct its address in the pages.",
+        Check("verdict = 'broken' AND kind <> 'external'", "detail", Cites.USERS))
     BROKEN_EXTERNAL = (
         "broken-external", _W, "Broken links to other sites",
-        "Pages link to, or load, a URL of another site that is gone or whose host no longer exists.",
-        "Correct or remove the links.")
+        "Pages link to a URL of another site that is gone or whose host no longer exists.",
+        "Correct or remove the links.",
+        Check("verdict = 'broken' AND kind = 'external'", "detail", Cites.USERS))
     BROKEN_FRAGMENT = (
         "broken-fragment", _W, "Links to missing anchors",
         "The page exists, but none of its elements has the id or name after the #.",
@@ -98,7 +108,8 @@ class FindingCode(StrEnum):
     RESOURCE_BLOCKED = (
         "resource-blocked", _W, "Resources that robots.txt forbids",
         "Googlebot may not fetch a script, style sheet or image, so it does not see the pages as visitors do.",
-        "Allow the file in robots.txt.")
+        "Allow the file in robots.txt.",
+        Check("blocked IS NOT NULL AND kind <> 'external' AND NOT contains(url, '/cdn-cgi/')", "blocked", Cites.USERS))
     MIXED_CONTENT = (
         "mixed-content", _W, "Mixed content",
         "An https page loads a file over http, which browsers block or upgrade.",
@@ -275,7 +286,8 @@ class FindingCode(StrEnum):
     NEAR_DUPLICATE = (
         "near-duplicate", _N, "Nearly the same content",
         "About 90% of the main content is the same as on another indexable page.",
-        "Merge the pages, give one a canonical, or write what sets each apart.")
+        "Merge the pages, give one a canonical, or write what sets each apart.",
+        Check("near_duplicate_of IS NOT NULL", "'it is ' || similarity || '% like ' || near_duplicate_of"))
     TITLE_REPEATED = (
         "title-repeated", _N, "Repeated titles",
         "Another indexable page has the same title.",
@@ -283,7 +295,8 @@ class FindingCode(StrEnum):
     DESCRIPTION_MISSING = (
         "description-missing", _N, "Missing descriptions",
         "An indexable page has no meta description, so search engines choose its snippet themselves.",
-        "Add one that sums up the page.")
+        "Add one that sums up the page.",
+        Check("indexable AND words IS NOT NULL AND coalesce(description, '') = ''", "'it has no meta description'"))
     DESCRIPTION_REPEATED = (
         "description-repeated", _N, "Repeated descriptions",
         "Another indexable page has the same meta description.",
@@ -291,7 +304,8 @@ class FindingCode(StrEnum):
     H1_MISSING = (
         "h1-missing", _N, "Missing main headings",
         "An indexable page has no h1.",
-        "Add one that says what the page is about.")
+        "Add one that says what the page is about.",
+        Check("indexable AND words IS NOT NULL AND h1 IS NULL", "'it has no h1'"))
     ALT_MISSING = (
         "alt-missing", _N, "Images without alt text",
         "An image has no alt attribute, so screen readers and search engines cannot tell what it shows.",
@@ -302,28 +316,32 @@ class FindingCode(StrEnum):
         "Correct it at the place that the message names.")
     SLOW_PAGE = (
         "slow-page", _N, "Slow pages",
-        "The server took long to start its response, and much longer than for the site's other pages.",
-        "Cache the page, or find what it waits for.")
+        "The server took more than 1.8 seconds to start its response.",
+        "Cache the page, or find what it waits for.",
+        Check("indexable AND response_ms > $slow_ms", "printf('its response began after %.1f s', response_ms / 1000)"))
     NEVER_CRAWLED = (
         "never-crawled", _N, "Pages that no search engine fetched",
         "The page is indexable, but neither Googlebot nor Bingbot requested it in the period of the log.",
-        "Link to it from pages that they do fetch, and submit the sitemaps.")
+        "Link to it from pages that they do fetch, and submit the sitemaps.",
+        Check("indexable AND bot_hits = 0", "'no request for it by Googlebot or Bingbot is in the logs'"))
 
     LISTED_BROKEN = (
         "listed-broken", _E, "Listed but broken",
         "The site's sitemap lists a URL that responds with an error or is a soft 404.",
-        "Restore the page, or take it out of the sitemap, as the generated sitemaps do.",
+        "Restore the page, or take it out of that sitemap. The generated sitemaps leave it out.",
         Check(
             "vouched AND (broken OR reason = 'soft-404' OR unreadable AND error IS NULL)",
             "coalesce(response, rule)",
             Cites.SITEMAPS))
     ORPHAN = (
         "orphan", _W, "Orphan pages",
-        "No path of links leads from the start URL to this page, which the site lists or we published before.",
+        "No path of links leads from the start URL to this page, which a sitemap, a log or another source names.",
         "Link to it, or retire it.",
         Check(
             "stranded AND $complete",
-            "'no path of links leads to it from the start URL' || if(vouched, '', ', nor does the site list it')",
+            "'no path of links leads to it from the start URL' || "
+            "CASE WHEN vouched THEN '' WHEN sources = [] THEN ', nor does the site list it' "
+            "ELSE '; its source is ' || array_to_string(sources, ' and ') END",
             Cites.SITEMAPS))
     POSSIBLE_ORPHAN = (
         "possible-orphan", _W, "Possible orphans",
@@ -336,7 +354,7 @@ class FindingCode(StrEnum):
     UNLISTED = (
         "unlisted", _W, "Indexable but not listed",
         "The site's sitemap leaves out an indexable page.",
-        "Add it there, or replace that sitemap by the generated ones, which list it.",
+        "Add it to that sitemap, or retire that one: the generated sitemaps list the page.",
         Check(
             "indexable AND $has_own_sitemap AND NOT vouched AND reason IS DISTINCT FROM 'orphan'",
             "'no sitemap of the site lists it'"))

@@ -61,27 +61,33 @@ def test_a_page_in_grace_is_not_counted_as_healthy(serve, crawl):
 
 
 def test_a_dead_seed_is_an_error(serve, crawl):
-    site = serve({"/": page(), "/ok": page("/"), "/down": plain("", 500), "/shut": plain("", 403), "/old": redirect("/x")})
-    result = crawl(site, seed=[site.origin + path for path in ("/ok", "/gone", "/down", "/shut", "/old")], only_listed=True)
+    site = serve(
+        {"/": page(), "/ok": page("/"), "/down": plain("", 500), "/shut": plain("", 403), "/old": redirect("/x")}
+    )
+    result = crawl(
+        site, seed=[site.origin + path for path in ("/ok", "/gone", "/down", "/shut", "/old")], only_listed=True
+    )
     assert {pair for pair in everything(result) if pair[1] != "/"} == {
         ("seed-broken", "/gone"), ("seed-broken", "/down"), ("page-unreadable", "/shut"), ("redirect-broken", "/old"),
     }  # fmt: skip
 
 
 def test_sloppy_http_is_no_broken_link(crawl):
-    raw = b"HTTP/1.1 200 OK\r\nContent-Type: text/html\r\nContent-Length: 16\r\nContent-Length: 17\r\n\r\n<title>T</title>"
+    raw = b"HTTP/1.1 200 OK\r\nContent-Length: 16\r\nContent-Length: 16\r\n\r\n<title>T</title>"
     routes = hub(["/a"]) | {"/a": lambda request: request.stream.write(raw) and None, "/sitemap.xml": urlset("/", "/a")}
     assert everything(crawl(routes)) == {("page-unreadable", "/a")}
 
 
 def test_a_canonical_that_redirects_straight_back_is_reported_and_its_page_stays(crawl):
-    result = crawl({"/": page("/intro/"), "/intro": redirect("/intro/"), "/intro/": page("/", head=canonical("/intro"))})
+    result = crawl(
+        {"/": page("/intro/"), "/intro": redirect("/intro/"), "/intro/": page("/", head=canonical("/intro"))}
+    )
     assert "/intro/" in result.listed and result.found("canonical-bad-target") == {"/intro/"}
 
 
 def test_language_versions_are_no_duplicates_of_each_other(crawl):
     def version(title, text, *paths):
-        tags = (f'<link rel=alternate hreflang=en-{path[1:3]} href="{{site}}{path}">' for path in paths)
+        tags = (f'<link rel=alternate hreflang=en-{path[1:3]} href="https://shop.example{path}">' for path in paths)
         return page("/", head="".join(tags), title=title, text=text)
 
     routes = dict.fromkeys(("/us-rose", "/gb-rose"), version("Roses", "All about roses", "/us-rose", "/gb-rose"))
@@ -102,7 +108,9 @@ def test_spellings_of_a_page_and_of_the_site(serve, crawl):
 
 def test_pages_left_out_by_pattern_are_named_with_the_way_back(serve, out, capsys):
     later = [f"/page/{number}/" for number in (2, 3, 4)]
-    site = serve(dict.fromkeys(("/", *later), page("/", *later, title="Blog", text="Posts")) | {"/sitemap.xml": urlset("/")})
+    site = serve(
+        dict.fromkeys(("/", *later), page("/", *later, title="Blog", text="Posts")) | {"/sitemap.xml": urlset("/")}
+    )
     assert main(["crawl", site.url, "--out", str(out)]) == 0
     assert Result(out, site.origin).found("unlisted") == set()
     (line,) = [line.strip() for line in capsys.readouterr().err.splitlines() if "--keep" in line]

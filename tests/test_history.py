@@ -1,6 +1,7 @@
 """Comparing runs: `history`, `diff` in all its forms, what counts as fixed, and which runs are kept."""
 
 import json
+from itertools import pairwise
 
 import pytest
 
@@ -28,6 +29,7 @@ def test_history_has_every_run_and_any_kept_one_can_be_compared_with(serve, craw
     site = serve(hub(POSTS) | {POSTS[0]: page("/", title="Old")})
     crawl(site)
     site.routes |= hub([*POSTS[:-1], "/fresh"]) | {POSTS[0]: page("/", title="New"), POSTS[-1]: plain("", 404)}
+    site.routes["/"] = page(*POSTS, "/fresh")
     crawl(site)
     home = site.routes["/"]
     site.routes["/"] = plain("", 500)
@@ -93,7 +95,8 @@ def test_build_keeps_the_comparison_with_the_last_crawl(serve, crawl, out):
     before = api.diff(out)
     assert (before.added, before.changed) == ([site.origin + "/fresh"], [site.origin + POSTS[0]])
     assert new_and_fixed(out) == ({("broken-link", "/typo")}, {("broken-link", "/missing")})
-    assert [each.reason for each in (api.build(out, omit=POSTS[1]), api.diff(out))[1].removed] == ["omitted"]
+    api.build(out, omit=POSTS[1])
+    assert [each.reason for each in api.diff(out).removed] == ["omitted"]
     api.build(out, omit=[])
     assert api.diff(out) == before
 
@@ -143,7 +146,7 @@ def test_what_was_not_checked_again_is_neither_fixed_nor_new_afterwards(serve, c
     assert new_and_fixed(out, since=1)[1] == set()
     site.routes = dict(FAULTY)
     crawl(site)
-    assert new_and_fixed(out)[0] <= {("broken-link", "/missing")} if "/robots.txt" in routes else not new_and_fixed(out)[0]
+    assert new_and_fixed(out)[0] == set()
 
 
 def test_what_was_repaired_is_fixed_even_after_a_night_without_a_check(serve, crawl, out):
@@ -154,7 +157,7 @@ def test_what_was_repaired_is_fixed_even_after_a_night_without_a_check(serve, cr
     paths = [*POSTS, "/untitled", "/lone"]
     site.routes = hub(paths) | {"/sitemap.xml": urlset("/", *paths)}
     assert crawl(site).findings == []
-    assert FAULTS <= new_and_fixed(out)[1] and new_and_fixed(out, since=1) == (set(), FAULTS)
+    assert new_and_fixed(out)[1] >= FAULTS and new_and_fixed(out, since=1) == (set(), FAULTS)
 
 
 def test_omitting_a_url_hides_no_fault(crawl, out):
@@ -174,7 +177,7 @@ def test_thirty_runs_are_kept_and_then_one_a_month_for_two_years():
         ended = {kept: ended[kept] for kept in runs_to_keep(ended, run * DAY)}
     older = sorted(ended)[:-30]
     assert sorted(ended)[-30:] == list(range(1470, 1500))
-    assert len(older) in (23, 24) and {later - run for run, later in zip(older, older[1:])} <= {28, 29, 30, 31}  # noqa: RUF007
+    assert len(older) in (23, 24) and {later - run for run, later in pairwise(older)} <= {28, 29, 30, 31}
 
 
 def test_only_the_last_run_keeps_its_links(serve, crawl, out, monkeypatch):
@@ -184,7 +187,11 @@ def test_only_the_last_run_keeps_its_links(serve, crawl, out, monkeypatch):
         crawl(site)
     api.build(out)
     kept = kept_runs(out / "state")
-    assert {run: (each.folder / "links.parquet").exists() for run, each in kept.items()} == {1: False, 3: False, 4: True}
+    assert {run: (each.folder / "links.parquet").exists() for run, each in kept.items()} == {
+        1: False,
+        3: False,
+        4: True,
+    }
     assert len(list((out / "state" / "results").iterdir())) == 3 and len(api.history(out)) == 4
 
 

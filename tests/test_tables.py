@@ -16,7 +16,7 @@ from python_calamine import CalamineWorkbook
 from crawler import api
 from crawler.cli.main import main
 from crawler.results.database import connect
-from crawler.results.writing.links import _first_few
+from crawler.results.writing.links import first_few
 from loopback import hub, numbered, page, plain, redirect, urlset
 from loopback import index as sitemap_index
 from results import ROOT, contents, sitechart
@@ -32,7 +32,11 @@ def rows(out, sql):
 @pytest.fixture
 def shop(crawl):
     """Twelve posts link to a missing page, and two sitemaps list one orphan."""
-    sitemaps = {"/sitemap.xml": sitemap_index("/a.xml", "/b.xml"), "/a.xml": urlset("/", "/lone"), "/b.xml": urlset("/lone")}
+    sitemaps = {
+        "/sitemap.xml": sitemap_index("/a.xml", "/b.xml"),
+        "/a.xml": urlset("/", "/lone"),
+        "/b.xml": urlset("/lone"),
+    }
     return crawl({"/": page(*POSTS), "/lone": page("/")} | dict.fromkeys(POSTS, page(body=PRICES)) | sitemaps)
 
 
@@ -50,7 +54,9 @@ def test_each_table_can_be_queried(shop, out):
 
 def test_other_programs_can_read_the_parquet_files(shop, out):
     data = out / "report" / "data"
-    joined = f"SELECT count(*) FROM '{data}/links.parquet' JOIN '{data}/urls.parquet' ON id = target_id WHERE status = 404"
+    joined = (
+        f"SELECT count(*) FROM '{data}/links.parquet' JOIN '{data}/urls.parquet' ON id = target_id WHERE status = 404"
+    )
     assert duckdb.sql(joined).fetchall() == [(12,)]
     assert duckdb.sql(f"SELECT url FROM '{data}/pages.parquet'").fetchall() == rows(out, "SELECT url FROM pages")
     assert duckdb.sql(f"SELECT run, outcome FROM '{data}/runs.parquet'").fetchall() == [(1, "published")]
@@ -72,7 +78,12 @@ def test_every_page_with_a_broken_link_is_named(shop, out, capsys):
 
 
 def test_a_link_to_a_redirect_that_never_arrives_is_broken(crawl):
-    routes = {"/lost": redirect("/nowhere"), "/loop": redirect("/loop"), "/fine": redirect("/"), "/shut": plain("", 403)}
+    routes = {
+        "/lost": redirect("/nowhere"),
+        "/loop": redirect("/loop"),
+        "/fine": redirect("/"),
+        "/shut": plain("", 403),
+    }
     result = crawl({"/": page(*routes)} | routes)
     broken = {result.path(row["target"]): row["status"] for row in result.table("broken-links.csv")}
     assert broken == {"/loop": "redirect-loop", "/lost": "404"}
@@ -82,7 +93,10 @@ def test_query_prints_three_formats_in_which_text_stays_text(crawl, out, capsys)
     crawl({"/": page(title="=1+1\x9b")})
 
     def printed(*flags):
-        assert main(["query", "SELECT title, -1 AS n, noindex, error, 2.5 AS n FROM pages", "--out", str(out), *flags]) == 0
+        assert (
+            main(["query", "SELECT title, -1 AS n, noindex, error, 2.5 AS n FROM pages", "--out", str(out), *flags])
+            == 0
+        )
         return capsys.readouterr().out
 
     assert printed().split() == ["title", "n", "noindex", "error", "n_1", r"=1+1\x9b", "-1", "false", "2.5"]
@@ -144,13 +158,14 @@ def test_the_queries_of_the_manual_answer_on_the_demo(out):
 
 def test_the_manual_has_every_column(shop, out):
     manual = "".join((ROOT / "docs" / name).read_text(encoding="utf-8") for name in ("queries.md", "output.md"))
-    tables = ("pages", "links", "findings", "listings", "redirects", "changes", "runs")
+    tables = ("pages", "links", "findings", "listings", "redirects", "changes", "runs", "resources", "extracted")
+    tables += ("suggestions", "broken_fragments", "traffic")
     columns = [(table, row["column_name"]) for table in tables for row in api.query(f"DESCRIBE {table}", out)]
     assert [column for column in columns if f"`{column[1]}`" not in manual] == []
 
 
 def sheets(path):
-    book = CalamineWorkbook.from_path(path)
+    book = CalamineWorkbook.from_path(path, load_merged_cells=False)
     return {name: book.get_sheet_by_name(name).to_python() for name in book.sheet_names}
 
 
@@ -161,7 +176,9 @@ def test_a_workbook_has_a_sheet_for_each_kind_of_finding_and_no_formula(crawl, o
     book = sheets(tmp_path / "audit.xlsx")
     assert list(book) == ["Summary", "Pages", "Every broken link", "broken-link"]
     assert [row[6].strip() for row in book["Pages"]] == ["title", "=1+1", markup, ""]
-    assert book["broken-link"][1][0] == result.origin + "/gone" and ["URLs found", 3] in [r[:2] for r in book["Summary"]]
+    assert book["broken-link"][1][0] == result.origin + "/gone" and ["URLs found", 3] in [
+        r[:2] for r in book["Summary"]
+    ]
     with zipfile.ZipFile(tmp_path / "audit.xlsx") as archive:
         assert not any(b"<f>" in archive.read(name) for name in archive.namelist())
 
@@ -186,7 +203,9 @@ def test_exported_links_are_csv_whatever_their_text(crawl, out, tmp_path):
 
 
 def test_chunks_change_no_result(serve, crawl, out, monkeypatch):
-    site = serve({"/": page(*POSTS), "/sitemap.xml": urlset(*POSTS)} | {post: page(post + "/x", "/y") for post in POSTS})
+    site = serve(
+        {"/": page(*POSTS), "/sitemap.xml": urlset(*POSTS)} | {post: page(post + "/x", "/y") for post in POSTS}
+    )
     crawl(site)
     names = ("pages.jsonl", "findings.jsonl", "broken-links.csv", "data/links.parquet", "data/listings.parquet")
     whole = [(out / "report" / name).read_bytes() for name in names]
@@ -199,7 +218,7 @@ def test_chunks_change_no_result(serve, crawl, out, monkeypatch):
 def test_the_first_five_links_to_each_url_are_marked_across_chunks():
     targets = np.random.default_rng(7).integers(0, 40, 300).astype(np.uint32)
     named = np.zeros(40, np.uint8)
-    marks = np.concatenate([_first_few(chunk, named) for chunk in np.split(targets, [10, 11, 150])])
+    marks = np.concatenate([first_few(chunk, named) for chunk in np.split(targets, [10, 11, 150])])
     assert marks.tolist() == [(targets[:index] == target).sum() < 5 for index, target in enumerate(targets)]
 
 
@@ -212,5 +231,7 @@ def test_a_query_that_cannot_spill_gets_more_memory(tmp_path):
 
 def test_neither_help_nor_a_worker_imports_the_heavy_libraries():
 
-    script = "import sys, crawler.cli.main, crawler.crawl.workers.process; print({'duckdb', 'numpy'} & set(sys.modules))"
+    script = (
+        "import sys, crawler.cli.main, crawler.crawl.workers.process; print({'duckdb', 'numpy'} & set(sys.modules))"
+    )
     assert subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stdout == "set()\n"

@@ -46,7 +46,8 @@ def chain_of(store: Store, columns: Columns, url_id: int) -> RedirectChain:
     visited = []
     while True:
         url = store.urls.text(url_id)
-        if url_id in visited or len(hops) > limits.HOPS:
+        too_long = len(hops) > limits.HOPS or (len(hops) == limits.HOPS and not columns.fetched[url_id])
+        if too_long or url_id in visited:
             return RedirectChain(hops[0].url, [*hops, Hop(url, None)], 0, Reason.REDIRECT, True)
         page = store.pages.facts(url_id) if columns.fetched[url_id] else UNFETCHED
         hops.append(Hop(url, page.status, page.temporary, page.error or ""))

@@ -1,4 +1,4 @@
-"""Runs the checks that the catalogue states as conditions on the table `urls`, all in one statement."""
+"""Runs the checks that the catalogue states as conditions on the tables `urls` and `resources`."""
 
 from collections.abc import Mapping
 
@@ -8,14 +8,16 @@ from crawler.findings import Check, Cites, FindingCode
 from crawler.results.database import Database
 from crawler.store.state import Store
 
+SLOW_RESPONSE_MS = 1_800
 # A URL that is only being checked again after its removal is no fault of the site.
 CHECKED = "(FROM urls WHERE discovered AND (referenced OR included))"
+_CHECKS = {code: code.check for code in FindingCode if code.check}
 
 
 def check_conditions(db: Database, store: Store, audit: Audit, has_own_sitemap: bool) -> None:
     listing = audit.crawl.listing
     db.run(
-        _statement({code: code.check for code in FindingCode if code.check}),
+        _statement({code: check for code, check in _CHECKS.items() if check.cites is not Cites.USERS}),
         complete=not audit.gaps,
         cut=audit.unfetched > 0,
         follows_links=not audit.options.only_listed,
@@ -23,7 +25,14 @@ def check_conditions(db: Database, store: Store, audit: Audit, has_own_sitemap: 
         unproven_because=_unproven_because(store, audit),
         deep=limits.DEEP_CLICKS,
         google_html_bytes=limits.GOOGLE_HTML_BYTES,
+        slow_ms=SLOW_RESPONSE_MS,
     )
+    about_resources = (
+        f"SELECT '{code}', url, {check.message}, id, '{check.cites}', inlinks FROM resources WHERE {check.condition}"
+        for code, check in _CHECKS.items()
+        if check.cites is Cites.USERS
+    )
+    db.run(f"INSERT INTO found (code, url, message, url_id, cites, source_count) {' UNION ALL '.join(about_resources)}")
 
 
 def _statement(checks: Mapping[FindingCode, Check]) -> str:

@@ -67,22 +67,22 @@ def _canonical_fault(
 
 
 def repeats(db: Database, store: Store) -> Iterator[Finding]:
-    """Pages with the content of another, and then those that only share its title."""
+    """Pages with the content of another, and then those that only share its title or description."""
     has_versions = np.zeros(store.urls.size, np.bool_)
     has_versions[np.fromiter(store.pages.with_extras(), np.uint32)] = True
     reported = np.zeros(store.urls.size, np.bool_)
 
-    def others(key: str, condition: str) -> Iterator[tuple[Row, str]]:
+    def others(key: str, condition: str, text: str = "title") -> Iterator[tuple[Row, str]]:
         """Each page whose key another has, with the first such page that is not a language version of it."""
         pages = f"urls WHERE indexable AND html AND {condition}"
         repeated = f"SELECT {key} FROM {pages} GROUP BY ALL HAVING count(*) > 1"
-        rows = db.rows(f"SELECT {key}, id, url, title FROM {pages} AND {key} IN ({repeated}) ORDER BY 1, url")
+        rows = db.rows(f"SELECT {key}, id, url, {text} FROM {pages} AND {key} IN ({repeated}) ORDER BY 1, url")
         for _, group in groupby(rows, lambda row: row[0]):
             first = list(islice(group, _MOST_VERSIONS))
-            for _, url_id, url, title in chain(first, group):
+            for _, url_id, url, shared in chain(first, group):
                 versions = _versions(store, url_id) if has_versions[url_id] else set()
                 if other := next((row[2] for row in first if row[1] != url_id and row[2] not in versions), None):
-                    yield (url_id, url, title), other
+                    yield (url_id, url, shared), other
 
     for (url_id, url, _), other in others("duplicate_key", "duplicate_key <> 0"):
         reported[url_id] = True
@@ -90,6 +90,9 @@ def repeats(db: Database, store: Store) -> Iterator[Finding]:
     for (url_id, url, title), other in others("hash(title)", "title <> ''"):
         if not reported[url_id]:
             yield Finding.of(FindingCode.TITLE_REPEATED, url, f"{title!r} is also the title of {other}")
+    for (url_id, url, _), other in others("hash(description)", "description <> ''", "NULL"):
+        if not reported[url_id]:
+            yield Finding.of(FindingCode.DESCRIPTION_REPEATED, url, f"it has the same description as {other}")
 
 
 def _versions(store: Store, url_id: int) -> set[str]:

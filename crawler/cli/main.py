@@ -48,7 +48,7 @@ COMMANDS = {
         "ask the last run's tables anything, in SQL",
         "SQL [--format table|csv|jsonl]",
         (
-            _value("sql", "SQL", "a SELECT on pages, links, findings, listings, redirects, changes or runs"),
+            _value("sql", "SQL", "a SELECT on pages, links, findings and more; SHOW TABLES names them"),
             ("--format", {"choices": ["table", "csv", "jsonl"], "default": "table", "help": "by default, table"}),
         ),
         options_of="explain",

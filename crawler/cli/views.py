@@ -38,6 +38,27 @@ def _sitemap_table(files: list["Comparison"], site: str) -> None:
         _row("", f"and {len(files) - len(shown):,} more files")
 
 
+def _traffic(result: "Summary") -> None:
+    def rows(label: str, texts: list[str]) -> None:
+        for index, text in enumerate(texts):
+            _row("" if index else label, text)
+
+    def coverage(section: "Comparison") -> str:
+        counts = [f"{section.included:,} in sitemaps"]
+        if section.bot_crawled is not None:
+            counts.append(f"{section.bot_crawled:,} fetched by bots")
+        if section.clicks is not None:
+            counts.append(f"{section.clicks:,} clicks")
+        counts += [f"{count:,} {status!r}" for status, count in section.index_statuses.items()]
+        return f"{section.name}: {', '.join(counts)}"
+
+    if result.traffic_notes:
+        rows("Traffic", result.traffic_notes)
+        rows("Coverage", [coverage(section) for section in result.sections[:_MOST_FILES]])
+        waste = result.bot_waste[:_MOST_FILES]
+        rows("Bots waste", [f"{each.hits:,} of their requests on {each.pattern} ({each.reason})" for each in waste])
+
+
 def summary(result: "Summary", lead: str) -> None:
     from crawler.report import wording
 
@@ -64,16 +85,18 @@ def summary(result: "Summary", lead: str) -> None:
     if any(file.listed for file in result.sitemaps):
         _sitemap_table(result.sitemaps, result.site)
     _row("Findings", wording.by_severity(result))
-    severe = [code for code in result.findings if code.severity is not Severity.NOTICE]
+    severe = result.fix_first
     for code in severe[:_MOST_KINDS]:
         _row(
             "",
             (code.severity, f"{code.severity:<8}"),
             f"{result.findings[code]:>7,}  {code.label} ",
             ("dim", f"({code})"),
+            f", {wording.counted(clicks, 'click')} at stake" if (clicks := result.clicks_at_stake.get(code)) else "",
         )
     if len(severe) > _MOST_KINDS:
         _row("", f"and {len(severe) - _MOST_KINDS} more kinds in the report")
+    _traffic(result)
     _row("Report", str(Path(result.report_dir, "index.html")))
     if result.published:
         _row("Sitemaps", f"{result.publish_dir} ({wording.counted(len(result.files), 'file')} of URLs)")
@@ -120,14 +143,27 @@ def explanation(result: "Explanation") -> None:
         ("good", "In the generated sitemaps") if result.included else ("warning", f"Left out ({result.reason})"),
         f": {result.rule}",
     )
-    facts = {"Title": result.title, "Reach": result.reach, "Section": result.section, "lastmod": result.lastmod}
+    facts = {
+        "Title": result.title,
+        "Description": result.description,
+        "Reach": result.reach,
+        "Sources": ", ".join(result.sources),
+        "Section": result.section,
+        "lastmod": result.lastmod,
+        "Link score": result.link_score,
+        "Clicks": result.clicks,
+        "Index status": result.index_status,
+        "Bot hits": result.bot_hits and f"{result.bot_hits:,}, the last on {result.last_bot_visit}",
+    }
     for label, value in facts.items():
-        lines(label, [value] if value else [])
+        lines(label, [] if value in (None, "") else [str(value)])
     lines("Redirects", [f"{step.status or '...'} {step.url}" for step in result.redirects])
     lines("Click path", result.path)
     linkers = [f"{each.url}  {each.anchor!r}" if each.anchor else each.url for each in result.linked_from]
     more = result.inlinks - len(linkers)
     lines("Linked from", linkers + [f"and {more:,} more; --all names them"] * (more > 0))
+    lines("Link it from", result.suggestions)
+    lines("Extracted", [f"{each.name}: {each.value}" for each in result.extracted])
     lines("Listed in", result.listed_in)
     for finding in result.findings:
         _finding(finding)

@@ -60,6 +60,20 @@ class Page(Struct, frozen=True, gc=False):
     reason: Reason | None
     section: str | None
     lastmod: str | None
+    description: str | None
+    h1: str | None
+    words: int | None
+    lang: str | None
+    content_type: str | None
+    size: int | None
+    response_ms: int | None
+    link_score: int
+    clicks: int | None
+    impressions: int | None
+    index_status: str | None
+    bot_hits: int | None
+    last_bot_visit: str | None
+    sources: list[str]
 
 
 class LeftOut(Struct, frozen=True):

@@ -89,6 +89,8 @@ def markdown(summary: Summary, examples: Examples) -> bytes:
     for code, count in summary.findings.items():
         example = _code(examples[code][0].url)
         lines.append(f"| {code.severity} | {code.label} (`{code}`) | {count:,} | {example} | {code.fix} |")
+    if summary.traffic_notes:
+        lines += ["", _sentence(" ".join(summary.traffic_notes))]
     if summary.left_out:
         lines += ["", "Left out as pages that nobody would submit:", ""]
         lines += [_verbatim(wording.left_out(group)) for group in summary.left_out[: limits.REPORT_EXAMPLES]]

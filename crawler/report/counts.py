@@ -15,9 +15,9 @@ _DEEPEST = 100  # deeper pages are counted with these
 STANDING = """
     CASE
         WHEN NOT listed THEN NULL
+        WHEN stranded THEN if($complete, 'orphans', 'unproven')
         WHEN reason IN ('gone', 'unavailable', 'soft-404') OR in_grace AND failing THEN 'broken'
         WHEN reason IN ('redirect', 'noindex', 'canonicalised', 'blocked') THEN reason
-        WHEN stranded THEN if($complete, 'orphans', 'unproven')
         WHEN reason IS NOT NULL OR in_grace THEN 'other'
         ELSE 'ok'
     END
@@ -26,13 +26,21 @@ _UNHEALTHY = """
     reason IN ('redirect', 'gone', 'unavailable', 'soft-404', 'trap', 'duplicate')
     OR in_grace AND failing OR stranded AND $complete
 """
-_TRAITS = f"{STANDING}, included, reach = 'indirect', {_UNHEALTHY}, count(*)"
+_TRAITS = f"{STANDING}, included, reach = 'indirect', {_UNHEALTHY}, bot_hits > 0, index_status, sum(clicks), count(*)"
 
 
 def _comparison(name: str, rows: Iterable[Row]) -> Comparison:
     """From rows of `_TRAITS`."""
     totals = Counter[str]()
-    for standing, included, indirect, unhealthy, count in rows:
+    traffic = Counter[str]()
+    statuses = Counter[str]()
+    for standing, included, indirect, unhealthy, bot_crawled, index_status, clicks, count in rows:
+        if bot_crawled is not None:
+            traffic["bot_crawled"] += count * bot_crawled
+        if clicks is not None:
+            traffic["clicks"] += clicks
+        if index_status:
+            statuses[index_status] += count
         counted_in = {
             "urls": True,
             "included": included,
@@ -44,7 +52,7 @@ def _comparison(name: str, rows: Iterable[Row]) -> Comparison:
         totals.update({column: count for column, counts in counted_in.items() if counts})
         if standing:
             totals[standing] += count
-    return Comparison(name, **totals)
+    return Comparison(name, **totals, **traffic, index_statuses=dict(sorted(statuses.items())))
 
 
 def _by_name(rows: Iterable[Row]) -> dict[str, list[Row]]:

@@ -21,26 +21,46 @@ _FINDINGS_JSON = """
         list_transform(sources, lambda s: if(s.anchor = '', to_json({'url': s.url}), to_json(s))) AS sources
     ) FROM findings
 """
-_ORPHAN_HEADER = ("url", "status", "title", "inlinks", "included", "reason", "sitemap", "proven")
+_PAGES = "SELECT * REPLACE (array_to_string(sources, ' | ') AS sources) FROM pages"
+_PAGE_TEXTS = ("title", "description", "h1", "lang", "content_type", "index_status", "sources")
+_ORPHAN_HEADER = (
+    "url", "status", "title", "inlinks", "included", "reason", "sitemap", "proven", "sources", "clicks", "impressions",
+    "bot_hits", "link_from",
+)  # fmt: skip
 _ORPHANS = f"""
-    SELECT *, {SOURCES} AS sitemap, code = '{FindingCode.ORPHAN}' AS proven
-    FROM findings JOIN pages USING (url) WHERE code IN ({", ".join(map(literal, ORPHANS))}) ORDER BY url
+    FROM (
+        SELECT url, {SOURCES} AS sitemap, code = '{FindingCode.ORPHAN}' AS proven
+        FROM findings WHERE code IN ({", ".join(map(literal, ORPHANS))})
+    ) JOIN ({_PAGES}) USING (url)
+    LEFT JOIN (
+        SELECT url, concat_ws(
+            ' | ', min(source) FILTER (rank = 1), min(source) FILTER (rank = 2), min(source) FILTER (rank = 3)
+        ) AS link_from FROM suggestions GROUP BY url
+    ) USING (url)
+    ORDER BY clicks DESC NULLS LAST, impressions DESC NULLS LAST, bot_hits DESC NULLS LAST, url
 """
 _REDIRECT_HEADER = (
     "url", "status", "hops", "final_url", "final_status", "indexable", "reason", "temporary", "chain", "expected",
 )  # fmt: skip
 # A link to a redirect that never arrives is broken too, and has the status of the redirect's end.
-BROKEN = (FindingCode.BROKEN_LINK, FindingCode.REDIRECT_BROKEN, FindingCode.REDIRECT_LOOP)
+_PAGE_CODES = (FindingCode.BROKEN_LINK, FindingCode.REDIRECT_BROKEN, FindingCode.REDIRECT_LOOP)
+_RESOURCE_CODES = (FindingCode.BROKEN_RESOURCE, FindingCode.BROKEN_EXTERNAL)
+BROKEN = (*_PAGE_CODES, *_RESOURCE_CODES, FindingCode.BROKEN_FRAGMENT)
 BROKEN_HEADER = ("source", "anchor", "target", "status", "kind")
 BROKEN_LINKS = f"""
     WITH target AS (
         SELECT id, urls.url, coalesce(error, final_status::TEXT, redirects.reason, urls.status::TEXT) AS status
         FROM urls LEFT JOIN redirects USING (url)
-        WHERE url IN (SELECT url FROM findings WHERE code IN ({", ".join(map(literal, BROKEN))}))
+        WHERE url IN (SELECT url FROM findings WHERE code IN ({", ".join(map(literal, _PAGE_CODES))}))
     )
     SELECT source.url AS source, anchor, target.url AS target, target.status, kind
     FROM link_ids JOIN target ON target.id = target_id JOIN urls source ON source.id = source_id
-    ORDER BY target.url, source.url
+    UNION ALL SELECT urls.url, anchor, resources.url, coalesce(resources.error, resources.status::TEXT), link.kind
+    FROM outlink_ids link JOIN resources ON resources.id = resource_id JOIN urls ON urls.id = source_id
+    WHERE resources.url IN (SELECT url FROM findings WHERE code IN ({", ".join(map(literal, _RESOURCE_CODES))}))
+    UNION ALL SELECT source, '', target, 'missing-fragment', 'page' FROM broken_fragments
+    WHERE target IN (SELECT url FROM findings WHERE code = '{FindingCode.BROKEN_FRAGMENT}')
+    ORDER BY target, source, kind
 """
 
 
@@ -53,9 +73,9 @@ def write_files(tables: Tables, found: Collection[FindingCode], folder: Path) ->
     db = tables.db
     db.run(f"COPY (FROM pages) TO {literal(folder / 'pages.jsonl')} (FORMAT json)")
     db.run(f"COPY ({_FINDINGS_JSON}) TO {literal(folder / 'findings.jsonl')} (FORMAT json)")
-    write_csv(db, folder / "pages.csv", Page.__struct_fields__, "FROM pages", ["title"])
+    write_csv(db, folder / "pages.csv", Page.__struct_fields__, _PAGES, _PAGE_TEXTS)
     findings = if_any(found, f"SELECT * REPLACE ({SOURCES} AS sources) FROM findings")
     write_csv(db, folder / "findings.csv", Finding.__struct_fields__, findings, ["url", "message", "sources"])
-    write_csv(db, folder / "orphans.csv", _ORPHAN_HEADER, if_any(ORPHANS, _ORPHANS), ["title", "sitemap"])
+    write_csv(db, folder / "orphans.csv", _ORPHAN_HEADER, if_any(ORPHANS, _ORPHANS), ["title", "sitemap", "sources"])
     write_csv(db, folder / "redirects.csv", _REDIRECT_HEADER, "FROM redirects")
     write_csv(db, folder / "broken-links.csv", BROKEN_HEADER, if_any(BROKEN, BROKEN_LINKS), ["anchor"])

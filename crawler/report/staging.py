@@ -2,11 +2,14 @@
 
 import os
 import shutil
+from collections.abc import Sequence
 from pathlib import Path
 
+from crawler.model.runs import Run
 from crawler.report import ci, html
 from crawler.report.files import write_files
 from crawler.report.summary import Summary, summary_json
+from crawler.results.query import add_runs
 from crawler.results.tables import FILES, Tables
 
 
@@ -14,7 +17,7 @@ def staging_folder(report: Path) -> Path:
     return report / ".new"
 
 
-def stage_report(tables: Tables, summary: Summary, *, gated: bool) -> None:
+def stage_report(tables: Tables, summary: Summary, runs: Sequence[Run], *, gated: bool) -> None:
     """`gated` says that --fail-on was given."""
     aside = staging_folder(Path(summary.report_dir)).absolute()
     shutil.rmtree(aside, ignore_errors=True)
@@ -25,6 +28,8 @@ def stage_report(tables: Tables, summary: Summary, *, gated: bool) -> None:
     (aside / "summary.md").write_bytes(ci.markdown(summary, examples))
     (aside / "junit.xml").write_bytes(ci.junit(summary, examples, gated))
     (aside / "index.html").write_bytes(html.render(tables, summary, examples))
+    add_runs(tables.db, runs)
+    tables.db.save("FROM runs", aside / "data" / "runs.parquet")
     for name in FILES:
         try:
             os.link(

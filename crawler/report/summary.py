@@ -29,6 +29,10 @@ class Comparison(Struct):
     canonicalised: int = 0
     blocked: int = 0
     other: int = 0
+    # From the traffic data, where that is given.
+    bot_crawled: int | None = None  # the URLs that a bot requested
+    clicks: int | None = None
+    index_statuses: dict[str, int] = {}
 
 
 class Change(Struct, frozen=True):
@@ -38,6 +42,16 @@ class Change(Struct, frozen=True):
     removed: int
     new_findings: int
     fixed_findings: int
+
+
+class BotWaste(Struct, frozen=True):
+    """Requests that search engines' crawlers spent on URLs of one pattern that they cannot index."""
+
+    pattern: str
+    reason: str  # redirect, error, or why the generated sitemaps leave the URLs out
+    urls: int
+    hits: int
+    example: str
 
 
 class Moved(Struct, frozen=True):
@@ -67,6 +81,11 @@ class Summary(Struct, kw_only=True):
     orphans: int
     orphans_checked: bool
     findings: dict[FindingCode, int]
+    fix_first: list[FindingCode] = []
+    clicks_at_stake: dict[FindingCode, int] = {}
+    bot_waste: list[BotWaste] = []
+    traffic_notes: list[str] = []
+    not_checked: list[str] = []
     comparison: Comparison | None = None
     sitemaps: list[Comparison] = []
     sections: list[Comparison] = []

@@ -18,6 +18,10 @@ from crawler.report.summary import Summary
 from crawler.results.database import Row
 from crawler.results.tables import Tables
 
+_MORE_SHEETS: Sequence[tuple[str, str, Sequence[str]]] = (
+    ("Resources", "resources", ("url", "kind", "verdict", "status", "error", "content_type", "size", "checked")),
+    ("Extracted", "extracted", ("url", "name", "value")),
+)
 _WIDE = {"url", "title", "redirect_to", "canonical", "message", "sources", "source", "target", "anchor"}
 
 
@@ -52,9 +56,12 @@ def write_workbook(tables: Tables, summary: Summary, path: Path) -> list[str]:
 def _fill(book: Any, tables: Tables, summary: Summary) -> list[str]:
     bold = book.add_format({"bold": True})
     front = book.add_worksheet("Summary")
-    sheets = [("Pages", Page.__struct_fields__, "FROM pages", "pages.csv")]
+    sheets: list[tuple[str, Sequence[str], str, str]] = [("Pages", Page.__struct_fields__, "FROM pages", "pages.csv")]
     if any(code in summary.findings for code in BROKEN):
         sheets.append(("Every broken link", BROKEN_HEADER, BROKEN_LINKS, "broken-links.csv"))
+    for name, table, columns in _MORE_SHEETS:
+        if tables.db.value(f"SELECT 1 FROM {table} LIMIT 1"):
+            sheets.append((name, columns, f"SELECT {', '.join(columns)} FROM {table}", f"data/{table}.parquet"))
     for code in summary.findings:
         sql = f"SELECT url, message, {SOURCES}, source_count FROM findings WHERE code = '{code}'"
         sheets.append((code.value, ("url", "message", "sources", "source_count"), sql, "findings.csv"))
@@ -107,6 +114,8 @@ def _summary(sheet: Any, summary: Summary, notes: list[str], bold: Any) -> None:
         *(("Left out by pattern", wording.left_out(group)) for group in summary.left_out),
         ("Orphans", wording.orphans(summary)),
         *((("Migration", wording.moved(summary.moved)),) if summary.moved else ()),
+        *(("Traffic", note) for note in summary.traffic_notes),
+        *(("Not checked", note) for note in summary.not_checked),
         (),
     ]
     sheet.set_column(0, 0, 40)

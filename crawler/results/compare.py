@@ -9,11 +9,12 @@ from crawler.model.verdicts import Reason
 from crawler.results.archive import Kept
 from crawler.results.database import Row, literal, parquet
 from crawler.results.fixed import compare_findings, findings_in
-from crawler.results.tables import Tables
+from crawler.results.tables import Tables, require
 from crawler.web.urls import origin_of
 
 # What an owner would call a change. Those of the response count only if both runs fetched the URL.
 _RESPONSE_FIELDS = ("status", "error", "redirect_to", "canonical", "noindex", "title", "depth", "reach")
+_CONTENT_FIELDS = ("description", "h1", "lang")  # unknown for a page without a media type
 _VERDICT_FIELDS = ("listed", "included", "reason")
 _URL_FIELDS = ("url", "redirect_to", "canonical")
 
@@ -99,6 +100,7 @@ class _Earlier:
 
     def __init__(self, tables: Tables, kept: Kept) -> None:
         self._folder = kept.folder.absolute()
+        require(tables.db, self._folder, "pages", "findings")
         before = [origin_of(root) + "/" for root in kept.info().rules.site.roots]
         after = [origin_of(root) + "/" for root in tables.info.rules.site.roots]
         self._hosts = list(zip((each for each in before if each not in after), (e for e in after if e not in before)))
@@ -117,12 +119,11 @@ class _Earlier:
 
 
 def _fields(tables: Tables, earlier: _Earlier) -> list[FieldChange]:
-    names = (*_RESPONSE_FIELDS, *_VERDICT_FIELDS)
+    names = (*_RESPONSE_FIELDS, *_CONTENT_FIELDS, *_VERDICT_FIELDS)
     fetched = " AND ".join(f"({side}.status IS NOT NULL OR {side}.error IS NOT NULL)" for side in ("before", "after"))
-    differs = [
-        f"before.{name} IS DISTINCT FROM after.{name}" + (f" AND {fetched}" if name in _RESPONSE_FIELDS else "")
-        for name in names
-    ]
+    known = dict.fromkeys(_RESPONSE_FIELDS, fetched)
+    known |= dict.fromkeys(_CONTENT_FIELDS, "before.content_type IS NOT NULL AND after.content_type IS NOT NULL")
+    differs = [f"before.{name} IS DISTINCT FROM after.{name} AND {known.get(name, 'true')}" for name in names]
     values = ", ".join(
         f"{condition}, before.{'own_' * (name in _URL_FIELDS)}{name}, after.{name}"
         for name, condition in zip(names, differs)

@@ -18,6 +18,11 @@ class Step(Struct, frozen=True):
     status: int | None
 
 
+class Extract(Struct, frozen=True):
+    name: str
+    value: str
+
+
 class Explanation(Page, frozen=True):
     rule: str
     path: list[str]
@@ -25,6 +30,8 @@ class Explanation(Page, frozen=True):
     linked_from: tuple[Source, ...]
     listed_in: list[str]
     findings: list[Finding]
+    suggestions: list[str]  # pages from which to link to it
+    extracted: list[Extract]
 
 
 def explain(tables: Tables, typed: str, *, all_links: bool) -> Explanation:
@@ -45,7 +52,7 @@ def explain(tables: Tables, typed: str, *, all_links: bool) -> Explanation:
         url_id = 0
         rule = why_left_out(reason, PageData(), block.rule if block else "")
         page = dict.fromkeys(Page.__struct_fields__) | dict.fromkeys(("noindex", "listed", "included"), False)
-        page |= {"url": url, "inlinks": 0, "reason": reason}
+        page |= {"url": url, "inlinks": 0, "link_score": 0, "sources": [], "reason": reason}
     linking = "SELECT url, anchor FROM link_ids JOIN urls ON id = source_id WHERE target_id = $id AND (nearest OR $all)"
     sitemaps = set(db.column("SELECT sitemap FROM listings WHERE url_id = $id", id=url_id))
     details = {
@@ -55,6 +62,8 @@ def explain(tables: Tables, typed: str, *, all_links: bool) -> Explanation:
         "linked_from": [Source(*row) for row in db.all(f"{linking} ORDER BY depth, url", id=url_id, all=all_links)],
         "listed_in": [sitemap for sitemap in tables.info.sitemaps if sitemap in sitemaps],
         "findings": list(map(finding_of, db.all(f"SELECT {FINDING_KEYS} FROM findings WHERE url = $url", url=url))),
+        "suggestions": db.column("SELECT source FROM suggestions WHERE url = $url ORDER BY rank", url=url),
+        "extracted": [Extract(*row) for row in db.all("SELECT name, value FROM extracted WHERE url = $url", url=url)],
     }
     return convert(page | details, Explanation)
 

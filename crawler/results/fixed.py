@@ -14,6 +14,7 @@ from crawler.results.tables import Tables
 ORPHANS = (FindingCode.ORPHAN, FindingCode.POSSIBLE_ORPHAN)
 LISTED = tuple(code for code in FindingCode if code.startswith("listed-"))
 _ABOUT_LINKS = tuple(code for code in FindingCode if code.check and code.check.cites is Cites.LINKS)
+_ABOUT_RESOURCES = tuple(code for code in FindingCode if code.check and code.check.cites is Cites.USERS)
 
 
 def _among(codes: tuple[str, ...]) -> str:
@@ -35,7 +36,7 @@ def compare_findings(tables: Tables, baseline: str) -> str:
             SELECT url, discovered, route, vouched, stranded, inlinks,
                 fetched AND NOT failing AND coalesce(reason NOT IN ('excluded', 'blocked'), true) AS read,
                 read AND NOT (referenced AND coalesce(reason IN ('gone', 'soft-404'), false)) AS healthy
-            FROM urls WHERE url IN (SELECT url FROM gone UNION ALL SELECT source FROM gone)
+            FROM urls WHERE url IN (SELECT split_part(url, '#', 1) FROM gone UNION ALL SELECT source FROM gone)
         )
         SELECT DISTINCT 'new' AS change, code, url, NULL::TEXT AS source, about_page
         FROM later ANTI JOIN earlier USING (code, url)
@@ -48,11 +49,21 @@ def compare_findings(tables: Tables, baseline: str) -> str:
                 WHEN {_among((*LISTED, FindingCode.UNLISTED))} AND page.vouched AND page.healthy THEN 'fixed'
                 WHEN {_among(tables.info.uncheckable)} THEN 'unchecked'
                 WHEN NOT gone.about_page THEN 'fixed'
+                WHEN {_among(_ABOUT_RESOURCES)} THEN CASE
+                    WHEN resource.verdict = 'ok' OR resource.url IS NULL AND source.read THEN 'fixed'
+                    WHEN gone.code = '{FindingCode.RESOURCE_BLOCKED}' AND resource.url IS NOT NULL THEN 'fixed'
+                    WHEN resource.url IS NOT NULL OR source.discovered THEN 'unchecked'
+                END
+                WHEN gone.code = '{FindingCode.BROKEN_FRAGMENT}' THEN CASE
+                    WHEN source.read AND split_part(gone.url, '#', 1) NOT IN (SELECT url FROM page WHERE NOT healthy)
+                    THEN 'fixed' WHEN source.discovered THEN 'unchecked'
+                END
                 WHEN {_among(LISTED)} AND page.vouched IS NOT TRUE THEN 'fixed'
                 WHEN {_among(_ABOUT_LINKS)} AND coalesce(page.inlinks, 0) = 0 AND source.read THEN 'fixed'
                 WHEN page.healthy THEN 'fixed'
                 WHEN page.discovered OR {tables.info.cut} THEN 'unchecked'
             END AS change, gone.*
             FROM gone LEFT JOIN page ON page.url = gone.url LEFT JOIN page source ON source.url = gone.source
+            LEFT JOIN resources resource ON resource.url = gone.url
         ) WHERE change IS NOT NULL
     """

@@ -19,16 +19,23 @@ _READER_MEGABYTES = 320
 _LINKS = """
     SELECT source.url AS source, target.url AS target, anchor, nofollow, kind
     FROM link_ids JOIN urls source ON source.id = source_id JOIN urls target ON target.id = target_id
+    UNION ALL SELECT urls.url, resources.url, anchor, nofollow, outlink_ids.kind
+    FROM outlink_ids JOIN urls ON urls.id = source_id JOIN resources ON resources.id = resource_id
 """
 # Each view, the file that it needs, and its SQL, in which {} stands for that file.
 _VIEWS = (
     ("urls", "urls", "FROM {}"),
     ("pages", "pages", f"SELECT {PAGE_KEYS} FROM {{}}"),
     ("link_ids", "links", "FROM {}"),
-    ("links", "links", _LINKS),
+    ("outlink_ids", "outlinks", "FROM {}"),
+    ("resources", "resources", "FROM {}"),
     ("findings", "findings", f"SELECT {FINDING_KEYS} FROM {{}}"),
     ("listings", "listings", "FROM {}"),
     ("redirects", "redirects", "FROM {}"),
+    ("extracted", "extracted", "FROM {}"),
+    ("suggestions", "suggestions", "FROM {}"),
+    ("broken_fragments", "broken_fragments", "FROM {}"),
+    ("traffic", "traffic", "FROM {}"),
     ("changes", "changes", "SELECT change, url, detail FROM {}"),
 )
 FILES = tuple(dict.fromkeys(f"{file}.parquet" for _, file, _ in _VIEWS))
@@ -47,15 +54,29 @@ def add_views(db: Database, folder: Path, *files: str) -> None:
             db.run(f"CREATE VIEW {view} AS {sql.format(parquet(folder / f'{file}.parquet'))}")
 
 
+def require(db: Database, folder: Path, *files: str) -> None:
+    """Raise `JobError` unless these tables of a run can be read."""
+    with _damage_named(folder):
+        for file in files:
+            db.run(f"DESCRIBE FROM {parquet(folder / f'{file}.parquet')}")
+
+
+@contextmanager
+def _damage_named(folder: Path) -> Iterator[None]:
+    try:
+        yield
+    except duckdb.Error as error:
+        cause = str(error).splitlines()[0]
+        raise JobError(f"{folder} is damaged ({cause}). `sitechart build` writes the last run's tables anew") from None
+
+
 @contextmanager
 def open_tables(kept: Kept, *, threads: int = 2) -> Iterator[Tables]:
     """With one thread, a join keeps the order of its larger table."""
     with connect(kept.folder.parents[1], megabytes=_READER_MEGABYTES, threads=threads) as db:
-        try:
+        with _damage_named(kept.folder):
             add_views(db, kept.folder.absolute())
-        except duckdb.Error as error:
-            cause = str(error).splitlines()[0]
-            raise JobError(f"{kept.folder} is damaged ({cause}). `sitechart build` writes it anew") from None
+            db.run(f"CREATE VIEW links AS {_LINKS}")
         yield Tables(db, kept.folder.absolute(), kept.info())
 
 

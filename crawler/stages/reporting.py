@@ -16,11 +16,12 @@ from crawler.checks import pages
 from crawler.checks.conditions import check_conditions
 from crawler.checks.coverage import uncheckable
 from crawler.checks.diagnosis import diagnose
+from crawler.checks.fragments import check_fragments
 from crawler.checks.gate import failing
 from crawler.checks.site import site_findings
 from crawler.findings import FindingCode
 from crawler.model.results import Finding
-from crawler.report import counts
+from crawler.report import caveats, counts, traffic
 from crawler.report.staging import move_into_place, stage_report, staging_folder
 from crawler.report.summary import Moved, Summary, summary_json
 from crawler.results import archive
@@ -29,6 +30,7 @@ from crawler.results.tables import Tables
 from crawler.results.writing import write_site_tables
 from crawler.results.writing.changes import write_changes
 from crawler.results.writing.findings import add_findings, start_findings, write_findings
+from crawler.stages.runs import log_with
 from crawler.store.published import Changes
 from crawler.store.state import Store
 
@@ -64,13 +66,15 @@ def staged_results(store: Store, audit: Audit, findings: Iterable[Finding], prop
             info = write_site_tables(db, store, audit, proposal.run, folder)
             moves = check_moves(store, audit)
             _check(db, store, audit, chain(findings, moves.findings))
+            check_fragments(db, store, audit, folder)
             write_findings(db, audit.options.ignore_finding, folder)
-            lacking = uncheckable(audit, has_migration=moves.checked > 0, rebuilt=proposal.rebuilt)
+            lacking = uncheckable(store, audit, has_migration=moves.checked > 0, rebuilt=proposal.rebuilt)
             tables = Tables(db, folder, replace(info, uncheckable=lacking))
             tables = write_changes(tables, proposal.changes, rebuilt=proposal.rebuilt)
             summary = summarise(tables, store, audit, proposal, moves)
             (folder / archive.SUMMARY).write_bytes(summary_json(summary))
-            stage_report(tables, summary, gated=bool(audit.options.fail_on))
+            runs = log_with(store.out, summary, rebuilt=proposal.rebuilt)
+            stage_report(tables, summary, runs, gated=bool(audit.options.fail_on))
         yield summary
         archive.commit(store.folder, folder, replace(tables.info, published=tables.info.published or summary.published))
         summary.warnings += move_into_place(report)
@@ -91,6 +95,11 @@ def summarise(tables: Tables, store: Store, audit: Audit, proposal: Proposal, mo
     listing = audit.crawl.listing
     findings = counts.finding_counts(tables)
     failed_on = failing(findings, options.fail_on)
+    console = store.traffic.console.get()
+    logs = store.traffic.logs.get()
+    clicks = traffic.clicks_at_stake(tables) if console else {}
+    has_sitemap = bool(listing and listing.roots and listing.counts)
+    has_traffic = bool(console or logs)
     return Summary(
         run=proposal.run,
         site=audit.scope.site.roots[0],
@@ -102,8 +111,13 @@ def summarise(tables: Tables, store: Store, audit: Audit, proposal: Proposal, mo
         included=proposal.included,
         left_out=audit.left_out,
         orphans=findings.get(FindingCode.ORPHAN, 0),
-        orphans_checked=bool(listing and listing.roots and listing.counts),
+        orphans_checked=has_sitemap or has_traffic or bool(options.folder),
         findings=findings,
+        fix_first=traffic.fix_first(findings, clicks),
+        clicks_at_stake=clicks,
+        bot_waste=traffic.bot_waste(tables) if logs else [],
+        traffic_notes=list(caveats.traffic_notes(console, logs)),
+        not_checked=list(caveats.not_checked(tables, options, has_sitemap=has_sitemap, has_traffic=has_traffic)),
         moved=Moved(moves.checked, moves.passed) if moves.checked or moves.findings else None,
         change=counts.change_counts(tables),
         published=not (proposal.refusal or failed_on or options.dry_run),

@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 from crawler.audit.migration import check_moves
 from crawler.audit.result import INCLUDED, REACHES, Audit, Columns, Route, code_of
 from crawler.audit.sections import NEWS
+from crawler.checks.fragments import check_fragments
 from crawler.config import OPTIONS, Options
 from crawler.model.verdicts import Reach, Reason
 from crawler.report.summary import summary_json
@@ -66,6 +67,7 @@ def _write(store: Store, audit: Audit, proposal: Proposal) -> None:
         tables = Tables(db, folder, replace(info, first=proposal.changes.first, published=not proposal.refusal))
         start_findings(db)
         add_findings(db, format1.findings(store.db))
+        check_fragments(db, store, audit, folder)
         write_findings(db, (), folder)
         write_recorded_changes(tables, proposal.changes, format1.changed_findings(store.db))
         summary = summarise(tables, store, audit, proposal, check_moves(store, audit))

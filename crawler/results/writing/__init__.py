@@ -5,16 +5,22 @@ from pathlib import Path
 from crawler.audit.result import Audit
 from crawler.results.archive import RunInfo
 from crawler.results.database import Database
-from crawler.results.writing.links import write_links
+from crawler.results.writing.links import linking_pages, write_links
 from crawler.results.writing.listings import write_listings
+from crawler.results.writing.resources import write_resources
+from crawler.results.writing.suggestions import write_suggestions
+from crawler.results.writing.traffic import write_traffic
 from crawler.results.writing.urls import write_urls
 from crawler.store.state import Store
 
 
 def write_site_tables(db: Database, store: Store, audit: Audit, run: int, folder: Path) -> RunInfo:
     """Write the tables that the checks read, and define their views."""
-    in_order = write_urls(db, store, audit, folder)
-    write_links(db, store, audit, in_order, folder)
+    sources = linking_pages(audit, write_urls(db, store, audit, folder))
+    write_links(db, store, sources, folder)
+    write_resources(db, store, audit, sources, folder)
+    write_traffic(db, store, folder)
+    write_suggestions(db, store, audit, folder)
     return RunInfo(
         run=run,
         ended=audit.crawl.ended,

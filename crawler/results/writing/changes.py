@@ -10,7 +10,6 @@ from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
-import duckdb
 import numpy as np
 from msgspec.structs import replace
 
@@ -19,7 +18,7 @@ from crawler.results import archive
 from crawler.results.archive import RunInfo
 from crawler.results.database import Database, Values, parquet
 from crawler.results.fixed import compare_findings, findings_in
-from crawler.results.tables import Tables, add_views
+from crawler.results.tables import Tables, add_views, require
 from crawler.store.published import Changes
 
 _CHUNK_ROWS = 50_000
@@ -87,8 +86,8 @@ def _previous(db: Database, state: Path) -> _Previous | None:
         return None
     try:
         previous = _Previous(kept.folder, kept.info())
-        db.run("; ".join(f"DESCRIBE FROM {previous.table(name)}" for name in ("pages", "findings", "changes")))
-    except (JobError, duckdb.Error):
+        require(db, kept.folder, "pages", "findings", "changes")
+    except JobError:
         return None
     return previous
 

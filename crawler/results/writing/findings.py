@@ -1,4 +1,4 @@
-"""The table `findings`, most urgent first, each with the places at which to fix it.
+"""The table `findings`, by urgency and then by the traffic at stake, each with the places at which to fix it.
 
 The checks add rows to a working table, `found`. `write_findings` then sets aside what `--ignore-finding` names, looks
 up the linking pages or the sitemaps that each finding cites, and saves the result.
@@ -36,12 +36,16 @@ _CITED = f"""
     FROM link_ids JOIN urls ON id = source_id
     WHERE nearest AND target_id IN (SELECT url_id FROM found WHERE cites = '{Cites.LINKS}')
     UNION ALL
+    SELECT resource_id, '{Cites.USERS}', depth, url, anchor FROM outlink_ids JOIN urls ON id = source_id
+    WHERE nearest AND resource_id IN (SELECT url_id FROM found WHERE cites = '{Cites.USERS}')
+    UNION ALL
     SELECT DISTINCT url_id, '{Cites.SITEMAPS}', 0, sitemap, '' FROM listings
     WHERE NOT generated AND url_id IN (SELECT url_id FROM found WHERE cites = '{Cites.SITEMAPS}')
 """
 _WITH_CITED = f"""
     INSERT INTO sourced
-    SELECT code, url, message, true, coalesce(places[:{limits.NAMED_SOURCES}], []), coalesce(source_count, len(places), 0)
+    SELECT code, url, message, true, coalesce(places[:{limits.NAMED_SOURCES}], []),
+        coalesce(source_count, len(places), 0)
     FROM found LEFT JOIN (
         SELECT url_id, cites, list_sort(list((depth, url, anchor))) AS ranked,
             list_transform(ranked, lambda place: {{'url': place[2], 'anchor': place[3]}}) AS places
@@ -93,8 +97,11 @@ def write_findings(db: Database, ignore: Sequence[str], folder: Path) -> None:
     db.run("DROP TABLE found")
     kinds = ", ".join(f"({rank}, {literal(code)}, '{code.severity}')" for rank, code in enumerate(_BY_URGENCY))
     db.save(
-        f"SELECT code, severity, url, message, sources, source_count, about_page "
-        f"FROM sourced JOIN (VALUES {kinds}) kinds(rank, code, severity) USING (code) ORDER BY rank, url, message",
+        f"""
+        SELECT code, severity, url, message, sources, source_count, about_page, clicks
+        FROM sourced JOIN (VALUES {kinds}) kinds(rank, code, severity) USING (code) LEFT JOIN traffic USING (url)
+        ORDER BY rank, clicks DESC NULLS LAST, impressions DESC NULLS LAST, bot_hits DESC NULLS LAST, url, message
+        """,
         folder / "findings.parquet",
     )
     db.run("DROP TABLE sourced")

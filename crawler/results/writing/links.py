@@ -5,6 +5,7 @@ Pages are written nearest to the start URL first, so the first few links to a UR
 
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,25 +20,30 @@ from crawler.store.urls import EACH, id_list
 _PAGES_AT_ONCE = 10_000
 _CHUNK_LINKS = 100_000
 _ID_BYTES = 4
-StoredLinks = tuple[int, bytes, bytes, str]  # a page, its followed and its nofollow targets, and their anchor texts
+StoredLinks = tuple[int, bytes, bytes, Any]  # a page, two arrays of its targets, and their texts
 
 
-def write_links(db: Database, store: Store, audit: Audit, in_order: Numbers, folder: Path) -> None:
+def linking_pages(audit: Audit, in_order: Numbers) -> Numbers:
+    """The pages whose links count, by their clicks from the start URL and then in the order of their URLs."""
     columns = audit.columns
     sources = in_order[(columns.has_links & ~columns.redirects)[in_order]]
     clicks = columns.depth[sources].astype(np.uint32)  # which turns -1, for a page that no link reaches, into the most
-    sources = sources[np.argsort(clicks, kind="stable")]
-    named = np.zeros(len(columns.depth), np.uint8)
+    return sources[np.argsort(clicks, kind="stable")]
+
+
+def write_links(db: Database, store: Store, sources: Numbers, folder: Path) -> None:
+    named = np.zeros(store.urls.size, np.uint8)
     db.run("CREATE TABLE loaded (source_id UINTEGER, target_id UINTEGER, anchor TEXT, nofollow BOOL, nearest BOOL)")
-    for pages in _chunks(store, sources):
+    for pages in stored_chunks(store, "link", "follow, nofollow, anchors", sources):
         db.append("loaded", _columns(pages, named))
     db.save("SELECT *, 'page' AS kind FROM loaded", folder / "links.parquet")
     db.run("DROP TABLE loaded")
     add_views(db, folder, "links")
 
 
-def _chunks(store: Store, sources: Numbers) -> Iterator[list[StoredLinks]]:
-    query = f"SELECT link.id, follow, nofollow, anchors FROM {EACH} link ON link.id = each.value"
+def stored_chunks(store: Store, table: str, columns: str, sources: Numbers) -> Iterator[list[StoredLinks]]:
+    """The stored rows of these pages, still packed, in chunks with about the same number of links."""
+    query = f"SELECT {table}.id, {columns} FROM {EACH} {table} ON {table}.id = each.value"
     chunk: list[StoredLinks] = []
     links = 0
     for start in range(0, len(sources), _PAGES_AT_ONCE):
@@ -61,16 +67,16 @@ def _columns(pages: list[StoredLinks], named: NDArray[np.uint8]) -> dict[str, Va
     return {
         "source_id": np.repeat([page[0] for page in pages], page_counts),
         "target_id": targets,
-        "anchor": _anchors(pages, page_counts.tolist()),
+        "anchor": link_texts([page[3] for page in pages], page_counts.tolist()),
         "nofollow": np.repeat(np.tile([False, True], len(pages)), counts),
-        "nearest": _first_few(targets, named),
+        "nearest": first_few(targets, named),
     }
 
 
-def _anchors(pages: list[StoredLinks], counts: list[int]) -> list[str]:
+def link_texts(joined: list[str], counts: list[int]) -> list[str]:
     """One text for each link, with its white space collapsed as a browser does."""
     texts = []
-    for (*_, anchors), count in zip(pages, counts):
+    for anchors, count in zip(joined, counts):
         if anchors.count("\0") + 1 != count:  # one page must never shift the texts of those after it
             anchors = "\0".join((anchors.split("\0") + [""] * count)[:count])
         texts.append(anchors)
@@ -78,7 +84,7 @@ def _anchors(pages: list[StoredLinks], counts: list[int]) -> list[str]:
     return collapsed.replace(" \0", "\0").replace("\0 ", "\0").split("\0")
 
 
-def _first_few(targets: Numbers, named: NDArray[np.uint8]) -> Flags:
+def first_few(targets: Numbers, named: NDArray[np.uint8]) -> Flags:
     """Mark the links that are among the first few to their target. `named` counts those of earlier chunks too."""
     candidates = np.flatnonzero(named[targets] < limits.NAMED_SOURCES)
     candidates = candidates[np.argsort(targets[candidates], kind="stable")]

@@ -20,6 +20,7 @@ from crawler.results.database import Database, Values
 from crawler.results.reasons import response_of, why_in_grace, why_left_out
 from crawler.results.tables import PAGE_KEYS, add_views
 from crawler.results.writing import redirects
+from crawler.results.writing.traffic import UNKNOWN, TrafficColumns, traffic_columns
 from crawler.store.pages import decode_page
 from crawler.store.state import Store
 from crawler.web import dates
@@ -34,14 +35,16 @@ class Chunk(NamedTuple):
 
     store: Store
     audit: Audit
+    traffic: TrafficColumns
     ids: Numbers
     urls: Sequence[str]
     pages: Sequence[PageData]
     chains: dict[int, RedirectChain]  # by position, for the URLs that redirect
 
     def of(self, column: str) -> NDArray[Any]:
-        """This chunk's part of one of the audit's columns."""
-        values: NDArray[Any] = getattr(self.audit.columns, column)[self.ids]
+        """This chunk's part of a column of the audit or of the traffic."""
+        columns = self.traffic if hasattr(self.traffic, column) else self.audit.columns
+        values: NDArray[Any] = getattr(columns, column)[self.ids]
         return values
 
     def where(self, wanted: NDArray[np.bool_], value: Callable[[int], object]) -> list[object]:
@@ -132,6 +135,8 @@ def _rules(chunk: Chunk) -> Values:
             return why_in_grace(chunk.pages[position])
         if reason is Reason.OMITTED:
             return f"it matches --omit {first_match(omit, url)}"
+        if reason is Reason.ORPHAN and audit.options.orphans != "drop":
+            return "only a log or an unlinked file leads to it, so it is audited but not published"
         if reason is Reason.DUPLICATE and (original := int(audit.columns.duplicate_of[chunk.ids[position]])):
             return f"it is the same page as {chunk.store.urls.text(original)}"
         block = audit.scope.index_block(url) if reason in (Reason.BLOCKED, Reason.EXCLUDED, Reason.TOO_LONG) else None
@@ -145,6 +150,16 @@ def _needs_rendering(chunk: Chunk) -> Values:
     return np.array(
         [page.shell and not (page.redirect_to or renders(url)) for url, page in zip(chunk.urls, chunk.pages)]
     )
+
+
+def _near_duplicates(chunk: Chunk) -> Values:
+    others = chunk.of("near_duplicate_of")
+    return chunk.where(others > 0, lambda position: chunk.store.urls.text(int(others[position])))
+
+
+def _patterns(chunk: Chunk) -> Values:
+    patterns = np.array([None, *(group.pattern for group in chunk.audit.left_out)], object)
+    return np.asarray(patterns[chunk.of("pattern").astype(np.intp)])
 
 
 def _unusual_response(page: PageData) -> str | None:
@@ -168,6 +183,22 @@ _COLUMNS = {
     "reach": _named("reach", REACHES),
     "reason": _named("reason", REASONS),
     "lastmod": _date("lastmod", lambda chunk: chunk.of("reason") == INCLUDED),
+    "description": _text(lambda page: page.description),
+    "h1": _text(lambda page: page.h1),
+    "lang": _text(lambda page: page.lang),
+    # A page that an earlier release read has no media type, and none of the facts that came with it.
+    "content_type": _text(lambda page: page.content_type or None),
+    "words": _number("INTEGER", lambda page: page.words, "if(html AND content_type IS NOT NULL, words, NULL)"),
+    "size": _number("BIGINT", lambda page: page.size, "nullif(size, 0)"),
+    "response_ms": _number(
+        "INTEGER", lambda page: page.response_ms, "if(response_ms > 0 OR content_type IS NOT NULL, response_ms, NULL)"
+    ),
+    "link_score": _audited("INTEGER", "link_score"),
+    "clicks": _audited("BIGINT", "clicks", f"nullif(clicks, {UNKNOWN})"),
+    "impressions": _audited("BIGINT", "impressions", f"nullif(impressions, {UNKNOWN})"),
+    "index_status": _audited("TEXT", "index_status"),
+    "bot_hits": _audited("BIGINT", "bot_hits", f"nullif(bot_hits, {UNKNOWN})"),
+    "last_bot_visit": _date("last_bot_visit", lambda chunk: chunk.of("bot_hits") > 0),
     # The response.
     "discovered": Column("BOOLEAN", _discovered),  # by this crawl
     "fetched": _audited("BOOLEAN", "fetched"),
@@ -180,10 +211,12 @@ _COLUMNS = {
     "hash_routes": _number("BOOLEAN", lambda page: page.hash_routes),
     "has_notes": _number("BOOLEAN", lambda page: bool(page.notes)),
     "noindex_directive": _text(lambda page: page.noindex),
-    "size": _number("BIGINT", lambda page: page.size),
     "content_hash": _audited("UBIGINT", "dated_content"),
     "duplicate_key": _audited("UBIGINT", "content"),
+    "near_duplicate_of": Column("TEXT", _near_duplicates),
+    "similarity": _audited("INTEGER", "similarity"),
     # The verdict.
+    "pattern": Column("TEXT", _patterns),  # under which the content rule left it out
     "rule": Column("TEXT", _rules),  # why it is left out, or in grace
     "in_grace": Column("BOOLEAN", lambda chunk: chunk.of("grace_since") > 0),
     "indexable": _audited("BOOLEAN", "indexable", "indexable AND NOT in_grace"),  # whatever --omit says
@@ -193,6 +226,9 @@ _COLUMNS = {
     "route": _named("route", [route.name.lower() for route in Route]),
     "vouched": _audited("BOOLEAN", "vouched"),
     "seed": _audited("BOOLEAN", "seed"),
+    "searched": _audited("BOOLEAN", "searched"),
+    "logged": _audited("BOOLEAN", "logged"),
+    "in_folder": _audited("BOOLEAN", "in_folder"),
     "parent": _audited("UINTEGER", "parent"),
     "via_redirect": Column("BOOLEAN", _via_redirect),
     "nofollow_inlinks": _audited("INTEGER", "nofollow_inlinks"),
@@ -208,17 +244,23 @@ _COLUMNS = {
 _DERIVED = {
     "included": "reason IS NULL",
     "section": "if(reason IS NULL, area, NULL)",
+    "sources": "list_filter([if(vouched, 'sitemap', NULL), if(seed, 'seed', NULL), "
+    "if(searched, 'search-console', NULL), if(logged, 'log', NULL), if(in_folder, 'folder', NULL)], "
+    "lambda name: name IS NOT NULL)",
+    "search_traffic": "if(searched, format('clicks: {:,}, impressions: {:,}', coalesce(clicks, 0), "
+    "coalesce(impressions, 0)), NULL)",
     "broken": "NOT unreadable AND (error IS NOT NULL OR status >= 400)",
     # The site or the user names it. A URL that only an earlier run knows is no fault of the site.
-    "referenced": "route <> 'none' OR vouched OR seed OR inlinks > 0",
-    # A page that no link was found to reach, and that the site lists or that only grace keeps in the sitemaps.
-    "stranded": "is_page AND NOT failing AND "
-    "(vouched AND reach IN ('orphan', 'unproven') OR in_grace AND route = 'none' AND NOT vouched)",
+    "referenced": "route <> 'none' OR inlinks > 0 OR vouched OR seed OR searched OR logged OR in_folder",
+    # A page that no link was found to reach. One that only traffic names counts only if it is worth linking to.
+    "stranded": "is_page AND NOT failing AND reach IN ('orphan', 'unproven') "
+    "AND (vouched OR in_folder OR reason IS NULL OR indexable AND referenced)",
 }
 
 
 def _chunks(store: Store, audit: Audit) -> Iterator[Chunk]:
     columns = audit.columns
+    traffic = traffic_columns(store)
     stored = store.pages.all(in_order=True)
     while rows := list(islice(stored, _CHUNK_ROWS)):
         ids = np.array([row[0] for row in rows], np.uint32)
@@ -226,24 +268,29 @@ def _chunks(store: Store, audit: Audit) -> Iterator[Chunk]:
         pages = [decode_page(row[2]) if fresh and row[2] else UNFETCHED for row, fresh in zip(rows, fetched.tolist())]
         redirecting = np.flatnonzero(fetched & (columns.reason[ids] == code_of(Reason.REDIRECT))).tolist()
         chains = {position: chain_of(store, columns, rows[position][0]) for position in redirecting}
-        yield Chunk(store, audit, ids, [row[1] for row in rows], pages, chains)
+        yield Chunk(store, audit, traffic, ids, [row[1] for row in rows], pages, chains)
 
 
 def write_urls(db: Database, store: Store, audit: Audit, folder: Path) -> Numbers:
-    """Write `urls`, `pages` and `redirects` from one read of the store. Returns the ids in the order of their URLs."""
+    """Write `urls`, `pages`, `redirects` and `extracted` from one read of the store. Returns the ids by URL."""
     db.run(f"CREATE TABLE loaded ({', '.join(f'{name} {column.type}' for name, column in _COLUMNS.items())})")
+    db.run("CREATE TABLE extracts (url TEXT, name TEXT, value TEXT)")
     old_urls = redirects.start(db, store, audit)
     in_order = []
     for chunk in _chunks(store, audit):
         db.append("loaded", {name: column.values(chunk) for name, column in _COLUMNS.items()})
         redirects.add(db, [(chain, "") for chain in chunk.chains.values() if chain.url not in old_urls])
+        extracts = [(url, *pair) for url, page in zip(chunk.urls, chunk.pages) for pair in page.extracted]
+        if extracts:
+            db.append("extracts", dict(zip(("url", "name", "value"), zip(*extracts))))
         in_order.append(chunk.ids)
     shown = [f"{column.shown or name} AS {name}" for name, column in _COLUMNS.items()]
     derived = [f"{sql} AS {name}" for name, sql in _DERIVED.items()]
-    db.save(f"SELECT {', '.join(shown + derived)} FROM loaded", folder / "urls.parquet")
-    db.run("DROP TABLE loaded")
+    db.save(f"SELECT *, {', '.join(derived)} FROM (SELECT {', '.join(shown)} FROM loaded)", folder / "urls.parquet")
+    db.save("FROM extracts", folder / "extracted.parquet")
+    db.run("DROP TABLE loaded; DROP TABLE extracts")
     add_views(db, folder, "urls")
     db.save(f"SELECT {PAGE_KEYS}, content_hash FROM urls WHERE discovered", folder / "pages.parquet")
     redirects.finish(db, folder)
-    add_views(db, folder, "pages", "redirects")
+    add_views(db, folder, "pages", "redirects", "extracted")
     return np.concatenate(in_order)

@@ -1,0 +1,123 @@
+"""The tables `outlinks` and `resources`: what pages load, and what they link to on other sites."""
+
+from collections.abc import Iterator
+from itertools import islice
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+from msgspec import msgpack
+from numpy.typing import NDArray
+
+from crawler.audit.result import Audit, Numbers
+from crawler.model.links import LinkKind, OutLinks
+from crawler.results.database import Database, Values
+from crawler.results.tables import add_views
+from crawler.results.writing.links import first_few, link_texts, stored_chunks
+from crawler.store.resources import Health, LinkCheck
+from crawler.store.state import Store
+from crawler.web import dates
+from crawler.web.urls import origin_of
+
+_CHUNK_ROWS = 20_000
+_decode_links = msgpack.Decoder(OutLinks).decode
+_KINDS = np.array([kind.name.lower() for kind in LinkKind], object)
+_VERDICTS = {Health.OK: "ok", Health.BROKEN: "broken", Health.UNKNOWN: "unverified"}
+_RESOURCES = """
+    SELECT url, kind, status, error, content_type, size, external, coalesce(verdict, 'unchecked') AS verdict, detail,
+        checked, blocked, inlinks, id
+    FROM targets LEFT JOIN checks USING (id) ORDER BY url
+"""
+
+
+class _Uses(NamedTuple):
+    """For each resource id."""
+
+    inlinks: NDArray[np.int64]
+    kind: NDArray[np.uint8]  # a URL that is both loaded and linked to counts as loaded
+    named: NDArray[np.uint8]
+
+
+def write_resources(db: Database, store: Store, audit: Audit, sources: Numbers, folder: Path) -> None:
+    """`sources` are the pages whose links count, nearest to the start URL first."""
+    size = store.resources.targets.size
+    uses = _Uses(np.zeros(size, np.int64), np.zeros(size, np.uint8), np.zeros(size, np.uint8))
+    db.run("""
+        CREATE TABLE loaded (
+            source_id UINTEGER, resource_id UINTEGER, anchor TEXT, nofollow BOOL, nearest BOOL, kind TEXT
+        );
+        CREATE TABLE targets (id UINTEGER, url TEXT, kind TEXT, external BOOL, blocked TEXT, inlinks INT);
+        CREATE TABLE checks (
+            id UINTEGER, verdict TEXT, status INT, error TEXT, content_type TEXT, size BIGINT, detail TEXT, checked TEXT
+        )
+    """)
+    for pages in stored_chunks(store, "outlink", "targets, x'', data", sources):
+        db.append("loaded", _outlinks(pages, uses))
+    db.save("FROM loaded", folder / "outlinks.parquet")
+    db.run("DROP TABLE loaded")
+    for targets in _targets(store, audit, uses):
+        db.append("targets", targets)
+    checks = store.resources.checks(audit.crawl.number)
+    while chunk := list(islice(checks, _CHUNK_ROWS)):
+        names = ("id", "verdict", "status", "error", "content_type", "size", "detail", "checked")
+        db.append("checks", dict(zip(names, zip(*(_check_row(*each) for each in chunk)))))
+    db.save(_RESOURCES, folder / "resources.parquet")
+    db.run("DROP TABLE targets; DROP TABLE checks")
+    add_views(db, folder, "outlinks", "resources")
+
+
+def _outlinks(pages: list[tuple[int, bytes, bytes, bytes]], uses: _Uses) -> dict[str, Values]:
+    targets = np.frombuffer(b"".join([page[1] for page in pages]), np.uint32)
+    details = [_decode_links(page[3]) for page in pages]
+    counts = [len(links.kinds) for links in details]
+    kinds = np.frombuffer(b"".join([links.kinds for links in details]), np.uint8)
+    nofollow = np.zeros(len(targets), np.bool_)
+    start = 0
+    for links, count in zip(details, counts):
+        for position in links.nofollow:
+            nofollow[start + position] = True
+        start += count
+    np.add.at(uses.inlinks, targets, 1)
+    np.maximum.at(uses.kind, targets, kinds)
+    return {
+        "source_id": np.repeat([page[0] for page in pages], counts),
+        "resource_id": targets,
+        "anchor": link_texts([links.texts for links in details], counts),
+        "nofollow": nofollow,
+        "nearest": first_few(targets, uses.named),
+        "kind": _KINDS[kinds],
+    }
+
+
+def _targets(store: Store, audit: Audit, uses: _Uses) -> Iterator[dict[str, Values]]:
+    scope = audit.scope
+    hosts = {origin_of(root) for root in scope.site.roots}
+    linked = ((target_id, url) for target_id, url in store.resources.targets.all() if uses.inlinks[target_id])
+    while chunk := list(islice(linked, _CHUNK_ROWS)):
+        ids = np.array([target_id for target_id, _ in chunk], np.uint32)
+        urls = [url for _, url in chunk]
+        external = [origin_of(url) not in hosts for url in urls]
+        yield {
+            "id": ids,
+            "url": urls,
+            "kind": _KINDS[uses.kind[ids]],
+            "external": np.array(external),
+            "blocked": [None if elsewhere else scope.forbids_google(url) for url, elsewhere in zip(urls, external)],
+            "inlinks": uses.inlinks[ids],
+        }
+
+
+def _check_row(target_id: int, check: LinkCheck) -> tuple[object, ...]:
+    detail = f"fails: {check.answer}" if check.error else f"responds with {check.answer}"
+    if check.final_url:
+        detail = f"redirects to {check.final_url}, which {detail}"
+    return (
+        target_id,
+        _VERDICTS[check.health],
+        check.status,
+        check.error,
+        check.content_type or None,
+        check.size,
+        f"it {detail}",
+        dates.w3c(check.checked),
+    )

@@ -1,0 +1,87 @@
+"""The table `traffic`: what Search Console and the logs say about each URL, be it a page of this crawl or not."""
+
+import sys
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from crawler.audit.result import Numbers
+from crawler.model.traffic import BotHits, ConsoleRow
+from crawler.results.database import Database
+from crawler.results.tables import add_views
+from crawler.store.state import Store
+
+UNKNOWN = -1  # no file says, which is not zero
+_CHUNK_ROWS = 20_000
+_JOINED = """
+    SELECT url, clicks, impressions, index_status, googlebot + bingbot AS bot_hits, googlebot, bingbot,
+        redirects AS bot_redirects, errors AS bot_errors,
+        strftime(epoch_ms(last_visit * 1000), '%Y-%m-%dT%H:%M:%S+00:00') AS last_bot_visit
+    FROM console FULL JOIN hits USING (url) ORDER BY url
+"""
+
+
+@dataclass(frozen=True, kw_only=True)
+class TrafficColumns:
+    """The same by URL id, for the table of pages."""
+
+    clicks: NDArray[np.int64]
+    impressions: NDArray[np.int64]
+    index_status: NDArray[np.object_]
+    bot_hits: NDArray[np.int64]
+    last_bot_visit: Numbers
+
+
+def write_traffic(db: Database, store: Store, folder: Path) -> None:
+    db.run("""
+        CREATE TABLE console (url TEXT, url_id INT, clicks BIGINT, impressions BIGINT, index_status TEXT);
+        CREATE TABLE hits (
+            url TEXT, url_id INT, googlebot BIGINT, bingbot BIGINT, successes BIGINT, redirects BIGINT, errors BIGINT,
+            last_visit BIGINT
+        )
+    """)
+    _load(db, "console", ConsoleRow._fields, store.traffic.console_rows())
+    _load(db, "hits", BotHits._fields, store.traffic.bot_hits())
+    db.save(_JOINED, folder / "traffic.parquet")
+    db.run("DROP TABLE console; DROP TABLE hits")
+    add_views(db, folder, "traffic")
+
+
+def _load(db: Database, table: str, columns: Sequence[str], rows: Iterable[tuple[object, ...]]) -> None:
+    remaining = iter(rows)
+    while chunk := list(islice(remaining, _CHUNK_ROWS)):
+        db.append(table, dict(zip(columns, zip(*chunk))))
+
+
+def traffic_columns(store: Store) -> TrafficColumns:
+    logs = store.traffic.logs.get()
+    has_console = store.traffic.console.exists()
+    has_hits = bool(logs and logs.hits)  # logs without any bot say nothing about what bots have missed
+
+    def column(value: object, kind: type, is_given: bool) -> NDArray[Any]:
+        """A column that nothing will fill takes no memory."""
+        everywhere: NDArray[Any] = np.broadcast_to(np.array(value, kind), store.urls.size)
+        return everywhere.copy() if is_given else everywhere
+
+    columns = TrafficColumns(
+        clicks=column(UNKNOWN, np.int64, has_console),
+        impressions=column(UNKNOWN, np.int64, has_console),
+        index_status=column(None, object, has_console),
+        bot_hits=column(0 if has_hits else UNKNOWN, np.int64, has_hits),
+        last_bot_visit=column(0, np.uint32, has_hits),
+    )
+    for row in store.traffic.console_rows() if has_console else ():
+        if url_id := row.url_id or store.urls.find(row.url):
+            columns.clicks[url_id] = UNKNOWN if row.clicks is None else row.clicks
+            columns.impressions[url_id] = UNKNOWN if row.impressions is None else row.impressions
+            columns.index_status[url_id] = row.index_status and sys.intern(row.index_status)
+    for hits in store.traffic.bot_hits() if has_hits else ():
+        if url_id := hits.url_id or store.urls.find(hits.url):
+            columns.bot_hits[url_id] = hits.googlebot + hits.bingbot
+            columns.last_bot_visit[url_id] = hits.last_visit
+    return columns
