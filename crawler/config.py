@@ -4,7 +4,8 @@ import math
 import os
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field, fields
+from contextlib import suppress
+from dataclasses import dataclass, field, fields, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -429,12 +430,6 @@ def from_file(path: str | Path) -> dict[str, Any]:
         advice = "Text needs straight quotes, and 'single' ones if it holds a backslash"
         raise UsageError(f"{path} is not TOML: {error}. {advice}") from None
 
-    def anchored(value: Any) -> Any:
-        if isinstance(value, list):
-            return [anchored(each) for each in value]
-        local = isinstance(value, str) and value and not is_url(value)
-        return str(path.parent / Path(value).expanduser()) if local else value
-
     values = {}
     for key, value in table.items():
         name = key.replace("-", "_")
@@ -442,5 +437,33 @@ def from_file(path: str | Path) -> dict[str, Any]:
             raise UsageError(f"{path}: [{key}] is a table, but options are top-level keys with plain values or lists")
         if name != "url" and name not in OPTIONS:
             raise UsageError(f"{path}: unknown key {key!r}{suggest(key, ['url', *map(spelt, OPTIONS)])}")
-        values[name] = anchored(value) if name != "url" and OPTIONS[name].check is _path else value
+        values[name] = _anchored(name, value, path.parent)
     return values
+
+
+def _anchored(name: str, value: Any, folder: Path) -> Any:
+    if isinstance(value, list):
+        return [_anchored(name, each, folder) for each in value]
+    is_path = name in OPTIONS and OPTIONS[name].check is _path and isinstance(value, str) and not is_url(value)
+    return str(folder / Path(value).expanduser()) if is_path and value else value
+
+
+def salvage(path: str | Path | None, flags: Mapping[str, Any]) -> tuple[Options, str | None]:
+    """The valid options, and the URL, of a command that has a mistake elsewhere. The file is read line by line."""
+    import tomllib
+
+    from crawler.codec import decode
+
+    given: dict[str, Any] = {}
+    with suppress(OSError):
+        for line in decode(Path(path).read_bytes()).splitlines() if path else ():
+            with suppress(tomllib.TOMLDecodeError):
+                for key, value in tomllib.loads(line).items():
+                    name = key.replace("-", "_")
+                    given[name] = _anchored(name, value, Path(path or "").parent)
+    given |= from_environment() | {name: value for name, value in flags.items() if value is not None}
+    options = Options()
+    for name in OPTIONS.keys() & given.keys():
+        with suppress(UsageError):
+            options = replace(options, **{name: given[name]})
+    return options, given["url"] if isinstance(given.get("url"), str) else None

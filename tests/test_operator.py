@@ -171,3 +171,24 @@ def test_a_command_that_fails_gives_exit_5_and_is_not_quoted(serve, out):
     assert done.returncode == 5 and "exit code 7" in done.stderr and "s3cret" not in done.stderr
     assert (status(out)["outcome"], status(out)["exit"]) == ("published", 5)
     assert not any(b"s3cret" in content for content in contents(out).values())
+
+
+@pytest.mark.parametrize("mistake", ['omitt = ["x"]', 'omit = ["("]', "omit = [“x”]", 'sitemap = "missing.xml"'])
+def test_a_mistake_in_the_configuration_is_recorded_and_notified(serve, crawl, out, chat, tmp_path, mistake):
+    site = serve(hub(PATHS))
+    crawl(site)
+    config = tmp_path / "site.toml"
+    config.write_text(f'url = "{site.url}"\n{mistake}\nout = "out"\nnotify = "{chat.hook}"\n', encoding="utf-8")
+    assert sitechart("crawl", "--config", config).returncode == 2
+    (message,) = chat.messages()
+    assert message == status(out) | {"text": message["text"]} and (message["exit"], message["site"]) == (2, site.url)
+    assert "failed" in (out / "report" / "summary.md").read_text() and len(outcomes(out)) == 1
+
+
+def test_many_failing_pages_are_notified_while_they_have_grace(serve, crawl, chat):
+    paths = numbered("p", 40)
+    site = serve(hub(paths))
+    crawl(site)
+    site.routes |= dict.fromkeys(paths[::3], plain("", 500))
+    assert crawl(site, notify=chat.hook).summary.published
+    assert "14 of the 41 published pages are failing" in chat.messages()[0]["text"]

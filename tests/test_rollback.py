@@ -1,5 +1,7 @@
 """Going back to earlier sitemaps, and staying there."""
 
+import json
+
 import pytest
 
 from crawler import api
@@ -28,6 +30,8 @@ def test_a_rollback_holds_until_a_run_is_forced(serve, crawl, out):
     crawl(site)
     api.rollback(out)
     assert [run.published for run in read_runs(out)] == [True, False]
+    status = json.loads((out / "status.json").read_bytes())
+    assert (status["outcome"], status["run"], status["included"]) == ("rolled-back", 1, 15)
     assert "rollback" in crawl(site).summary.refusal and api.build(out).refusal
     assert contents(out / "sitemaps") == good
     assert api.build(out, force=True).change.removed == 2 and crawl(site).summary.published

@@ -82,6 +82,7 @@ def test_a_folder_belongs_to_one_site(serve, crawl):
 
 def test_build_starts_from_the_options_of_the_last_command(crawl, out):
     crawl(hub(["/a", *numbered("junk", 30)], "/broken"))
+    assert api.build(out, omit="/junk/", dry_run=True).refusal and api.build(out).included == 32
     assert api.build(out, omit="/junk/").refusal
     assert api.build(out, force=True).included == 2
     assert api.build(out, fail_on="error").failed_on == api.build(out).failed_on == ["broken-link"]

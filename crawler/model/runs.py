@@ -11,6 +11,7 @@ class Outcome(StrEnum):
     FAILED = "failed"
     INTERRUPTED = "interrupted"
     DRY_RUN = "dry-run"
+    ROLLED_BACK = "rolled-back"  # in status.json alone, since a rollback is no run
     RUNNING = "running"  # or killed, which the next run records as INTERRUPTED
 
 

@@ -79,7 +79,7 @@ def make_plan(store: Store, audit: Audit, extensions: ValidatedExtensions, befor
         announce=_packed_ids(news) if announces else b"",
         refusal=verdict.refusal,
         held=verdict.held,
-        problems=outages + layout.problems,
+        problems=outages + verdict.problems + layout.problems,
     )
 
 

@@ -24,6 +24,7 @@ _BATCH = 10_000
 class Review:
     refusal: str | None
     held: bool  # the refusal is the hold after a rollback
+    problems: list[str]
     rejudged: Flags  # it leaves only because this release judges it better than the one that listed it
     guarded_since: Numbers  # this and the next are for the new manifest
     inherited: Flags
@@ -100,8 +101,22 @@ def review(
     # `build` can work from pages that an earlier release read, and then has too little to judge them by.
     judged = audit.columns.indexable & (audit.crawl.recipe.version == extract.VERSION)
     return Review(
-        refusal=refusal, held=held, rejudged=rejudged, guarded_since=since, inherited=inherited & listed & ~judged
+        refusal=refusal,
+        held=held,
+        problems=[] if refusal else _failing_pages(audit, published & ~carried),
+        rejudged=rejudged,
+        guarded_since=since,
+        inherited=inherited & listed & ~judged,
     )
+
+
+def _failing_pages(audit: Audit, published: Flags) -> list[str]:
+    """A loss that the guard would refuse once the grace has run out is told while there is time to prevent it."""
+    failing = int((published & audit.columns.failing).sum())
+    total = int(published.sum())
+    if not guard.is_collapse(failing, total, audit.options.max_loss):
+        return []
+    return [f"{failing:,} of the {total:,} published pages are failing. They leave the sitemaps after 7 days of that."]
 
 
 def _guarded_at_once(listed: Flags) -> Numbers:

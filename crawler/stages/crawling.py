@@ -10,12 +10,12 @@ from crawler import loop
 from crawler.config import Options, is_url
 from crawler.crawl.coordinator import Coordinator, pool_for, require_extras
 from crawler.crawl.start import site_of
-from crawler.errors import UsageError, without_logins
+from crawler.errors import UsageError
 from crawler.fetch.config import typed_url
 from crawler.model.progress import Progress
 from crawler.publish.hosting import check_folders, locations_of
 from crawler.stages import announcing
-from crawler.stages.runs import Recorder, history, holding, notifying, settle
+from crawler.stages.runs import Recorder, history, holding, notifying, settle, with_scheme
 
 if TYPE_CHECKING:
     from crawler.report.summary import Summary
@@ -35,9 +35,13 @@ def _check(url: str, options: Options) -> None:
 
 
 def run(url: str, options: Options, progress: Callable[[Progress], None], stop: threading.Event | None) -> "Summary":
-    recorder = Recorder(without_logins(url if "://" in url else f"https://{url}"), options, is_build=False)
+    recorder = Recorder(with_scheme(url), options, is_build=False)
     with notifying(recorder, progress):
-        _check(url, options)
+        try:
+            _check(url, options)
+        except UsageError as error:
+            recorder.fail_to_start(error)
+            raise
         with holding(options.out, recorder, create=True) as store:
             coordinator = Coordinator(url, options, store, progress)  # it refuses the folder of another site
             settle(store, progress)

@@ -42,8 +42,9 @@ def audit_and_publish(
     with staged_results(store, audit, extensions.findings(), _proposal(plan, run, rebuilt)) as summary:
         progress(Progress("publishing"))
         store.changes.put(plan.changes)
-        # The next `build` starts from these options, also if this swap has to be finished by a later run.
-        store.crawl.put(replace(crawl, options=options.remembered()))
+        if not options.dry_run:  # the next `build` starts from these options, unless they were only tried out
+            crawl = replace(crawl, options=options.remembered())
+            store.crawl.put(crawl)
         if summary.published:
             if options.publish_dir and not plan.folder.exists():
                 problems = [
@@ -53,7 +54,7 @@ def audit_and_publish(
             swap.publish(store, plan.manifest, run, plan.announce)
         else:
             swap.discard(store)
-        store.crawl.put(replace(crawl, options=options.remembered(), finished=True))
+        store.crawl.put(replace(crawl, finished=True))
         prune(store)
         store.commit()
     return Published(summary, problems)

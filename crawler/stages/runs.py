@@ -1,22 +1,23 @@
 """The life of a run as the operator sees it: the history, status.json and the notification.
 
 However a run ends, it says so. It is written down as `running` once it holds its folder, so that not even a kill leaves
-the last run's verdict in its place. A command that never holds the folder writes nothing there, but still notifies.
+the last run's verdict in its place. A command with a mistake in its options leaves a status but no run in the history.
+One that finds the folder in use, or another site's, writes nothing there. All of them notify.
 """
 
 import asyncio
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from msgspec import json, to_builtins
 from msgspec.structs import replace
 
-from crawler.config import Options
-from crawler.errors import SitechartError, StateError, UsageError
+from crawler.config import Options, salvage
+from crawler.errors import SitechartError, StateError, UsageError, without_logins
 from crawler.findings import Severity
 from crawler.model.progress import Progress
 from crawler.model.results import Exit
@@ -57,7 +58,7 @@ class Recorder:
     """Follows one `crawl` or `build`. A `build` adds no run: it brings the row of its crawl up to date."""
 
     def __init__(self, site: str, options: Options, *, is_build: bool) -> None:
-        self._site = site
+        self._site = without_logins(site)
         self._options = options
         self._out = Path(options.out)
         self._is_build = is_build
@@ -119,6 +120,15 @@ class Recorder:
                 self.begin(read_runs(self._out))
         self.fail(error)
 
+    def fail_to_start(self, error: UsageError) -> None:
+        """Replace the last run's status, if the folder has one and is free."""
+        from crawler.report.verdict import report_failure
+
+        self.fail(error)
+        with suppress(SitechartError, OSError), locked(self._out, create=False):
+            write_status(self._out, self._status())
+            report_failure(self._out, self._row.message)
+
     def notify(self, progress: Callable[[Progress], None]) -> None:
         options = self._options
         has_problem = self._row.exit != Exit.DONE or self._problems
@@ -141,14 +151,34 @@ class Recorder:
                 self._write()
 
     def _status(self) -> dict[str, object]:
-        return {"site": self._site, **to_builtins(self._row), "problems": self._problems}
+        return status_of(self._site, self._row, self._problems)
 
     def _write(self) -> None:
-        write_whole(self._out / "status.json", json.format(json.encode(self._status())) + b"\n")
+        write_status(self._out, self._status())
         if not self._is_build:
             write_runs(self._out, [*self._log, self._row])
         elif self._summary:
             write_runs(self._out, [_rebuilt(row, self._summary) for row in self._log])
+
+
+def status_of(site: str, row: Run, problems: list[str]) -> dict[str, object]:
+    return {"site": site, **to_builtins(row), "problems": problems}
+
+
+def write_status(out: Path, status: dict[str, object]) -> None:
+    write_whole(out / "status.json", json.format(json.encode(status)) + b"\n")
+
+
+def report_mistake(error: UsageError, config: str | None, flags: Mapping[str, Any]) -> None:
+    """For a `crawl` or `build` whose options could not be read. Nobody else would tell the operator of it."""
+    options, url = salvage(config, flags)
+    recorder = Recorder(with_scheme(url) if url else str(config or options.out), options, is_build=False)
+    recorder.fail_to_start(error)
+    recorder.notify(lambda _: None)
+
+
+def with_scheme(url: str) -> str:
+    return url if "://" in url else f"https://{url}"
 
 
 def log_with(out: Path, summary: "Summary", *, rebuilt: bool) -> list[Run]:
