@@ -10,7 +10,9 @@ import pytest
 
 from crawler import api
 from crawler.codec import DECODERS
+from crawler.crawl.sources import access_log
 from crawler.crawl.sources.lists import read_lists
+from crawler.crawl.sources.search_console import read_export
 from crawler.keys import KeyTable
 from crawler.sitemap import protocol
 from crawler.sitemap.read import open_sitemap
@@ -23,6 +25,8 @@ from crawler.web.urls import normalise
 from loopback import index, urlset
 from test_bodies import PACKERS
 from test_lists import FORMS
+from test_logs import FORMS as LOGS
+from test_search_console import FORMS as EXPORTS
 
 ROOT = "https://example.org/"
 PIECES = [
@@ -96,6 +100,23 @@ def test_lists(tmp_path):
         with suppress(api.UsageError):
             read += bool(read_lists(ROOT, options))
     assert read > 200
+
+
+def test_search_console_exports(tmp_path):
+    samples = [form.encode() if isinstance(form, str) else form for form in EXPORTS.values()]
+    rows = []
+    for content in damaged(7, samples, 1200):
+        (tmp_path / "export.csv").write_bytes(content)
+        with suppress(api.UsageError):
+            rows += read_export(str(tmp_path / "export.csv")).rows
+    assert len(rows) > 300 and all(0 <= (row.clicks or 0) < 2**63 for row in rows)
+
+
+def test_access_logs(tmp_path):
+    samples = [content.encode() * 2 for content, _ in LOGS.values() if isinstance(content, str)]
+    (tmp_path / "access.log").write_bytes(b"\n".join(damaged(8, samples, 3000)))
+    hits = [hit for block in access_log.blocks(str(tmp_path / "access.log")) for hit in block.hits]
+    assert len(hits) > 1000 and all(0 < hit.time < 2**33 for hit in hits)
 
 
 VIDEO = {

@@ -55,7 +55,9 @@ def _delimiter(lines: list[str], is_table: bool) -> str:
         return declared[1]
     filled = [line for line in lines if line.strip() and not line.startswith("#")]
     rows = [line for line in filled if _HAS_ADDRESS.search(line)]
-    above = filled[: filled.index(rows[-1])] if rows else []
+    if not rows:
+        return max(_DELIMITERS, key=lambda mark: sum(mark in line for line in filled))
+    above = filled[: filled.index(rows[-1])]
     headers = [line for line in above if not _HAS_ADDRESS.search(line)]
     for mark in sorted(_DELIMITERS, key=lambda mark: not (headers and mark in headers[-1])):
         if sum(mark in row for row in rows) * 2 > len(rows):

@@ -11,6 +11,7 @@ from crawler.model.extensions import SitemapExtensions
 from crawler.store.pages import decode_extras
 from crawler.store.slot import Slot
 from crawler.store.sources import Move
+from crawler.store.traffic import Traffic
 
 
 class ListedFile(NamedTuple):
@@ -24,12 +25,16 @@ class ListedFile(NamedTuple):
 class SitemapEntries:
     def __init__(self, db: sqlite3.Connection) -> None:
         self._db = db
+        self._traffic = Traffic(db)
         # By root of the site. It outlives a crawl, because robots.txt stops naming them once it names ours.
         self.own_sitemaps = Slot(db, "own sitemaps", dict[str, list[str]])
 
     def clear(self) -> None:
+        """Forget all that the sources of the last crawl said."""
         self._db.execute("DELETE FROM sitemap")
         self._db.execute("DELETE FROM move")
+        self._traffic.clear_console()
+        self._traffic.clear_logs()
 
     def add(self, file: ListedFile) -> None:
         self._db.execute("INSERT INTO sitemap VALUES (?, ?, ?, ?, ?)", file)
@@ -57,7 +62,9 @@ class SitemapEntries:
         return (msgpack.decode(data, type=Move) for (data,) in self._db.execute("SELECT data FROM move"))
 
     def url_ids(self) -> Iterator[int]:
-        """Every URL that a sitemap lists, or that a URL of an old site leads to."""
+        """Every URL that a sitemap, Search Console or a log names, or that a URL of an old site leads to."""
         for file in self.files():
             yield from file.ids
         yield from (move.arrival for move in self.moves() if move.arrival)
+        yield from self._traffic.console_ids()
+        yield from self._traffic.log_ids()

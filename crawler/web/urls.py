@@ -56,7 +56,7 @@ def parse(href: str, base: str | None = None) -> str | None:
 
 class Normaliser:
     def __init__(self, drop_params: Sequence[str] = ()) -> None:
-        self._names = (*_TRACKING, *_COOKIE_TESTS, *drop_params)
+        self.dropped_params = (*_TRACKING, *_COOKIE_TESTS, *drop_params)
         self._dropped: re.Pattern[str] | None = None
 
     def __call__(self, href: str, base: str | None = None) -> str | None:
@@ -74,7 +74,7 @@ class Normaliser:
         if ";" in path or "/(" in path:  # `..;jsessionid=1` leaves a dot segment to resolve
             path = can_ada.parse(url[:start] + _PATH_SESSION.sub("", path)).pathname
         if query:
-            self._dropped = self._dropped or re.compile("|".join(map(translate, self._names)), re.I)
+            self._dropped = self._dropped or re.compile("|".join(map(translate, self.dropped_params)), re.I)
             if "cookies_not_supported" in query:
                 query = _NO_COOKIES.sub("", query).removeprefix("&")
             query = "&".join(pair for pair in query.split("&") if not self._dropped.match(pair.partition("=")[0]))

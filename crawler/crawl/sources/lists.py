@@ -7,18 +7,18 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from crawler import limits
 from crawler.config import Options, is_url
 from crawler.crawl.sources.old_site import OldSite
+from crawler.crawl.sources.search_console import Export
 from crawler.crawl.sources.seeds import absolute
-from crawler.crawl.sources.tables import ListError, Table, tables_in
+from crawler.crawl.sources.tables import ListError, Table, content_of, tables_in
+from crawler.crawl.sources.traffic import check_logs, read_exports
 from crawler.errors import UsageError
-from crawler.fetch import files
 from crawler.fetch.config import typed_url
 from crawler.sitemap import columns
 from crawler.sitemap.lists import Row, is_address
 from crawler.sitemap.read import SitemapFormat, open_sitemap
-from crawler.web.urls import site_name
+from crawler.web.urls import host_of, site_name
 
 _XML = (SitemapFormat.URLSET, SitemapFormat.INDEX, SitemapFormat.FEED)
 
@@ -28,6 +28,7 @@ class Lists:
     seeds: list[str] = field(default_factory=list)  # as written
     old_urls: dict[str, str] = field(default_factory=dict)  # each with its new address as written, if a list has one
     old_lists: set[str] = field(default_factory=set)  # the values of --sitemap and --moved-from that held just those
+    exports: list[Export] = field(default_factory=list)  # of Search Console
 
 
 def read_lists(start: str, options: Options) -> Lists:
@@ -41,6 +42,8 @@ def read_lists(start: str, options: Options) -> Lists:
         for source in options.sitemap:
             if not is_url(source):
                 reader.read_old_list("--sitemap", source)
+    reader.lists.exports.extend(read_exports(options.search_console, reader.is_own_or_old))
+    check_logs(options.access_log)
     return reader.lists
 
 
@@ -51,10 +54,14 @@ class _Reader:
         self._old_site = OldSite(start, options)
         own = [start, *map(typed_url, filter(None, (options.public_url, *options.allow_host)))]
         self._own_names = set(map(site_name, own))
+        self._subdomains = tuple("." + host_of(url).removeprefix("www.") for url in own if options.subdomains)
 
     def _is_own(self, address: str) -> bool:
         url = absolute(address, self._start)
-        return url is not None and site_name(url) in self._own_names
+        return url is not None and (site_name(url) in self._own_names or host_of(url).endswith(self._subdomains))
+
+    def is_own_or_old(self, address: str) -> bool:
+        return self._is_own(address) or self._old_url(address) is not None
 
     def _old_url(self, address: str) -> str | None:
         url = absolute(address, self._old_site.root)
@@ -109,11 +116,10 @@ class _Reader:
 
 
 def _content(flag: str, path: str) -> bytes:
-    file = files.read(path)
-    if file.facts.error:
-        cause = file.facts.detail or f"it is larger than {limits.SITEMAP_BYTES // limits.MIB} MB"
-        raise UsageError(f"{flag} {path}: {cause}")
-    return file.body
+    try:
+        return content_of(path)
+    except ListError as error:
+        raise UsageError(f"{flag} {path}: {error}") from None
 
 
 def _tables(flag: str, path: str, content: bytes) -> Iterator[Table]:

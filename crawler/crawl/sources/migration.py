@@ -123,6 +123,10 @@ class Migration:
             await self._take(tree, await Discovery(tree, self._hosts).of_address(address))
         self.findings += tree.findings
 
+    def take(self, urls: Iterable[str]) -> None:
+        for url in urls:
+            self._old_urls.setdefault(url, "")
+
     def take_stray(self, url: str) -> bool:
         """Take a URL that the site's own sitemap lists on another host, if that is the old one."""
         if is_old := self._is_wanted and self._old_site.contains(url):

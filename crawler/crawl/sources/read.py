@@ -1,5 +1,6 @@
 """Reads every source of URLs into the store, before the links are followed."""
 
+import asyncio
 from collections.abc import Callable, Sequence
 
 from msgspec.structs import replace
@@ -8,6 +9,7 @@ from crawler.config import Options
 from crawler.crawl.sources.lists import Lists
 from crawler.crawl.sources.migration import Migration
 from crawler.crawl.sources.sitemaps import ExistingSitemaps
+from crawler.crawl.sources.traffic import TrafficImport
 from crawler.crawl.workers.dispatch import Dispatcher
 from crawler.model.progress import Progress
 from crawler.store.sources import SitemapImport
@@ -35,5 +37,12 @@ async def read_sources(
         listing = SitemapImport()
     else:
         listing = await existing.read_discovered(linked, migration.take_stray)
+    traffic = TrafficImport(store, scope.site, options, store.urls.intern)
+    if lists.exports:
+        traffic.add_exports(lists.exports)
+    for lines in traffic.add_logs(options.access_log) if options.access_log else ():
+        progress(Progress("reading logs", lines))
+        await asyncio.sleep(0)  # for Ctrl-C, and for the workers' heartbeats
+    migration.take(traffic.old_urls)
     await migration.follow(store)
     return replace(listing, findings=(*listing.findings, *migration.findings))

@@ -10,10 +10,12 @@ import zlib
 from collections.abc import Iterator
 from io import BytesIO
 from itertools import chain, islice
+from pathlib import Path
 from typing import NamedTuple
 
 from crawler import limits
 from crawler.codec import decode
+from crawler.fetch import files
 from crawler.findings import FindingCode
 from crawler.sitemap import lists
 from crawler.sitemap.columns import Column, address_columns
@@ -31,20 +33,38 @@ class ListError(Exception):
     pass
 
 
+class Sheet(NamedTuple):
+    name: str  # in the workbook or the archive; empty for a file that can hold only one
+    rows: Iterator[Row]
+
+
 class Table(NamedTuple):
-    name: str  # of the sheet or the member of the archive, if there may be several
+    name: str
     columns: list[Column]  # those with addresses, by the first rows
     rows: Iterator[Row]
 
 
-def tables_in(content: bytes, name: str) -> Iterator[Table]:
-    """Each table's rows must be read before the next table. Of several, only those that list addresses are given."""
+def content_of(path: str | Path) -> bytes:
+    file = files.read(path)
+    if file.facts.error:
+        raise ListError(file.facts.detail or f"it is larger than {limits.SITEMAP_BYTES // limits.MIB} MB")
+    return file.body
+
+
+def sheets_in(content: bytes, name: str) -> Iterator[Sheet]:
+    """Each sheet's rows must be read before the next sheet."""
     if not content.startswith(ARCHIVE_MAGIC):
-        yield from _with_addresses("", _rows_of_file(content, name))
+        yield Sheet("", _rows_of_file(content, name))
     elif not content.startswith(b"PK"):
         yield from _sheets(content)
     else:
         yield from _in_zip(content, nested=False)
+
+
+def tables_in(content: bytes, name: str) -> Iterator[Table]:
+    """The sheets that list addresses."""
+    for sheet in sheets_in(content, name):
+        yield from _with_addresses(sheet.name, sheet.rows)
 
 
 def _with_addresses(name: str, rows: Iterator[Row]) -> Iterator[Table]:
@@ -85,7 +105,7 @@ def _rows_of_file(content: bytes, name: str) -> Iterator[Row]:
         raise ListError(f"it is not a list of URLs: {error}") from None
 
 
-def _in_zip(content: bytes, *, nested: bool) -> Iterator[Table]:
+def _in_zip(content: bytes, *, nested: bool) -> Iterator[Sheet]:
     try:
         with zipfile.ZipFile(BytesIO(content)) as archive:
             if sum(member.file_size for member in archive.infolist()) > limits.LIST_BYTES:
@@ -104,7 +124,7 @@ def _may_be_a_list(name: str) -> bool:
     return name.lower().endswith(_LIST_SUFFIXES) and not name.rpartition("/")[2].startswith((".", "~$"))
 
 
-def _in_member(archive: zipfile.ZipFile, name: str) -> Iterator[Table]:
+def _in_member(archive: zipfile.ZipFile, name: str) -> Iterator[Sheet]:
     with archive.open(name) as member:
         content = member.read(limits.SITEMAP_BYTES + 1)
     if len(content) > limits.SITEMAP_BYTES:
@@ -114,10 +134,10 @@ def _in_member(archive: zipfile.ZipFile, name: str) -> Iterator[Table]:
     elif content.startswith(ARCHIVE_MAGIC):
         yield from _sheets(content)
     elif content and open_sitemap(content).form is not SitemapFormat.INDEX:  # its children are members too
-        yield from _with_addresses(name, _rows_of_file(content, name))
+        yield Sheet(name, _rows_of_file(content, name))
 
 
-def _sheets(content: bytes) -> Iterator[Table]:
+def _sheets(content: bytes) -> Iterator[Sheet]:
     from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
 
     try:
@@ -129,6 +149,6 @@ def _sheets(content: bytes) -> Iterator[Table]:
                 )
                 cells = ([lists.trimmed(str(value)) for value in row] for row in values)
                 rows = (Row(line, row) for line, row in enumerate(cells, 1) if any(row))
-                yield from _with_addresses(sheet.name, rows)
+                yield Sheet(sheet.name, rows)
     except CalamineError as error:
         raise ListError(f"it is a workbook that cannot be read ({error})") from None

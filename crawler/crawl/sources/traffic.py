@@ -1,0 +1,220 @@
+"""Search Console's exports and the access logs, joined to the site's URLs and stored.
+
+Of a log, only a page that a search engine's crawler fetched with success becomes a source of the crawl. Its other
+requests are counted and never repeated.
+"""
+
+import glob
+import re
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from datetime import date
+from pathlib import Path
+
+from crawler.config import Options
+from crawler.crawl.sources import access_log
+from crawler.crawl.sources.access_log import Hit
+from crawler.crawl.sources.old_site import OldSite
+from crawler.crawl.sources.search_console import EXPORT_ROWS, Export, ExportRow, read_export
+from crawler.crawl.sources.seeds import absolute
+from crawler.errors import UsageError
+from crawler.model.traffic import BotHits, ConsoleImport, ConsoleRow, LogImport
+from crawler.store.state import Store
+from crawler.web.scope import Site
+from crawler.web.urls import WEB, Normaliser, host_of, origin_of, path_of
+
+_MOST_IN_MEMORY = 50_000  # different targets, before they are added to the store
+# What bots fetch besides pages. Search engines index no page by these names.
+_NOT_A_PAGE = re.compile(
+    r"\.(?:css|m?js|map|json|xml|txt|gz|rss|atom|webmanifest|ico|png|jpe?g|gif|svg|webp|avif|bmp|woff2?|ttf|otf|eot"
+    r"|mp[34]|webm|ogg|mov|m3u8|vtt|wasm|zip)$|^/(?:\.well-known|wp-json|cdn-cgi|_next)/|/admin-ajax\.php$",
+    re.I,
+)
+_IP_ADDRESS = re.compile(r"[\d.]+|\[?[\da-f]*:[\da-f:.]*\]?")
+
+
+def log_files(patterns: Iterable[str]) -> list[str]:
+    """Each file once. A value may be a pattern such as access.log*, since a rotated log has many files."""
+    found: dict[Path, str] = {}
+    for pattern in patterns:
+        matches = [] if Path(pattern).exists() else sorted(glob.glob(pattern))  # noqa: PTH207 (it may be absolute)
+        for path in matches or [pattern]:
+            found.setdefault(Path(path).resolve(), path)
+    return list(found.values())
+
+
+def check_logs(patterns: Iterable[str]) -> None:
+    """Refuse a file of another kind before the crawl begins. A pipe can be read only once, so it waits its turn."""
+    paths = log_files(patterns)
+    files = [path for path in paths if not Path(path).is_fifo() and not Path(path).is_char_device()]
+    has_lines = [any(block.good_lines for block in access_log.blocks(path)) for path in files]
+    if paths and files == paths and not any(has_lines):  # one empty file among others has just been rotated
+        raise UsageError(f"--access-log {paths[0]}: it is empty")
+
+
+def read_exports(paths: Iterable[str], belongs: Callable[[str], bool]) -> list[Export]:
+    """`belongs` tells whether an address is one of the site, or of the old site in a migration."""
+    exports = list(map(read_export, dict.fromkeys(paths)))
+    for path, rows in exports:
+        if rows and not any(belongs(row.address) for row in rows):
+            raise UsageError(f"--search-console {path}: its URLs are of another site, such as {rows[0].address[:200]}")
+    if exports and not any(export.rows for export in exports):
+        raise UsageError(f"--search-console {exports[0].path}: it has no table of URLs. Give the whole download")
+    return exports
+
+
+def import_for_build(store: Store, site: Site, options: Options) -> None:
+    """Join files to the stored crawl. A URL that it did not meet is counted, and stays unknown."""
+    states = store.states.get() or b""
+
+    def known(urls: Sequence[str]) -> list[int]:
+        return [url_id if url_id < len(states) and states[url_id] else 0 for url_id in map(store.urls.find, urls)]
+
+    traffic = TrafficImport(store, site, options, known)
+    if options.search_console:
+        traffic.add_exports(read_exports(options.search_console, lambda address: bool(traffic.url_of(address))))
+    if options.access_log:
+        check_logs(options.access_log)
+        for _ in traffic.add_logs(options.access_log):
+            pass
+
+
+class TrafficImport:
+    """Replaces what the store holds of each kind of file. URLs of a migration's old site are stored as they are."""
+
+    def __init__(
+        self, store: Store, site: Site, options: Options, ids_of: Callable[[Sequence[str]], list[int]]
+    ) -> None:
+        self.old_urls: list[str] = []  # those that had traffic
+        self._traffic = store.traffic
+        self._site = site
+        self._ids_of = ids_of
+        self._normalise = Normaliser(options.drop_param)
+        self._old_site = OldSite(site.roots[0], options)
+        known = (*site.roots, *map(site.fetch_url, site.roots), *self._old_site.addresses)
+        self._origins = {host_of(url).removeprefix("www."): origin_of(url) for url in reversed(known)}
+        self._other_hosts: Counter[str] = Counter()
+
+    def url_of(self, address: str) -> str | None:
+        url = absolute(address, self._old_site.root, self._normalise)
+        return url and (self._site.to_internal(url) or (url if self._old_site.contains(url) else None))
+
+    def _ids(self, urls: Sequence[str]) -> list[int]:
+        """0 for a URL of an old host."""
+        self.old_urls += filter(self._old_site.contains, urls)
+        own = list(filter(self._site.contains, urls))
+        ids = dict(zip(own, self._ids_of(own)))
+        return [ids.get(url, 0) for url in urls]
+
+    def add_exports(self, exports: Sequence[Export]) -> None:
+        """Rows of one URL add up. A row that two exports both hold, as filtered ones do, counts once."""
+        totals: dict[str, ExportRow] = {}
+        elsewhere = set()
+        earlier: set[ExportRow] = set()
+        for export in exports:
+            for row in export.rows:
+                if not (url := self.url_of(row.address)):
+                    elsewhere.add(row.address)
+                elif row not in earlier:
+                    totals[url] = _sum(totals[url], row) if url in totals else row
+            earlier.update(export.rows)
+        ids = self._ids(list(totals))
+        self._traffic.clear_console()
+        self._traffic.add_console_rows(
+            ConsoleRow(url, url_id, row.clicks, row.impressions, row.index_status)
+            for (url, row), url_id in zip(totals.items(), ids)
+        )
+        own = sum(map(self._site.contains, totals))
+        summary = ConsoleImport(
+            files=tuple(export.path for export in exports),
+            urls=own,
+            elsewhere=len(elsewhere),
+            unknown=own - sum(map(bool, ids)),
+            capped=any(EXPORT_ROWS - 1 <= len(export.rows) <= EXPORT_ROWS for export in exports),
+        )
+        self._traffic.console.put(summary)
+
+    def add_logs(self, patterns: Iterable[str]) -> Iterator[int]:
+        """Gives the number of lines read, after each block."""
+        self._traffic.clear_logs()
+        paths = log_files(patterns)
+        lines = good_lines = own_hits = 0
+        days: set[date] = set()
+        tallies: dict[tuple[str, str], list[int]] = {}
+        for path in paths:
+            for block in access_log.blocks(path):
+                lines += block.lines
+                good_lines += block.good_lines
+                days |= block.days
+                _tally(block.hits, tallies)
+                if len(tallies) > _MOST_IN_MEMORY:
+                    own_hits += self._store_tallies(tallies)
+                yield lines
+        own_hits += self._store_tallies(tallies)
+        if self._other_hosts and not any(True for _ in self._traffic.bot_hits()):
+            host = self._other_hosts.most_common(1)[0][0]
+            raise UsageError(f"--access-log {paths[0]}: its requests are for another site, {host[:100]}")
+        unknown = self._number_pages()
+        period = (min(days).isoformat(), max(days).isoformat()) if days else ("", "")
+        self._traffic.logs.put(LogImport(tuple(paths), lines, lines - good_lines, own_hits, *period, unknown))
+
+    def _store_tallies(self, tallies: dict[tuple[str, str], list[int]]) -> int:
+        """Empties them. Gives the number of hits on the site itself."""
+        rows = [BotHits(url, 0, *tally) for key, tally in tallies.items() if (url := self._requested(*key))]
+        self._traffic.add_hits(rows)
+        tallies.clear()
+        return sum(row.googlebot + row.bingbot for row in rows if self._site.contains(row.url))
+
+    def _requested(self, host: str, target: str) -> str | None:
+        """A line that names no host is one of the old site in a migration, and else one of the start URL's host."""
+        if target.startswith(WEB):
+            host = target.split("/")[2]
+            target = path_of(target + "/" * (target.count("/") < 3))
+        if not target.startswith("/"):
+            return None
+        name = re.sub(r":\d+$", "", host.lower()).removeprefix("www.")
+        origin = self._origins.get(name)
+        if not origin and "." in name and not _IP_ADDRESS.fullmatch(name):
+            if name in self._other_hosts or len(self._other_hosts) < 100:
+                self._other_hosts[name] += 1
+            return None
+        return self.url_of((origin or origin_of(self._old_site.root)) + target)
+
+    def _number_pages(self) -> int:
+        """Make sources of the pages that bots fetched. Gives the number of the site's that got no id."""
+        unknown = 0
+
+        def ids_of_pages(urls: list[str]) -> list[int]:
+            nonlocal unknown
+            pages = [url for url in urls if not _NOT_A_PAGE.search(path_of(url).partition("?")[0])]
+            ids = dict(zip(pages, self._ids(pages)))
+            unknown += sum(self._site.contains(url) and not url_id for url, url_id in ids.items())
+            return [ids.get(url, 0) for url in urls]
+
+        self._traffic.number_fetched(ids_of_pages)
+        return unknown
+
+
+# The positions in a tally, which are the fields of `BotHits` after the URL and its id.
+_GOOGLEBOT, _BINGBOT, _SUCCESSES, _REDIRECTS, _ERRORS, _LAST_VISIT = range(6)
+
+
+def _tally(hits: Iterable[Hit], tallies: dict[tuple[str, str], list[int]]) -> None:
+    for host, target, status, is_google, time in hits:
+        if not (tally := tallies.get((host, target))):
+            tally = tallies[host, target] = [0] * 6
+        tally[_GOOGLEBOT if is_google else _BINGBOT] += 1
+        tally[
+            _SUCCESSES if 200 <= status < 300 or status == 304 else _REDIRECTS if 300 <= status < 400 else _ERRORS
+        ] += 1
+        if time > tally[_LAST_VISIT]:
+            tally[_LAST_VISIT] = time
+
+
+def _sum(first: ExportRow, second: ExportRow) -> ExportRow:
+    def added(one: int | None, other: int | None) -> int | None:
+        return other if one is None else one + (other or 0)
+
+    clicks = added(first.clicks, second.clicks)
+    impressions = added(first.impressions, second.impressions)
+    return ExportRow(first.address, clicks, impressions, second.index_status or first.index_status)
