@@ -49,7 +49,8 @@ def typed_url(text: str) -> str:
     """The normal form of a URL as a person types it."""
     text = text.strip()
     if not (url := normalise(text if "://" in text else f"https://{text}")):
-        raise UsageError(f"{text.rpartition('@')[2]!r} is not an http or https URL")
+        advice = ". If its password holds / ? or #, percent-encode that or use --basic-auth" if "@" in text else ""
+        raise UsageError(f"{text.rpartition('@')[2]!r} is not an http or https URL{advice}")
     return url
 
 

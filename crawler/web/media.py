@@ -105,16 +105,6 @@ def _addresses(image: LexborNode) -> Iterator[str]:
         yield from map(_largest, parent.css("source"))
 
 
-def images(page: Elements, resolve: Resolver) -> tuple[str, ...]:
-    return content_images([page.tree.root] if page.tree.root else [], resolve)
-
-
-def videos(
-    page: Elements, resolve: Resolver, linked: list[Thing], meta: Mapping[str, str], title: str
-) -> tuple[Video, ...]:
-    return content_videos([page.tree.root] if page.tree.root else [], resolve, linked, meta, title)
-
-
 def content_images(parts: Sequence[LexborNode], resolve: Resolver) -> tuple[str, ...]:
     """One address for each image in the page's main content."""
     found: dict[str, None] = {}
