@@ -1,6 +1,7 @@
 """The command line: its streams, exit codes and configuration."""
 
 import json
+import logging
 import os
 import subprocess
 
@@ -8,6 +9,7 @@ import pytest
 
 from crawler import api
 from crawler.cli.main import main
+from crawler.cli.terminal import logging_to_stderr
 from loopback import hub, page, robots_meta, urlset
 from results import COMMAND, ROOT, Result, sitechart
 
@@ -103,3 +105,29 @@ def test_a_closed_pipe_is_no_error(tmp_path):
         process.stdout.readline()
         process.stdout.close()
         assert (process.stderr.read(), process.wait()) == (b"", 0)
+
+
+def test_a_closed_stream_changes_no_exit_code(serve, tmp_path, out):
+    (tmp_path / "map.xml").write_text(urlset("https://example.org/").body[:-5])
+    reader, writer = os.pipe()
+    os.close(reader)
+    crawl = [*COMMAND, "crawl", serve(hub(["/a"], "/missing")).url, "--out", out]
+    assert subprocess.run([*COMMAND, "validate", tmp_path / "map.xml"], stdout=writer).returncode == 3
+    assert subprocess.run([*crawl, "--fail-on", "error"], stderr=writer).returncode == 3
+    assert subprocess.run(crawl, preexec_fn=lambda: os.closerange(1, 3)).returncode == 0
+    os.close(writer)
+
+
+def test_verbose_logs_each_request_and_a_sites_text_stays_text(serve, out, capsys):
+    site = serve(hub(["/a"]))
+    for flags in ([], ["--verbose"]):
+        assert main(["crawl", site.url, "--out", str(out), *flags]) == 0
+        assert (site.origin + "/a" in capsys.readouterr().err) == bool(flags)
+    with logging_to_stderr(verbose=True):
+        logging.getLogger("crawler.test").info("got %s", "\x1b[2J\nforged")
+    assert capsys.readouterr().err.endswith("got \\x1b[2J\\nforged\n")
+
+
+def test_an_unknown_flag_is_named_without_its_value(capsys):
+    assert main(["diff", "--sinse=hunter2"]) == 2
+    assert capsys.readouterr().err == "sitechart: diff does not take --sinse; did you mean --since?\n"

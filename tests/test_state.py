@@ -1,5 +1,6 @@
 """The state folder: every released format opens, a newer one is refused, and it stays bounded."""
 
+import io
 import sqlite3
 import tarfile
 from contextlib import closing
@@ -27,8 +28,16 @@ def test_a_folder_of_each_version_opens_whole(tmp_path, out, version):
     stored, before = Result(out, SITE), contents(out / "sitemaps")
     assert [each.url for each in api.diff(out).removed] == [SITE + "/about"]
     assert api.explain("/plants/foxglove", out).reach == "orphan"
+    assert [each.url for each in api.explain("/team", out, all_links=True).linked_from] == [SITE + "/about"]
+    api.export_links(out, links := io.StringIO())
+    assert f"{SITE}/about,{SITE}/team,Team,false" in links.getvalue().splitlines()
+    assert api.history(out)[-1].published
     api.build(out)
-    assert contents(out / "sitemaps") == before and Result(out, SITE).pages == stored.pages
+    rebuilt = Result(out, SITE).pages
+    assert contents(out / "sitemaps") == before and rebuilt.keys() == stored.pages.keys()
+    assert [path for path, row in stored.pages.items() if not row.items() <= rebuilt[path].items()] == []
+    diff = api.diff(out)
+    assert ([each.url for each in diff.removed], diff.new_findings, diff.fixed_findings) == ([SITE + "/about"], [], [])
     api.rollback(out)
     assert "/about" in Result(out, SITE).listed
     api.build(out, force=True)

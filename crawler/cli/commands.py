@@ -35,30 +35,51 @@ def _interrupt_again(lost: "sys.UnraisableHookArgs") -> None:
 
 
 def _terminate(number: int, frame: FrameType | None) -> None:
-    """SIGTERM, as from `systemctl stop`, is handled as Ctrl-C is, so the run leaves its status and can be resumed."""
+    """`systemctl stop` or a closed terminal is handled as Ctrl-C is, so the run leaves its status."""
     if callable(handler := signal.getsignal(signal.SIGINT)):
         handler(signal.SIGINT, frame)
     else:
         raise KeyboardInterrupt
 
 
-def run(args: argparse.Namespace, names: Collection[str]) -> Exit:
-    """Flags win over the environment, and that over the file. One file can serve every command.
-
-    `names` are the options that this command takes.
-    """
+def _prepare_process() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # numpy would start a thread for each core, and use none
     gc.set_threshold(20_000, 20, 50)  # our records hold no cycles, and the default would walk them over and over
     atexit.register(gc.freeze)  # nor is the last collection worth waiting for
     sys.unraisablehook = _interrupt_again
     if threading.current_thread() is threading.main_thread():
-        signal.signal(signal.SIGTERM, _terminate)
+        for name in ("SIGTERM", "SIGHUP"):
+            if hasattr(signal, name) and signal.getsignal(getattr(signal, name)) is signal.SIG_DFL:  # not under nohup
+                signal.signal(getattr(signal, name), _terminate)
+
+
+def _gather(args: argparse.Namespace, names: Collection[str]) -> dict[str, Any]:
+    """Flags win over the environment, and that over the file. One file can serve every command."""
+    if args.mistake:
+        raise UsageError(args.mistake)
     given = from_file(args.config) if args.config else {}
     if args.command == "crawl":
         args.url = args.url or given.get("url")
+        if not isinstance(args.url, str):
+            raise UsageError("crawl needs a URL, as an argument or as `url` in the --config file")
     given |= from_environment() | {name: value for name, value in vars(args).items() if name in OPTIONS}
     given = {name: value for name, value in given.items() if name in names}
-    with logging_to_stderr(given.get("verbose") is True), until_reader_leaves():
+    Options(**given)  # raises if a value is wrong
+    return given
+
+
+def run(args: argparse.Namespace, names: Collection[str]) -> Exit:
+    """`names` are the options that this command takes."""
+    _prepare_process()
+    try:
+        given = _gather(args, names)
+    except UsageError as error:
+        if args.command in ("crawl", "build"):
+            from crawler.stages.runs import report_mistake
+
+            report_mistake(error, args.config, vars(args))
+        raise
+    with logging_to_stderr(given.get("verbose", False)), until_reader_leaves():
         return _COMMANDS[args.command](args, given)
     return Exit.DONE
 
@@ -69,8 +90,6 @@ def _conclusion(summary: "Summary", lead: str) -> Exit:
 
 
 def _crawl(args: argparse.Namespace, given: dict[str, Any]) -> Exit:
-    if not isinstance(args.url, str):
-        raise UsageError("crawl needs a URL, as an argument or as `url` in the --config file")
     with Display() as display:
         summary = api.crawl(args.url, Options(**given), on_progress=display)
     seconds = time.monotonic() - display.started

@@ -139,13 +139,18 @@ def _parse(argv: Sequence[str]) -> argparse.Namespace:
         if argv and argv[0] == command:
             _add_options(sub, command)
     args, unknown = parser.parse_known_args(argv)
-    if unknown:  # only the flag is named, since the word after it may be a password
-        flag = next((word.partition("=")[0] for word in unknown if word.startswith("-")), None)
-        near = suggest(flag or "", (f"--{spelt(name)}" for name in options_of(args.command)))
-        parser.error(
-            f"{args.command} does not take {flag}{near}" if flag else "too many arguments; is a quote missing?"
-        )
+    args.mistake = _mistake(args.command, unknown) if unknown else None
     return args
+
+
+def _mistake(command: str, unknown: Sequence[str]) -> str:
+    """Only the flag is named, since the word after it may be a password."""
+    flag = next((word.partition("=")[0] for word in unknown if word.startswith("-")), None)
+    if flag is None:
+        return "too many arguments; is a quote missing?"
+    own = [name for name, _ in COMMANDS[command].arguments]
+    options = [f"--{spelt(name)}" for name in options_of(command)]
+    return f"{command} does not take {flag}{suggest(flag, own + options)}"
 
 
 def main(argv: Sequence[str] | None = None) -> int:

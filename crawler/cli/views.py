@@ -7,7 +7,7 @@ from crawler.cli.rows import show_table
 from crawler.cli.terminal import Piece, say, show, show_each
 from crawler.findings import Severity
 from crawler.model.results import Finding
-from crawler.model.runs import Run
+from crawler.model.runs import Outcome, Run
 
 if TYPE_CHECKING:
     from crawler.report.summary import Comparison, Summary
@@ -69,7 +69,7 @@ def summary(result: "Summary", lead: str) -> None:
     _row("In sitemaps", ("good", f"{result.included:,}"), f" ({', '.join(sections)})" if len(sections) > 1 else "")
     if result.in_grace:
         _row("", f"{result.in_grace:,} of them are failing, unchecked or no longer linked, and stay for up to 7 days")
-    reasons = ", ".join(f"{count:,} {reason}" for reason, count in result.excluded.items())
+    reasons = wording.by_reason(result)
     _row("Left out", f"{sum(result.excluded.values()):,} ({reasons})" if reasons else "none")
     for group in result.left_out[:_MOST_PATTERNS]:
         _row("", wording.left_out(group))
@@ -169,11 +169,17 @@ def explanation(result: "Explanation") -> None:
         _finding(finding)
 
 
+def _outcome(run: Run) -> str:
+    if run.published == (run.outcome is Outcome.PUBLISHED):
+        return run.outcome
+    return f"{run.outcome}, then published by build" if run.published else "published, then rolled back"
+
+
 def history(runs: list[Run]) -> None:
     def row(run: Run) -> tuple[object, ...]:
         started = run.started[:16].replace("T", " ")
         counts = (getattr(run, name) for name in _COUNTS)
-        return run.run, started, run.outcome, *counts, run.message if run.exit else ""
+        return run.run, started, _outcome(run), *counts, run.message if run.exit else ""
 
     show_table(("run", "started (UTC)", "outcome", *_COUNTS, "problem"), map(row, runs))
 

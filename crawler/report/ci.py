@@ -73,7 +73,7 @@ def failure_markdown(message: str) -> bytes:
 
 
 def markdown(summary: Summary, examples: Examples) -> bytes:
-    excluded = ", ".join(f"{count:,} {reason}" for reason, count in summary.excluded.items())
+    excluded = wording.by_reason(summary)
     lines = [f"# sitechart: {_code(summary.site)}", "", _sentence(wording.outcome(summary)), ""]
     if summary.diagnosis:
         lines += [_sentence(summary.diagnosis), ""]

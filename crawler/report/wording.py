@@ -4,6 +4,7 @@ import shlex
 
 from crawler.findings import FindingCode, Severity
 from crawler.model.results import LeftOut
+from crawler.model.verdicts import Reason
 from crawler.report.summary import Moved, Summary
 
 
@@ -16,6 +17,13 @@ def by_severity(summary: Summary) -> str:
     for code, count in summary.findings.items():
         totals[code.severity] += count
     return ", ".join(counted(count, severity) for severity, count in totals.items() if count) or "none"
+
+
+def by_reason(summary: Summary) -> str:
+    """The reason `gone` stands for any 4xx, so the statuses behind it are named."""
+    statuses = [status for status in summary.statuses if status.startswith("4") and status not in ("408", "429", "430")]
+    labels = {Reason.GONE: f"gone or refused with {'/'.join(statuses)}"} if {"401", "403"} & set(statuses) else {}
+    return ", ".join(f"{count:,} {labels.get(reason, reason)}" for reason, count in summary.excluded.items())
 
 
 def outcome(summary: Summary) -> str:
@@ -31,8 +39,10 @@ def outcome(summary: Summary) -> str:
         return f"The generated sitemaps were published: {size}."
     advice = ""
     if summary.forceable and not summary.failed_on and "--force" not in because:
-        when = "When the site is as it should be" if summary.held else "If that is right"
-        advice = f" {when}, `sitechart build --force` publishes them."
+        if because.startswith("they lack"):
+            advice = " If the site always changes this fast, raise --max-loss."
+        when = "When the site is as it should be" if summary.held else "If the change is meant"
+        advice += f" {when}, `sitechart build --force` publishes them."
     return f"The sitemaps were not published: {because}.{advice}"
 
 

@@ -15,6 +15,8 @@ ORPHANS = (FindingCode.ORPHAN, FindingCode.POSSIBLE_ORPHAN)
 LISTED = tuple(code for code in FindingCode if code.startswith("listed-"))
 _ABOUT_LINKS = tuple(code for code in FindingCode if code.check and code.check.cites is Cites.LINKS)
 _ABOUT_RESOURCES = tuple(code for code in FindingCode if code.check and code.check.cites is Cites.USERS)
+# A trap's finding names one of its endless URLs, and not always the same one.
+_SUBJECT = rf"if(code = '{FindingCode.TRAP}', regexp_replace(url, '\?.*|\d+', '', 'g'), url) AS subject"
 
 
 def _among(codes: tuple[str, ...]) -> str:
@@ -30,8 +32,9 @@ def compare_findings(tables: Tables, baseline: str) -> str:
     """SQL for the rows (change, code, url, source, about_page), from SQL for the baseline's last four."""
     ignored = parquet(tables.folder / "ignored.parquet")
     return f"""
-        WITH earlier AS NOT MATERIALIZED ({baseline}), later AS NOT MATERIALIZED ({findings_in(tables.folder)}),
-        gone AS (SELECT DISTINCT * FROM (FROM earlier ANTI JOIN later USING (code, url))),
+        WITH earlier AS NOT MATERIALIZED (SELECT *, {_SUBJECT} FROM ({baseline})),
+        later AS NOT MATERIALIZED (SELECT *, {_SUBJECT} FROM ({findings_in(tables.folder)})),
+        gone AS (SELECT DISTINCT * EXCLUDE (subject) FROM (FROM earlier ANTI JOIN later USING (code, subject))),
         page AS (
             SELECT url, discovered, route, vouched, stranded, inlinks,
                 fetched AND NOT failing AND coalesce(reason NOT IN ('excluded', 'blocked'), true) AS read,
@@ -39,7 +42,7 @@ def compare_findings(tables: Tables, baseline: str) -> str:
             FROM urls WHERE url IN (SELECT split_part(url, '#', 1) FROM gone UNION ALL SELECT source FROM gone)
         )
         SELECT DISTINCT 'new' AS change, code, url, NULL::TEXT AS source, about_page
-        FROM later ANTI JOIN earlier USING (code, url)
+        FROM later ANTI JOIN earlier USING (code, subject)
         UNION ALL
         FROM (
             SELECT CASE
