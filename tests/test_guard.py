@@ -2,12 +2,14 @@
 
 import numpy as np
 import pytest
+from msgspec.structs import replace
 
 from crawler import api
 from crawler.audit.result import code_of
 from crawler.limits import DAY
 from crawler.model.verdicts import Reason
 from crawler.publish import guard
+from crawler.store.state import open_store
 from loopback import hub, numbered, page, plain, redirect, robots_meta, urlset, word
 from results import contents
 
@@ -204,3 +206,18 @@ def test_the_file_being_replaced_is_the_first_baseline(serve, crawl, tmp_path):
     (root := tmp_path / "www").mkdir()
     (root / "sitemap.xml").write_text(urlset(*(site.origin + path for path in numbered("p", 50))).body)
     assert "50 of the 50" in crawl(site, publish_dir=root).summary.refusal
+
+
+@pytest.mark.parametrize("by_earlier_release", [True, False])
+def test_junk_that_an_earlier_release_listed_leaves_unannounced(serve, crawl, out, by_earlier_release):
+    engine = serve({"/": plain("")})
+    forms = [f"{path}/reviews/add/" for path in PATHS]
+    site = serve(hub(PATHS) | {path: page(form) for path, form in zip(PATHS, forms)})
+    site.routes |= dict.fromkeys(forms, page(title="Review", text="<form><textarea></textarea>Write a review</form>"))
+    assert crawl(site, keep="/reviews/").summary.included == 61
+    if by_earlier_release:
+        with open_store(out) as store:
+            store.manifest.put(replace(store.manifest.get(), rules_version=0, guarded_since=b""))
+            store.commit()
+    summary = crawl(site, indexnow_key="0123456789abcdef", indexnow_endpoint=engine.url).summary
+    assert (summary.included, summary.published, engine.requests) == (31, by_earlier_release, [])

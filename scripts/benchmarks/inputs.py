@@ -39,7 +39,7 @@ def folder(work, runs, package=JDK):
     inside = {f"/{path.relative_to(built)}" for path in paths if path.is_relative_to(built)}
     if missed := inside - {path.rstrip("/") for path in broken}:
         sys.exit(f"Only lychee names {sorted(missed)[:5]}")
-    targets = f"{len(broken):,} broken targets, with all {len(inside):,} of lychee's in the folder; it has {len(paths) - len(inside):,} outside"
+    targets = f"{len(broken):,} broken targets; lychee {len(inside):,}, and {len(paths) - len(inside):,} outside"
     theirs = f"lychee {peer.seconds:.2f} s: {peer.seconds / ours.seconds:.1f}x"
     row(f"`--folder` on {package}", f"{ours.seconds:.2f} s; {theirs}; {targets}")
 

@@ -139,7 +139,8 @@ def live(month):
     stop_database_after(150)
     night("Database stops in mid-crawl", code=1)
     wordpress("db-start")
-    night("Back")
+    archives = [path for path in dates() if path.startswith("/20")]  # the new theme has not linked to them for a week
+    night("Back; the grace of the unlinked archives ends", removed=archives)
     add("staff-pay-review", status="private")
     session = php("echo LOGGED_IN_COOKIE . '=' . urlencode(wp_generate_auth_cookie(1, time() + 999999, 'logged_in'));")
     night("Logged in, with a private post", "--header", f"Cookie: {session}")
