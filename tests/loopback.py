@@ -37,8 +37,11 @@ def word(text):
 
 def page(*links, title="Page {word}", text="All about {word}.", head="", body="", headers=()):
     anchors = "".join(f'<a href="{link}">to {word(link)}</a>' for link in links)
+    if "description" not in head.lower():
+        head += '<meta name="description" content="About {word}">'
+    heading = "" if "<h1" in text + body else "<header><h1>Heading</h1></header>"
     html = f'<!doctype html><html lang="en"><head><title>{title}</title>{head}</head>'
-    return Answer(f"{html}<body><nav>{anchors}</nav><main>{text}{body}</main></body></html>", headers=headers)
+    return Answer(f"{html}<body>{heading}<nav>{anchors}</nav><main>{text}{body}</main></body></html>", headers=headers)
 
 
 def redirect(target, status=301, headers=()):

@@ -9,6 +9,11 @@ from crawler.store.state import Store
 
 def prune(store: Store) -> None:
     _forget_earlier_versions(store)
+    _forget_urls(store)
+    store.resources.prune()
+
+
+def _forget_urls(store: Store) -> None:
     states = np.frombuffer((store.states.get() or b"").ljust(store.urls.size, b"\0"), np.uint8)
     is_unseen = states == UrlState.UNSEEN
     if not is_unseen[1:].any():  # no URL has the id 0

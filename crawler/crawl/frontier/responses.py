@@ -57,4 +57,5 @@ def save(
     intern = store.urls.intern
     links = Links(*[intern(urls) if urls else () for urls in (reading.follow, reading.nofollow, reading.hints)])
     store.pages.save(url_id, stamp, reading, links, before)
+    store.resources.save(url_id, reading.outbound, reading.fragments, replaces=before is not None)
     return page, links

@@ -1,7 +1,8 @@
 """The walk through the site: the order in which links and other sources feed the frontier.
 
-Links go first, so that a limit cuts the URLs that matter least. Then come the URLs that sitemaps list, and last those
-that only our own published sitemaps still have. Those are checked so that the audit can say why they leave.
+Links go first, so that a limit cuts the URLs that matter least. Then come the URLs that sitemaps and other sources
+name, then the other files of a built folder, and last those that only our own published sitemaps still have. Those are
+checked so that the audit can say why they leave.
 """
 
 import asyncio
@@ -14,6 +15,7 @@ from msgspec.structs import replace
 
 from crawler import limits
 from crawler.config import Options
+from crawler.crawl.folder import unreached_files
 from crawler.crawl.frontier.frontier import Frontier
 from crawler.crawl.frontier.probes import Probes
 from crawler.crawl.frontier.queue import Queue
@@ -53,6 +55,7 @@ class Walk:
         self._crawl = crawl
         self._progress = progress
         self._probes = Probes(dispatcher, scope)
+        self._unlinked_files = array("I")
         self._known: Mapping[str, Result] = {}
         queue = Queue(_last_checks(store) if options.max_time else ())
         self._frontier = Frontier(store, scope, options, crawl, queue)
@@ -80,7 +83,11 @@ class Walk:
         frontier.review_depth()
         frontier.seed(self._store.listed.url_ids())
         await self._drain()
-        if not (options.only_listed or frontier.too_deep or frontier.queued):
+        if options.folder and self._is_whole():
+            self._unlinked_files.extend(unreached_files(self._store, self._scope.site, options.folder, frontier.states))
+            frontier.seed(self._unlinked_files)
+            await self._drain()
+        if self._is_whole():
             frontier.seed(url_id for url_id in self._published() if frontier.states[url_id] == UrlState.UNSEEN)
             await self._drain()
         await self._probes.probe(frontier.folders.fullest(1))
@@ -100,6 +107,7 @@ class Walk:
         return replace(
             crawl,
             listing=crawl.listing or SitemapImport(unfetched=True, damaged=True),
+            unlinked_files=self._unlinked_files.tobytes(),
             probes=probes,
             not_found_pages=not_found_pages,
             traps=traps,
@@ -107,6 +115,10 @@ class Walk:
             requests=frontier.done,
             ended=int(time.time()),
         )
+
+    def _is_whole(self) -> bool:
+        """Whether every link has been followed, so that a URL which is still unseen has none."""
+        return not (self._options.only_listed or self._frontier.too_deep or self._frontier.queued)
 
     async def _drain(self) -> None:
         """Fetch until the queue is empty and every response is judged."""
