@@ -1,0 +1,32 @@
+"""A list as a file for a spreadsheet. It is written to a temporary folder first, so a failure is never half a file."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from crawler import limits
+from crawler.errors import UsageError
+from crawler.report.files import SOURCES
+from crawler.report.spreadsheet import write_csv
+from crawler.report.workbook import write_sheet
+from crawler.results.database import Database
+from crawler.views.lists import Column, Kind
+from crawler.views.selection import Selection
+
+TYPES = {
+    "csv": "text/csv; charset=utf-8",
+    "xlsx": "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet",
+}
+
+
+def write_list(db: Database, selection: Selection, columns: Sequence[Column], path: Path) -> None:
+    """The path's suffix gives the format."""
+    names = [column.name for column in columns]
+    sql = selection.everything(columns)
+    if any(column.kind is Kind.PLACES for column in columns):
+        sql = f"SELECT * REPLACE ({SOURCES} AS sources) FROM ({sql})"
+    if path.suffix == ".csv":
+        write_csv(db, path, names, sql, [each.name for each in columns if each.kind not in (Kind.NUMBER, Kind.FLAG)])
+    elif db.value(selection.count()) >= limits.SHEET_ROWS:
+        raise UsageError(f"a workbook holds {limits.SHEET_ROWS - 1:,} rows. Filter the list, or download it as CSV")
+    else:
+        write_sheet(path, selection.list.name, names, db.rows(sql))

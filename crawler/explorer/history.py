@@ -1,0 +1,107 @@
+"""What the kept runs say: the past of one URL, and the differences between any two runs."""
+
+import threading
+
+from crawler.errors import UsageError
+from crawler.results import archive
+from crawler.results.archive import Kept
+from crawler.results.database import Database, Row, parquet
+from crawler.results.fixed import compare_findings, findings_in
+from crawler.results.tables import Tables
+from crawler.views.lists import CHANGES, Column, Kind, List
+
+DIFFERENCES = List(
+    "differences",
+    "difference",
+    "",
+    (*CHANGES, Column("before", "Before", Kind.TEXT, shown=True), Column("after", "After", Kind.TEXT, shown=True)),
+)
+# Those of the response count only if both runs fetched the URL.
+_RESPONSE_FIELDS = ("status", "error", "redirect_to", "canonical", "noindex", "title", "depth", "reach")
+_VERDICT_FIELDS = ("listed", "reason")
+_KEPT_COMPARISONS = 3
+_comparing = threading.Lock()
+
+
+def kept_runs(tables: Tables) -> dict[int, Kept]:
+    return archive.kept_runs(tables.folder.parents[1])
+
+
+def past_of(tables: Tables, url: str) -> list[Row]:
+    """For each kept run that knew the URL, oldest first: the run, its status, verdict, title, links in and lastmod."""
+    values = "coalesce(error, status::TEXT, 'not fetched'), coalesce(reason, 'included'), title, inlinks, lastmod"
+    each = (f"SELECT {run}, {values} FROM {_pages(kept)} WHERE url = $url" for run, kept in kept_runs(tables).items())
+    return tables.db.all(" UNION ALL ".join(each) + " ORDER BY 1", url=url)
+
+
+def differences(tables: Tables, earlier: int, later: int) -> List:
+    """A list from one run to a later one. The last few are kept as tables, so that filters and sorting are quick."""
+    kept = kept_runs(tables)
+    if earlier not in kept or later not in kept or earlier >= later:
+        raise UsageError(f"choose a run and a later one among those that are kept: {', '.join(map(str, kept))}")
+    name = f"differences_{earlier}_{later}"
+    with _comparing:
+        made = _made(tables.db)
+        if name not in made:
+            for oldest in made[: len(made) + 1 - _KEPT_COMPARISONS]:
+                tables.db.run(f"DROP TABLE {oldest}")
+            rows = (
+                f"{_of_pages(kept[earlier], kept[later])} UNION ALL {_of_findings(tables, kept[earlier], kept[later])}"
+            )
+            tables.db.run(f"CREATE TABLE {name} AS FROM ({rows}) ORDER BY change, url, detail")
+    return DIFFERENCES._replace(table=f"(SELECT *, rowid AS row FROM {name})")
+
+
+def _made(db: Database) -> list[str]:
+    return db.column("SELECT table_name FROM duckdb_tables() WHERE table_name LIKE 'differences%' ORDER BY table_oid")
+
+
+def _pages(kept: Kept) -> str:
+    return parquet(kept.folder / "pages.parquet")
+
+
+def _of_pages(earlier: Kept, later: Kept) -> str:
+    """Only the URLs whose rows differ are joined as text, and those are found by their hashes."""
+    fields = (*_RESPONSE_FIELDS, *_VERDICT_FIELDS)
+    whole = f"hash(url, included, content_hash, lastmod, {', '.join(fields)})"
+
+    def differing(kept: Kept, other: Kept) -> str:
+        return f"(FROM {_pages(kept)} WHERE {whole} NOT IN (SELECT {whole} FROM {_pages(other)}))"
+
+    fetched = " AND ".join(f"({side}.status IS NOT NULL OR {side}.error IS NOT NULL)" for side in ("a", "b"))
+    cases = [
+        ("b.included AND a.included IS NOT TRUE", "'added', NULL, NULL, NULL"),
+        ("a.included AND b.included IS NOT TRUE", "'removed', coalesce(b.reason, 'not-found'), NULL, NULL"),
+        (
+            "a.included AND b.included AND a.content_hash <> b.content_hash AND a.lastmod IS DISTINCT FROM b.lastmod",
+            "'changed', NULL, NULL, NULL",
+        ),
+    ]
+    for name in fields:
+        comparable = fetched if name in _RESPONSE_FIELDS else "a.url = b.url"
+        cases.append(
+            (
+                f"{comparable} AND a.{name} IS DISTINCT FROM b.{name}",
+                f"'field', '{name}', a.{name}::TEXT, b.{name}::TEXT",
+            )
+        )
+    found = ", ".join(f"if({condition}, [{values}], NULL)" for condition, values in cases)
+    return f"""
+        SELECT url, found[1] AS change, found[2] AS detail, found[3] AS before, found[4] AS after FROM (
+            SELECT coalesce(b.url, a.url) AS url, unnest(list_filter([{found}], lambda x: x IS NOT NULL)) AS found
+            FROM {differing(earlier, later)} a FULL JOIN {differing(later, earlier)} b ON a.url = b.url
+        )
+    """
+
+
+def _of_findings(tables: Tables, earlier: Kept, later: Kept) -> str:
+    """Only the latest run keeps the facts that prove a finding fixed. Of another, we know only that it lacks it."""
+    before = findings_in(earlier.folder)
+    if later.folder == tables.folder:
+        compared = compare_findings(tables, before)
+        return f"SELECT DISTINCT url, change, code, NULL, NULL FROM ({compared}) WHERE change <> 'unchecked'"
+    after = findings_in(later.folder)
+    return f"""
+        SELECT DISTINCT url, 'new', code, NULL, NULL FROM ({after}) ANTI JOIN ({before}) USING (code, url)
+        UNION ALL SELECT DISTINCT url, 'gone', code, NULL, NULL FROM ({before}) ANTI JOIN ({after}) USING (code, url)
+    """

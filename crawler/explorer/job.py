@@ -1,0 +1,119 @@
+"""The first crawl of a folder, started from the browser.
+
+The browser can set only the fields of `Form`. None of them names a path, runs a command or carries a login.
+"""
+
+import asyncio
+import logging
+import time
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from msgspec import DecodeError, Struct, json
+from msgspec.structs import asdict, replace
+
+from crawler import api
+from crawler.errors import SitechartError, UsageError, without_logins
+from crawler.model.progress import Progress
+
+_log = logging.getLogger(__name__)
+_MESSAGES = 20
+
+
+class Form(Struct, frozen=True, forbid_unknown_fields=True):
+    url: str
+    max_pages: int | None = None
+    rate: float | None = None
+    exclude: tuple[str, ...] = ()
+    subdomains: bool = False
+    render: bool = False
+    check_external: bool = False
+
+
+class CrawlJob:
+    """At most one crawl at a time. Starting again with the same form resumes a crawl that was stopped."""
+
+    def __init__(self, out: Path) -> None:
+        self._out = out
+        self._saved_form = out / "state" / "explorer.json"
+        self._task: asyncio.Task[None] | None = None
+        self._form: Form | None = None
+        self._state = "idle"
+        self._progress = Progress("starting")
+        self._messages: list[str] = []
+        self._error = ""
+        self._started = 0.0
+
+    @property
+    def is_running(self) -> bool:
+        return bool(self._task and not self._task.done())
+
+    def start(self, form: Form) -> None:
+        if self.is_running:
+            raise UsageError("a crawl is under way already")
+        url = form.url.strip()
+        if not url or without_logins(url) != url:
+            raise UsageError("give the site's address, without a login. For a login, use `sitechart crawl`")
+        chosen = {name: value for name, value in asdict(form).items() if name != "url" and value is not None}
+        options = api.Options(out=self._out, **chosen)
+        self._form = replace(form, url=url)
+        self._state = "running"
+        self._progress = Progress("starting")
+        self._messages = []
+        self._error = ""
+        self._started = time.monotonic()
+        self._task = asyncio.create_task(self._crawl(url, options))
+
+    async def stop(self) -> None:
+        if self._task and self.is_running:
+            if self._state == "running":
+                self._state = "stopping"
+                self._task.cancel()
+            await asyncio.wait([self._task])
+
+    def status(self) -> dict[str, Any]:
+        form = self._form or self._earlier_form()
+        return {
+            "state": "stopped" if self._state == "idle" and form else self._state,
+            "form": form,
+            "progress": asdict(self._progress),
+            "messages": self._messages,
+            "error": self._error,
+            "seconds": round(time.monotonic() - self._started) if self.is_running else None,
+        }
+
+    async def _crawl(self, url: str, options: api.Options) -> None:
+        try:
+            await api.crawl_async(url, options, on_progress=self._note)
+            self._state = "done"
+        except asyncio.CancelledError:
+            self._state = "stopped"
+        except Exception as error:
+            if not isinstance(error, SitechartError):
+                _log.exception("the crawl failed")
+            self._state = "failed"
+            self._error = str(error) or type(error).__name__
+        if self._state == "stopped":
+            with suppress(OSError):
+                self._saved_form.write_bytes(json.encode(self._form))
+
+    def _note(self, progress: Progress) -> None:
+        if progress.message:
+            self._messages = [*self._messages, progress.message][-_MESSAGES:]
+        elif progress.done or progress.stage == "crawling":
+            self._progress = progress
+        else:  # the later stages count nothing, and the crawl's counts stay on show
+            self._progress = replace(self._progress, stage=progress.stage, queued=0)
+
+    def _earlier_form(self) -> Form | None:
+        """The form of a crawl that an earlier explorer left unfinished, or the address that a command did."""
+        with suppress(OSError, DecodeError):
+            return json.decode(self._saved_form.read_bytes(), type=Form)
+        with suppress(OSError, DecodeError):
+            return Form(json.decode((self._out / "status.json").read_bytes(), type=_Status).site)
+        return None
+
+
+class _Status(Struct):
+    site: str

@@ -1,0 +1,92 @@
+"""The tables of the latest run, kept open between requests, and exchanged when a crawl or `build` writes newer ones."""
+
+import asyncio
+import threading
+from collections.abc import Callable
+from contextlib import ExitStack, closing
+from pathlib import Path
+from typing import TypeVar
+
+import duckdb
+from msgspec import DecodeError, json
+
+from crawler.errors import JobError
+from crawler.report.summary import Summary
+from crawler.results import archive
+from crawler.results.archive import Kept
+from crawler.results.tables import open_tables
+from crawler.stages import stored
+from crawler.views.overview import Results, results_of
+
+T = TypeVar("T")
+
+
+class LatestResults:
+    def __init__(self, out: Path) -> None:
+        self.out = out.absolute()
+        self._lock = threading.Lock()
+        self._open = ExitStack()
+        self._results: Results | None = None
+
+    def kept(self) -> Kept | None:
+        """None until a crawl has finished."""
+        return archive.latest(self.out / "state")
+
+    def upgrade(self) -> None:
+        """Give a folder of state format 1 its tables. Only such a folder has no log of runs."""
+        state = self.out / "state"
+        if not self.kept() and state.is_dir() and not (state / "runs.jsonl").exists():
+            stored.history(self.out)
+
+    async def read(self, work: Callable[[Results], T]) -> T:
+        """Do some work in a thread, on a cursor of its own. If the browser stops waiting, the query is ended."""
+        results = await self.cursor()
+        db = results.tables.db
+
+        def in_thread() -> T:
+            with closing(db.connection):
+                return work(results)
+
+        task = asyncio.ensure_future(asyncio.to_thread(in_thread))
+        try:
+            return await asyncio.shield(task)
+        except asyncio.CancelledError:
+            interrupt(results)
+            await asyncio.gather(task, return_exceptions=True)
+            raise
+        except duckdb.Error as error:
+            raise JobError(f"cannot read the results: {str(error).splitlines()[0]}") from error
+
+    async def cursor(self) -> Results:
+        """The latest results on a new cursor, which the caller closes."""
+        return await asyncio.to_thread(self._cursor)
+
+    def _cursor(self) -> Results:
+        with self._lock:
+            kept = self.kept()
+            if not kept:
+                raise JobError(f"no crawl into {self.out} has finished yet")
+            if not self._results or self._results.tables.folder != kept.folder:
+                self.close()
+                self._results = results_of(self._open.enter_context(open_tables(kept)), _summary_of(kept))
+            tables = self._results.tables
+            return self._results._replace(tables=tables._replace(db=tables.db.fork()))
+
+    def close(self) -> None:
+        self._results = None
+        self._open.close()
+
+
+def interrupt(results: Results) -> None:
+    try:
+        results.tables.db.connection.interrupt()
+    except duckdb.ConnectionException:
+        return  # the work has just ended, and closed its cursor
+
+
+def _summary_of(kept: Kept) -> Summary:
+    path = kept.folder / archive.SUMMARY
+    try:
+        return json.decode(path.read_bytes(), type=Summary)
+    except (OSError, DecodeError) as error:
+        raise JobError(f"{path} is damaged ({error}). `sitechart build` writes it anew") from None
