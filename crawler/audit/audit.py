@@ -39,7 +39,7 @@ from crawler.store.published import PublishManifest
 from crawler.store.state import Store
 from crawler.web.scope import Scope, first_match
 
-_LOW_VALUE = [code_of(reason) for reason in LOW_VALUE]
+_BY_CONTENT = [code_of(reason) for reason in (*LOW_VALUE, Reason.DUPLICATE, Reason.SOFT_404)]
 _FEW_LINKS = 10
 
 
@@ -81,7 +81,7 @@ def audit(store: Store, crawl: Crawl, manifest: PublishManifest, options: Option
     if options.orphans == "drop" and not gaps:
         reason[(reason == INCLUDED) & (graph.route == Route.NONE)] = code_of(Reason.ORPHAN)
     sections = assign_sections(store, scope.site, options, manifest, reason == INCLUDED)
-    left_out = np.isin(reason, _LOW_VALUE) | (mass_copies & (reason == code_of(Reason.DUPLICATE)))
+    left_out = np.isin(reason, _BY_CONTENT)
     left_out &= ~responses.redirects[graph.parent] | responses.fetched  # a redirect chain that never ends is no trap
     patterns = left_out_patterns(store, left_out, reason, related, responses.fetched)
 

@@ -10,7 +10,10 @@ fits it, and a weaker class is believed only while few pages have it:
 | PRICE   | A price, and no wording                                         | most of its folder, or of the site      |
 | WORDING | Any other text, digits aside                                    | the same                                |
 | MEDIA   | A picture or video of its own, or a document's ETag             | the same                                |
-| DIGITS  | Only digits, in a long block                                    | three pages                             |
+| UNKNOWN | The text, and the old version's blocks are not stored           | most of a folder of ten, or of the site |
+| DIGITS  | Only digits, in a long block, and the page's own date stayed    | three pages                             |
+
+Long blocks that go from one page and come to another rotate. On such a site, PROSE needs more than the usual swap.
 """
 
 from collections import Counter
@@ -22,12 +25,14 @@ from crawler.model.pages import ContentKind, PageData
 from crawler.web.blocks import COMMON, TEXT_BLOCKS, blocks_of, letters_of
 
 _SENTENCE = 30  # letters
+_A_LARGE_FOLDER = 10
 _MOST_COUNTED = 500_000  # changed blocks
 
 
 class Kind(IntEnum):
     NONE = 0
     DIGITS = auto()
+    UNKNOWN = auto()
     MEDIA = auto()
     WORDING = auto()
     PRICE = auto()
@@ -53,19 +58,29 @@ class Edits(NamedTuple):
 def edits_among(changes: Callable[[], Iterable[Change]], folder_size: Callable[[int], int], pages: int) -> Edits:
     """`changes` is read twice, so that it need not fit in memory. `pages` counts all that were compared."""
     moved_blocks = Counter[int]()
+    came = set[int]()
+    went = set[int]()
+    swaps = Counter[int]()  # how many pages had that many long blocks come or go
     dated = 0
     for change in changes():
         if len(moved_blocks) < _MOST_COUNTED:
-            moved_blocks.update(_moved_blocks(change))
+            moved = _moved_sentences(change)
+            moved_blocks.update(moved)
+            came |= moved.intersection(blocks_of(change.after.prints))
+            went |= moved.difference(blocks_of(change.after.prints))
+            swaps[len(moved)] += 1
         dated += _is_redated(change)
     believes_dates = not _is_most(dated, pages, _SMALLEST_SITE[Kind.DATED])
+    usual_swap = swaps.most_common(1)[0][0] if len(came & went) >= COMMON else 0
 
     by_kind: dict[Kind, list[tuple[int, int]]] = {kind: [] for kind in Kind}
     for change in changes():
         kind = Kind.DATED if believes_dates and _is_redated(change) else _kind_of(change, moved_blocks)
+        if kind is Kind.PROSE and 0 < len(_moved_sentences(change)) <= usual_swap:
+            kind = Kind.WORDING
         by_kind[kind].append((change.url_id, change.folder))
 
-    reworded = len(by_kind[Kind.PROSE]) + len(by_kind[Kind.WORDING])
+    reworded = sum(len(by_kind[kind]) for kind in (Kind.PROSE, Kind.WORDING, Kind.UNKNOWN))
     ids = [url_id for kind, members in by_kind.items() for url_id in _believed(kind, members, folder_size, pages)]
     return Edits(sorted(ids), reworded if _is_most(reworded, pages, _SMALLEST_SITE[Kind.PROSE]) else 0)
 
@@ -84,7 +99,8 @@ def _believed(
     if len(members) >= COMMON and len(members) * 2 > pages:
         return []
     by_folder = Counter(folder for _, folder in members)
-    noisy = {folder for folder, count in by_folder.items() if count >= COMMON and count * 2 > folder_size(folder)}
+    fewest = _A_LARGE_FOLDER if kind is Kind.UNKNOWN else COMMON
+    noisy = {folder for folder, count in by_folder.items() if count >= fewest and count * 2 > folder_size(folder)}
     return [url_id for url_id, folder in members if folder not in noisy]
 
 
@@ -96,16 +112,17 @@ def _is_redated(change: Change) -> bool:
     return change.after.page_lastmod > (before.page_lastmod or before.page_published) > 0
 
 
-def _moved_blocks(change: Change) -> set[int]:
-    """The blocks that came or went."""
+def _moved_sentences(change: Change) -> set[int]:
+    """The long blocks that came or went."""
     if not (change.before and change.before.prints.blocks):
         return set()
-    return set(blocks_of(change.before.prints)).symmetric_difference(blocks_of(change.after.prints))
+    moved = set(blocks_of(change.before.prints)).symmetric_difference(blocks_of(change.after.prints))
+    return {block for block in moved if letters_of(block) >= _SENTENCE}
 
 
 def _kind_of(change: Change, moved_blocks: Counter[int]) -> Kind:
     if not change.before:
-        return Kind.WORDING
+        return Kind.UNKNOWN
     before, after = change.before.prints, change.after.prints
     if change.after.kind is ContentKind.DOCUMENT:
         if before.content != after.content and before.content and after.content:
@@ -113,17 +130,16 @@ def _kind_of(change: Change, moved_blocks: Counter[int]) -> Kind:
         has_only_etags = before.exact and not (change.before.header_lastmod or change.after.header_lastmod)
         return Kind.MEDIA if has_only_etags else Kind.NONE
     if not before.blocks:  # state format 1 kept only a hash of the whole text
-        return Kind.WORDING if before.content != after.content else Kind.NONE
+        return Kind.UNKNOWN if before.content != after.content else Kind.NONE
 
     # Where the sample is full, its shortest blocks slide in and out as others change.
     samples = [sorted(map(letters_of, blocks_of(each))) for each in (before, after)]
     edge = max(sizes[2] if len(sizes) > TEXT_BLOCKS - 4 else 0 for sizes in samples) * 5 // 4
-    shortest = max(_SENTENCE, edge)
-    own_moved = any(letters_of(block) >= shortest and moved_blocks[block] < COMMON for block in _moved_blocks(change))
+    own_moved = any(letters_of(block) >= edge and moved_blocks[block] < COMMON for block in _moved_sentences(change))
     if before.content == after.content:
         return Kind.MEDIA if own_moved else Kind.NONE
     if before.wording != after.wording:
         return Kind.PROSE if own_moved else Kind.WORDING
     if before.prices != after.prices:
         return Kind.PRICE
-    return Kind.DIGITS if own_moved else Kind.NONE
+    return Kind.DIGITS if own_moved and not change.after.page_lastmod else Kind.NONE

@@ -38,6 +38,12 @@ class Fingerprints(Record, frozen=True, array_like=True):
     numbers: dict[int, int] = {}  # on a short, numbered page: the sum of each text's numbers, by its words' hash
 
 
+class Listing(Record, frozen=True, array_like=True):
+    """A list of teasers for other pages."""
+
+    introduction: int = 0  # a hash of the paragraph that stands above it, if one does
+
+
 class PageData(Record, frozen=True):
     """What one URL's response tells. Times are seconds since the epoch, and 0 is none."""
 
@@ -72,7 +78,7 @@ class PageData(Record, frozen=True):
     sketch: bytes = b""  # see `crawler.web.sketch`; only with --near-duplicates
     shell: bool = False  # scripts have yet to fill it
     empty: bool = False
-    listing: bool = False  # a list of teasers for other pages
+    listing: Listing | None = None  # looked for only where the address has a query or ends in a number
     form: bool = False  # little more than a form to write in
     login: bool = False  # it asks for a password
     private: bool = False  # the site is public, and only a request with the login gets this page

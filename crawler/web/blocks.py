@@ -9,7 +9,7 @@ import re
 from array import array
 from bisect import bisect_left
 from collections.abc import Iterable
-from itertools import filterfalse
+from itertools import filterfalse, pairwise
 from urllib.parse import unquote
 
 from xxhash import xxh3_64_intdigest as digest
@@ -29,6 +29,9 @@ _LONG = 300  # bytes. A longer text is prose, and is not searched for echoes of 
 _TEASER_END = re.compile(rb"(?:\xe2\x80\xa6|\.\.\.)[\])]?$")
 _CURRENCIES = (b"$", "€".encode(), "£".encode(), "¥".encode(), "₹".encode())
 _PRICE_BYTES = 60
+_FEWEST_FIGURES = 5
+_FIGURES_LETTERS = 10  # too few to make a filtered view rich by the counts beside its filters
+_RELATIVE_DATE = re.compile(rb"(?i)(?:about)?(?:an?|\d{1,3})(?:second|minute|hour|day|week|month|year)s?ago|yesterday")
 _SHORT_PAGE = 4_000  # bytes of text
 _DIGIT = re.compile(rb"\d")
 
@@ -56,6 +59,9 @@ def fingerprints(url: str, title: str, content: MainContent, link_labels: str, h
     telling = filterfalse(echoes_of(url).__contains__, filterfalse(DATE_WORDS.__contains__, words))
     sample = b"".join(telling).split(b"\0") + longest[first_long:]
     blocks = [digest(text) & _HASH | min(len(text), _LETTERS) for text in sample]
+    is_numbered = len(content.text) < _SHORT_PAGE and _DIGIT.search(path.encode())
+    if is_numbered and (figures := _figures(texts, link_labels)):
+        blocks.append(digest(figures) & _HASH | _FIGURES_LETTERS)
     blocks += [digest(source.encode()) & _HASH | SUBSTANTIAL for source in content.own_media if _tells(source, path)]
 
     whole = squeezed(title.encode()) + b"\0" + content.text
@@ -65,10 +71,10 @@ def fingerprints(url: str, title: str, content: MainContent, link_labels: str, h
     return Fingerprints(
         content=content_hash,
         exact=digest("\n".join(others).encode(), content_hash) if others else content_hash,
-        wording=digest(_without_address(whole, path).translate(None, b"0123456789")),
+        wording=digest(_without_relative_dates(_without_address(whole, path)).translate(None, b"0123456789")),
         prices=_prices(content.text, texts),
         blocks=array("Q", dict.fromkeys(blocks)).tobytes(),
-        numbers=_numbers(words) if len(content.text) < _SHORT_PAGE and _DIGIT.search(path.encode()) else {},
+        numbers=_numbers(words) if is_numbered else {},
     )
 
 
@@ -79,6 +85,22 @@ def _longest(texts: list[bytes], link_labels: str) -> list[bytes]:
         del candidates[label]
     longest = sorted(candidates, key=len)[-TEXT_BLOCKS:]
     return [text for text in longest if not (text[-1:] in b"\xa6.])" and _TEASER_END.search(text[-4:]))]
+
+
+def _figures(texts: list[bytes], link_labels: str) -> bytes:
+    """The numbers that stand alone in cells, as in a puzzle. Each is common, but together they are content.
+
+    Those of a calendar or a pager mostly count up by one, and are not.
+    """
+    labels = set(link_labels.encode().split(b"\0"))
+    cells = [text for text in map(bytes.strip, texts) if text.isdigit() and len(text) < 10 and text not in labels]
+    counting_up = sum(int(second) - int(first) == 1 for first, second in pairwise(cells))
+    return b" ".join(cells) if len(cells) >= _FEWEST_FIGURES and counting_up * 2 < len(cells) else b""
+
+
+def _without_relative_dates(text: bytes) -> bytes:
+    """The words "6 days ago" become "1 week ago" with no edit. The text has no spaces."""
+    return _RELATIVE_DATE.sub(b"", text) if b"ago" in text or b"esterday" in text else text
 
 
 def _numbers(words: list[bytes]) -> dict[int, int]:

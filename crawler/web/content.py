@@ -5,7 +5,9 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from selectolax.lexbor import LexborNode
+from xxhash import xxh3_64_intdigest as digest
 
+from crawler.model.pages import Listing
 from crawler.web.elements import NEVER_CONTENT, Elements
 
 # Without a main element, the frame around the content has to be told by its usual names.
@@ -22,10 +24,14 @@ _PLACEHOLDER = re.compile(
 _MEDIA = "img,video,audio,source,iframe,embed,object"
 # Beside a lazy-loading attribute, src is a placeholder.
 _SOURCES = ("data-src", "data-lazy-src", "data-original", "data-srcset", "src", "srcset", "data")
-_MOST_OWN_MEDIA = 8
-_LINKED_HEADINGS = ":is(h1,h2,h3,h4,h5) a[href]:not([href*='#']),a[href]:not([href*='#']) :is(h2,h3,h4,h5)"
+_BACKGROUND = re.compile(r"url\(\s*['\"]?([^'\")]+)")
+_FIRST_MEDIA, _LAST_MEDIA = 20, 4  # the sample, since icons may stand before the picture that matters
+_NAMES_A_PERSON = re.compile(r"\b(?:member|user|profile|author|people|u\b)", re.I)
+_AN_INTRODUCTION = 100  # bytes
+_LINKED_HEADINGS = ":is(h1,h2,h3,h4,h5) a[href]:not([href*='#']),a[href]:not([href*='#']):has(h2,h3,h4,h5)"
 _TEASERS_OF_A_LISTING = 3
-_NEARLY_NO_TEXT = 200  # bytes. Such a page is searched for rarer media too, such as audio
+_NEARLY_NO_TEXT = 500  # bytes. Such a page is searched for rarer media too, such as audio and backgrounds
+_TEXT_FIELDS = "form :is(textarea,[type=email i]),form[method=post i] input:is([type=text i],:not([type]))"
 _SHORT = 4_000  # bytes of text. Only a short page can be a mere form
 
 
@@ -44,22 +50,32 @@ class MainContent(NamedTuple):
         return any(part.css_first(selector) for part in self.parts)
 
     def is_blank(self) -> bool:
-        return not self.text and not self.has(f"{_MEDIA},form,a,canvas,svg")
+        return not (self.text or self.media or self.has(f"{_MEDIA},form,a,canvas,svg"))
 
-    def is_listing(self) -> bool:
-        """Whether it is a list of teasers, each under a heading that links to another page."""
-        return sum(len(part.css(_LINKED_HEADINGS)) for part in self.parts) >= _TEASERS_OF_A_LISTING
+    def listing(self) -> Listing | None:
+        """Whether it has a list of teasers, each under a heading that links to another page.
+
+        The headings of a forum's posts link to their authors, or to a place on the page itself.
+        """
+        links = [link for part in self.parts for link in part.css(_LINKED_HEADINGS)]
+        teasers = [link for link in links if not _NAMES_A_PERSON.search(link.attrs.sget("href"))]
+        if len({link.attrs.sget("href") for link in teasers}) < _TEASERS_OF_A_LISTING:
+            return None
+        label = teasers[0].text(separator="\0", skip_empty=True).encode()
+        lead = squeezed(max(self.texts[: max(self.texts.find(label), 0)].split(b"\0"), key=len))
+        return Listing(digest(lead) if len(lead) >= _AN_INTRODUCTION else 0)
 
     def asks_for_password(self, html: str) -> bool:
         """A search of the source is far quicker than a selector, and rules out most pages."""
         return len(self.text) < _SHORT and "assword" in html and self.has("input[type=password i]")
 
     def asks_for_text(self, html: str) -> bool:
-        return len(self.text) < _SHORT and "<form" in html and self.has("form textarea,form input[type=email i]")
+        return len(self.text) < _SHORT and "<form" in html and self.has(_TEXT_FIELDS)
 
 
-def main_content(page: Elements, selector: str | None, ignored: Sequence[str], has_media: bool) -> MainContent:
-    """This removes the rest from the tree, so it comes after all other extraction."""
+def main_content(page: Elements, selector: str | None, ignored: Sequence[str], preview: str) -> MainContent:
+    """`preview` is the page's og:image. This removes the rest from the tree, so it comes after other extraction."""
+    has_media = bool(page.named["img"] or page.named["video"] or page.named["iframe"])
     tree = page.tree
     if ignored:
         _remove(tree.css(",".join(ignored)))
@@ -74,11 +90,19 @@ def main_content(page: Elements, selector: str | None, ignored: Sequence[str], h
         _remove(tree.body.css(_FRAME))
     texts = "\0".join([part.text(separator="\0", skip_empty=True) for part in parts]).encode()
     text = squeezed(texts)
-    nodes = [node for part in parts for node in part.css(_MEDIA)] if has_media or len(text) < _NEARLY_NO_TEXT else []
-    media = [_source_of(node) for node in nodes]
+    is_short = len(text) < _NEARLY_NO_TEXT
+    selector = f"{_MEDIA},[style*='url(']" if is_short else _MEDIA
+    nodes = [node for part in parts for node in part.css(selector)] if has_media or is_short else []
+    sources = {source: node for node in nodes if (source := _source_of(node))}
+    media = list(sources)
     # One or two linked pictures may be a gallery's way to the next page. More of them are thumbnails.
-    own = [source for node, source in zip(nodes[:100], media) if source and (len(nodes) <= 2 or not _is_linked(node))]
-    return MainContent(parts, texts, text, media, own[:_MOST_OWN_MEDIA])
+    own = [source for source in media[:100] if not _is_linked(sources[source])] if len(media) > 2 else media
+    if len(media[:100]) - len(own) <= 2:
+        own = media
+    if is_short and preview and "?" not in preview:  # with a query, it is drawn on request for any address
+        media = [*media, preview]
+        own = [*own, preview]
+    return MainContent(parts, texts, text, media, own[:_FIRST_MEDIA] + own[_FIRST_MEDIA:][-_LAST_MEDIA:])
 
 
 def is_shell(page: Elements, content: MainContent) -> bool:
@@ -93,13 +117,17 @@ def is_shell(page: Elements, content: MainContent) -> bool:
 
 
 def _source_of(node: LexborNode) -> str:
-    return next(filter(None, map(node.attributes.get, _SOURCES)), "")
+    attributes = node.attributes
+    if source := next(filter(None, map(attributes.get, _SOURCES)), ""):
+        return source
+    background = _BACKGROUND.search(attributes.get("style") or "")
+    return background[1] if background else ""
 
 
 def _is_linked(node: LexborNode) -> bool:
     """A link to the full-size picture leads to no other page."""
-    above = node.parent
-    for _ in range(3):
+    above: LexborNode | None = node
+    for _ in range(4):
         if above is None:
             break
         if above.tag == "a":

@@ -31,7 +31,9 @@ VERSION = 2  # raise it when the same response would give other data: stored dat
 _CONTENT_VERSION = 1  # raise it only when `Fingerprints.content` changes: edits since the last crawl go unnoticed
 _SIGNAL_HEADERS = frozenset({"x-robots-tag", "link", "refresh"})
 _TELLING_LINK = re.compile(r"canonical|hreflang|next|prev|sitemap", re.I)
-_MAY_BE_A_VIEW = re.compile(r"\?|\d(?:/|\.\w+)?$")  # of a listing; other pages are spared the search for teasers
+_MAY_BE_A_VIEW = re.compile(
+    r"\?|/search/|\d(?:/|\.\w+)?$"
+)  # of a listing; other pages are spared the search for teasers
 _SELF_CLOSED = re.compile(r"<(?!br\b)([A-Za-z][\w:-]*+)([^<>]*)/>")
 _NO_EXTRAS = SitemapExtensions()
 
@@ -164,8 +166,9 @@ class Extractor:
         hash_routes = few_links and page.has_hash_routes()
 
         url = resolve.url
-        has_media = bool(page.named["img"] or page.named["video"] or page.named["iframe"])
-        content = main_content(page, self._options.content_selector, self._options.ignore_selectors, has_media)
+        content = main_content(
+            page, self._options.content_selector, self._options.ignore_selectors, signals.meta.get("og:image", "")
+        )
         shell = is_shell(page, content)
         extras = self._extras(signals, page, content, resolve, things, title)
         if extras and extras.videos:
@@ -186,7 +189,7 @@ class Extractor:
             prints=fingerprints(url, title, content, texts, follow),
             shell=shell,
             empty=not shell and content.is_blank() and not (title and (follow or nofollow)),
-            listing=bool(_MAY_BE_A_VIEW.search(url, len(origin_of(url)))) and content.is_listing(),
+            listing=content.listing() if _MAY_BE_A_VIEW.search(url, len(origin_of(url))) else None,
             form=content.asks_for_text(html),
             login=content.asks_for_password(html),
             hash_routes=hash_routes,

@@ -10,10 +10,11 @@ from crawler.web import dates
 from crawler.web.elements import Elements
 from crawler.web.media import Thing
 
-_MODIFIED_META = ("article:modified_time", "og:updated_time", "datemodified", "dcterms.modified", "last-modified")
-_PUBLISHED_META = ("article:published_time", "datepublished", "dcterms.created", "dcterms.issued", "dc.date.issued")
+_MODIFIED_META = ("article:modified_time", "og:updated_time", "dcterms.modified", "last-modified")
+_PUBLISHED_META = ("article:published_time", "dcterms.created", "dcterms.issued", "dc.date.issued")
 _OTHER_THINGS = ("item", "itemListElement", "comment", "review", "blogPost", "suggestedAnswer", "acceptedAnswer")
 _NO_PAGES = ("WebSite", "Object", "Comment", "Review")
+_TEXTS = ("Article", "Posting", "Page", "Blog", "Recipe", "HowTo", "Report", "Question", "CreativeWork")
 _DATED = "time,[itemprop~=dateModified],[itemprop~=datePublished]"
 _MOST_DATED = 50
 _MODIFIED = re.compile(r"modified|updated|edited|revised|changed|aktualisiert|geändert|mis à jour|actualizado", re.I)
@@ -35,7 +36,7 @@ def page_dates(html: str, page: Elements, things: list[Thing], meta: Mapping[str
     """JSON-LD comes first, then meta tags, then `time` elements and microdata."""
     own = _own(things) if things else []
     modified = _declared(own, "dateModified", meta, _MODIFIED_META)
-    published = _declared(own, "datePublished", meta, _PUBLISHED_META)
+    published = _declared(list(filter(_is_a_text, own)), "datePublished", meta, _PUBLISHED_META)
     if modified:
         return PageDates(modified, published)
     nodes = page.tree.css(_DATED) if "itemprop" in html else page.named["time"]  # a selector costs a walk of the tree
@@ -50,6 +51,11 @@ def _own(things: list[Thing]) -> list[Thing]:
         for thing in things
         if id(thing) not in others and not any(str(kind).endswith(_NO_PAGES) for kind in _each(thing.get("@type")))
     ]
+
+
+def _is_a_text(thing: Thing) -> bool:
+    """A book or a film was published on another day than the page about it."""
+    return any(kind is None or str(kind).endswith(_TEXTS) for kind in _each(thing.get("@type")))
 
 
 def _each(value: Any) -> list[Any]:
@@ -81,9 +87,11 @@ def _from_elements(nodes: list[LexborNode]) -> PageDates:
         # WordPress calls the date of a post that was never edited both published and updated.
         if _MODIFIED.search(label):
             modified.add(date)
-        if _PUBLISHED.search(label):
-            published.add(date)
-        unlabelled.add(date)
+        item_type = next(filter(None, (each.attrs.sget("itemtype") for each in above)), "Page")
+        if item_type.endswith(_TEXTS):
+            unlabelled.add(date)
+            if _PUBLISHED.search(label):
+                published.add(date)
         in_article |= any(each.tag in ("article", "header") for each in above)
     if len(published) > 1:
         return PageDates()
@@ -115,4 +123,6 @@ def _is_elsewhere(node: LexborNode) -> bool:
         return True
     # The element around a post carries its categories as classes, and those may be any word.
     label = _label(node)
+    if node.attrs.sget("itemtype").endswith(_NO_PAGES):
+        return True
     return "hentry" not in label and bool(_ELSEWHERE.search(label))

@@ -11,7 +11,7 @@ _PAGE_SUFFIX = re.compile(rf"(?:{_PAGE}[-_/:=]?|index[-_]?)\d+(?:/(?:index\.html
 _PAGE_PARAMETER = re.compile(
     rf"(?:[\w%-]+[-_]|.*%5B)?(?:{_PAGE}|start|offset|skip|from|limitstart|PAGEN_\d)(?:%5D)?=\d+", re.I
 )
-_NUMBER_SUFFIX = re.compile(r"\d{1,4}/?")
+_NUMBER_SUFFIX = re.compile(r"\d{1,3}/?")
 _FOLDERS_UP = 3
 _MOST_PARAMETERS = 8
 

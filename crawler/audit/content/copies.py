@@ -32,13 +32,20 @@ def find_copies(census: Census, eligible: Flags, wanted: Flags, depth: NDArray[n
         ids = [url_id for url_id in same if eligible[url_id]]
         urls = dict(zip(ids, census.store.urls.texts(ids)))
         ids = [url_id for url_id in ids if not _is_language_version(census.store, url_id, urls[url_id])]
+        clicks = {url_id: depth[url_id] if depth[url_id] >= 0 else len(depth) for url_id in ids}
         if len(ids) >= MANY:
-            clicks = {url_id: depth[url_id] if depth[url_id] >= 0 else len(depth) for url_id in ids}
             first = min(ids, key=lambda each: (not wanted[each], clicks[each], len(urls[each]), urls[each]))
             yield from (Copy(url_id, first, url_id != first, True) for url_id in ids)
         elif ids:
-            ids.sort(key=lambda each: (not wanted[each], len(urls[each]), urls[each]))
+            ids.sort(
+                key=lambda each: (not wanted[each], *_plainness(urls[each]), clicks[each], len(urls[each]), urls[each])
+            )
             yield from _few_copies(ids, urls)
+
+
+def _plainness(url: str) -> tuple[int, int]:
+    """Lower for fewer parameters, and then for a shorter path."""
+    return url.count("=") + ("?" in url), len(url.partition("?")[0])
 
 
 def _few_copies(best_first: list[int], urls: dict[int, str]) -> Iterator[Copy]:

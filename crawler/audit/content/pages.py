@@ -48,10 +48,14 @@ class Census:
         return (Page(*row) for row in stored_pages(self.store, ids))
 
     def own_letters(self, page: Page, apart_from: Iterable[int] = ()) -> int:
+        return sum(self.own_sizes(page, apart_from))
+
+    def own_sizes(self, page: Page, apart_from: Iterable[int] = ()) -> list[int]:
+        """The letters of each block that is the page's own."""
         blocks = np.array(list(set(blocks_of(page.data.prints)).difference(apart_from)), np.uint64)
         halves = (blocks >> np.uint64(32)).astype(np.uint32)
         is_own = self.common.searchsorted(halves, "left") == self.common.searchsorted(halves, "right")
-        return sum(map(letters_of, blocks[is_own].tolist()))
+        return list(map(letters_of, blocks[is_own].tolist()))
 
     def noise_of(self, page: Page) -> int:
         if not self.noise:

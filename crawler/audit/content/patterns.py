@@ -10,7 +10,7 @@ from crawler.audit.result import REASONS, Codes, Flags, Numbers, ids_of
 from crawler.model.results import LeftOut
 from crawler.model.verdicts import Reason
 from crawler.store.state import Store
-from crawler.web.urls import path_of
+from crawler.web.urls import path_of, without_index
 
 _BATCH = 10_000
 _FEW = 5  # up to this many pages of a kind are named one by one
@@ -59,9 +59,12 @@ def _pattern_of(url: str, reason: Reason, base: str | None, is_one_of_few: bool)
         if view.suffix:
             return _Pattern("*/" + re.sub(r"\d+", "N", view.suffix), f"/{_any_number(view.suffix)}(\\?|$)")
         return _parameter(view.parameters[0])
+    if reason is Reason.DUPLICATE and without_index(path) != path and not has_query:
+        name = path.rpartition("/")[2]
+        return _Pattern(f"*/{name}", f"/{_literal(name)}$")
     if reason is Reason.UTILITY or (is_one_of_few and reason is not Reason.TRAP and not has_query):
         return _Pattern(path, f"{_HOST}{_literal(path)}(\\?|$)")
-    if has_query and reason in (Reason.VARIANT, Reason.PAGINATION):
+    if has_query and reason in (Reason.VARIANT, Reason.PAGINATION, Reason.DUPLICATE):
         return _parameter(query.partition("&")[0])
     folder, is_below, _ = path[1:].partition("/")
     if any(map(str.isdigit, folder)):  # a year or a token, which would give every URL a pattern of its own

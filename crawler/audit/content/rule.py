@@ -14,19 +14,19 @@ from collections.abc import Iterator
 import numpy as np
 
 from crawler.audit.content.copies import find_copies
-from crawler.audit.content.pages import Census, Page, take_census
+from crawler.audit.content.pages import Census, take_census
+from crawler.audit.content.soft404 import Soft404s
 from crawler.audit.content.utility import is_utility
 from crawler.audit.content.views import find_views
 from crawler.audit.graph import LinkGraph, link_chunks
 from crawler.audit.responses import Responses
-from crawler.audit.result import INCLUDED, Flags, code_of, ids_of
+from crawler.audit.result import INCLUDED, Flags, Numbers, code_of, ids_of
 from crawler.model.verdicts import Reason
 from crawler.store.crawl import Crawl
 from crawler.store.pages import ContentVerdicts
 from crawler.store.state import Store
 from crawler.web.blocks import blocks_of
 from crawler.web.likeness import signature_of
-from crawler.web.urls import address_of
 from crawler.web.words import address_words
 
 
@@ -40,8 +40,9 @@ def judge_content(
     census = take_census(store, candidates, crawl.traps)
     reasons = np.zeros(size, np.uint8)
     related = np.zeros(size, np.uint32)
-    for url_id, reason in _told_alone(census, crawl, census.pages & ~starts):
+    for url_id, reason in _told_alone(census, crawl, wanted, graph.inlinks):
         reasons[url_id] = code_of(reason)
+    reasons[starts] = INCLUDED
 
     is_copy = np.zeros(size, np.bool_)
     mass_copies = array("I")
@@ -63,29 +64,18 @@ def judge_content(
     return ContentVerdicts((crawl.number, crawl.ended), reasons.tobytes(), related.tobytes(), mass_copies.tobytes())
 
 
-def _told_alone(census: Census, crawl: Crawl, pages: Flags) -> Iterator[tuple[int, Reason]]:
+def _told_alone(census: Census, crawl: Crawl, wanted: Flags, inlinks: Numbers) -> Iterator[tuple[int, Reason]]:
+    """A later reason for a page replaces an earlier one."""
     asking = census.each(ids_of(census.asks_for_input))
     password_pages = len({page.url.partition("?")[0] for page in asking if page.data.login})
-    start_addresses = set(map(address_of, crawl.rules.start))
-    for page in census.each(ids_of(pages)):
-        if (crawl.probes or crawl.not_found_pages) and _is_soft_404(census.store, crawl, page, start_addresses):
-            yield page.url_id, Reason.SOFT_404
-        elif page.data.empty:
+    soft_404s = Soft404s(census.store, crawl)
+    for page in census.each(ids_of(census.pages)):
+        soft_404s.consider(page)
+        if page.data.empty:
             yield page.url_id, Reason.EMPTY
         elif is_utility(census, page, password_pages):
             yield page.url_id, Reason.UTILITY
-
-
-def _is_soft_404(store: Store, crawl: Crawl, page: Page, start_addresses: set[str]) -> bool:
-    """A site may answer a made-up address with its home page, or with the index of the folder. Those are real."""
-    if page.url.partition("?")[0] in crawl.not_found_pages:
-        return True
-    for probe in crawl.probes:
-        if page.url.startswith(probe.folder) and probe.matches(page.data, 0):
-            is_index = address_of(page.url) in (*start_addresses, address_of(probe.folder))
-            if not is_index and probe.matches(page.data, len(store.pages.links(page.url_id).follow)):
-                return True
-    return False
+    yield from ((url_id, Reason.SOFT_404) for url_id in soft_404s.found(wanted, inlinks))
 
 
 def _trap_pages(

@@ -35,10 +35,13 @@ _REARRANGES = re.compile(
 )
 _SEARCHES = re.compile(r"[?&](?:search\w*|query|keywords?|(q|s|k|term|text))=[^&]", re.I)
 _SAYS_SEARCH = re.compile(r"search|result|suche|recherch|busca|búsqueda|cerca|zoek", re.I)
+_SAYS_RESULTS = re.compile(r"results? for|search results?|searched for|suchergebnis|résultats|resultados", re.I)
 _IS_A_SCRIPT = re.compile(r"/|.*\.(?:php|aspx?|jsp|cgi|cfm)")
 _ACTS_ON_AN_ITEM = re.compile(
-    r"review|comment|reply|report|enquir|inquir|question|share|email|send|notify|alert|\badd\b|\bnew\b", re.I
+    r"review|comment|reply|report|enquir|inquir|question|share|email|send|friend|notify|alert|\badd\b|\bnew\b", re.I
 )
+_WIKI_ACTION = re.compile(r"[?&](?:action|do)=(?:edit|history|info|raw|diff|revisions|backlink|print)(?:&|$)")
+_A_PARAGRAPH = 45  # letters
 _PAGE_WORDS = frozenset(b"page pages of seite von pagina de".split())
 _MOST_TITLES_CHECKED = 200
 
@@ -81,7 +84,7 @@ def _suspects(census: Census, listed: Flags) -> _Suspects:
     for url_id, url in census.store.urls.all():
         if not listed[url_id]:
             continue
-        if "?" in url:
+        if "?" in url or "/search/" in url:
             flags[url_id] = True
         if found := nearest_view(census, listed, url):
             bases[url_id], view = found
@@ -112,16 +115,13 @@ class _Judge:
             return None
         own = self._census.own_letters(page, apart_from=blocks_of(base.data.prints))
         if self._is_later_page(page, base, view):
-            title_block = blocks_of(page.data.prints)[0]
-            own = self._census.own_letters(page, apart_from=[*blocks_of(base.data.prints), title_block])
-            is_shared = page.title == base.title and self._is_site_title(int(self._census.titles[base_id]))
-            needed = SUBSTANTIAL if page.title == base.title and not is_shared else self._census.noise_of(page) + 1
-            return Reason.PAGINATION if page.data.listing or own < needed else None
+            return None if self._continues_the_text(page, base) else Reason.PAGINATION
         if not (view.parameters or self._suspects.repeated[page.url_id]):
             return None
         if view.suffix and page.data.form and not base.data.form and own < SUBSTANTIAL:
             return Reason.REPEATED_FORM
-        if any(map(_NAMES_AN_ITEM.match, view.parameters)) and (own or _IS_A_SCRIPT.fullmatch(path_of(base.url))):
+        is_id = any(pair.lower().startswith("id=") for pair in view.parameters)
+        if any(map(_NAMES_AN_ITEM.match, view.parameters)) and (own or is_id or _is_script(base)):
             return None
         if self._has_content(page, base, view, own):
             return None
@@ -129,43 +129,54 @@ class _Judge:
 
     def reason_alone(self, page: Page) -> Reason | None:
         """Some views need no listed base to be told."""
-        is_slight = page.data.listing or self._census.own_letters(page) < SUBSTANTIAL
+        if _WIKI_ACTION.search(page.url):
+            return Reason.VARIANT
+        is_slight = self._lists(page) or self._census.own_letters(page) < SUBSTANTIAL
         if is_slight and _is_search(page):
             return Reason.VARIANT
         if is_slight and page.data.form and _ACTS_ON_AN_ITEM.search(shape := _form_address(page)):
             return Reason.REPEATED_FORM if self._counts().forms[shape] >= MANY else None
-        if page.data.listing and has_page_parameter(page.url) and not self._suspects.bases[page.url_id]:
+        if self._lists(page) and has_page_parameter(page.url) and not self._suspects.bases[page.url_id]:
             return Reason.PAGINATION if self._counts().first_pages[without_digits(page.url)] != page.url else None
         return None
 
     def _is_later_page(self, page: Page, base: Page, view: View) -> bool:
-        """?page=7 and /7/ may also name a page of its own, which then has another title."""
+        """?p=7 and /7/ may also name a page of its own, which then has another title."""
         base_words = set(words_of(base.title.encode()))
         words = set(words_of(page.title.encode()))
         only_adds_number = all(word.isdigit() or word in _PAGE_WORDS for word in words ^ base_words)
-        if view.has_page_number:
-            names_item = any(map(_NAMES_AN_ITEM.match, view.parameters)) and _IS_A_SCRIPT.fullmatch(path_of(base.url))
-            return (
-                (page.data.listing and only_adds_number) if names_item else (page.data.listing or base_words <= words)
-            )
-        return (
-            view.is_bare_number
-            and page.data.listing
-            and base.title != ""
-            and only_adds_number
-            and int(view.suffix.rstrip("/")) < 1000
-        )
+        if only_adds_number and not _PAGE_WORDS.isdisjoint(words - base_words):
+            return True
+        if view.has_page_number and not (any(map(_NAMES_AN_ITEM.match, view.parameters)) and _is_script(base)):
+            return base_words <= words or self._lists(page)
+        return (view.has_page_number or view.is_bare_number) and only_adds_number and self._lists(page)
+
+    def _continues_the_text(self, page: Page, base: Page) -> bool:
+        """Whether a later page has more of its own than teasers and a line such as "Showing 13-24 of 60"."""
+        if self._lists(page):
+            return False
+        title_block = blocks_of(page.data.prints)[0]
+        sizes = self._census.own_sizes(page, apart_from=[*blocks_of(base.data.prints), title_block])
+        if _is_script(base) and self._is_site_title(int(self._census.titles[base.url_id])):
+            return sum(sizes) > self._census.noise_of(page)  # there ?page=7 may be any page
+        return sum(sizes) >= SUBSTANTIAL or max(sizes, default=0) >= _A_PARAGRAPH
 
     def _has_content(self, page: Page, base: Page, view: View, own: int) -> bool:
         is_combination = bool(view.parameters) and self._census.derived[page.url_id] and page.title != base.title
         if is_combination or _mixes_filters(page, view) or any(map(_REARRANGES.match, view.parameters)):
-            return own >= SUBSTANTIAL and not page.data.listing
+            return own >= SUBSTANTIAL and not self._lists(page)
         if page.title != base.title:
-            has_own_title = self._counts().titles[base.url_id, without_digits(page.title)] < COMMON
-            return has_own_title or (own > self._census.noise_of(page) and not page.data.listing)
+            has_own_title = self._counts().titles[base.url_id, page.title] < COMMON
+            return has_own_title or (own > self._census.noise_of(page) and not self._lists(page))
         if self._is_site_title(int(self._census.titles[base.url_id])):
             return own > self._census.noise_of(page) or not view.parameters
-        return own >= SUBSTANTIAL and not page.data.listing
+        return own >= SUBSTANTIAL and not self._lists(page)
+
+    def _lists(self, page: Page) -> bool:
+        """Whether it is a list of teasers. A paragraph above them that no other view has makes it an article."""
+        if not (listing := page.data.listing) or not listing.introduction:
+            return listing is not None
+        return self._counts().introductions[listing.introduction] > 1
 
     def _many_pages_have_title(self, title: int) -> bool:
         """Whether a title stands on different pages, so that having it says nothing about a page."""
@@ -173,12 +184,14 @@ class _Judge:
         if np.count_nonzero(~self._suspects.flags[ids]) >= COMMON:
             return True
         pages = self._census.each(ids[:_MOST_TITLES_CHECKED])
-        return sum(not page.data.listing and self._census.own_letters(page) >= SUBSTANTIAL for page in pages) >= COMMON
+        return sum(not self._lists(page) and self._census.own_letters(page) >= SUBSTANTIAL for page in pages) >= COMMON
 
     def _count_suspects(self) -> "_Counts":
-        counts = _Counts(Counter(), Counter(), {})
+        counts = _Counts(Counter(), Counter(), Counter(), {})
         for page in self._census.each(ids_of(self._suspects.flags)):
-            counts.titles[int(self._suspects.bases[page.url_id]), without_digits(page.title)] += 1
+            counts.titles[int(self._suspects.bases[page.url_id]), page.title] += 1
+            if page.data.listing:
+                counts.introductions[page.data.listing.introduction] += 1
             if page.data.form:
                 counts.forms[_form_address(page)] += 1
             if page.data.listing and has_page_parameter(page.url):
@@ -188,13 +201,20 @@ class _Judge:
 
 
 class _Counts(NamedTuple):
-    titles: Counter[tuple[int, str]]  # by base, and title without digits
+    titles: Counter[tuple[int, str]]  # by base and title
     forms: Counter[str]  # by address without digits
+    introductions: Counter[int]
     first_pages: dict[str, str]  # of a listing that has no address without a page number
+
+
+def _is_script(page: Page) -> bool:
+    return bool(_IS_A_SCRIPT.fullmatch(path_of(page.url).partition("?")[0]))
 
 
 def _is_search(page: Page) -> bool:
     """A parameter such as `q` may also name a page, so it needs the path or the title to confirm it."""
+    if "/search/" in page.url and not page.url.endswith("/search/"):
+        return bool(_SAYS_RESULTS.search(page.title))
     search = _SEARCHES.search(page.url)
     context = f"{path_of(page.url).partition('?')[0]} {page.title}"
     return bool(search and (not search[1] or _SAYS_SEARCH.search(context)))
@@ -211,8 +231,4 @@ def _mixes_filters(page: Page, view: View) -> bool:
     if not view.parameters:
         return False
     has_list = any(re.search(r"[,|]", unquote_plus(pair)) for pair in view.parameters)
-    return has_list or (
-        page.data.listing
-        and page.url.count("=") > 1
-        and not _IS_A_SCRIPT.fullmatch(path_of(page.url).partition("?")[0])
-    )
+    return has_list or (page.data.listing is not None and page.url.count("=") > 1 and not _is_script(page))

@@ -57,9 +57,7 @@ class Probes:
 
     async def _probe(self, folder: str) -> None:
         if (first := await self._request(folder)) and (second := await self._request(folder)):
-            links = max(len(each.follow) for each in (first, second))
-            if page := not_found_page(folder, first.facts, second.facts, links, folder in self._scope.site.roots):
-                self._pages.append(page)
+            self._pages.append(not_found_page(folder, first, second))
 
     async def _request(self, folder: str) -> ParseResult | None:
         """What a made-up address gives, if that is a page."""
