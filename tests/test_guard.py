@@ -213,7 +213,9 @@ def test_junk_that_an_earlier_release_listed_leaves_unannounced(serve, crawl, ou
     engine = serve({"/": plain("")})
     forms = [f"{path}/reviews/add/" for path in PATHS]
     site = serve(hub(PATHS) | {path: page(form) for path, form in zip(PATHS, forms)})
-    site.routes |= dict.fromkeys(forms, page(title="Review", text="<form><textarea></textarea>Write a review</form>"))
+    site.routes |= dict.fromkeys(
+        forms, page(title="Review {word}", text="<form><textarea></textarea>Your review</form>")
+    )
     assert crawl(site, keep="/reviews/").summary.included == 61
     if by_earlier_release:
         with open_store(out) as store:

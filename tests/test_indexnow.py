@@ -85,3 +85,12 @@ def test_a_dry_run_leaves_its_changes_for_the_real_one(serve, announce):
 def test_nothing_is_announced_until_the_upload_has_succeeded(serve, announce):
     site = serve(hub(["/a"]) | KEY_FILE)
     assert [announce(site, after_publish=f"exit {code}")[0] for code in (1, 0)] == [[], [["/", "/a"]]]
+
+
+def test_a_built_folder_is_announced_only_once_it_is_deployed(serve, announce, tmp_path):
+    site, built = serve(KEY_FILE), tmp_path / "public"
+    built.mkdir()
+    (built / "index.html").write_text("<title>Home</title>Welcome")
+    assert announce(site, folder=built, publish_dir=built)[0] == [] and not site.requests
+    (built / "index.html").write_text("<title>Home</title>Welcome to the garden")
+    assert announce(site, folder=built, publish_dir=built, after_publish="exit 0")[0] == [["/"]]

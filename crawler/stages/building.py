@@ -33,6 +33,11 @@ def build(changes: dict[str, Any], progress: Callable[[Progress], None]) -> "Sum
         options = _options_for(store, crawl, changes)
         settle(store, progress)
         number = recorder.begin(history(store), options)
+        if options.search_console or options.access_log:
+            from crawler.crawl.sources.traffic import import_for_build
+
+            progress(Progress("reading traffic"))
+            import_for_build(store, crawl.rules.site, options)
         summary, problems = audit_and_publish(store, crawl, options, number, progress, rebuilt=True)
         recorder.reported(summary)
         problems += announcing.upload(store, options, summary)

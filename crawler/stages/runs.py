@@ -23,7 +23,10 @@ from crawler.model.progress import Progress
 from crawler.model.results import Exit
 from crawler.model.runs import Outcome, Run
 from crawler.stages.upgrade import upgrade
+from crawler.store.arrays import unpacked
+from crawler.store.crawl import Crawl
 from crawler.store.disk import write_whole
+from crawler.store.published import Changes
 from crawler.store.runs import read_runs, write_runs
 from crawler.store.state import Store, connected, locked
 
@@ -44,14 +47,26 @@ def history(store: Store) -> list[Run]:
     changes = store.changes.get() if not runs else None
     crawl = store.crawl.get() if changes else None
     if changes and crawl:
-        outcome = Outcome.PUBLISHED if changes.published else Outcome.REFUSED
-        ended = iso(crawl.ended or crawl.started)
-        runs = [Run(run=1, outcome=outcome, started=iso(crawl.started), ended=ended, published=changes.published)]
+        runs = [_run_of_format_1(crawl, changes)]
         if changes.published and (manifest := store.manifest.get()):
             store.manifest.put(replace(manifest, runs=(1,)))
             store.commit()
         write_runs(store.out, runs)
     return runs
+
+
+def _run_of_format_1(crawl: Crawl, changes: Changes) -> Run:
+    added, changed, removed = (len(unpacked("I", ids)) for ids in (changes.added, changes.changed, changes.removed))
+    return Run(
+        run=1,
+        outcome=Outcome.PUBLISHED if changes.published else Outcome.REFUSED,
+        started=iso(crawl.started),
+        ended=iso(crawl.ended or crawl.started),
+        published=changes.published,
+        added=added,
+        changed=changed,
+        removed=removed,
+    )
 
 
 class Recorder:
