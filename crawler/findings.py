@@ -182,7 +182,7 @@ class FindingCode(StrEnum):
         Check("indexable AND html AND NOT has_outlinks", "'it links to no other page of the site'"))
     TRAP = (
         "trap", _W, "Crawler traps",
-        "Links here lead to endless URLs with repeating content. The crawl stopped following them.",
+        "Links here lead on and on to pages with nothing of their own. The crawl stopped following them.",
         "End the series, or block its URLs in robots.txt. For real pages, list them in a sitemap or use --keep.")
 
     REDIRECT_LOOP = (

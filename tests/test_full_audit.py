@@ -99,7 +99,7 @@ def test_what_a_page_says_about_itself(crawl, out, monkeypatch):
     assert [home[key] for key in ("description", "h1", "words", "lang")] == ["=Roses", "Our garden", 3, "en"]
     assert result.table("pages.csv")[0]["description"] == "'=Roses"
     assert rows(out, "FROM extracted") == [(result.origin + "/", "price", "4.50")]
-    monkeypatch.setattr("crawler.checks.conditions.SLOW_RESPONSE_MS", -1)
+    monkeypatch.setattr("crawler.limits.SLOW_RESPONSE_MS", -1)
     assert api.build(out).findings["slow-page"] == 3
 
 

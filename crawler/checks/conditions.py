@@ -8,7 +8,6 @@ from crawler.findings import Check, Cites, FindingCode
 from crawler.results.database import Database
 from crawler.store.state import Store
 
-SLOW_RESPONSE_MS = 1_800
 # A URL that is only being checked again after its removal is no fault of the site.
 CHECKED = "(FROM urls WHERE discovered AND (referenced OR included))"
 _CHECKS = {code: code.check for code in FindingCode if code.check}
@@ -25,7 +24,7 @@ def check_conditions(db: Database, store: Store, audit: Audit, has_own_sitemap: 
         unproven_because=_unproven_because(store, audit),
         deep=limits.DEEP_CLICKS,
         google_html_bytes=limits.GOOGLE_HTML_BYTES,
-        slow_ms=SLOW_RESPONSE_MS,
+        slow_ms=limits.SLOW_RESPONSE_MS,
     )
     about_resources = (
         f"SELECT '{code}', url, {check.message}, id, '{check.cites}', inlinks FROM resources WHERE {check.condition}"

@@ -14,7 +14,7 @@ def site_findings(db: Database, audit: Audit) -> Iterator[Finding]:
         yield from audit.crawl.listing.findings
     for group in audit.left_out:
         if group.reason is Reason.TRAP:
-            message = f"{group.count:,} URLs like {group.pattern} repeat one another"
+            message = f"{group.count:,} URLs like {group.pattern} have nothing of their own, and lead on and on"
             if group.unfetched:
                 message += f"; {group.unfetched:,} of them were not fetched"
             yield Finding.of(FindingCode.TRAP, group.example, message)

@@ -10,26 +10,30 @@ from crawler.results.tables import Tables
 
 _MOST_PATTERNS = 50
 _NOT_WORTH_FETCHING = [reason.value for reason in (*LOW_VALUE, Reason.DUPLICATE, Reason.CANONICALISED, Reason.SOFT_404)]
-# A URL that the content rule gave no pattern counts under its first folder, or its name, and its parameters' names.
-_WASTE = r"""
-    WITH hit AS (
-        SELECT url, 'redirect' AS reason, NULL AS pattern, bot_redirects AS hits FROM traffic
-        UNION ALL SELECT url, 'error', NULL, bot_errors FROM traffic
-        UNION ALL SELECT url, reason, pattern, traffic.bot_hits - bot_redirects - bot_errors
-        FROM traffic JOIN urls USING (url) WHERE reason IN $reasons
-    ), shaped AS (
+_HITS = f"""
+    SELECT url, 'redirect' AS reason, NULL AS pattern, bot_redirects AS hits FROM traffic
+    UNION ALL SELECT url, 'error', NULL, bot_errors FROM traffic
+    UNION ALL SELECT url, reason, pattern, traffic.bot_hits - bot_redirects - bot_errors
+    FROM traffic JOIN urls USING (url) WHERE reason IN {_NOT_WORTH_FETCHING}
+"""
+# Rows of url, pattern, reason and hits. A URL that the content rule gave no pattern counts under its first folder, or
+# its name, and the names of its parameters.
+WASTED = rf"""
+    SELECT url, coalesce(pattern, shape) AS pattern, reason, hits FROM (
         SELECT *, regexp_extract(url, '://[^/]*([^?]*)', 1) AS path, regexp_extract(url, '\?.*') AS query,
             if(path LIKE '/%/_%', regexp_extract(path, '/[^/]*/') || '*', regexp_replace(path, '\d+', '*', 'g'))
                 || regexp_replace(query, '=[^&]*', '=*', 'g') AS shape
-        FROM hit WHERE hits > 0
+        FROM ({_HITS}) WHERE hits > 0
     )
-    SELECT coalesce(pattern, shape), reason, count(*), sum(hits) AS total, arg_min(url, (-hits, url))
-    FROM shaped GROUP BY ALL ORDER BY total DESC, 1, 2 LIMIT $most
 """
 
 
 def bot_waste(tables: Tables) -> list[BotWaste]:
-    return [BotWaste(*row) for row in tables.db.all(_WASTE, reasons=_NOT_WORTH_FETCHING, most=_MOST_PATTERNS)]
+    rows = tables.db.all(f"""
+        SELECT pattern, reason, count(*), sum(hits) AS total, arg_min(url, (-hits, url)) FROM ({WASTED})
+        GROUP BY ALL ORDER BY total DESC, pattern, reason LIMIT {_MOST_PATTERNS}
+    """)
+    return [BotWaste(*row) for row in rows]
 
 
 def clicks_at_stake(tables: Tables) -> dict[FindingCode, int]:

@@ -2,6 +2,7 @@
 
 import shlex
 
+from crawler import limits
 from crawler.findings import FindingCode, Severity
 from crawler.model.results import LeftOut
 from crawler.model.verdicts import Reason
@@ -64,7 +65,11 @@ def keep_option(group: LeftOut) -> str:
 
 
 def left_out(group: LeftOut) -> str:
-    return f"{counted(group.count, 'URL')} like {group.pattern} ({group.reason}); to list them: {keep_option(group)}"
+    how = "to list them"
+    if group.unfetched:
+        most = f"up to {limits.TRAP_ALLOWANCE:,} more"
+        how += f" (the {group.unfetched:,} not fetched need a new crawl, which then follows {most})"
+    return f"{counted(group.count, 'URL')} like {group.pattern} ({group.reason}); {how}: {keep_option(group)}"
 
 
 def moved(counts: Moved) -> str:

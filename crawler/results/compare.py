@@ -118,12 +118,19 @@ class _Earlier:
         return f"SELECT * REPLACE ({moved}), {own} FROM {parquet(self._folder / 'pages.parquet')} page"
 
 
-def _fields(tables: Tables, earlier: _Earlier) -> list[FieldChange]:
-    names = (*_RESPONSE_FIELDS, *_CONTENT_FIELDS, *_VERDICT_FIELDS)
+def field_conditions() -> dict[str, str]:
+    """For each field, the SQL under which it has changed between the rows `before` and `after`."""
     fetched = " AND ".join(f"({side}.status IS NOT NULL OR {side}.error IS NOT NULL)" for side in ("before", "after"))
-    known = dict.fromkeys(_RESPONSE_FIELDS, fetched)
-    known |= dict.fromkeys(_CONTENT_FIELDS, "before.content_type IS NOT NULL AND after.content_type IS NOT NULL")
-    differs = [f"before.{name} IS DISTINCT FROM after.{name} AND {known.get(name, 'true')}" for name in names]
+    known = (
+        dict.fromkeys(_RESPONSE_FIELDS, fetched)
+        | dict.fromkeys(_CONTENT_FIELDS, "before.content_type IS NOT NULL AND after.content_type IS NOT NULL")
+        | dict.fromkeys(_VERDICT_FIELDS, "true")
+    )
+    return {name: f"before.{name} IS DISTINCT FROM after.{name} AND {known[name]}" for name in known}
+
+
+def _fields(tables: Tables, earlier: _Earlier) -> list[FieldChange]:
+    names, differs = zip(*field_conditions().items())
     values = ", ".join(
         f"{condition}, before.{'own_' * (name in _URL_FIELDS)}{name}, after.{name}"
         for name, condition in zip(names, differs)

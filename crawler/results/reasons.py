@@ -9,7 +9,7 @@ _GRACE_DAYS = limits.GRACE // limits.DAY
 _FIXED = {
     Reason.SOFT_404: "it responds with 200, but shows the page that a made-up address gets",
     Reason.NOFOLLOW: "every link to it is nofollow; --follow-nofollow would fetch it",
-    Reason.TRAP: "it belongs to an endless series of repeating pages; --keep would list it",
+    Reason.TRAP: "it is among pages that have nothing of their own and lead on and on; --keep would list it",
     Reason.LIMIT: "a limit ended the crawl before its turn",
     Reason.ORPHAN: "no path of links leads to it, and --orphans is drop",
     Reason.NOT_FOUND: "no page links to it and no sitemap lists it",
