@@ -182,7 +182,7 @@ def test_a_mistake_in_the_configuration_is_recorded_and_notified(serve, crawl, o
     assert sitechart("crawl", "--config", config).returncode == 2
     (message,) = chat.messages()
     assert message == status(out) | {"text": message["text"]} and (message["exit"], message["site"]) == (2, site.url)
-    assert "failed" in (out / "report" / "summary.md").read_text() and len(outcomes(out)) == 1
+    assert "no verdict" in (out / "report" / "summary.md").read_text() and len(outcomes(out)) == 1
 
 
 def test_many_failing_pages_are_notified_while_they_have_grace(serve, crawl, chat):
