@@ -133,6 +133,14 @@ def _explain(args: argparse.Namespace, given: dict[str, Any]) -> Exit:
     return Exit.DONE
 
 
+def _open(args: argparse.Namespace, given: dict[str, Any]) -> Exit:
+    from crawler.explorer.server import serve
+
+    out = Path(Options(**given).out)
+    serve(out, port=args.port, browser=not args.no_browser, announce=lambda address: print(address, flush=True))
+    return Exit.DONE
+
+
 def _query(args: argparse.Namespace, given: dict[str, Any]) -> Exit:
     from crawler.stages import stored  # the API's form would hold all the rows in memory
 
@@ -200,5 +208,5 @@ def _rollback(args: argparse.Namespace, given: dict[str, Any]) -> Exit:
 
 _COMMANDS = {
     "crawl": _crawl, "demo": _demo, "build": _build, "validate": _validate, "urls": _urls, "explain": _explain,
-    "query": _query, "history": _history, "diff": _diff, "export": _export, "rollback": _rollback,
+    "open": _open, "query": _query, "history": _history, "diff": _diff, "export": _export, "rollback": _rollback,
 }  # fmt: skip

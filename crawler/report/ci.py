@@ -5,7 +5,6 @@ from collections.abc import Mapping
 
 from lxml import etree
 
-from crawler import limits
 from crawler.codec import printable
 from crawler.findings import FindingCode, Severity
 from crawler.model.results import Finding
@@ -13,6 +12,8 @@ from crawler.report import wording
 from crawler.report.summary import Summary
 from crawler.sitemap.protocol import plain
 
+EXAMPLES = 20  # of each kind of finding
+_MOST_PATTERNS = 500
 Examples = Mapping[FindingCode, list[Finding]]
 
 
@@ -29,7 +30,7 @@ def junit(summary: Summary, examples: Examples, gated: bool) -> bytes:
                 detail = etree.SubElement(case, "failure", message=f"{code.label}: {count:,}", type=code.value)
             else:
                 detail = etree.SubElement(case, "system-out")
-            lines = [code.fix, *(plain(f"{each.url}: {each.message}") for each in examples[code][:20])]
+            lines = [code.fix, *(plain(f"{each.url}: {each.message}") for each in examples[code])]
             detail.text = "\n".join(lines)
     return _document(suite)
 
@@ -93,5 +94,5 @@ def markdown(summary: Summary, examples: Examples) -> bytes:
         lines += ["", _sentence(" ".join(summary.traffic_notes))]
     if summary.left_out:
         lines += ["", "Left out as pages that nobody would submit:", ""]
-        lines += [_verbatim(wording.left_out(group)) for group in summary.left_out[: limits.REPORT_EXAMPLES]]
+        lines += [_verbatim(wording.left_out(group)) for group in summary.left_out[:_MOST_PATTERNS]]
     return "\n".join([*lines, ""]).encode()

@@ -2,15 +2,19 @@
 
 import os
 import shutil
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from itertools import accumulate
 from pathlib import Path
 
+from crawler.findings import FindingCode
+from crawler.model.results import Finding
 from crawler.model.runs import Run
-from crawler.report import ci, html
+from crawler.report import ci
 from crawler.report.files import write_files
 from crawler.report.summary import Summary, summary_json
+from crawler.results.database import parquet
 from crawler.results.query import add_runs
-from crawler.results.tables import FILES, Tables
+from crawler.results.tables import FILES, FINDING_KEYS, Tables, finding_of
 
 
 def staging_folder(report: Path) -> Path:
@@ -18,16 +22,15 @@ def staging_folder(report: Path) -> Path:
 
 
 def stage_report(tables: Tables, summary: Summary, runs: Sequence[Run], *, gated: bool) -> None:
-    """`gated` says that --fail-on was given."""
+    """Write every file but index.html, which `crawler.views` adds. `gated` says that --fail-on was given."""
     aside = staging_folder(Path(summary.report_dir)).absolute()
     shutil.rmtree(aside, ignore_errors=True)
     (aside / "data").mkdir(parents=True)
     write_files(tables, summary.findings, aside)
-    examples = html.first_examples(tables, summary.findings)
+    examples = _first_examples(tables, summary.findings)
     (aside / "summary.json").write_bytes(summary_json(summary))
     (aside / "summary.md").write_bytes(ci.markdown(summary, examples))
     (aside / "junit.xml").write_bytes(ci.junit(summary, examples, gated))
-    (aside / "index.html").write_bytes(html.render(tables, summary, examples))
     add_runs(tables.db, runs)
     tables.db.save("FROM runs", aside / "data" / "runs.parquet")
     for name in FILES:
@@ -37,6 +40,17 @@ def stage_report(tables: Tables, summary: Summary, runs: Sequence[Run], *, gated
             )  # the files never change, so both folders can share them
         except OSError:
             shutil.copyfile(tables.folder / name, aside / "data" / name)
+
+
+def _first_examples(tables: Tables, counts: Mapping[FindingCode, int]) -> dict[FindingCode, list[Finding]]:
+    """The table holds one kind after another, as `counts` does, so the place of each kind's first rows is known."""
+    starts = accumulate(counts.values(), initial=0)
+    rows = [start + row for start, count in zip(starts, counts.values()) for row in range(min(count, ci.EXAMPLES))]
+    examples: dict[FindingCode, list[Finding]] = {code: [] for code in counts}
+    table = parquet(tables.folder / "findings.parquet")
+    for row in tables.db.all(f"SELECT {FINDING_KEYS} FROM {table} WHERE file_row_number IN {rows}") if rows else ():
+        examples[row[0]].append(finding_of(row))
+    return examples
 
 
 def move_into_place(report: Path) -> list[str]:

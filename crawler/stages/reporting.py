@@ -33,6 +33,7 @@ from crawler.results.writing.findings import add_findings, start_findings, write
 from crawler.stages.runs import log_with
 from crawler.store.published import Changes
 from crawler.store.state import Store
+from crawler.views.mailed import write_report
 
 # For DuckDB, beside the audit and the manifests. It gets one thread: more would buffer rows to keep their order.
 WRITER_MEGABYTES = 96
@@ -75,6 +76,7 @@ def staged_results(store: Store, audit: Audit, findings: Iterable[Finding], prop
             (folder / archive.SUMMARY).write_bytes(summary_json(summary))
             runs = log_with(store.out, summary, rebuilt=proposal.rebuilt)
             stage_report(tables, summary, runs, gated=bool(audit.options.fail_on))
+            write_report(tables, summary, runs, staging_folder(report) / "index.html")
         yield summary
         archive.commit(store.folder, folder, replace(tables.info, published=tables.info.published or summary.published))
         summary.warnings += move_into_place(report)
