@@ -27,12 +27,6 @@ def _value(name: str, metavar: str, meaning: str, **details: Any) -> Argument:
     return name, {"metavar": metavar, "help": meaning, **details}
 
 
-def _port(text: str) -> int:
-    if not (text.isdecimal() and int(text) <= 65_535):
-        raise argparse.ArgumentTypeError("expected a number from 0 to 65535")
-    return int(text)
-
-
 _SOURCE = _value("source", "SOURCE", "a file, a sitemap's URL, or a site's root")
 _JSON = _switch("--json", "print JSON")
 COMMANDS = {
@@ -54,7 +48,7 @@ COMMANDS = {
         "explore the results in a browser, or start a crawl from there",
         "[--port N] [--no-browser]",
         (
-            _value("--port", "N", "the port on 127.0.0.1; by default any free one", type=_port, default=0),
+            _value("--port", "N", "the port on 127.0.0.1; by default any free one", type=int, default=0),
             _switch("--no-browser", "only print the address"),
         ),
     ),
