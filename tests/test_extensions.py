@@ -2,14 +2,22 @@
 
 import json
 import os
+import re
 import time
 from pathlib import Path
 
 from lxml import etree
 
 from crawler import api
-from loopback import canonical, hub, page, plain, robots_meta, urlset
+from loopback import Answer, canonical, hub, page, plain, robots_meta, urlset
 from results import xml
+
+# Every picture and video exists.
+FILES = {
+    "*": lambda request: (
+        Answer(b"x", type="image/jpeg") if re.search(r"\.(jpg|webp|mp4)$", request.path) else plain("", 404)
+    )
+}
 
 
 def alternates(**versions):
@@ -53,7 +61,7 @@ def test_images(serve, crawl):
         "/": page("/shy", "/gallery", body=body),
         "/shy": page(body=body, head=robots_meta("noimageindex")),
         "/gallery": page(body="".join(f'<img src="/{n}.jpg">' for n in range(1100))),
-    })  # fmt: skip
+    } | FILES)  # fmt: skip
     assert written(crawl(site), "/", "{*}image/{*}loc") == []
     result = crawl(site, images=True)
     assert written(result, "/", "{*}image/{*}loc") == ["/plain.jpg", "/lazy.jpg", "/large.jpg", "/source.webp"]
@@ -69,7 +77,7 @@ def test_videos_are_reported_and_never_made_up(crawl):
         "/tag": page(head=described, body='<video poster="/t.jpg"><source src="/b.mp4"></video>'),
         "/embed": page(head=described, body='<iframe src="https://www.youtube.com/embed/abc"></iframe>'),
         "/bare": page(body='<video src="/c.mp4"></video>'),
-    }, videos=True)  # fmt: skip
+    } | FILES, videos=True)  # fmt: skip
     assert written(result, "/linked", "{*}video/*") == ["/t.jpg", "Sowing", "How", "/a.mp4", "65"]
     assert written(result, "/tag", "{*}video/{*}content_loc") == ["/b.mp4"]
     assert written(result, "/embed", "{*}video/{*}player_loc") == ["https://www.youtube.com/embed/abc"]
@@ -96,7 +104,7 @@ def test_news_is_the_last_two_days(serve, crawl, days_pass):
 
 def test_what_only_the_old_sitemap_held_outlives_it(serve, crawl):
     image = "<image:image><image:loc>{site}/old.jpg</image:loc></image:image>"
-    site = serve({"/": page(), "/sitemap.xml": urlset(("/", image))})
+    site = serve({"/": page(), "/sitemap.xml": urlset(("/", image))} | FILES)
     crawl(site)
     del site.routes["/sitemap.xml"]
     assert written(crawl(site), "/", "{*}image/{*}loc") == ["/old.jpg"]
@@ -128,7 +136,7 @@ def test_what_robots_txt_forbids_of_a_video_is_left_out(crawl):
         "/file": showing(contentUrl="/media/v.mp4"),
         "/thumbnail": showing(contentUrl="/v.mp4", thumbnailUrl="/media/t.jpg"),
         "/player": showing(contentUrl="/media/v.mp4", embedUrl="/embed"),
-    }, videos=True)  # fmt: skip
+    } | FILES, videos=True)  # fmt: skip
     assert result.found("video-blocked") == {"/file", "/thumbnail"}
     assert written(result, "/file", "{*}video") == written(result, "/thumbnail", "{*}video") == []
     assert written(result, "/player", "{*}video/*") == ["/t.jpg", "N", "D", "/embed"]
@@ -155,7 +163,7 @@ def test_staging_is_published_under_the_public_address(crawl):
         "/a": page(head=canonical(public + "/a"), body='<img src="/i.jpg">'),
         "/lone": page(),
         "/sitemap.xml": urlset(public + "/", public + "/lone"),
-    }, public_url=public, images=True)  # fmt: skip
+    } | FILES, public_url=public, images=True)  # fmt: skip
     assert result.listed == {"/", "/a", "/lone"} and written(result, "/a", "{*}image/{*}loc") == ["/i.jpg"]
 
 
@@ -174,8 +182,26 @@ if SHARED_DATA := os.environ.get("SHARED_DATA"):
         head = alternates(en="/", de="/de") + linked_data(**video, thumbnailUrl="/t.jpg", contentUrl="/v.mp4")
         head += linked_data(**{"@type": "NewsArticle"}, headline="Rain", datePublished=hours_ago(1))
         routes = dict.fromkeys(("/", "/de"), page("/de", head=head, body='<img src="/i.jpg">'))
-        folder = crawl(routes, images=True, videos=True, news="The Gazette").folder
+        folder = crawl(routes | FILES, images=True, videos=True, news="The Gazette").folder
         assert (folder / "sitemap-google-news.xml").exists()
         for file in folder.glob("sitemap*.xml"):
             schema = "siteindex.xsd" if file.name == "sitemap.xml" else "all-urlset.xsd"
             etree.XMLSchema(etree.parse(Path(SHARED_DATA, "xsd", schema))).assertValid(xml(file))
+
+
+def test_only_the_main_contents_files_that_exist_are_listed(crawl):
+    video = {
+        "@type": "VideoObject",
+        "name": "N",
+        "description": "D",
+        "thumbnailUrl": "/gone.jpg",
+        "contentUrl": "/v.mp4",
+    }
+    body = '<img src="/rose.jpg"><img src="/gone.png"></main>'
+    body += '<footer><img src="/logo.jpg"><video src="/v.mp4" poster="/p.jpg">'
+    home = page(head='<meta name="description" content="D">' + linked_data(**video), body=body)
+    result = crawl(
+        {"/": home, "/gone.jpg": plain("", 404), "/gone.png": plain("", 404)} | FILES, images=True, videos=True
+    )
+    assert written(result, "/", "{*}image/{*}loc") == ["/rose.jpg"] and written(result, "/", "{*}video") == []
+    assert result.found("broken-resource") == {"/gone.jpg", "/gone.png"}

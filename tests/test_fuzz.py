@@ -10,8 +10,8 @@ import pytest
 
 from crawler import api
 from crawler.codec import DECODERS
-from crawler.crawl.sources import access_log
 from crawler.crawl.sources.lists import read_lists
+from crawler.crawl.sources.logs.files import blocks
 from crawler.crawl.sources.search_console import read_export
 from crawler.keys import KeyTable
 from crawler.sitemap import protocol
@@ -115,8 +115,8 @@ def test_search_console_exports(tmp_path):
 def test_access_logs(tmp_path):
     samples = [content.encode() * 2 for content, _ in LOGS.values() if isinstance(content, str)]
     (tmp_path / "access.log").write_bytes(b"\n".join(damaged(8, samples, 3000)))
-    hits = [hit for block in access_log.blocks(str(tmp_path / "access.log")) for hit in block.hits]
-    assert len(hits) > 1000 and all(0 < hit.time < 2**33 for hit in hits)
+    times = [time for block in blocks(str(tmp_path / "access.log")) for time in block.good.hits.times]
+    assert len(times) > 1000 and min(times) > 0
 
 
 VIDEO = {

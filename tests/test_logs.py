@@ -7,8 +7,8 @@ from datetime import UTC, date, datetime
 import pytest
 
 from crawler import api
-from crawler.crawl.sources import access_log
-from crawler.crawl.sources.access_log import Hit
+from crawler.crawl.sources.logs import files
+from crawler.crawl.sources.logs.hits import Bot
 
 GOOGLEBOT = "Mozilla/5.0 (compatible; Googlebot/2.1)"
 BINGBOT = "Mozilla/5.0 (compatible; bingbot/2.0)"
@@ -26,11 +26,15 @@ def as_json(**fields):
     return json.dumps(fields) + "\n"
 
 
+def hits(blocks):
+    return [hit for block in blocks for hit in zip(*block.good.hits)]
+
+
 @pytest.fixture
 def read(tmp_path):
     def blocks_of(content):
         (tmp_path / "access.log").write_bytes(content.encode() if isinstance(content, str) else content)
-        return list(access_log.blocks(str(tmp_path / "access.log")))
+        return list(files.blocks(str(tmp_path / "access.log")))
 
     return blocks_of
 
@@ -65,7 +69,13 @@ FORMS = {
 @pytest.mark.parametrize("form", FORMS)
 def test_each_format(read, form):
     content, host = FORMS[form]
-    assert read(content) == [(1, 1, {date(2026, 3, 3)}, [Hit(host, "/a?b=1", 200, True, TEN)])]
+    (block,) = read(content)
+    assert (block.lines, block.good.number, block.good.days) == (1, 1, {date(2026, 3, 3)})
+    assert hits([block]) == [((host, "/a?b=1"), 200, Bot.GOOGLE, TEN)]
+
+
+def test_a_file_can_change_its_format(read):
+    assert len(hits(read(line() + FORMS["Caddy"][0] + line()))) == len(hits(read(FORMS["Caddy"][0] * 2 + line()))) == 3
 
 
 def test_only_the_two_crawlers_count(read):
@@ -76,15 +86,20 @@ def test_only_the_two_crawlers_count(read):
         line(agent="AdsBot-Google"),
         line(method="POST"),
     ]
-    (block,) = read("".join([*others, line(agent=BINGBOT), line(r"/caf\xC3\xA9", "Googlebot-Image/1.0")]))
-    assert [(hit.target, hit.is_google) for hit in block.hits] == [("/a?b=1", False), ("/caf%C3%A9", True)]
+    (block,) = read(
+        "".join([*others, line(agent=BINGBOT, method="HEAD"), line(r"/caf\xC3\xA9", "Googlebot-Image/1.0")])
+    )
+    assert [(target, bot) for (_, target), _, bot, _ in hits([block])] == [
+        ("/a?b=1", Bot.BING),
+        ("/caf%C3%A9", Bot.GOOGLE),
+    ]
 
 
 def test_bad_lines_are_counted_across_blocks(read, monkeypatch):
-    monkeypatch.setattr(access_log, "_BLOCK", 1000)
+    monkeypatch.setattr(files, "_BLOCK", 1000)
     blocks = read((line() + line()[:60] + "\n\n" + line(agent=PERSON, day=9) + '{"level": "info"}\n') * 50)
-    assert len(blocks) > 10 and sum(len(block.hits) for block in blocks) == 50
-    assert (sum(block.lines for block in blocks), sum(block.good_lines for block in blocks)) == (200, 100)
+    assert len(blocks) > 10 and len(hits(blocks)) == 50
+    assert (sum(block.lines for block in blocks), sum(block.good.number for block in blocks)) == (200, 100)
 
 
 @pytest.mark.parametrize(

@@ -54,7 +54,7 @@ def test_build_joins_an_export_and_fetches_nothing(serve, crawl, saved, out):
 
 
 def test_access_logs(serve, crawl, saved, tmp_path, out, monkeypatch):
-    monkeypatch.setattr(traffic, "_MOST_IN_MEMORY", 1)
+    monkeypatch.setattr(traffic, "_MOST_TARGETS", 1)
     site = serve(hub(["/a", "/unseen"]) | {"/forgotten": page()})
     ignored = [line("/unseen", PERSON), line("/wp-login.php", status=404), line("/app.js"), "half a li\n"]
     ignored.append(line("/unseen", before="other.example:443 192.0.2.77 - -"))

@@ -5,6 +5,7 @@ Only what Google accepts is written. The rest is reported for every indexable pa
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 from msgspec.structs import replace
@@ -66,11 +67,14 @@ class _Validator:
         self._options = audit.options
         self._scope = audit.scope
         self._now = audit.now
+        # Many pages show the same picture.
+        self._is_broken = lru_cache(maxsize=4096)(lambda url: store.resources.is_broken(url, audit.crawl.number))
         self._hreflang = Hreflang(store.urls, audit, lambda url_id: self._declared(url_id).alternates)
 
     def validated(self, url_id: int, url: str, faults: Faults) -> SitemapExtensions:
         declared = self._declared(url_id)
-        images = [image for image in declared.images if not self._scope.forbids_google(image, Googlebot.IMAGE)]
+        allowed = (image for image in declared.images if not self._scope.forbids_google(image, Googlebot.IMAGE))
+        images = [image for image in allowed if not self._is_broken(image)]
         return SitemapExtensions(
             self._as_spelt(self._hreflang.valid_pairs(url, declared.alternates, faults)),
             tuple(images[: limits.PAGE_IMAGES]),
@@ -117,10 +121,13 @@ class _Validator:
                 faults.setdefault(FindingCode.VIDEO_INVALID, []).append(fault)
                 continue
             blocked = self._blocked_fields(valid)
-            if allowed := protocol.valid_video(tuple(field for field in valid if field.name not in blocked), url):
+            # A file that does not exist is reported as a broken resource.
+            broken = {field.name for field in valid if field.name in _FETCHED_BY and self._is_broken(field.text)}
+            usable = tuple(field for field in valid if field.name not in blocked and field.name not in broken)
+            if allowed := protocol.valid_video(usable, url):
                 written |= names
                 yield allowed
-            else:
+            elif blocked:
                 faults.setdefault(FindingCode.VIDEO_BLOCKED, []).append(f"{name}: {next(iter(blocked.values()))}")
 
     def _blocked_fields(self, video: Video) -> dict[str, str]:

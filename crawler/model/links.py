@@ -25,7 +25,7 @@ class OutLinks(Record, frozen=True, array_like=True):
 
 
 class Fragments(Record, frozen=True, array_like=True):
-    """For --check-fragments. A link is good if its fragment, as it is or percent-decoded, is an anchor of its target."""
+    """For --check-fragments. A link is good if its fragment, as it is or decoded, is an anchor of its target."""
 
     anchors: list[str]  # the page's ids, and the names of its `a` elements
     links: list[tuple[str, str]]  # a URL of the site, which may be the page's own, and a fragment without its #

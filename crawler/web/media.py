@@ -33,8 +33,8 @@ _TITLE_SEPARATORS = (" | ", " - ", " – ", " — ", " · ", " • ", " » ", " 
 _ARTICLES = ("Article", "BlogPosting")
 
 
-def things(scripts: list[LexborNode], notes: list[Note] | None = None) -> list[Thing]:
-    """The objects of the page's JSON-LD, outermost first. Why the first bad script does not parse is added to `notes`."""
+def things(scripts: list[LexborNode], notes: list[Note]) -> list[Thing]:
+    """The objects of the page's JSON-LD, outermost first. The first script that does not parse gets a note."""
     queue: list[Any] = []
     faults = []
     for script in scripts:
@@ -43,8 +43,7 @@ def things(scripts: list[LexborNode], notes: list[Note] | None = None) -> list[T
                 queue.append(msgspec.json.decode(text))
             except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
                 faults.append(Note(FindingCode.STRUCTURED_DATA_INVALID, f"its JSON-LD does not parse: {error}"[:200]))
-    if notes is not None:
-        notes += faults[:1]
+    notes += faults[:1]
     for value in queue:
         if isinstance(value, dict | list):
             children = value.values() if isinstance(value, dict) else value

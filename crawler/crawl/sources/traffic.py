@@ -12,8 +12,8 @@ from datetime import date
 from pathlib import Path
 
 from crawler.config import Options
-from crawler.crawl.sources import access_log
-from crawler.crawl.sources.access_log import Hit
+from crawler.crawl.sources.logs.files import blocks
+from crawler.crawl.sources.logs.hits import Tally
 from crawler.crawl.sources.old_site import OldSite
 from crawler.crawl.sources.search_console import EXPORT_ROWS, Export, ExportRow, read_export
 from crawler.crawl.sources.seeds import absolute
@@ -23,7 +23,9 @@ from crawler.store.state import Store
 from crawler.web.scope import Site
 from crawler.web.urls import WEB, Normaliser, host_of, origin_of, path_of
 
-_MOST_IN_MEMORY = 50_000  # different targets, before they are added to the store
+# What is summed in memory before it is added to the store.
+_MOST_TARGETS = 50_000
+_MOST_HITS = 500_000
 # What bots fetch besides pages. Search engines index no page by these names.
 _NOT_A_PAGE = re.compile(
     r"\.(?:css|m?js|map|json|xml|txt|gz|rss|atom|webmanifest|ico|png|jpe?g|gif|svg|webp|avif|bmp|woff2?|ttf|otf|eot"
@@ -47,7 +49,7 @@ def check_logs(patterns: Iterable[str]) -> None:
     """Refuse a file of another kind before the crawl begins. A pipe can be read only once, so it waits its turn."""
     paths = log_files(patterns)
     files = [path for path in paths if not Path(path).is_fifo() and not Path(path).is_char_device()]
-    has_lines = [any(block.good_lines for block in access_log.blocks(path)) for path in files]
+    has_lines = [any(block.good.number for block in blocks(path)) for path in files]
     if paths and files == paths and not any(has_lines):  # one empty file among others has just been rotated
         raise UsageError(f"--access-log {paths[0]}: it is empty")
 
@@ -140,17 +142,17 @@ class TrafficImport:
         paths = log_files(patterns)
         lines = good_lines = own_hits = 0
         days: set[date] = set()
-        tallies: dict[tuple[str, str], list[int]] = {}
+        tally = Tally()
         for path in paths:
-            for block in access_log.blocks(path):
+            for block in blocks(path):
                 lines += block.lines
-                good_lines += block.good_lines
-                days |= block.days
-                _tally(block.hits, tallies)
-                if len(tallies) > _MOST_IN_MEMORY:
-                    own_hits += self._store_tallies(tallies)
+                good_lines += block.good.number
+                days |= block.good.days
+                tally.add(block.good.hits)
+                if tally.targets > _MOST_TARGETS or tally.hits > _MOST_HITS:
+                    own_hits += self._store(tally)
                 yield lines
-        own_hits += self._store_tallies(tallies)
+        own_hits += self._store(tally)
         if self._other_hosts and not any(True for _ in self._traffic.bot_hits()):
             host = self._other_hosts.most_common(1)[0][0]
             raise UsageError(f"--access-log {paths[0]}: its requests are for another site, {host[:100]}")
@@ -158,11 +160,10 @@ class TrafficImport:
         period = (min(days).isoformat(), max(days).isoformat()) if days else ("", "")
         self._traffic.logs.put(LogImport(tuple(paths), lines, lines - good_lines, own_hits, *period, unknown))
 
-    def _store_tallies(self, tallies: dict[tuple[str, str], list[int]]) -> int:
-        """Empties them. Gives the number of hits on the site itself."""
-        rows = [BotHits(url, 0, *tally) for key, tally in tallies.items() if (url := self._requested(*key))]
+    def _store(self, tally: Tally) -> int:
+        """Drains it. Gives the number of hits on the site itself."""
+        rows = [BotHits(url, 0, *totals) for target, totals in tally.drain() if (url := self._requested(*target))]
         self._traffic.add_hits(rows)
-        tallies.clear()
         return sum(row.googlebot + row.bingbot for row in rows if self._site.contains(row.url))
 
     def _requested(self, host: str, target: str) -> str | None:
@@ -193,22 +194,6 @@ class TrafficImport:
 
         self._traffic.number_fetched(ids_of_pages)
         return unknown
-
-
-# The positions in a tally, which are the fields of `BotHits` after the URL and its id.
-_GOOGLEBOT, _BINGBOT, _SUCCESSES, _REDIRECTS, _ERRORS, _LAST_VISIT = range(6)
-
-
-def _tally(hits: Iterable[Hit], tallies: dict[tuple[str, str], list[int]]) -> None:
-    for host, target, status, is_google, time in hits:
-        if not (tally := tallies.get((host, target))):
-            tally = tallies[host, target] = [0] * 6
-        tally[_GOOGLEBOT if is_google else _BINGBOT] += 1
-        tally[
-            _SUCCESSES if 200 <= status < 300 or status == 304 else _REDIRECTS if 300 <= status < 400 else _ERRORS
-        ] += 1
-        if time > tally[_LAST_VISIT]:
-            tally[_LAST_VISIT] = time
 
 
 def _sum(first: ExportRow, second: ExportRow) -> ExportRow:

@@ -1,0 +1,72 @@
+"""Log files, plain or gzip, read a block at a time so that memory does not grow with them."""
+
+import gzip
+import io
+import re
+import zlib
+from collections.abc import Iterator
+from contextlib import ExitStack
+from pathlib import Path
+from typing import NamedTuple
+
+from w3lib.encoding import read_bom
+
+from crawler.codec import GZIP_MAGIC
+from crawler.crawl.sources.logs.combined import read_combined
+from crawler.crawl.sources.logs.hits import Lines
+from crawler.crawl.sources.logs.json_lines import read_json_lines
+from crawler.errors import UsageError
+
+_BLOCK = 1 << 20  # characters
+_LONGEST_LINE = 1 << 16
+_BLANK_LINE = re.compile(r"\n(?=\n)")
+
+
+class Block(NamedTuple):
+    lines: int  # that are not empty
+    good: Lines
+
+
+def blocks(path: str) -> Iterator[Block]:
+    """Raises `UsageError` for a file that cannot be read, or that has lines and no good one."""
+    lines = good_lines = 0
+    try:
+        for text in _texts(path):
+            for block in _read_block(text):
+                lines += block.lines
+                good_lines += block.good.number
+                yield block
+    except (EOFError, zlib.error, gzip.BadGzipFile):
+        raise UsageError(f"--access-log {path}: its gzip data is damaged or ends early") from None
+    except OSError as error:
+        raise UsageError(f"--access-log {path}: cannot read it: {error.strerror}") from None
+    if lines and not good_lines:
+        raise UsageError(
+            f"--access-log {path}: no line is in the combined format, or JSON with a request, a status and a user agent"
+        )
+
+
+def _texts(path: str) -> Iterator[str]:
+    """Whole lines, a block at a time."""
+    with ExitStack() as stack:
+        file: io.BufferedReader | gzip.GzipFile = stack.enter_context(Path(path).open("rb"))
+        if file.peek(2).startswith(GZIP_MAGIC):
+            file = stack.enter_context(gzip.GzipFile(fileobj=file))
+        encoding, mark = read_bom(file.peek(4)[:4] or b" ")
+        file.read(len(mark or b""))
+        reader = io.TextIOWrapper(file, encoding or "utf-8", errors="replace")
+        while text := reader.read(_BLOCK):
+            yield text + reader.readline(_LONGEST_LINE)
+
+
+def _read_block(text: str) -> Iterator[Block]:
+    """A server can change its format within one file, so the lines that one format leaves are tried as the other."""
+    text = text.strip("\n")
+    lines = text.count("\n") + 1 if text else 0
+    readers = (read_json_lines, read_combined) if text.startswith("{") else (read_combined, read_json_lines)
+    good = readers[0](text)
+    if good.number < lines:
+        lines -= len(_BLANK_LINE.findall(text))
+    yield Block(lines, good)
+    if good.number < lines and (text.startswith("{") or "\n{" in text) and (others := readers[1](text)).number:
+        yield Block(0, others)
