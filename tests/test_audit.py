@@ -123,3 +123,23 @@ def test_site_text_is_no_formula_in_a_spreadsheet(crawl, out):
     assert list(csv.reader(file.getvalue().splitlines())) == [
         ["source", "target", "anchor", "nofollow"], [result.origin + "/", result.origin + "/gone", "'@SUM(A1)", "true"],
     ]  # fmt: skip
+
+
+def test_each_fault_of_a_listed_url_cites_the_sitemap(crawl):
+    cases = {
+        "/moved": (redirect("/"), "listed-redirect"),
+        "/dead": (plain("", 404), "listed-broken"),
+        "/hidden": (page(head=NOINDEX), "listed-noindex"),
+        "/copy": (page(head=canonical("/")), "listed-canonicalised"),
+        "/private": (page(), "listed-blocked"),
+    }
+    routes = {"/": page(*cases, "/new"), "/new": page("/"), "/robots.txt": plain("User-agent: *\nDisallow: /private")}
+    result = crawl(routes | {"/sitemap.xml": urlset("/", *cases)} | {path: case[0] for path, case in cases.items()})
+    cited = {(each["code"], result.path(each["url"])) for each in result.findings if "sitemap" in str(each["sources"])}
+    assert cited == {(code, path) for path, (_, code) in cases.items()} and result.found("unlisted") == {"/new"}
+
+
+def test_an_app_shell_is_named_and_loses_no_listed_page(crawl):
+    shell = Answer('<!doctype html><title>App</title><div id="root"></div><script src="/app.js"></script>')
+    result = crawl({"*": shell, "/sitemap.xml": urlset("/", "/pricing", "/team")})
+    assert result.listed == {"/", "/pricing", "/team"} and "/" in result.found("needs-rendering")

@@ -65,7 +65,7 @@ def keep_option(group: LeftOut) -> str:
 
 
 def left_out(group: LeftOut) -> str:
-    how = "to list them"
+    how = "to list it" if group.count == 1 else "to list them"
     if group.unfetched:
         most = f"up to {limits.TRAP_ALLOWANCE:,} more"
         how += f" (the {group.unfetched:,} not fetched need a new crawl, which then follows {most})"
