@@ -94,3 +94,9 @@ def test_a_built_folder_is_announced_only_once_it_is_deployed(serve, announce, t
     assert announce(site, folder=built, publish_dir=built)[0] == [] and not site.requests
     (built / "index.html").write_text("<title>Home</title>Welcome to the garden")
     assert announce(site, folder=built, publish_dir=built, after_publish="exit 0")[0] == [["/"]]
+
+
+def test_a_site_that_is_wholly_behind_a_login_is_not_announced(serve, announce):
+    site = serve({"/": lambda request: page() if request.headers["Authorization"] else plain("", 401)} | KEY_FILE)
+    batches, warnings = announce(site, basic_auth="staff:secret")
+    assert batches == [] and any("not public" in warning for warning in warnings)

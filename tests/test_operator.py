@@ -192,3 +192,10 @@ def test_many_failing_pages_are_notified_while_they_have_grace(serve, crawl, cha
     site.routes |= dict.fromkeys(paths[::3], plain("", 500))
     assert crawl(site, notify=chat.hook).summary.published
     assert "14 of the 41 published pages are failing" in chat.messages()[0]["text"]
+
+
+@pytest.mark.skipif(os.name != "posix", reason="uses a POSIX shell")
+def test_a_command_that_hangs_is_stopped(crawl, monkeypatch):
+    monkeypatch.setattr("crawler.stages.announcing._COMMAND_SECONDS", 0.1)
+    summary = crawl(hub(PATHS), after_publish="sleep 600; true").summary
+    assert summary.exit_code == 5 and "was stopped" in summary.warnings[0]

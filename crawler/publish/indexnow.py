@@ -13,8 +13,8 @@ from crawler import limits
 from crawler.codec import decode
 from crawler.config import Options
 from crawler.store.arrays import unpacked
+from crawler.store.crawl import Crawl
 from crawler.store.state import Store
-from crawler.web.scope import Rules
 from crawler.web.urls import origin_of
 
 if TYPE_CHECKING:
@@ -32,9 +32,11 @@ class Announced(NamedTuple):
     problems: list[str]
 
 
-def is_unreleased(rules: Rules, options: Options) -> bool:
-    """Whether the public cannot see the crawled pages yet. A built folder is released only by --after-publish."""
-    return bool(rules.staging or rules.site.staging or (options.folder and not options.after_publish))
+def is_unreleased(crawl: Crawl, options: Options) -> bool:
+    """Whether the public cannot see the crawled pages. A built folder is released only by --after-publish."""
+    is_staging = crawl.rules.staging or crawl.rules.site.staging
+    needs_login = crawl.rules.logged_in and not crawl.public
+    return bool(is_staging or needs_login or (options.folder and not options.after_publish))
 
 
 def enqueue(store: Store, packed_ids: bytes) -> None:

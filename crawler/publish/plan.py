@@ -65,7 +65,7 @@ def make_plan(store: Store, audit: Audit, extensions: ValidatedExtensions, befor
     # IndexNow is for what changed on the site, and must never learn of a URL that is not public.
     news = added & ~audit.columns.listed if is_first else added | changed | removed
     news &= ~verdict.rejudged & ~has_reason(audit, [Reason.PRIVATE, Reason.ACTION])
-    announces = audit.crawl.notifies and not is_unreleased(audit.crawl.rules, options)
+    announces = audit.crawl.notifies and not is_unreleased(audit.crawl, options)
 
     outages = [
         f"{origin_of(location.root)} is down. "

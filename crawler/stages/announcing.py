@@ -6,6 +6,7 @@ Each step relies on the one before it: search engines are told only once the fil
 import os
 import subprocess
 import sys
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -19,6 +20,7 @@ from crawler.web.scope import Scope
 if TYPE_CHECKING:
     from crawler.report.summary import Summary
 
+_COMMAND_SECONDS = 3600
 _STDERR = 2  # the command's output joins ours, and standard output stays free for results
 
 
@@ -29,14 +31,32 @@ def run_after_publish(store: Store, command: str, folder: Path) -> str | None:
     secrets = {variable(name) for name, option in OPTIONS.items() if option.secret}
     environment = {name: value for name, value in os.environ.items() if name not in secrets}
     environment["SITECHART_SITEMAPS"] = str(folder.absolute())
-    output = _STDERR if sys.stderr else subprocess.DEVNULL
-    code = subprocess.call(command, shell=True, env=environment, stdin=subprocess.DEVNULL, stdout=output)
-    if code:
-        ending = f"exit code {code}" if code > 0 else f"signal {-code}"
-        return f"The --after-publish command ended with {ending}. The next run tries it again."
+    if failure := _run_in_shell(command, environment):
+        return f"The --after-publish command {failure}. The next run tries it again."
     store.upload_due.drop()
     store.commit()
     return None
+
+
+def _run_in_shell(command: str, environment: dict[str, str]) -> str | None:
+    """Says how it failed. A command that hangs is ended, or it would hold the folder against every later run."""
+    import psutil
+
+    output = _STDERR if sys.stderr else subprocess.DEVNULL
+    with subprocess.Popen(command, shell=True, env=environment, stdin=subprocess.DEVNULL, stdout=output) as shell:
+        try:
+            code = shell.wait(_COMMAND_SECONDS)
+        except subprocess.TimeoutExpired:
+            return f"was stopped after {_COMMAND_SECONDS:,} s"
+        finally:
+            if shell.poll() is None:
+                process = psutil.Process(shell.pid)
+                for each in (process, *process.children(recursive=True)):
+                    with suppress(psutil.Error):
+                        each.kill()
+    if code < 0:
+        return f"ended with signal {-code}"
+    return f"ended with exit code {code}" if code else None
 
 
 def upload(store: Store, options: Options, summary: "Summary") -> list[str]:
@@ -59,9 +79,9 @@ async def check_and_announce(url: str, options: Options, store: Store, crawl: Cr
     from crawler.publish.hosting import locations_of
     from crawler.publish.verify import verify
 
-    if indexnow.is_unreleased(crawl.rules, options):
+    if indexnow.is_unreleased(crawl, options):
         if options.indexnow_key:
-            summary.warnings = [*summary.warnings, "IndexNow was told nothing, since these pages are not yet public."]
+            summary.warnings = [*summary.warnings, "IndexNow was told nothing, since these pages are not public."]
         return []
     roots = crawl.rules.site.roots
     named = [options.indexnow_endpoint, options.sitemap_url or ""]

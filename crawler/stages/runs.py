@@ -119,7 +119,7 @@ class Recorder:
             return
         if isinstance(error, KeyboardInterrupt | asyncio.CancelledError):
             self._end(Outcome.INTERRUPTED, Exit.INTERRUPTED, "The run was interrupted.")
-        elif isinstance(error, SitechartError):
+        elif isinstance(error, SitechartError | OSError):
             self._end(Outcome.FAILED, Exit.USAGE if isinstance(error, UsageError) else Exit.FAILED, str(error))
         else:
             self._end(Outcome.FAILED, Exit.FAILED, f"An internal error: {type(error).__name__}")
