@@ -12,7 +12,7 @@ from crawler.crawl.workers.incidents import IncidentWatch
 from crawler.crawl.workers.messages import Job, Result
 from crawler.crawl.workers.signs import is_from_cache, outline_of
 from crawler.model.pages import ContentKind, PageData, ParseResult
-from loopback import hub, numbered, page, plain, redirect, urlset
+from loopback import hub, numbered, page, plain, redirect, robots_meta, urlset
 from results import contents
 
 SITE = "https://garden.example"
@@ -77,14 +77,14 @@ def test_a_changed_canary_withdraws_what_was_passed_on(bench):
         bench.arrive(result)
     assert bench.watch.is_alarmed
     incident = bench.check(lambda _: status(403))
-    assert (incident.description, bench.requested) == ("HTTP 403", ["/1", "/"])  # /2 itself is not confirmed
+    assert (incident.description, bench.requested) == ("HTTP 403", ["/2", "/1"])
     assert bench.watch.withdraw(incident) == [3] and len(bench.watch.take_held()) == limits.INCIDENT_STREAK - 1
 
 
 def test_one_canary_that_was_deleted_meanwhile_is_no_incident(bench):
     for result in (html(7), html(8), *[status(404)] * 5):
         bench.arrive(result)
-    assert bench.check(lambda path: html(1) if path == "/" else status(404)) is None
+    assert bench.check(lambda path: html(7) if path == "/1" else status(404)) is None
     assert bench.clear() == [4, 5, 6, 7]
 
 
@@ -223,6 +223,31 @@ def test_an_incident_on_the_very_last_page_is_caught_at_the_end(failing, crawl, 
 def test_a_cached_home_page_does_not_hide_an_outage(failing, crawl):
     with pytest.raises(api.JobError, match="HTTP 500"):
         crawl(failing(hub(PATHS), plain("No database", 500), after=40, spared=["/"]))
+
+
+@pytest.mark.parametrize("last", [3, 10, 30])
+@pytest.mark.parametrize("response", [plain("", 404), redirect("/login", 302)], ids=["404", "302"])
+def test_nor_does_it_hide_a_late_one_among_pages_that_are_much_alike(failing, crawl, response, last):
+    routes = {path: page(title=f"Issue {path[3:]}") for path in PATHS} | {"/": page(*PATHS), "/login": page("/")}
+    site = failing(routes, response, after=0, spared=["/", "/login"])
+    site.is_down = lambda: bool(site.asked(PATHS[-last]))
+    with pytest.raises(api.JobError, match="resume"):
+        crawl(site)
+
+
+@pytest.mark.parametrize("head", ["", robots_meta("noindex")], ids=["plain", "noindex"])
+def test_an_error_page_with_a_title_for_each_url_shows_in_the_start_page(failing, crawl, head):
+    site = failing(hub(PATHS), page("/", title="Shop - {word}", text="Sorry.", head=head), after=75)
+    with pytest.raises(api.JobError, match="resume"):
+        crawl(site)
+    site.is_down = lambda: False
+    assert not any(row["title"].startswith("Shop") for row in crawl(site).pages.values())
+
+
+def test_a_firewall_that_refuses_any_parameter_makes_no_incident_of_steady_403s(crawl):
+    cached = (("Age", "300"), ("X-Cache", "HIT"))
+    routes = dict.fromkeys(PATHS, page(headers=cached)) | {"/": page(*PATHS, *numbered("closed", 9), headers=cached)}
+    assert crawl(routes | {"/robots.txt": plain(""), "*": plain("", 403)}).listed == {"/", *PATHS}
 
 
 def test_a_fallen_server_is_left_alone(failing, crawl):

@@ -4,7 +4,7 @@ import pytest
 
 from crawler import api, limits
 from crawler.web.actions import action_of, is_login_header, is_unsafe_with_login
-from loopback import Answer, hub, numbered, page, plain, redirect, robots_meta
+from loopback import Answer, canonical, hub, numbered, page, plain, redirect, robots_meta
 
 SITE = "https://garden.example"
 COOKIE = {"header": ["Cookie: session=abc"]}
@@ -78,6 +78,10 @@ def test_a_page_that_only_the_login_gets_is_audited_but_not_listed(crawl):
         "/redirected": redirect("/login", 302),
         "/form": page(text="Log in to read this.", body=FORM),
         "/denied": page(title="Members only", text="Sorry."),
+        "/canonical": page(title="Log in", text="", head=canonical("/canonical")),
+        "/site-name": page(title="Page", text="Members only."),
+        "/blank": Answer(""),
+        "/script": Answer('<script>location = "/login"</script>'),
         "/noindex": page(text="Sorry.", head=robots_meta("noindex")),
     }
     routes = {path: by_login(page("/gone"), refusal) for path, refusal in refusals.items()}
@@ -129,11 +133,41 @@ def test_a_site_that_is_wholly_behind_the_login_is_listed(serve, crawl, gate):
     assert crawl(site, **COOKIE).listed == {"/", "/a", "/b"} and len(site.asked("/a")) == 1
 
 
-def test_a_night_on_which_visitors_get_an_error_publishes_no_private_page(serve, crawl):
+@pytest.mark.parametrize("gate", [plain("", 500), plain("", 403), page(title="Maintenance", text="Back soon")])
+def test_a_night_on_which_visitors_are_kept_out_publishes_no_private_page(serve, crawl, gate):
     site = serve(hub(["/a"], "/secret") | {"/secret": by_login(page(), plain("", 403))})
     crawl(site, **COOKIE)
-    site.routes = {path: by_login(page("/a", "/secret"), plain("", 500)) for path in site.routes}
-    with pytest.raises(api.JobError, match="without the login: HTTP 500"):
+    site.routes = {path: by_login(page("/a", "/secret"), gate) for path in site.routes}
+    for _ in range(2):
+        with pytest.raises(api.JobError, match="was public on the last run"):
+            crawl(site, **COOKIE)
+    assert "/secret" in crawl(site, force=True, **COOKIE).listed
+
+
+def test_the_title_that_is_published_is_the_visitors(crawl):
+    home = by_login(page(title="Roses - Ann", text="<h1>Roses</h1>Hi"), page(title="Roses", text="<h1>Roses</h1>"))
+    assert b"Ann" not in (crawl({"/": home}, html_sitemap=True, **COOKIE).folder / "sitemap.html").read_bytes()
+
+
+@pytest.mark.parametrize(
+    "visitor", [page(body='<a href="/sql/rm">Delete</a>'), plain("", 401)], ids=["public", "closed"]
+)
+def test_a_link_that_only_its_text_gives_away_is_not_followed(serve, crawl, visitor):
+    texts = {"/exit": "Log out (ann)", "/x/7": "Delete", "/help": "How to log out", "/sql/rm": "Delete", "/b": "Next"}
+    home = page(body="".join(f'<a href="{path}">{text}</a>' for path, text in texts.items()))
+    site = serve({"/": by_login(home, visitor), "*": page()})
+    crawl(site, **COOKIE)
+    assert {path for path in texts if site.asked(path)} == {"/help", "/b", *["/sql/rm"] * (visitor.status == 200)}
+
+
+def test_a_login_that_is_lost_half_way_is_an_incident(serve, crawl, monkeypatch):
+    monkeypatch.setattr(limits, "INCIDENT_SECONDS", 0.3)
+    members, to_login = numbered("m", 40), redirect("/login", 302)
+    site = serve(hub(numbered("p", 5), *members))
+    site.routes |= dict.fromkeys(
+        members, lambda each: to_login if len(site.requests) > 50 else by_login(page(), to_login)(each)
+    )
+    with pytest.raises(api.JobError, match="a redirect to"):
         crawl(site, **COOKIE)
 
 

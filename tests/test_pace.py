@@ -109,7 +109,7 @@ def test_a_url_that_is_refused_while_others_succeed_waits_alone(host):
 
 
 def test_a_host_that_never_stops_throttling_is_given_up(host):
-    host.make_essential()
+    host.set_essential(True)
     for pause in range(1, limits.THROTTLE_STREAK):
         review(host, job_at(host), pause * 100, 429)
     with pytest.raises(HostDownError, match="keeps answering 429"):

@@ -12,7 +12,7 @@ from loopback import Answer, canonical, page, plain, redirect, robots_meta, urls
 PAGES, NIGHTS = 24, 5
 PATHS = [f"/{'docs' if number % 2 else 'blog'}/{word(number)}" for number in range(PAGES)]
 ALL = ["/", "/en/", *PATHS]
-COMPARED = ("status", "error", "included", "reason", "noindex", "canonical", "redirect_to", "title", "depth", "inlinks")
+COMPARED = ("status", "error", "included", "reason", "noindex", "canonical", "redirect_to", "title", "depth")
 
 
 @dataclass
@@ -93,9 +93,9 @@ class ChangingSite:
         print(kind, path, header if "header" in kind else "")
 
 
-def outcome(result, urls):
+def outcome(result, urls, keys):
     """What a crawl says about these URLs, as a set, so that a failure shows only the differences."""
-    values = {(url, key, result.pages.get(url, {}).get(key)) for url in urls for key in COMPARED}
+    values = {(url, key, result.pages.get(url, {}).get(key)) for url in urls for key in keys}
     return values | {(url, each["code"]) for each in result.findings if (url := result.path(each["url"])) in urls}
 
 
@@ -124,7 +124,8 @@ def test_a_recrawl_gives_what_a_fresh_crawl_gives(serve, crawl, tmp_path, monkey
         fresh = crawl(site, out=tmp_path / f"fresh-{night}", **options)
         # What nothing names any more is in its grace: a fresh crawl cannot know of it.
         in_grace = set(again.pages) - set(fresh.pages)
-        assert outcome(again, fresh.pages) == outcome(fresh, fresh.pages)
+        keys = COMPARED if in_grace else (*COMPARED, "inlinks")
+        assert outcome(again, fresh.pages, keys) == outcome(fresh, fresh.pages, keys)
         assert {url for url in in_grace if again.pages[url]["reach"] == "linked"} == set()
         print("night", night, "agrees")
         for _ in range(6):

@@ -5,13 +5,15 @@ import dataclasses
 import os
 import time
 from collections.abc import AsyncIterator, Callable, Iterator
-from contextlib import asynccontextmanager, contextmanager
+from contextlib import asynccontextmanager, contextmanager, suppress
 from importlib.util import find_spec
 
 from msgspec.structs import replace
 
 from crawler import limits
 from crawler.config import Options, is_url, pairs
+from crawler.crawl.checks.targets import TargetChecks
+from crawler.crawl.folder import base_of
 from crawler.crawl.hosts import SiteHosts, first_config
 from crawler.crawl.sources import seeds
 from crawler.crawl.sources.lists import read_lists
@@ -19,9 +21,10 @@ from crawler.crawl.sources.read import read_sources
 from crawler.crawl.start import Start, StartUrlResolver, extraction_options, identity_of, site_of
 from crawler.crawl.walks import Walks
 from crawler.crawl.workers.dispatch import Dispatcher
+from crawler.crawl.workers.messages import BuiltFolder
 from crawler.crawl.workers.pool import Pool
 from crawler.errors import JobError, UsageError
-from crawler.fetch.config import access_for, typed_url
+from crawler.fetch.config import ClientConfig, access_for, typed_url
 from crawler.keys import key_of_records
 from crawler.model.progress import Progress
 from crawler.store.crawl import Crawl
@@ -70,27 +73,53 @@ class Coordinator:
                 return await read_sources(self._store, dispatcher, scope, options, self._progress, lists, linked)
 
             walks = Walks(self._store, dispatcher, hosts, options, self._progress, crawl, start.responses, read)
-            return await walks.run(deadline)
+            crawl = await walks.run(deadline)
+            del walks  # with the frontier's arrays
+            with suppress(TimeoutError):
+                async with asyncio.timeout_at(deadline):
+                    await self._check_targets(dispatcher, crawl)
+            self._store.commit()
+            return crawl
+
+    async def _check_targets(self, dispatcher: Dispatcher, crawl: Crawl) -> None:
+        options = self._options
+        other_hosts = None
+        if options.check_external:
+            from crawler.crawl.checks.external import OtherHosts  # aiohttp takes long to import
+
+            other_hosts = OtherHosts(await access_for(self._typed, options, _named_urls(options)), options.retries)
+        try:
+            await TargetChecks(self._store, dispatcher, other_hosts, options, crawl, self._progress).run()
+        finally:
+            if other_hosts:
+                await other_hosts.close()
 
     def _say(self, message: str) -> None:
         self._progress(Progress("starting", message=message))
 
     async def _find_start(self, dispatcher: Dispatcher, deadline: float | None) -> tuple[SiteHosts, Start]:
         options = self._options
-        client = await access_for(self._typed, options, _named_urls(options))
-        config = first_config(site_of(self._url, self._url, options), client, extraction_options(options), options)
+        folder = BuiltFolder(os.path.realpath(options.folder), base_of(self._url)) if options.folder else None
+        if folder and not _named_urls(options):  # not even the host's name is looked up
+            client = ClientConfig(options.user_agent, options.timeout)
+        else:
+            client = await access_for(self._typed, options, _named_urls(options))
+        config = first_config(
+            site_of(self._url, self._url, options), client, extraction_options(options), options, folder
+        )
         hosts = SiteHosts(dispatcher, options, config, self._url)
         resolver = StartUrlResolver(dispatcher, hosts, options, self._stored)
         async with self._in_time(deadline):
             start = await resolver.resolve(self._url)
         await hosts.enter_others()
         if hosts.config.login_headers:
+            was_public = bool(self._previous and self._previous.public) and not options.force
             async with self._in_time(deadline):
-                start = await resolver.find_public(start, was_public=bool(self._previous and self._previous.public))
+                start = await resolver.find_public(start, was_public=was_public)
             self._say(_PUBLIC if hosts.config.public_origins else _CLOSED)
         if start.sitemap:
             self._say(f"{start.sitemap} is a sitemap. Crawling its site, {start.url}, and comparing with it.")
-        if delay := Scope(hosts.config.rules).delay(start.url):
+        if not folder and (delay := Scope(hosts.config.rules).delay(start.url)):
             self._say(f"robots.txt asks for {delay:g} s between requests.")
         return hosts, start
 

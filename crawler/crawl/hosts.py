@@ -9,7 +9,7 @@ from crawler import limits
 from crawler.config import Options
 from crawler.crawl.workers.dispatch import Dispatcher
 from crawler.crawl.workers.host import challenged
-from crawler.crawl.workers.messages import WorkerConfig
+from crawler.crawl.workers.messages import BuiltFolder, WorkerConfig
 from crawler.errors import JobError
 from crawler.fetch.config import ClientConfig
 from crawler.model.failure import Failure
@@ -152,9 +152,11 @@ class SiteHosts:
             self._dispatcher.set_min_delay(origin_of(url), scope.delay(url))
 
 
-def first_config(site: Site, client: ClientConfig, extraction: ExtractionOptions, options: Options) -> WorkerConfig:
+def first_config(
+    site: Site, client: ClientConfig, extraction: ExtractionOptions, options: Options, folder: BuiltFolder | None = None
+) -> WorkerConfig:
     """What the workers are told before anything is known about the site."""
-    login_headers = frozenset(filter(actions.is_login_header, client.credentials))
+    login_headers = frozenset(() if folder else filter(actions.is_login_header, client.credentials))
     rules = Rules(
         site,
         include=options.include,
@@ -164,7 +166,7 @@ def first_config(site: Site, client: ClientConfig, extraction: ExtractionOptions
         logged_in=bool(login_headers),
     )
     chromium = str(options.chromium) if options.chromium else None
-    return WorkerConfig(client, rules, extraction, chromium=chromium, login_headers=login_headers)
+    return WorkerConfig(client, rules, extraction, chromium=chromium, folder=folder, login_headers=login_headers)
 
 
 def _robots_of(page: PageData, body: bytes) -> bytes | None:

@@ -10,9 +10,17 @@ import re
 from msgspec.structs import replace
 
 from crawler.model.pages import PageData, ParseResult
+from crawler.web.actions import is_unsafe_with_login
 
 STANDARD_HEADERS = frozenset({"Authorization", "Cookie"})  # any other may be only a pass for the bot protection
 _SIGN_IN = re.compile(r"\b(?:log.?[io]n|sign.?[io]n|sso|o?auth|authenticat\w+|password|anmeld\w+|connexion)\b", re.I)
+_ACTION_TEXT = re.compile(  # a whole anchor text, among texts with NUL between them
+    r"(?<![^\0])\W{0,9}(?:(?:log|sign)(?: me)?[ -]?(?:out|off)(?: \([^\0]*\))?|end session"
+    r"|abmelden|ausloggen|uitloggen|(?:se )?déconne(?:xion|cter)|cerrar sesión"
+    r"|(?:delete|remove|trash)(?: my| this)?(?: account| item| permanently)?)"
+    r"\W{0,9}?(?![^\0])",
+    re.I,
+)
 _NOT_LETTERS = re.compile(r"[\W\d_]+")
 
 
@@ -26,7 +34,7 @@ def is_gate(member: ParseResult, visitor: ParseResult, redirected_to: str = "") 
     if page.login or _SIGN_IN.search(redirected_to):
         return True
     # A home page may well differ for members. But a gate asks for the login, or leads nowhere, as "Coming soon" does.
-    return _has_other_title(member.facts, page) and bool(_SIGN_IN.search(page.title or "") or not visitor.follow)
+    return _has_other_title(member.facts, page) and (_asks_to_sign_in(page) or not visitor.follow)
 
 
 def is_private(url: str, member: PageData, visitor: PageData) -> bool:
@@ -37,22 +45,53 @@ def is_private(url: str, member: PageData, visitor: PageData) -> bool:
         return True
     if visitor.prints.content == member.prints.content:
         return False
-    # Texts differ by a greeting or a paywall. A refusal sent as 200 has a login form, or a title of its own.
-    return (visitor.login and not member.login) or (_has_other_title(member, visitor) and visitor.canonical != url)
+    # Texts differ by a greeting or a paywall. A refusal sent as 200 is a login form, is blank, or has its own title.
+    is_blank = (visitor.empty or visitor.shell) and not (member.empty or member.shell)
+    is_translation = (
+        bool(member.lang and visitor.lang) and member.lang != visitor.lang and not _asks_to_sign_in(visitor)
+    )
+    return (
+        is_blank or (visitor.login and not member.login) or (_has_other_title(member, visitor) and not is_translation)
+    )
 
 
 def with_public_view(url: str, member: ParseResult, visitor: ParseResult) -> ParseResult:
-    """The member's page for the audit, but only the visitor's images, videos and news for the sitemaps.
+    """The member's page for the audit, but only the visitor's title, images, videos and news for the sitemaps.
 
     It keeps no validators. A 304 would not say whether the public may still see the page, and a later crawl without
     the login must not inherit the links that only members get.
     """
     private = is_private(url, member.facts, visitor.facts)
-    page = replace(member.facts, private=private, etag="", last_modified="")
-    return replace(member, facts=page, extras=member.extras if private else visitor.extras)
+    shown = member if private or visitor.facts.redirect_to else visitor
+    page = replace(member.facts, private=private, title=shown.facts.title, etag="", last_modified="")
+    return replace(without_action_links(member, visitor), facts=page, extras=shown.extras)
+
+
+def without_action_links(member: ParseResult, visitor: ParseResult | None) -> ParseResult:
+    """Drop the links that only their text gives away, such as `<a href="/exit">Log out</a>`.
+
+    One stays if its URL tells too, since that is then handled and reported, or if a visitor has it as well.
+    """
+    if not _ACTION_TEXT.search(member.anchors):
+        return member
+    public = {*visitor.follow, *visitor.nofollow} if visitor else set()
+    links = list(zip([*member.follow, *member.nofollow], member.anchors.split("\0")))
+    dropped = {url for url, text in links if _ACTION_TEXT.search(text) and not is_unsafe_with_login(url)} - public
+    return replace(
+        member,
+        follow=[url for url in member.follow if url not in dropped],
+        nofollow=[url for url in member.nofollow if url not in dropped],
+        anchors="\0".join([text for url, text in links if url not in dropped]),
+    )
+
+
+def _asks_to_sign_in(page: PageData) -> bool:
+    return bool(_SIGN_IN.search(page.title or ""))
 
 
 def _has_other_title(member: PageData, visitor: PageData) -> bool:
-    """An addition, as in "(3) Inbox" or "Shop - Ann", does not count."""
+    """A counter, as in "(3) Inbox", does not count, nor does an addition for visitors, as in "Preview: Roses"."""
     ours, theirs = (_NOT_LETTERS.sub("", page.title or "").lower() for page in (member, visitor))
-    return ours not in theirs and theirs not in ours
+    if theirs and theirs in ours and member.h1 and member.h1 == visitor.h1:  # "Roses - Ann"
+        return False
+    return ours not in theirs

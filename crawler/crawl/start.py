@@ -44,6 +44,9 @@ def extraction_options(options: Options) -> ExtractionOptions:
         videos=options.videos,
         news=bool(options.news),
         render=options.render_match or (("",) if options.render else ()),
+        extract=options.extract,
+        sketches=options.near_duplicates,
+        fragments=options.check_fragments,
         version=extract.VERSION,
     )
 
@@ -123,6 +126,8 @@ class StartUrlResolver:
                 how = f"after {limits.HOPS} hops" if len(visited) >= limits.HOPS else "in a loop"
                 raise JobError(f"{typed} never arrives at a page: it still redirects {how}, to {target}")
             hop = following
+        if page.status == 404 and (folder := hosts.config.folder):
+            raise JobError(f"--folder {folder.path} has no file for {hop.url}, such as an index.html")
         if page.status != 200 or page.error:
             raise unreachable(hop.url, page)
         self._dispatcher.trust(job, result)
@@ -175,10 +180,18 @@ class StartUrlResolver:
                 # Any other header must be the pass for the bot protection, and so a visitor keeps it.
                 hosts.update(login_headers=hosts.config.login_headers & login.STANDARD_HEADERS)
                 hop, visitor = await self._as_visitor(url)
-            is_outage = was_public and visitor.facts.unavailable and visitor.facts.error is not Failure.CHALLENGE
-            if is_outage or not login.is_gate(home.reading, visitor, path_of(hop.url) if hop.previous else ""):
+            if not login.is_gate(home.reading, visitor, path_of(hop.url) if hop.previous else ""):
                 cookies = hop.cookies
                 break
+        is_only_challenged = visitor.facts.error is Failure.CHALLENGE and login.STANDARD_HEADERS.isdisjoint(
+            hosts.config.login_headers
+        )
+        if cookies is None and was_public and not is_only_challenged:
+            gives = "another page" if visitor.facts.status == 200 and not visitor.facts.error else visitor.facts.answer
+            raise JobError(
+                f"{start.url} was public on the last run, but now gives {gives} without the login, so private pages "
+                "cannot be told from public ones. If the whole site is behind the login for good, run once with --force"
+            )
         public = {} if cookies is None else {origin_of(own_root): cookies}
         for root in filter(hosts.has_credentials, other_roots):
             hop, visitor = await self._as_visitor(root)

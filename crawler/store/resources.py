@@ -48,7 +48,7 @@ _decode_check = msgpack.Decoder(LinkCheck).decode
 
 
 class Resources:
-    """A page's rows are written and deleted with the page. A check counts only for the crawl that it is stamped with."""
+    """A page's rows are written and deleted with the page. A check counts only for the crawl that it names."""
 
     def __init__(self, db: sqlite3.Connection) -> None:
         self._db = db

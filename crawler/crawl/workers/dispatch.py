@@ -17,7 +17,7 @@ from crawler import limits
 from crawler.config import Options
 from crawler.crawl.workers.host import Host, HostDownError, PendingJob, Purpose
 from crawler.crawl.workers.incidents import Incident, IncidentWatch
-from crawler.crawl.workers.messages import AnyJob, FileJob, Job, Result, WorkerConfig, WorkerUpdate
+from crawler.crawl.workers.messages import AnyJob, FileJob, Job, LinkJob, Result, WorkerConfig, WorkerUpdate
 from crawler.crawl.workers.pool import Pool, WorkerSlot
 from crawler.crawl.workers.scheduler import Scheduler
 from crawler.crawl.workers.throttle import Throttle, backoff
@@ -87,11 +87,17 @@ class Dispatcher:
 
     def set_min_delay(self, origin: str, seconds: float) -> None:
         """Obey a host's Crawl-delay."""
-        self._host(origin).throttle.set_crawl_delay(seconds)
+        if not self._is_folder(origin):
+            self._host(origin).throttle.set_crawl_delay(seconds)
 
     def require(self, origin: str) -> None:
         """End the run if this host cannot be crawled."""
-        self._host(origin).make_essential()
+        self._host(origin).set_essential(True)
+
+    def require_none(self) -> None:
+        """The pages are crawled, so no host can end the run any more."""
+        for host in self._hosts.values():
+            host.set_essential(False)
 
     def trust(self, job: Job, result: Result) -> None:
         """Name a page that is known to be healthy, as its host's first canary."""
@@ -104,9 +110,18 @@ class Dispatcher:
     def is_given_up(self, origin: str) -> bool:
         return bool(self._host(origin).given_up)
 
+    def _is_folder(self, origin: str) -> bool:
+        """Files need no pace."""
+        config = self._config
+        if not config or not config.folder:
+            return False
+        return origin_of(config.rules.site.fetch_url(origin + "/")) == origin_of(config.folder.url)
+
     def _host(self, origin: str) -> Host:
         if not (host := self._hosts.get(origin)):
-            throttle = Throttle(origin, self._options.concurrency, self._options.rate)
+            throttle = Throttle(
+                origin, self._options.concurrency, None if self._is_folder(origin) else self._options.rate
+            )
             host = self._hosts[origin] = Host(origin, len(self._hosts), throttle, self._options.retries)
             self._watches[host] = IncidentWatch()
         return host
@@ -204,6 +219,14 @@ class Dispatcher:
     async def probe(self, url: str) -> Result:
         """A page that cannot exist. Only a rate limit gets it another try, and no failure counts against the host."""
         return await self._request(Job(0, url), Purpose.PROBE)
+
+    async def check_link(self, job: LinkJob) -> Result:
+        return await self._request(job, Purpose.PROBE if job.method == "HEAD" else Purpose.CRAWL)
+
+    async def is_healthy(self, origin: str) -> bool:
+        """Whether a host still gives the pages that it gave. This does not wait for an incident to pass."""
+        host = self._host(origin)
+        return await self._watches[host].check(self._request_canary) is None and not host.given_up
 
     async def download(self, url: str, max_bytes: int) -> Download:
         result = await self._request(FileJob(url, max_bytes))
@@ -424,4 +447,5 @@ def _log_result(pending: PendingJob, result: Result) -> None:
         _log.warning("reading %s raised an exception, which is a bug in sitechart:\n%s", job.url, result.trace)
     url = job.spelling or job.url if isinstance(job, Job) else job.url
     note = " (check)" if pending.is_check else " (retry)" if pending.failures or pending.throttles else ""
-    _log.debug("GET %s: %s, %.0f ms%s", url, page.answer, result.latency * 1000, note)
+    method = job.method if isinstance(job, LinkJob) else "GET"
+    _log.debug("%s %s: %s, %.0f ms%s", method, url, page.answer, result.latency * 1000, note)

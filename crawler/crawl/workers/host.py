@@ -46,7 +46,7 @@ def challenged(url: str, page: PageData) -> HostDownError:
 class Purpose(Enum):
     CRAWL = auto()
     CHECK = auto()  # it tests the host: it goes first, also during a pause, and a failure is not retried
-    PROBE = auto()  # it is for an address that cannot exist, so its failure says nothing about the host
+    PROBE = auto()  # its failure says nothing about the host: it is for a made-up address, or a HEAD
 
 
 class PendingJob:
@@ -99,8 +99,8 @@ class Host:
         self._has_broken_pages = False  # here 503 has turned out to mean that a page is broken
         self._challenges = 0
 
-    def make_essential(self) -> None:
-        self.is_essential = True
+    def set_essential(self, is_essential: bool) -> None:
+        self.is_essential = is_essential
 
     def pause(self) -> None:
         self.is_paused = True

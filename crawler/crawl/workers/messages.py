@@ -12,6 +12,13 @@ from crawler.web.extract import ExtractionOptions
 from crawler.web.scope import Rules
 
 
+class BuiltFolder(Record, frozen=True):
+    """For --folder."""
+
+    path: str  # absolute, with no symbolic link in it
+    url: str  # at which it would be served
+
+
 class WorkerConfig(Record, frozen=True):
     """All that a worker needs to know about the crawl."""
 
@@ -20,6 +27,7 @@ class WorkerConfig(Record, frozen=True):
     extraction: ExtractionOptions
     cookies: dict[str, dict[str, str]] = {}  # set on the way to the start page, by origin
     chromium: str | None = None
+    folder: BuiltFolder | None = None
     login_headers: frozenset[str] = frozenset()  # the names of the credentials that an anonymous request leaves out
     # The origins that are open to all, each with the cookies that it gives a visitor. Their pages are requested both
     # with the login and without it.
@@ -46,7 +54,16 @@ class FileJob(Record, frozen=True, array_like=True, tag="file"):
     max_bytes: int
 
 
-AnyJob = Job | FileJob
+class LinkJob(Record, frozen=True, array_like=True, tag="link"):
+    """Learn a URL's status, type and size without downloading it. A redirect is a result, and is not followed."""
+
+    url: str
+    method: str
+    cookies: dict[str, str] = {}
+    anonymous: bool = False
+
+
+AnyJob = Job | FileJob | LinkJob
 
 
 class Result(Record, frozen=True, array_like=True):

@@ -1,13 +1,19 @@
-"""What a response shows about the state of its server, beyond the page that it carries."""
+"""What a response shows besides the page that it carries: a cache, a wait, cookies, or the outline of a captcha."""
 
 import re
+import time
 from collections.abc import Sequence
 from urllib.parse import unquote
 
 from crawler import limits
+from crawler.codec import printable
+from crawler.crawl.workers.messages import Result
 from crawler.keys import key_of
-from crawler.model.pages import ParseResult
+from crawler.model.pages import PageData, ParseResult
 from crawler.web import dates
+from crawler.web.redirects import target_of
+from crawler.web.response import Response, media_type
+from crawler.web.scope import Site
 from crawler.web.urls import path_of
 
 _ADDRESS_OR_TOKEN = re.compile(r"(?<!\S)\S*[\d/]\S*")
@@ -24,10 +30,38 @@ def outline_of(url: str, reading: ParseResult) -> int:
     Those often show the requested URL or a fresh token, so the text is left out, and so is any word of the title with
     a slash or a digit. Real pages of one template may share an outline. That costs only a canary now and then.
     """
-    title = (reading.facts.title or "")[:200]
+    # An error page in the site's own template may have a title made from the path. It usually says noindex.
+    title = "\0" if reading.facts.noindex else (reading.facts.title or "")[:200]
     if "%" in url:
         title = title.replace(unquote(path_of(url)), "/")
     return key_of(f"{len(reading.follow)} {_ADDRESS_OR_TOKEN.sub('', title)}")
+
+
+def no_body(status: int, content_type: str) -> bool:
+    """For `Client.request`: no body is wanted."""
+    return False
+
+
+def link_result(url: str, response: Response, site: Site | None = None) -> Result:
+    """The result of a request whose body was not wanted."""
+    fields = dict(response.headers)
+    target = target_of(response, site.fetch_url(url) if site else url)
+    length = fields.get("content-length", "")
+    page = PageData(
+        response.status,
+        response.error,
+        response.detail,
+        redirect_to=site.public(target) if site and target else target,
+        content_type=printable(media_type(fields.get("content-type", ""))[:100]),
+        size=int(length) if length.isascii() and length.isdigit() and len(length) < 19 else 0,
+    )
+    wait = retry_after(response.headers, time.time()) if page.throttled else None
+    return Result(0, ParseResult(page), response.latency, wait, usable_cookies(response))
+
+
+def usable_cookies(response: Response) -> dict[str, str]:
+    """The others could be neither sent back nor reported."""
+    return {name: value for name, value in response.cookies.items() if (name + value).isascii()}
 
 
 def is_from_cache(headers: Sequence[tuple[str, str]]) -> bool:

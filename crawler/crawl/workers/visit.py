@@ -13,7 +13,8 @@ from selectolax.lexbor import SelectolaxError
 
 from crawler.crawl import login
 from crawler.crawl.workers import signs
-from crawler.crawl.workers.messages import AnyJob, FileJob, Job, Result, WorkerConfig
+from crawler.crawl.workers.folder import FolderClient
+from crawler.crawl.workers.messages import AnyJob, FileJob, Job, LinkJob, Result, WorkerConfig
 from crawler.crawl.workers.watchdog import Watchdog
 from crawler.errors import JobError
 from crawler.fetch.client import Client, cookie_header, pages
@@ -40,7 +41,7 @@ class Visitor:
         self._scope = Scope(config.rules)
         self._extractor = Extractor(config.rules.site, config.extraction)
         self._watchdog = watchdog
-        self._client = Client(config.client)
+        self._client = FolderClient(config.client, config.folder) if config.folder else Client(config.client)
         self._anonymous_client = Client(_without_login(config))
         self._browsers: dict[Client, Browser] = {}
 
@@ -62,6 +63,8 @@ class Visitor:
             if isinstance(job, FileJob):
                 download = await self._client.download(job.url, job.max_bytes)
                 return Result(0, ParseResult(download.facts), download=download)
+            if isinstance(job, LinkJob):
+                return await self._check_link(job)
             if self._config.login_headers and not job.anonymous:
                 return await self._visit_logged_in(job, delay)
             return await self._visit(job, delay)
@@ -69,6 +72,20 @@ class Visitor:
             raise
         except Exception as error:
             return failed_with(error, job.id if isinstance(job, Job) else 0)
+
+    def _client_for(self, job: Job | LinkJob) -> Client:
+        return self._anonymous_client if job.anonymous and self._config.login_headers else self._client
+
+    def _cookie_header(self, job: Job | LinkJob) -> dict[str, str]:
+        cookies = job.cookies
+        if self._config.cookies and not job.anonymous:
+            cookies = self._config.cookies.get(origin_of(job.url), {}) | cookies
+        return cookie_header(cookies) if cookies else {}
+
+    async def _check_link(self, job: LinkJob) -> Result:
+        headers = {"Accept": "*/*", **self._cookie_header(job)}
+        response = await self._client_for(job).request(job.url, signs.no_body, headers=headers, method=job.method)
+        return signs.link_result(job.url, response, self._scope.site)
 
     async def _visit_logged_in(self, job: Job, delay: float) -> Result:
         """The page as the login gets it, marked if the public does not get it."""
@@ -81,7 +98,8 @@ class Visitor:
                 return result
             return Result(job.id, ParseResult(PageData(page.status, private=True)), result.latency)
         if public_cookies is None:
-            return await self._visit(job, delay)
+            result = await self._visit(job, delay)
+            return replace(result, reading=login.without_action_links(result.reading, None))
 
         job = replace(job, etag="", last_modified="")
         member = await self._visit(job, delay)
@@ -92,17 +110,14 @@ class Visitor:
         visitor = await self._visit(replace(job, anonymous=True, cookies=public_cookies), delay)
         is_only_a_pass = login.STANDARD_HEADERS.isdisjoint(self._config.login_headers)
         if visitor.reading.facts.error is Failure.CHALLENGE and is_only_a_pass:  # people get past a challenge
-            return member
+            return replace(member, reading=login.without_action_links(member.reading, None))
         if visitor.reading.facts.unavailable:  # it is not known whether the page is public
             return visitor
         return replace(member, reading=login.with_public_view(job.url, member.reading, visitor.reading))
 
     async def _visit(self, job: Job, delay: float) -> Result:
-        client = self._anonymous_client if job.anonymous else self._client
-        cookies = job.cookies
-        if self._config.cookies and not job.anonymous:
-            cookies = self._config.cookies.get(origin_of(job.url), {}) | cookies
-        cookie = cookie_header(cookies) if cookies else {}
+        client = self._client_for(job)
+        cookie = self._cookie_header(job)
         response = await client.request(job.spelling or job.url, pages, headers=_conditions(job) | cookie)
         # All that has arrived is received, then parsed, and only then is more requested. Code that runs in one go
         # stays in the CPU's cache.
@@ -119,7 +134,7 @@ class Visitor:
             reading,
             response.latency,
             signs.retry_after(response.headers, time.time()) if page.throttled else None,
-            _printable_cookies(response) if response.cookies else {},
+            signs.usable_cookies(response) if response.cookies else {},
             self._other_spelling(job, response) if page.redirect_to == job.url else "",
             signs.outline_of(job.url, reading) if page.kind is ContentKind.HTML else 0,
             signs.is_from_cache(response.headers),
@@ -176,11 +191,6 @@ def failed_with(error: Exception, url_id: int) -> Result:
 def _without_login(config: WorkerConfig) -> ClientConfig:
     headers = config.client.credentials
     return replace(config.client, credentials={name: headers[name] for name in headers.keys() - config.login_headers})
-
-
-def _printable_cookies(response: Response) -> dict[str, str]:
-    """The others could be neither sent back nor reported."""
-    return {name: value for name, value in response.cookies.items() if (name + value).isascii()}
 
 
 def _conditions(job: Job) -> dict[str, str]:

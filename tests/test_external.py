@@ -1,0 +1,144 @@
+"""--check-external. Every host is a server on loopback, or a name that only a fake resolver knows."""
+
+import asyncio
+import socket
+import threading
+
+import aiohttp
+import pytest
+from aiohttp.abc import AbstractResolver
+
+from crawler.crawl.checks import external
+from crawler.crawl.checks.external import OtherHosts
+from crawler.crawl.checks.links import LinkChecker
+from crawler.fetch import guard
+from crawler.fetch.config import ClientConfig
+from loopback import in_turn, numbered, page, plain, redirect
+from test_resources import checks, healths
+
+CHECK = {"check_external": True}
+
+
+@pytest.fixture
+def resolver(monkeypatch):
+    """Every name is 127.0.0.1, but for those that begin with `no-such`."""
+
+    class FakeResolver(AbstractResolver):
+        async def resolve(self, host, port=0, family=socket.AF_INET):
+            if host.startswith("no-such"):
+                raise socket.gaierror(socket.EAI_NONAME, "Name or service not known")
+            return [
+                {"hostname": host, "host": "127.0.0.1", "port": port, "family": socket.AF_INET, "proto": 0, "flags": 0}
+            ]
+
+        async def close(self):
+            pass
+
+    monkeypatch.setattr(aiohttp, "ThreadedResolver", FakeResolver)
+
+
+def test_they_are_checked_only_on_request_and_get_no_credentials(serve, crawl, out):
+    other = serve({"/ok": page("/further"), "/moved": redirect("/dead"), "/wary": plain("", 403)})
+    paths = ("/ok", "/moved", "/dead", "/wary", "/unsubscribe?id=7", "/?add-to-cart=7")
+    site = serve({"/": page(*(other.origin + path for path in paths))})
+    login = {"header": ["Cookie: session=1", "Accept-Language: de"], "basic_auth": "ann:hunter2"}
+    crawl(site, **login)
+    assert not other.requests
+    crawl(site, **login, **CHECK)
+    assert healths(out, other.origin) == {"/ok": "ok", "/moved": "broken", "/dead": "broken", "/wary": "unknown"}
+    assert {request.path for request in other.requests} == set(paths[:4])
+    assert not any(
+        each.headers[name] for each in other.requests for name in ("Cookie", "Authorization", "Accept-Language")
+    )
+
+
+def test_a_good_response_is_kept_for_a_week(serve, crawl, out, days_pass):
+    other = serve({"/ok": page()})
+    site = serve({"/": page(other.url + "ok", other.url + "dead")})
+
+    def requested(**options):
+        other.requests.clear()
+        crawl(site, **CHECK, **options)
+        return {request.path for request in other.requests}
+
+    assert requested() == {"/ok", "/dead"}
+    first = checks(out, other.origin)["/ok"]
+    days_pass(6)
+    assert requested() == {"/dead"} and checks(out, other.origin)["/ok"] == first
+    days_pass(2)
+    assert requested() == requested(restart=True) == {"/ok", "/dead"}
+    crawl(site)
+    assert not checks(out)
+
+
+@pytest.mark.parametrize("trouble", ["429", "silent", "challenge"])
+def test_a_stubborn_host_costs_only_its_own_links(serve, crawl, out, monkeypatch, trouble):
+    monkeypatch.setattr(external, "_TIMEOUT", 0.5)
+    fine, stubborn = serve({}), serve({})
+    stubborn.routes["*"] = {
+        "429": plain("", 429, (("Retry-After", "120"),)),
+        "silent": lambda _: stubborn.closing.wait() and None,
+        "challenge": plain("", 403, (("cf-mitigated", "challenge"),)),
+    }[trouble]
+    links = [stubborn.origin + path for path in numbered("p", 50)]
+    assert crawl({"/": page(*links, fine.url + "dead")}, **CHECK).summary.complete
+    assert (
+        healths(out) == dict.fromkeys(links, "unknown") | {fine.url + "dead": "broken"} and len(stubborn.requests) < 6
+    )
+
+
+def test_a_passing_failure_is_tried_again(serve, crawl, out):
+    other = serve({"/": in_turn(plain("", 502), plain("", 502), page())})
+    crawl({"/": page(other.url)}, retries=2, **CHECK)
+    assert healths(out) == {other.url: "ok"}
+
+
+def test_hosts_go_side_by_side_and_each_gets_one_request_at_a_time(serve, crawl, out, resolver):
+    meeting, under_way, overlaps = threading.Barrier(20, timeout=20), set(), []
+
+    def respond(request):
+        host = request.headers["Host"]
+        overlaps.append(host in under_way)
+        under_way.add(host)
+        if request.path == "/a" and int(host.split(".")[0][4:]) < 20:
+            meeting.wait()
+        under_way.remove(host)
+        return page()
+
+    port = serve({"*": respond}).server_port
+    links = [f"http://host{number}.example:{port}/{path}" for number in range(300) for path in "ab"]
+    crawl({"/": page(*links, "http://no-such.example/")}, **CHECK)
+    assert healths(out) == dict.fromkeys(links, "ok") | {"http://no-such.example/": "broken"} and not any(overlaps)
+
+
+def test_when_no_host_at_all_responds_the_fault_is_ours(crawl, out, resolver):
+    links = [f"http://no-such-{number}.example/" for number in range(5)]
+    crawl({"/": page(*links)}, **CHECK)
+    assert healths(out) == dict.fromkeys(links, "unknown")
+
+
+def check(url, **config):
+    async def run():
+        hosts = OtherHosts(ClientConfig("test", 5, **config), retries=0)
+        try:
+            return await LinkChecker(hosts.request).check(url, is_loaded=False)
+        finally:
+            await hosts.close()
+
+    return asyncio.run(run())
+
+
+def test_a_public_site_cannot_link_us_to_a_private_address(serve, resolver):
+    private = serve({"/": page()})
+    for url in (private.url, private.url.replace("127.0.0.1", "inside.example")):
+        assert (check(url).health, check(url).error) == ("unknown", "private-address")
+    assert not private.requests and check(private.url, allow_private=True).health == "ok"
+
+
+def test_a_public_host_cannot_redirect_there_even_from_a_private_site(serve, resolver, monkeypatch):
+    """Here the name stands for a public host, and the literal address for a private one."""
+    private = serve({"/": page()})
+    public = serve({"/": redirect(private.url)})
+    monkeypatch.setattr(guard.Guard, "resolve", lambda self, *words, **more: self._resolver.resolve(*words, **more))
+    assert check(public.url.replace("127.0.0.1", "public.example"), allow_private=True).error == "private-address"
+    assert public.requests and not private.requests

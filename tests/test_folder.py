@@ -1,0 +1,131 @@
+"""--folder: a static build, crawled with no server."""
+
+import os
+import socket
+
+import pytest
+
+from crawler import api
+from crawler.crawl.folder import base_of, name_of
+from loopback import page, urlset, word
+from results import Result, contents
+from test_resources import healths
+
+SITE = "http://garden.localhost"
+
+
+@pytest.fixture
+def build(tmp_path, out, monkeypatch):
+    """Writes files into the folder, and crawls it."""
+    monkeypatch.setattr(socket, "getaddrinfo", lambda *_, **__: pytest.fail("a name was looked up"))
+
+    def run(files, start="/", **options):
+        for name, answer in files.items():
+            path = run.folder / name
+            path.parent.mkdir(parents=True, exist_ok=True)
+            text = answer if isinstance(answer, str) else answer.body
+            path.write_text(text.replace("{word}", word(name)).replace("{site}", SITE))
+        return Result(out, SITE, api.crawl(SITE + start, api.Options(out=out, folder=run.folder, workers=1, **options)))
+
+    run.folder = tmp_path / "public"
+    return run
+
+
+def test_no_url_names_a_file_outside_the_folder():
+    base = SITE + "/docs/"
+    outside = [
+        "/secret",
+        "/docs/..%2Fsecret",
+        "/docs/a/%2e%2e%2F..%2Fsecret",
+        "/docs/%2Fetc/passwd",
+        "/docs//etc",
+        "/docs/a%00",
+    ]
+    assert [name_of(SITE + path, base) for path in outside] == [None] * len(outside)
+    assert name_of(base + "caf%C3%A9/a..b.html?v=../1", base) == "café/a..b.html"
+
+
+def test_the_start_url_is_where_the_folder_is_served():
+    assert {base_of(SITE + path) for path in ("/docs", "/docs/", "/docs/index.html", "/docs/?a")} == {SITE + "/docs/"}
+
+
+def test_index_files_and_clean_urls_are_served_as_static_hosts_do(build, out):
+    result = build({
+        "index.html": page("guide", "/about", "/gone", "/café", "/..%2Fsecret.html", "/a.pdf", "/empty/", "/team/",
+                           body='<img src="/lost.png" alt=""><img src="/rose.png?v=2" alt="">'),
+        "about.html": page(), "team.html": page(), "café.html": page(), "rose.png": "", "a.pdf": "%PDF",
+        "guide/index.html": page("soil.html"), "guide/soil.html": page(), "empty/.keep": "", "../secret.html": page(),
+    })  # fmt: skip
+    assert result.listed == {"/", "/about", "/team", "/caf%C3%A9", "/a.pdf", "/guide/", "/guide/soil.html"}
+    assert result.found("broken-link") == {"/gone", "/empty/", "/..%2Fsecret.html"}
+    assert healths(out, SITE) == {"/lost.png": "broken", "/rose.png?v=2": "ok"}
+
+
+def test_a_file_that_no_link_reaches_is_an_orphan_and_is_not_listed(build):
+    result = build({
+        "index.html": page("/a", "/b.html?x=1", "/c/index.html"), "a.html": page(), "b.html": page(),
+        "c/index.html": page(), "draft.html": page(), "old news/index.html": page(),
+        "404.html": page(), "de/404.html": page(), ".git/x.html": page(),
+    })  # fmt: skip
+    assert result.found("orphan") == {"/draft.html", "/old%20news/"}
+    assert result.listed == {"/", "/a", "/b.html?x=1", "/c/index.html"}
+
+
+def test_its_robots_txt_and_sitemap_count_but_not_the_pace(build):
+    robots = "User-agent: *\nDisallow: /private\nCrawl-delay: 1000\nSitemap: {site}/map.xml"
+    files = {
+        "index.html": page("/private"),
+        "private.html": page(),
+        "lone.html": page(),
+        "map.xml": urlset("/", "/lone"),
+    }
+    result = build(files | {"robots.txt": robots}, rate=0.001)
+    assert (result.reasons, result.found("orphan")) == ({"/private": "blocked"}, {"/lone"})
+
+
+@pytest.mark.parametrize("start", ["/docs/", "/docs"])
+def test_a_build_that_is_served_below_a_path(build, start):
+    assert build({"index.html": page("a.html", "/elsewhere"), "a.html": page()}, start).listed == {
+        "/docs/",
+        "/docs/a.html",
+    }
+
+
+def test_lastmod_follows_the_content_and_not_the_file_times(build, days_pass):
+    files = {"index.html": page("/a", "/b.pdf"), "a.html": page(), "b.pdf": "%PDF one"}
+    before = contents(build(files).folder)
+    for name in files:
+        os.utime(build.folder / name, (1e9, 1e9))
+    days_pass(1)
+    assert contents(build({}).folder) == before
+    lastmods = build({"a.html": page(text="Something else entirely."), "b.pdf": "%PDF two"}).lastmods
+    assert lastmods["/a"] and lastmods["/b.pdf"] and not lastmods["/"]
+
+
+def test_a_symbolic_link_out_of_the_folder_exists_but_is_never_read(build, tmp_path, out):
+    build.folder.mkdir()
+    for name in ("secret.html", "shared.js"):
+        (tmp_path / name).write_text("<title>Secret</title>")
+        (build.folder / name).symlink_to(tmp_path / name)
+    (build.folder / "up").symlink_to(tmp_path)
+    (build.folder / "alias.html").symlink_to("index.html")
+    os.mkfifo(build.folder / "pipe")
+    home = page("/secret.html", "/up/secret.html", "/alias.html", "/pipe", body='<script src="/shared.js"></script>')
+    result = build({"index.html": home})
+    assert [result.pages[path]["error"] for path in ("/secret.html", "/up/secret.html", "/alias.html")] == [
+        "file",
+        "file",
+        None,
+    ]
+    assert healths(out, SITE) == {"/shared.js": "ok"} and b"Secret" not in b"".join(contents(out).values())
+
+
+def test_a_folder_with_no_start_page(build):
+    with pytest.raises(api.JobError, match=r"has no file for .* such as an index\.html"):
+        build({"dist/index.html": page()})
+
+
+def test_scripts_come_from_the_folder_too(build, chromium):
+    script = "document.body.append(Object.assign(document.createElement('a'), {href: '/a'}))"
+    files = {"index.html": page(body='<script src="/app.js"></script>'), "app.js": script, "a.html": page()}
+    assert build(files, render=True).listed == {"/", "/a"}
