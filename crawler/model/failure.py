@@ -35,6 +35,7 @@ class Failure(StrEnum):
 
 _UNREADABLE = frozenset(
     {
+        Failure.PROTOCOL,
         Failure.TOO_LARGE,
         Failure.OVER_COMPRESSED,
         Failure.PARSER_LIMIT,

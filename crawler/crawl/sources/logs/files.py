@@ -17,7 +17,7 @@ from crawler.crawl.sources.logs.hits import Lines
 from crawler.crawl.sources.logs.json_lines import read_json_lines
 from crawler.errors import UsageError
 
-_BLOCK = 1 << 20  # characters
+_BLOCK = 1 << 22  # characters
 _LONGEST_LINE = 1 << 16
 _BLANK_LINE = re.compile(r"\n(?=\n)")
 

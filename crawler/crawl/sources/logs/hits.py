@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from crawler.web import dates
 
 Numbers = NDArray[np.int64]
-_BOT = re.compile(r"(?<!like )\b(?:(googlebot)|bingbot)\b", re.I)
+_BOT = re.compile(r"(?<!like )(?:(googlebot)|bingbot)\b", re.I)
 _HEX_ESCAPE = re.compile(r"\\x(?=[0-9A-Fa-f]{2})")
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 
