@@ -5,6 +5,7 @@ import threading
 from crawler.errors import UsageError
 from crawler.results import archive
 from crawler.results.archive import Kept
+from crawler.results.compare import field_conditions
 from crawler.results.database import Database, Row, parquet
 from crawler.results.fixed import compare_findings, findings_in
 from crawler.results.tables import Tables
@@ -16,9 +17,6 @@ DIFFERENCES = List(
     "",
     (*CHANGES, Column("before", "Before", Kind.TEXT, shown=True), Column("after", "After", Kind.TEXT, shown=True)),
 )
-# Those of the response count only if both runs fetched the URL.
-_RESPONSE_FIELDS = ("status", "error", "redirect_to", "canonical", "noindex", "title", "depth", "reach")
-_VERDICT_FIELDS = ("listed", "reason")
 _KEPT_COMPARISONS = 3
 _comparing = threading.Lock()
 
@@ -43,7 +41,7 @@ def differences(tables: Tables, earlier: int, later: int) -> List:
     with _comparing:
         made = _made(tables.db)
         if name not in made:
-            for oldest in made[: len(made) + 1 - _KEPT_COMPARISONS]:
+            for oldest in made[: 1 - _KEPT_COMPARISONS]:
                 tables.db.run(f"DROP TABLE {oldest}")
             rows = (
                 f"{_of_pages(kept[earlier], kept[later])} UNION ALL {_of_findings(tables, kept[earlier], kept[later])}"
@@ -62,34 +60,28 @@ def _pages(kept: Kept) -> str:
 
 def _of_pages(earlier: Kept, later: Kept) -> str:
     """Only the URLs whose rows differ are joined as text, and those are found by their hashes."""
-    fields = (*_RESPONSE_FIELDS, *_VERDICT_FIELDS)
-    whole = f"hash(url, included, content_hash, lastmod, {', '.join(fields)})"
+    fields = field_conditions()
+    del fields["included"]  # which is told as added or removed
+    whole = f"hash(url, content_hash, lastmod, {', '.join(fields)})"
 
     def differing(kept: Kept, other: Kept) -> str:
         return f"(FROM {_pages(kept)} WHERE {whole} NOT IN (SELECT {whole} FROM {_pages(other)}))"
 
-    fetched = " AND ".join(f"({side}.status IS NOT NULL OR {side}.error IS NOT NULL)" for side in ("a", "b"))
-    cases = [
-        ("b.included AND a.included IS NOT TRUE", "'added', NULL, NULL, NULL"),
-        ("a.included AND b.included IS NOT TRUE", "'removed', coalesce(b.reason, 'not-found'), NULL, NULL"),
-        (
-            "a.included AND b.included AND a.content_hash <> b.content_hash AND a.lastmod IS DISTINCT FROM b.lastmod",
-            "'changed', NULL, NULL, NULL",
-        ),
-    ]
-    for name in fields:
-        comparable = fetched if name in _RESPONSE_FIELDS else "a.url = b.url"
-        cases.append(
-            (
-                f"{comparable} AND a.{name} IS DISTINCT FROM b.{name}",
-                f"'field', '{name}', a.{name}::TEXT, b.{name}::TEXT",
-            )
-        )
-    found = ", ".join(f"if({condition}, [{values}], NULL)" for condition, values in cases)
+    is_changed = "before.content_hash <> after.content_hash AND before.lastmod IS DISTINCT FROM after.lastmod"
+    cases = {
+        "after.included AND before.included IS NOT TRUE": "'added'",
+        "before.included AND after.included IS NOT TRUE": "'removed', coalesce(after.reason, 'not-found')",
+        f"before.included AND after.included AND {is_changed}": "'changed'",
+    }
+    for name, differs in fields.items():
+        cases[f"before.url = after.url AND {differs}"] = f"'field', '{name}', before.{name}::TEXT, after.{name}::TEXT"
+    each = ", ".join(f"if({condition}, [{values}], NULL)" for condition, values in cases.items())
     return f"""
         SELECT url, found[1] AS change, found[2] AS detail, found[3] AS before, found[4] AS after FROM (
-            SELECT coalesce(b.url, a.url) AS url, unnest(list_filter([{found}], lambda x: x IS NOT NULL)) AS found
-            FROM {differing(earlier, later)} a FULL JOIN {differing(later, earlier)} b ON a.url = b.url
+            SELECT coalesce(after.url, before.url) AS url,
+                unnest(list_filter([{each}], lambda found: found IS NOT NULL)) AS found
+            FROM {differing(earlier, later)} before
+            FULL JOIN {differing(later, earlier)} after ON before.url = after.url
         )
     """
 

@@ -7,11 +7,23 @@ from typing import NamedTuple
 from crawler.findings import Cites, FindingCode
 from crawler.model.verdicts import LOW_VALUE, Reason
 from crawler.report.counts import STANDING
+from crawler.report.summary import Summary
+from crawler.report.traffic import WASTED
 from crawler.results.database import literal, parquet
 from crawler.results.fixed import ORPHANS
 from crawler.results.tables import Tables
 
 DEEPEST = 10  # the depth chart counts deeper pages with these
+# The lists that have a row for each row of one file.
+WHOLE_FILES = {
+    "links": "links",
+    "outlinks": "outlinks",
+    "resources": "resources",
+    "redirects": "redirects",
+    "suggestions": "suggestions",
+    "extracted": "extracted",
+    "fragments": "broken_fragments",
+}
 
 
 class Kind(StrEnum):
@@ -81,8 +93,8 @@ _FAULT = """
 """
 
 
-def lists_of(tables: Tables, *, complete: bool, ignored: Mapping[str, int]) -> Lists:
-    """`complete` says that the crawl proves its orphans. `ignored` counts what --ignore-finding hides, by code."""
+def lists_of(tables: Tables, summary: Summary, ignored: Mapping[str, int]) -> Lists:
+    """`ignored` counts what --ignore-finding hides, by code."""
 
     def file(name: str) -> str:
         return f"(SELECT *, file_row_number AS row FROM {parquet(tables.folder / f'{name}.parquet')})"
@@ -91,7 +103,7 @@ def lists_of(tables: Tables, *, complete: bool, ignored: Mapping[str, int]) -> L
     if any(code in ignored for code in ORPHANS):
         is_ignored = f"url IN (SELECT url FROM {file('ignored')} WHERE code IN {[code.value for code in ORPHANS]})"
     lists = (
-        List("pages", "URL", file("urls"), _page_columns(complete, is_ignored), "discovered", "low_value"),
+        List("pages", "URL", file("urls"), _page_columns(summary.complete, is_ignored), "discovered", "low_value"),
         List("findings", "finding", file("findings"), _FINDINGS),
         List("links", "link", file("links"), _link_columns("target_id", "pages")),
         List("outlinks", "link", file("outlinks"), _link_columns("resource_id", "resources")),
@@ -102,6 +114,12 @@ def lists_of(tables: Tables, *, complete: bool, ignored: Mapping[str, int]) -> L
         List("suggestions", "suggestion", file("suggestions"), _SUGGESTIONS),
         List("extracted", "value", file("extracted"), _EXTRACTED),
         List("fragments", "link", file("broken_fragments"), _FRAGMENTS),
+        List(
+            "waste",
+            "URL",
+            f"(SELECT *, row_number() OVER (ORDER BY -hits, url, reason) AS row FROM ({WASTED}))",
+            _WASTE,
+        ),
     )
     return {each.name: each for each in lists}
 
@@ -265,6 +283,12 @@ _EXTRACTED = (
 _FRAGMENTS = (
     Column("source", "On the page", Kind.URL, shown=True, searched=True),
     Column("target", "Links to", Kind.URL, shown=True, searched=True),
+)
+_WASTE = (
+    _URL,
+    Column("pattern", "Like", Kind.CHOICE, shown=True),
+    Column("reason", "Why it is waste", Kind.CHOICE, shown=True),
+    Column("hits", "Requests", Kind.NUMBER, shown=True),
 )
 
 

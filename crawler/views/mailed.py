@@ -16,7 +16,7 @@ from crawler.results.database import Database
 from crawler.results.tables import Tables
 from crawler.views import folders
 from crawler.views.lists import Kind, List, list_of_places
-from crawler.views.overview import Results, concluded, overview, results_of
+from crawler.views.overview import Results, overview, results_of
 from crawler.views.page import ASSETS, page_with
 
 _FOLDERS = 3_000
@@ -32,7 +32,6 @@ _PAGE_TURN = """
 
 def write_report(tables: Tables, summary: Summary, runs: Sequence[Run], path: Path) -> None:
     results = results_of(tables, summary)
-    runs = [concluded(run, summary) if run.run == summary.run else run for run in runs]
     held = _held_rows(results)
     lists = results.lists
     data = {
@@ -103,6 +102,8 @@ def _by_importance(results: Results, listed: List, held: Mapping[str, str]) -> s
             return in_turn("change, detail", "hash(row)")
         case "redirects":
             return in_turn("indexable, hops, reason", "hash(row)")
+        case "waste":
+            return in_turn("pattern, reason", "hits DESC, row")
         case "fragments":
             return in_turn("target", "row")
     return f"{rows} ORDER BY url {is_held} DESC, row"

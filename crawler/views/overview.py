@@ -12,16 +12,15 @@ from msgspec import to_builtins
 from msgspec.structs import replace
 
 from crawler import __version__, limits
-from crawler.findings import Severity
-from crawler.model.runs import Outcome, Run
+from crawler.model.runs import Run
 from crawler.report import wording
 from crawler.report.summary import Summary
-from crawler.results.database import Database, Row, parquet
+from crawler.results.database import Database, Row, literal, parquet
 from crawler.results.reasons import HEALTHY
 from crawler.results.tables import Tables
-from crawler.views.lists import DEEPEST, Column, List, Lists, list_of_places, lists_of
+from crawler.views.lists import DEEPEST, WHOLE_FILES, Column, List, Lists, list_of_places, lists_of
 from crawler.views.selection import Choices, Selection
-from crawler.views.verdict import grace, total_of, verdict_of
+from crawler.views.verdict import grace, verdict_of
 from crawler.views.words import WORDS
 from crawler.web.urls import Normaliser
 
@@ -49,10 +48,13 @@ class Results(NamedTuple):
 def results_of(tables: Tables, summary: Summary) -> Results:
     db = tables.db
     ignored = db.mapping(f"SELECT code, count(*) FROM {parquet(tables.folder / 'ignored.parquet')} GROUP BY 1")
-    lists = lists_of(tables, complete=summary.complete, ignored=ignored)
-    plain = [each for each in lists.values() if each.name not in ("pages", "findings", "listings")]
-    counting = (f"(SELECT count(*) FROM {each.table} WHERE {each.condition})" for each in plain)
-    totals = dict(zip((each.name for each in plain), db.all(f"SELECT {', '.join(counting)}")[0]))
+    lists = lists_of(tables, summary, ignored)
+    files = [literal(tables.folder / f"{file}.parquet") for file in WHOLE_FILES.values()]
+    sizes = db.mapping(
+        f"SELECT parse_filename(file_name, true), num_rows FROM parquet_file_metadata([{', '.join(files)}])"
+    )
+    totals = {name: sizes[file] for name, file in WHOLE_FILES.items()}
+    totals["waste"] = db.value(f"SELECT count(*) FROM {lists['waste'].table}") if summary.bot_waste else 0
     counts = {
         "pages": _counts(db, lists, "pages", "section"),
         "findings": Counts(["severity", "code"], [(c.severity, c, n, None) for c, n in summary.findings.items()]),
@@ -170,21 +172,3 @@ def _ignored(ignored: Mapping[str, int]) -> list[str]:
         return []
     kinds = ", ".join(f"{WORDS['code'][code][0].lower()} ({count:,})" for code, count in sorted(ignored.items()))
     return [f"--ignore-finding hides these, and no count of findings includes them: {kinds}."]
-
-
-def concluded(run: Run, summary: Summary) -> Run:
-    """The row that the summary's run is about to get. The report is written before the run has ended."""
-    return replace(
-        run,
-        outcome=Outcome.DRY_RUN if summary.dry_run else Outcome.PUBLISHED if summary.published else Outcome.REFUSED,
-        published=summary.published,
-        urls=summary.urls,
-        included=summary.included,
-        added=summary.change.added,
-        changed=summary.change.changed,
-        removed=summary.change.removed,
-        orphans=summary.orphans,
-        errors=total_of(summary, Severity.ERROR),
-        warnings=total_of(summary, Severity.WARNING),
-        notices=total_of(summary, Severity.NOTICE),
-    )

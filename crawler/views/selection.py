@@ -22,6 +22,7 @@ class Test(StrEnum):
     MIN = "min"
     MAX = "max"
     UNDER = "under"  # this URL, or below it as a folder
+    AT = "at"  # this URL, with or without a last slash and a query
 
 
 class Filter(Struct, frozen=True):
@@ -149,6 +150,8 @@ def condition_on(name: str, kind: Kind, test: Test, values: Sequence[str]) -> st
             return f"{value} {'>=' if test is Test.MIN else '<='} {_number(values[0])}"
         case Test.UNDER if kind is Kind.URL:
             return f"(starts_with({value}, {text} || '/') OR {value} = {text} OR starts_with({value}, {text} || '?'))"
+        case Test.AT if kind is Kind.URL:
+            return f"starts_with({value}, {text}) AND split_part({value}, '?', 1) IN ({text}, {text} || '/')"
     raise UsageError(f"the column {name} has no filter {test}")
 
 

@@ -48,10 +48,9 @@ def verdict_of(summary: Summary, runs: Sequence[Run]) -> Verdict:
 
 
 def grace(summary: Summary) -> str:
-    return (
-        f"A page that was published before, and now fails or has lost its links, stays in the sitemaps for "
-        f"{limits.GRACE // limits.DAY} days. In grace now: {counted(summary.in_grace, 'URL')}."
-    )
+    now = f"In grace now: {counted(summary.in_grace, 'URL')}." if summary.in_grace else "None is in grace now."
+    days = limits.GRACE // limits.DAY
+    return f"A published page that fails or loses its links stays in the sitemaps for {days} days of grace. {now}"
 
 
 def _causes(summary: Summary) -> list[str]:

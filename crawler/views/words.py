@@ -40,7 +40,8 @@ _VERDICTS: Words = REASONS | {
     "broken": ("Broken", "error"),
     "unverified": ("Could not be checked", "warning"),
     "unchecked": ("Not checked", "idle"),
-    # Of the end of a redirect.
+    # Of what a bot was served, and of the end of a redirect.
+    "error": ("Error", "error"),
     "off-site": ("Leaves the site", "idle"),
     "redirect-loop": ("Redirect loop", "error"),
 }

@@ -3,7 +3,7 @@
 // A `where` is the filters of such an address as an object: {verdict: "gone", "inlinks.min": 10}.
 // On a view with several lists, the parameters of each but the main one have a prefix.
 
-const TESTS = ["is", "not", "has", "min", "max", "under"];
+const TESTS = ["is", "not", "has", "min", "max", "under", "at"];
 const asText = (value) => String(value ?? "");
 
 function here() {

@@ -20,7 +20,7 @@ function menu() {
     Links: [["links", "Between pages"], ifAny("outlinks", "To files and other sites"), ifAny("resources", "Files and external URLs"), ifAny("fragments", "Broken fragments")],
     Sitemaps: [["sitemaps", "Summary"], ifAny("listings", "Listed URLs")],
     Structure: [["structure"]],
-    Traffic: [hasTraffic() && ["traffic"]],
+    Traffic: [hasTraffic() && ["traffic", "Summary"], ifAny("waste", "Wasted requests")],
     History: [["history", "Runs"], !run.first && ["changes", "Changes"], run.kept?.length > 1 && ["differences", "Compare runs"]],
   };
   return Object.entries(entries).map(([label, tabs]) => ({ label, tabs: tabs.filter(Boolean) })).filter(({ tabs }) => tabs.length);

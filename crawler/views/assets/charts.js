@@ -6,7 +6,7 @@ function barChart(title, bars, note) {
   const nodes = bars.map(({ label, count, tone, address }) => el(
     `a.bar.${tone || "notice"}`, { href: address },
     el("span", label), el("span", el("i", { style: { width: `${(100 * count) / most}%` } })), el("span.count", number(count))));
-  return card(el("h3", title), nodes.length ? nodes : el("p.soft", "None."), note && el("p.soft.small", note));
+  return card(el("h3", title), nodes.length ? el("div.bars", nodes) : el("p.soft", "None."), note && el("p.soft.small", note));
 }
 
 // One bar for each value of a counted column.
@@ -74,7 +74,7 @@ const toneOfHealth = (faulty, urls) => HEALTH.find(([limit]) => faulty / urls < 
 // tiles: {label, count, faulty, address}, largest first
 function treemap(tiles) {
   const width = Math.min(1060, innerWidth - 64);
-  const height = 300;
+  const height = 260; // as in charts.css
   const total = sum(tiles, (tile) => tile.count);
   const places = squarify(tiles.map((tile) => (tile.count / total) * width * height), width, height);
   const nodes = places.map(([x, y, w, h], index) => {

@@ -1,6 +1,6 @@
 // The controls above a list: the filters in force, and the panels that add a filter and choose the columns.
 
-const TEST_WORDS = { is: "", not: "not", has: "contains", min: "at least", max: "at most", under: "in" };
+const TEST_WORDS = { is: "", not: "not", has: "contains", min: "at least", max: "at most", under: "in", at: "at" };
 
 function valueLabel(column, value) {
   if (column.kind === "flag") return String(value) === "true" ? "Yes" : "No";

@@ -1,6 +1,7 @@
 // A list as a table, with search, filters, sorting, columns, pages and downloads. Its state is in the address.
 
 const TYPING_PAUSE = 180; // milliseconds
+const FEW_ROWS = 6; // which need no search, filter or choice of columns above them
 
 // options:
 //   where    filters that the view fixes        prefix   of its parameters in the address
@@ -35,6 +36,7 @@ class Grid {
   read() {
     const { prefix, where, hide, show, sort } = this.options;
     const state = listState(this.list, prefix);
+    state.filters = state.filters.filter((filter) => !(keyOfFilter(filter) in where));
     const isUsual = ({ name, shown, kind }) => (shown || show.includes(name) || name === state.sort
       || (kind === "number" && state.filters.some((filter) => filter.column === name))) && !hide.includes(name);
     this.state = state;
@@ -45,6 +47,10 @@ class Grid {
       sort: state.sort || sort.replace(/^-/, ""),
       descending: state.sort ? state.descending : sort.startsWith("-"),
     };
+  }
+
+  isNarrowed() {
+    return this.state.filters.length > 0 || this.state.search !== "";
   }
 
   change(changes, how) {
@@ -72,6 +78,8 @@ class Grid {
       const rows = await this.list.rows(this.choices, columnsNeeded(this.list, this.columns), offset, this.size, signal);
       if (signal.aborted) return;
       if (!rows.length && offset) return await this.change({}, { replace: true });
+      this.hasFew ??= rows.length <= FEW_ROWS && !offset && !this.isNarrowed() && this.list.name !== here().view;
+      this.tools.hidden = this.hasFew;
       this.showRows(rows);
       fill(this.foot, el("p.soft", "Counting…"));
       const isWhole = rows.length < this.size && !source.isPartial;
@@ -108,11 +116,10 @@ class Grid {
 
   showCount(offset, shown, { held, total }) {
     const { noun } = this.list;
-    const isNarrowed = this.state.filters.length > 0 || this.state.search !== "";
     let range = `${number(offset + 1)}–${number(offset + shown)} of ${counted(held, noun)}`;
     if (shown === held) range = counted(held, noun);
     else if (paper.rows) range = `The first ${number(shown)} of ${counted(held, noun)}. The report on screen has the rest.`;
-    if (!held) range = total !== 0 ? "None in this file." : isNarrowed ? "Nothing matches." : this.options.empty;
+    if (!held) range = total !== 0 ? "None in this file." : this.isNarrowed() ? "Nothing matches." : this.options.empty;
     const turn = (label, page, isPossible) => button(label, async () => {
       await this.change({ page: page > 1 ? page : null });
       if (this.node.getBoundingClientRect().top < 0) this.node.scrollIntoView();
@@ -121,8 +128,8 @@ class Grid {
     fill(this.foot,
       el("p.soft", { role: "status" }, range),
       held > this.size && el("div.tools", turn("Previous", page - 1, page > 1), turn("Next", page + 1, offset + shown < held)),
+      this.hasFew && held > 0 && el("div.tools", this.savers()),
       held !== total && el("p.note.warning", prose(source.whatIsMissing(this.list, held, total))));
-    this.tools.hidden = !held && !isNarrowed;
     this.node.removeAttribute("aria-busy");
   }
 
@@ -130,7 +137,8 @@ class Grid {
     let timer;
     const oninput = ({ target }) => {
       clearTimeout(timer);
-      const search = () => this.node.isConnected && this.change({ q: target.value || null }, { replace: this.state.search !== "" });
+      const address = location.hash; // by the end of the pause, a link may have left this view
+      const search = () => location.hash === address && this.change({ q: target.value || null }, { replace: this.state.search !== "" });
       timer = setTimeout(search, TYPING_PAUSE);
     };
     const search = el("input", { type: "search", placeholder: "Search", "aria-label": "Search", dir: "auto", value: this.state.search, oninput });
@@ -140,13 +148,17 @@ class Grid {
     };
     const without = (name) => ({ ...this.choices, sort: "", filters: this.choices.filters.filter(({ column }) => column !== name) });
     const opener = (label, make) => button(label, ({ target }) => this.showPanel(target, make), { "aria-expanded": "false" });
-    const saver = ([format, label]) => button(label, () => this.download(format), { title: `Download this list as ${label}` });
     return el("div.tools.toolbar",
       this.list.columns.some((column) => column.searched) && search,
       opener("Filter", () => filterPanel(this.list, without, apply)),
       opener("Columns", () => columnPanel(this.list, this.columns, (changes) => this.change(changes))),
       el("span.when-narrow", opener("Sort", () => this.sortPanel(apply))),
-      Object.entries(source.formats).map(saver));
+      this.savers());
+  }
+
+  savers() {
+    const saver = ([format, label]) => button(label, () => this.download(format), { title: `Download this list as ${label}` });
+    return Object.entries(source.formats).map(saver);
   }
 
   // On a narrow screen the rows are stacked, and there are no heads to sort by.

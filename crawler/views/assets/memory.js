@@ -16,6 +16,7 @@ function passes({ column, test, values }, row) {
   if (test === "min") return value >= Number(given);
   if (test === "max") return value <= Number(given);
   if (test === "under") return value === given || value.startsWith(`${given}/`) || value.startsWith(`${given}?`);
+  if (test === "at") return [given, `${given}/`].includes(value.split("?")[0]);
   const text = String(value);
   return (isWeb(text) ? decoded(text) : text).toLowerCase().includes(given);
 }

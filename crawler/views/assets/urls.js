@@ -39,11 +39,11 @@ function urlLink(url) {
   return el("a", { href: address, title: url }, inOrder(short(url)));
 }
 
-// A sentence of ours, with its URLs made readable and its `code` set apart.
+// A sentence of ours, with its URLs made readable and its `commands` and --options set apart.
 function prose(text) {
-  return text.split(/(`[^`]+`|https?:\/\/[^\s"<>]*[^\s"<>.,;:')])/).map((part, index) => {
+  return text.split(/(`[^`]+`|(?<![^ ])--[a-z][a-z-]*[a-z]|https?:\/\/[^\s"<>]*[^\s"<>.,;:')])/).map((part, index) => {
     if (index % 2 === 0) return part;
-    return part.startsWith("`") ? el("code", part.slice(1, -1)) : urlLink(part);
+    return isWeb(part) ? urlLink(part) : el(part.startsWith("--") ? "code.option" : "code", part.replaceAll("`", ""));
   });
 }
 

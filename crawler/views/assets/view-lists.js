@@ -11,6 +11,7 @@ const LIST_VIEWS = {
   resources: ["Files and external URLs", "Each once, with what it responded."],
   fragments: ["Broken fragments", "Links to a #fragment that the page lacks."],
   listings: ["Listed URLs", "What the site's existing sitemaps list."],
+  waste: ["Wasted requests", "What bots fetched that was a redirect, an error, a filter or a trap."],
   changes: ["Changes", "What this run added to the sitemaps, changed and removed, and its new and fixed findings."],
 };
 

@@ -44,7 +44,13 @@ async function existingFiles() {
 }
 
 async function generatedFiles() {
-  const columns = [{ name: "file", label: "File", kind: "text", searched: true }, { name: "urls", label: "URLs", kind: "number" }];
+  const sizes = new Map(tallyBy("pages", "section", { included: true }));
+  const opens = ({ file }) => {
+    const name = file.match(/sitemap-(.+)\.xml/)?.[1] ?? "";
+    const whole = [name, name.replace(/-\d+$/, "")].find((each) => sizes.has(each)); // a large section has several files
+    return whole ? addressOf("pages", { section: whole, included: true }) : null;
+  };
+  const columns = [{ name: "file", label: "File", kind: "text", searched: true }, { name: "urls", label: "URLs", kind: "number", opens }];
   const rows = run.files.map(([file, urls]) => ({ file, urls }));
   const all = link(addressOf("pages", { included: true }), counted(tally("pages", { included: true }), "URL"));
   const lead = [run.published ? "They were published, and list " : "They were not published. They would list ", all, ". ", run.grace];

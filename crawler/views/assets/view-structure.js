@@ -48,8 +48,9 @@ async function branchesOf(folder, url, level) {
   const children = await source.folders(url, FOLDERS_SHOWN);
   const rest = folder.urls - sum(children, (child) => child.urls);
   const isCut = children.length === FOLDERS_SHOWN || source.isPartial && rest > 1;
-  const text = isCut ? `and ${counted(rest, "more URL")}` : rest === 1 ? "its own page" : `${counted(rest, "URL")} of its own`;
-  const all = link(addressOf("pages", { "url.under": url, ...REAL_PAGES }), text);
+  const text = isCut ? `and ${counted(rest, "more URL")}` : rest === 1 ? "the folder's own page" : `${counted(rest, "URL")} of the folder itself`;
+  const own = isCut ? { "url.under": url } : { "url.at": url };
+  const all = link(addressOf("pages", { ...own, ...REAL_PAGES }), text);
   return el("ul",
     await Promise.all(children.map((child) => branch(child, `${url}/${child.name}`, level))),
     rest > 0 && el("li", el("div.branch", el("span.rest", { style: { paddingLeft: `${Math.min(level, 8) * 0.9 + 1}rem` } }, all))));

@@ -51,11 +51,12 @@ async function mostClicked() {
 
 async function botWaste() {
   if (!run.botWaste.length) return null;
+  const opens = ({ pattern, reason }) => addressOf("waste", { pattern, reason });
   const columns = [
-    { name: "pattern", label: "Like", kind: "text", searched: true, show: (row) => inOrder(readable(row.pattern)) },
+    { name: "pattern", label: "Like", kind: "text", searched: true, show: (row) => link(opens(row), inOrder(readable(row.pattern))) },
     { name: "reason", label: "Why it is waste", kind: "choice" },
     { name: "hits", label: "Requests", kind: "number" },
-    { name: "urls", label: "URLs", kind: "number" },
+    { name: "urls", label: "URLs", kind: "number", opens },
     { name: "example", label: "Example", kind: "url", searched: true },
   ];
   return section("Where bots waste requests", "On redirects, errors, filters and traps, by URL pattern.",
