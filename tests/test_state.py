@@ -53,6 +53,8 @@ def test_a_newer_format_is_refused_untouched(serve, crawl, out):
     before = contents(out)
     with pytest.raises(api.JobError, match="newer sitechart"):
         crawl(site)
+    with pytest.raises(api.JobError, match="newer sitechart"):
+        api.explain("/a", out)
     assert contents(out) == before
 
 
@@ -63,6 +65,7 @@ def test_a_damaged_database_is_named(serve, crawl, out):
     with pytest.raises(api.JobError, match="is damaged"):
         crawl(site)
     assert contents(out / "sitemaps") == before
+    assert api.history(out)[-1].outcome == "failed" and api.explain("/a", out).included
 
 
 def test_forgotten_urls_make_room_and_leave_no_trace(serve, crawl, out, days_pass):

@@ -9,6 +9,7 @@ import re
 import shutil
 import time
 from collections.abc import Collection, Mapping
+from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import NamedTuple
@@ -79,9 +80,14 @@ def new_folder(state: Path) -> Path:
     return folder
 
 
-def commit(state: Path, folder: Path, info: RunInfo) -> None:
-    """Make the tables in `folder` the latest, and drop what is no longer kept."""
+def seal(folder: Path, info: RunInfo, summary: bytes) -> None:
+    """The last writes, so that `commit` needs no room on the disk."""
     (folder / INFO).write_bytes(json.encode(info))
+    (folder / SUMMARY).write_bytes(summary)
+
+
+def commit(state: Path, folder: Path, info: RunInfo) -> None:
+    """Make the sealed tables in `folder` the latest, and drop what is no longer kept."""
     versions = [kept.version for kept in _versions(state) if kept.run == info.run]
     newest = folder.rename(folder.with_name(f"{info.run}.{max(versions, default=0) + 1}"))
     earlier = {run: kept for run, kept in kept_runs(state).items() if run < info.run}
@@ -98,8 +104,9 @@ def commit(state: Path, folder: Path, info: RunInfo) -> None:
         elif kept.folder != newest:
             shutil.rmtree(kept.folder, ignore_errors=True)
     for spill in state.glob("spill-*"):
-        if spill.stat().st_mtime < time.time() - limits.DAY:  # left by a command that was killed
-            shutil.rmtree(spill, ignore_errors=True)
+        with suppress(OSError):  # a reader may be removing its own
+            if spill.stat().st_mtime < time.time() - limits.DAY:  # left by a command that was killed
+                shutil.rmtree(spill)
 
 
 def runs_to_keep(ended: Mapping[int, int], now: int) -> set[int]:
@@ -115,7 +122,5 @@ def runs_to_keep(ended: Mapping[int, int], now: int) -> set[int]:
 def _keep_only(folder: Path, names: Collection[str]) -> None:
     for path in folder.iterdir():
         if path.name not in names:
-            try:
+            with suppress(OSError):  # Windows refuses while a reader has it open; the next run tries again
                 path.unlink()
-            except OSError:
-                continue  # Windows refuses while a reader has it open; the next run tries again

@@ -6,7 +6,6 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from itertools import chain
-from pathlib import Path
 
 from msgspec.structs import replace
 
@@ -73,12 +72,16 @@ def staged_results(store: Store, audit: Audit, findings: Iterable[Finding], prop
             tables = Tables(db, folder, replace(info, uncheckable=lacking))
             tables = write_changes(tables, proposal.changes, rebuilt=proposal.rebuilt)
             summary = summarise(tables, store, audit, proposal, moves)
-            (folder / archive.SUMMARY).write_bytes(summary_json(summary))
             runs = log_with(store.out, summary, rebuilt=proposal.rebuilt)
             stage_report(tables, summary, runs, gated=bool(audit.options.fail_on))
             write_report(tables, summary, runs, staging_folder(report) / "index.html")
+        info = replace(tables.info, published=tables.info.published or summary.published)
+        archive.seal(folder, info, summary_json(summary))
         yield summary
-        archive.commit(store.folder, folder, replace(tables.info, published=tables.info.published or summary.published))
+        try:
+            archive.commit(store.folder, folder, info)
+        except OSError as error:  # the sitemaps are published, so the run has not failed
+            summary.warnings.append(f"The tables could not be kept ({error}). `sitechart build` writes them anew.")
         summary.warnings += move_into_place(report)
     finally:
         shutil.rmtree(folder, ignore_errors=True)
@@ -131,6 +134,6 @@ def summarise(tables: Tables, store: Store, audit: Audit, proposal: Proposal, mo
         files=proposal.files,
         robots_lines=proposal.robots_lines,
         publish_dir=proposal.publish_dir,
-        report_dir=str(Path(store.out, "report")),
+        report_dir=str(store.out / "report"),
         **counts.page_counts(tables, complete=not audit.gaps),
     )

@@ -9,7 +9,7 @@ from typing import TextIO
 
 from msgspec import json
 
-from crawler.errors import JobError, UsageError
+from crawler.errors import JobError, StateError, UsageError
 from crawler.model.runs import Run
 from crawler.report import links
 from crawler.report.summary import Summary
@@ -25,12 +25,18 @@ from crawler.store.state import open_store
 
 
 def _upgraded(out: Path) -> None:
-    """A folder of state format 1 gets its tables and its run log from the first command that reads it."""
-    if archive.latest(out / "state"):
-        return
-    with open_store(out, write=False) as store:
-        if not store.verdicts.exists():
+    """A folder of state format 1 gets its tables and its run log from the first command that reads it.
+
+    Opening the store also refuses a newer format. A damaged store does not keep what is beside it from being read.
+    """
+    try:
+        with open_store(out, write=False) as store:
+            if not store.verdicts.exists():
+                return
+    except StateError:
+        if read_runs(out):
             return
+        raise
     with open_store(out) as store:
         write_runs(out, run_log(store))
         upgrade(store)

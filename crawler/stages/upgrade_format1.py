@@ -71,7 +71,7 @@ def _write(store: Store, audit: Audit, proposal: Proposal) -> None:
         write_findings(db, (), folder)
         write_recorded_changes(tables, proposal.changes, format1.changed_findings(store.db))
         summary = summarise(tables, store, audit, proposal, check_moves(store, audit))
-    (folder / archive.SUMMARY).write_bytes(summary_json(summary))
+    archive.seal(folder, tables.info, summary_json(summary))
     archive.commit(store.folder, folder, tables.info)
 
 
