@@ -1,4 +1,4 @@
-"""Every fixed limit. docs/limits.md explains them, and a test keeps the two equal."""
+"""The fixed limits that a user can meet. docs/limits.md explains them, and a test keeps the two equal."""
 
 MIB = 1024 * 1024
 DAY = 86_400
@@ -12,7 +12,7 @@ NEWS_AGE = 2 * DAY
 PAGE_IMAGES = 1_000
 GOOGLE_HTML_BYTES = 2 * MIB
 
-# What one answer may cost.
+# What one response may cost.
 PAGE_BYTES = 16 * MIB
 HEADER_BYTES = 128 * 1024
 ROBOTS_BYTES = 512 * 1024
@@ -33,7 +33,7 @@ SITEMAP_LOST_ENTRIES = 50_000
 LIST_BYTES = 500 * MIB
 MOVED_TO_ONE_PAGE = 5
 
-# When to stop asking.
+# When to stop requesting.
 TRAP_REQUESTS = 200
 TRAP_ALLOWANCE = 10_000
 PROBED_FOLDERS = 50
@@ -54,7 +54,7 @@ EXTERNAL_FRESH = 7 * DAY
 RECHECK = 90 * DAY
 UNSENT_AGE = 30 * DAY
 INDEXNOW_BATCH = 10_000
-
+KEPT_ROLLBACKS = 10
 KEPT_RUNS = 30
 KEPT_MONTHLY = 730 * DAY
 
@@ -71,4 +71,3 @@ REPORT_PAGES = 12_000
 REPORT_FINDINGS = 12_000
 REPORT_LINKS = 40_000
 REPORT_ROWS = 5_000
-REPORT_EXAMPLES = 500

@@ -15,6 +15,7 @@ from loopback import hub, urlset
 from results import ROOT
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+FLAGS_OF_OTHER_PROGRAMS = {"spider", "offline", "crawlers-only", "now", "delete", "minify"}
 UNITS = {"": 1, "KiB": 1024, "MiB": limits.MIB, "day": limits.DAY, "days": limits.DAY}
 
 
@@ -45,7 +46,8 @@ def test_every_output_key_and_value_is_described():
 def test_links_and_flags_exist(path):
     page = path.read_text(encoding="utf-8")
     assert [link for link in re.findall(r"\]\(([^)#:]+)[)#]", page) if not (path.parent / link).exists()] == []
-    others = {"config", "json", "findings", "help", "spider"}
+    arguments = re.findall(r'"--([a-z-]+)"', (ROOT / "crawler" / "cli" / "main.py").read_text(encoding="utf-8"))
+    others = {*(each.removeprefix("no-") for each in arguments), "help", *FLAGS_OF_OTHER_PROGRAMS}
     assert set(re.findall(r"(?<![\w-])--(?:no-)?([a-z][a-z-]*)", page)) - others <= set(map(spelt, OPTIONS))
 
 
