@@ -25,7 +25,6 @@ from crawler.store.state import Store, ids_in_use
 
 STAGED = "staged"
 _SNAPSHOT_PREFIX = "set-"
-_KEPT = 10  # snapshots, for `rollback --to`
 
 
 def publish(store: Store, manifest: PublishManifest, run: int, announce: bytes) -> None:
