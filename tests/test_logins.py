@@ -112,7 +112,7 @@ def test_a_private_start_page_does_not_make_the_site_closed(crawl):
 
 def test_images_that_only_members_get_are_not_listed(crawl):
     home = by_login(page(body='<img src="/a.jpg"><img src="/secret.jpg">'), page(body='<img src="/a.jpg">'))
-    entry = crawl({"/": home}, images=True, **COOKIE).entries["/"]
+    entry = crawl({"/": home, "*": Answer(b"x", type="image/jpeg")}, images=True, **COOKIE).entries["/"]
     assert [loc.text.rpartition("/")[2] for loc in entry.iterfind("{*}image/{*}loc")] == ["a.jpg"]
 
 
@@ -145,8 +145,8 @@ def test_a_night_on_which_visitors_are_kept_out_publishes_no_private_page(serve,
 
 
 def test_the_title_that_is_published_is_the_visitors(crawl):
-    home = by_login(page(title="Roses - Ann", text="<h1>Roses</h1>Hi"), page(title="Roses", text="<h1>Roses</h1>"))
-    assert b"Ann" not in (crawl({"/": home}, html_sitemap=True, **COOKIE).folder / "sitemap.html").read_bytes()
+    home = by_login(page(title="(31337) Roses"), page(title="Roses"))
+    assert b"(31337)" not in (crawl({"/": home}, html_sitemap=True, **COOKIE).folder / "sitemap.html").read_bytes()
 
 
 @pytest.mark.parametrize(

@@ -92,6 +92,4 @@ def _asks_to_sign_in(page: PageData) -> bool:
 def _has_other_title(member: PageData, visitor: PageData) -> bool:
     """A counter, as in "(3) Inbox", does not count, nor does an addition for visitors, as in "Preview: Roses"."""
     ours, theirs = (_NOT_LETTERS.sub("", page.title or "").lower() for page in (member, visitor))
-    if theirs and theirs in ours and member.h1 and member.h1 == visitor.h1:  # "Roses - Ann"
-        return False
     return ours not in theirs

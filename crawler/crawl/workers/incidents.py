@@ -81,6 +81,7 @@ class IncidentWatch:
         self.is_unconfirmed = False  # since the last check, a response has come that an incident could have caused
         self.healthy_pages = 0
         self._start: Sighting | None = None
+        self._private: Sighting | None = None  # the first page that only the login got
         self._recent: deque[Sighting] = deque(maxlen=_RECENT)  # passed on
         self._held: deque[_Held] = deque()
         self._streaks: dict[Symptom, _Streak] = {}
@@ -121,6 +122,8 @@ class IncidentWatch:
         """Take a final result, and give those that may now be passed on."""
         sighting = sighting_of(job, result)
         symptom = sighting.symptom
+        if symptom[0] is Kind.PRIVATE and not self._private and result.reading.facts.status == 200:
+            self._private = sighting
         self._since_check += 1
         self._since_hold = self._since_hold + 1 if self._held else 0
         released: list[Result] = []
@@ -170,6 +173,8 @@ class IncidentWatch:
         self._is_checking = True
         self.is_unconfirmed = False
         alarm = self._checked = self._alarm if self.is_alarmed else None
+        if seen := await self._lost_login(request):
+            return self._incident([seen], alarm)
         failed: list[Examination] = []
         unchanged: set[Symptom] = set()
         is_healthy = False
@@ -180,7 +185,8 @@ class IncidentWatch:
                 break  # the cache would serve the others too
             if seen.verdict in (Verdict.FAILED, Verdict.COLLAPSED):
                 failed.append(seen)
-                if len(failed) == _FAILED_CANARIES or self._is_decisive(seen):
+                is_decisive = canary is self._start and seen.verdict is Verdict.COLLAPSED
+                if is_decisive or len(failed) == _FAILED_CANARIES:
                     break
             elif seen.verdict is Verdict.UNCHANGED:
                 unchanged.add(canary.symptom)
@@ -201,9 +207,15 @@ class IncidentWatch:
             return [*start, *filter(self._is_confirmed, pages)][:_FAILED_CANARIES]
         suspect = self._alarm.symptom if self._alarm and self.is_alarmed else None
         inner = [each for each in pages if each.symptom != suspect][:_INNER_CANARIES]
-        # Only a page that needs the login can tell that the login has been lost.
-        private = [each for each in self._recent if each.kind is Kind.PRIVATE][:1]
-        return [*private, *inner, *start]
+        return [*inner, *start]
+
+    async def _lost_login(self, request: Request) -> Examination | None:
+        """Only a page that needs the login can tell that the login has stopped working."""
+        suspects = [symptom for symptom, streak in self._streaks.items() if not streak.is_loose]
+        if not self._private or not self._has_doubt() or suspects == [self._private.symptom]:
+            return None
+        seen = await examine(self._private, request, self._sightings(), suspects)
+        return seen if seen and seen.verdict is not Verdict.UNCHANGED and seen.now.symptom in suspects else None
 
     def _has_doubt(self) -> bool:
         if self.is_alarmed or any(held.sighting.kind not in SERVED for held in self._held):
@@ -213,25 +225,20 @@ class IncidentWatch:
 
     def _is_confirmed(self, canary: Sighting) -> bool:
         """Whether its being unchanged shows that the site works. An unconfirmed page may be the incident's own."""
-        if canary is self._start or canary.kind is Kind.NOT_MODIFIED:
-            return True
-        return canary.kind is Kind.PAGE and canary.symptom not in self._streaks
-
-    def _is_decisive(self, seen: Examination) -> bool:
-        """Whether no other canary could outweigh this one's failure."""
-        has_lost_login = seen.canary.kind is Kind.PRIVATE and seen.now.symptom in self._streaks
-        return has_lost_login or (seen.canary is self._start and seen.verdict is Verdict.COLLAPSED)
+        return canary is self._start or canary.symptom not in self._streaks
 
     def _incident(self, failed: list[Examination], alarm: _Streak | None) -> Incident:
         last = failed[-1]
         streak = alarm or self._streaks.get(last.now.symptom)
+        repeats = self._streaks.get(last.now.symptom)
+        has_own_titles = last.verdict is Verdict.COLLAPSED and not (repeats and repeats.count > 1)
         symptoms = {seen.now.symptom for seen in failed} | ({alarm.symptom} if alarm else set())
         return Incident(
             describe(last.now.symptom, last.result.reading.facts),
             streak.url if streak else last.canary.job.url,
             frozenset(symptoms),
             [seen.canary for seen in failed],
-            last.now if last.verdict is Verdict.COLLAPSED else None,
+            last.now if has_own_titles else None,
         )
 
     async def _check_sample(self, alarm: _Streak, request: Request, *, is_healthy: bool) -> Incident | None:
