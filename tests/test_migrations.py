@@ -51,7 +51,8 @@ def test_every_old_url_is_followed_to_its_end(serve, crawl):
 def test_before_launch_nothing_is_asked_of_the_old_pages(serve, crawl):
     new, old = serve(hub(["/a"]) | {"/was": redirect("/a")}), serve({"/sitemap.xml": urlset("/was", "/forgotten")})
     result = crawl(new, map=[f"{old.origin}={new.origin}"])
-    assert codes(result, old) == {"/forgotten": {"moved-broken"}} and not old.asked("/was")
+    assert codes(result, old) == {"/forgotten": {"moved-broken"}}
+    assert {request.path for request in old.requests} == {"/robots.txt", "/sitemap.xml"}
 
 
 def test_many_old_pages_sent_to_one_are_reported_wherever_it_is(serve, crawl):
@@ -114,6 +115,12 @@ def test_a_cookie_bounce_on_the_old_host_is_no_loop(serve, crawl):
     new = serve(hub(["/a"]))
     old = serve({"/a": gate, "/sitemap.xml": urlset("/a")})
     assert counts(crawl(new, moved_from=old.url)) == (1, 1)
+
+
+def test_an_old_url_that_we_cannot_read_is_not_called_broken(serve, crawl):
+    old = serve({"/a": plain("", 403, (("cf-mitigated", "challenge"),)), "/sitemap.xml": urlset("/a")})
+    result = crawl(hub([]), moved_from=old.url)
+    assert (codes(result, old), result.found("page-unreadable"), counts(result)) == ({}, {old.origin + "/a"}, (0, 0))
 
 
 def test_an_old_site_with_no_known_url_is_an_error(serve, crawl):

@@ -9,9 +9,10 @@ from crawler.audit.redirects import RedirectChain, chain_of_move
 from crawler.audit.result import Audit
 from crawler.findings import FindingCode, Severity
 from crawler.keys import key_of
+from crawler.model.failure import Failure
 from crawler.model.results import Finding
 from crawler.model.verdicts import LOW_VALUE, Reason
-from crawler.store.sources import Move
+from crawler.store.sources import Hop, Move
 from crawler.store.state import Store
 from crawler.web.urls import path_of, without_index
 
@@ -37,6 +38,8 @@ def check_moves(store: Store, audit: Audit) -> MoveReport:
     for move, chain in chains():
         if move.blocked:
             findings.append(Finding.of(FindingCode.MOVED_BLOCKED, move.url, f"{chain}: {move.blocked}"))
+        elif _is_unreadable(chain.hops[-1]):
+            findings.append(Finding.of(FindingCode.PAGE_UNREADABLE, move.url, str(chain)))
         elif chain.reason is not Reason.LIMIT:
             faults = list(_faults(move, chain, homes, merged[key_of(chain.hops[-1].url)]))
             findings += [Finding.of(code, move.url, f"{chain}{detail}") for code, detail in faults]
@@ -45,8 +48,15 @@ def check_moves(store: Store, audit: Audit) -> MoveReport:
     return MoveReport(checked, passed, findings)
 
 
+def _is_unreadable(end: Hop) -> bool:
+    """It may work for a visitor. An old host that was given up, though, most likely leads nowhere for anybody."""
+    if end.error:
+        return end.error != Failure.HOST_DOWN and Failure(end.error).unreadable
+    return end.status in (429, 430)
+
+
 def _faults(move: Move, chain: RedirectChain, homes: set[str], merged: int) -> Iterator[tuple[FindingCode, str]]:
-    """`merged` is how many other old pages end where this one does."""
+    """`merged` is how many old pages of other names end where this one does."""
     end = chain.hops[-1]
     is_retired = end.status == 410 and not end.error
     if chain.loops or (chain.broken and not is_retired):

@@ -50,7 +50,7 @@ class Discovery:
         self._robots = robots
         self._remembered = remembered
 
-    async def of_address(self, url: str) -> list[str]:
+    async def of_address(self, url: str, *, reads_page: bool = True) -> list[str]:
         """The sitemaps that a URL stands for: itself, or those of the site if it is a folder."""
         if not url.endswith("/") or "?" in url:
             return [url]
@@ -58,8 +58,8 @@ class Discovery:
             return [url]
         if named := await self._robots.sitemaps(origin_of(url)):
             return list(named)
-        page = await self._tree.load(url, None)
-        return await self.of_site(url, _linked_from(page.url, page.body))
+        page = await self._tree.load(url, None) if reads_page else None
+        return await self._unnamed(url, _linked_from(page.url, page.body) if page else ())
 
     async def of_site(self, folder: str, linked: Iterable[str]) -> list[str]:
         """`linked` is what the start page names."""

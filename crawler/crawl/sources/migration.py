@@ -120,7 +120,7 @@ class Migration:
         tree = self._tree()
         for address in self._old_site.addresses:
             await self._hosts.forbids_us(address)  # for its pace
-            await self._take(tree, await Discovery(tree, self._hosts).of_address(address))
+            await self._take(tree, await Discovery(tree, self._hosts).of_address(address, reads_page=False))
         self.findings += tree.findings
 
     def take(self, urls: Iterable[str]) -> None:

@@ -5,6 +5,7 @@ A file is judged by its content. One that cannot be read raises `ListError` with
 
 import csv
 import lzma
+import re
 import zipfile
 import zlib
 from collections.abc import Iterator
@@ -25,6 +26,8 @@ from crawler.sitemap.read import ARCHIVE_MAGIC, SitemapFormat, open_sitemap
 _WORKBOOK_PARTS = frozenset({"xl/workbook.xml", "xl/workbook.bin", "content.xml"})
 _LIST_SUFFIXES = (".csv", ".tsv", ".txt", ".xml", ".gz", ".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 _LOST_DATA = (FindingCode.SITEMAP_TRUNCATED, FindingCode.SITEMAP_PAST_OUR_LIMIT)
+_EXTENT = re.compile(r'dimension ref="(?:[A-Z]+[0-9]+:)?([A-Z]{1,3})([0-9]{1,7})"')
+_MOST_CELLS = 30_000_000
 # RuntimeError: a password, or a method of compression that Python lacks.
 _ZIP_FAULTS = (zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, OSError, RuntimeError, ValueError)
 
@@ -111,12 +114,26 @@ def _in_zip(content: bytes, *, nested: bool) -> Iterator[Sheet]:
             if sum(member.file_size for member in archive.infolist()) > limits.LIST_BYTES:
                 raise ListError(f"it unpacks to more than {limits.LIST_BYTES // limits.MIB} MB")
             if not _WORKBOOK_PARTS.isdisjoint(archive.namelist()):
+                _check_extent(archive)
                 yield from _sheets(content)
             elif not nested:
                 for name in sorted(filter(_may_be_a_list, archive.namelist())):
                     yield from _in_member(archive, name)
     except _ZIP_FAULTS as error:
         raise ListError(f"it is a ZIP archive or workbook that cannot be read ({error})") from None
+
+
+def _check_extent(workbook: zipfile.ZipFile) -> None:
+    """calamine makes room for every cell up to the farthest one, and ends the process if it cannot."""
+    for name in workbook.namelist():
+        if name.startswith("xl/worksheets/") and name.endswith(".xml"):
+            with workbook.open(name) as sheet:
+                extent = _EXTENT.search(sheet.read(4096).decode(errors="replace"))
+            if not extent:
+                continue
+            columns = sum((ord(letter) - ord("A") + 1) * 26**place for place, letter in enumerate(reversed(extent[1])))
+            if columns * int(extent[2]) > _MOST_CELLS:
+                raise ListError(f"a sheet reaches as far as cell {extent[1]}{extent[2]}. Save its URLs as CSV")
 
 
 def _may_be_a_list(name: str) -> bool:
