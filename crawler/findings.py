@@ -356,7 +356,8 @@ class FindingCode(StrEnum):
         "The site's sitemap leaves out an indexable page.",
         "Add it to that sitemap, or retire that one: the generated sitemaps list the page.",
         Check(
-            "indexable AND $has_own_sitemap AND NOT vouched AND reason IS DISTINCT FROM 'orphan'",
+            "indexable AND NOT vouched AND reason IS DISTINCT FROM 'orphan' "
+            "AND list_contains($hosts_with_sitemap::TEXT[], split_part(url, '/', 3))",
             "'no sitemap of the site lists it'"))
     LISTED_REDIRECT = (
         "listed-redirect", _W, "Listed but redirecting",

@@ -113,7 +113,8 @@ def test_explain_any_url(serve, crawl, out):
     assert [source.url for source in old.linked_from] == [site.origin + "/a"]
     assert NOINDEX in hidden.rule and list(map(result.path, hidden.path)) == ["/", "/a", "/old", "/hidden"]
     assert "line 2, Disallow: /private" in api.explain("/private/never-met", out).rule
-    assert api.explain("/never-met", out).reason == "not-found"
+    assert api.explain("never-met.html?a=1", out).url == site.origin + "/never-met.html?a=1"
+    assert api.explain(site.origin.removeprefix("http://") + "/never-met", out).reason == "not-found"
 
 
 def test_site_text_is_no_formula_in_a_spreadsheet(crawl, out):

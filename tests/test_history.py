@@ -50,8 +50,8 @@ def test_history_has_every_run_and_any_kept_one_can_be_compared_with(serve, craw
     assert [(each.url, each.reason) for each in since.removed] == [(site.origin + POSTS[-1], "gone")]
     assert FieldChange(site.origin + POSTS[0], "title", "Old", "New") in since.fields
     assert main(["diff", "--since", "1", "--fields", "--out", str(out)]) == 0
-    assert "title: 'Old' -> 'New'" in capsys.readouterr().out
-    for wrong, message in ((3, "those of 1, 2, 4"), ("last week", "a date such as")):
+    assert 'title: "Old" -> "New"' in capsys.readouterr().out
+    for wrong, message in ((3, "runs 1, 2, 4"), ("last week", "a date such as")):
         with pytest.raises(api.UsageError, match=message):
             api.diff(out, since=wrong)
 
@@ -128,6 +128,8 @@ FAULTS = {("broken-link", "/missing"), ("title-missing", "/untitled"), ("orphan"
         ({"/sitemap.xml": plain("", 404)}, {}),
         ({"/untitled": plain("", 500), POSTS[-1]: plain("", 500)}, {}),
         ({"/untitled": plain("", 404)}, {}),
+        ({"/untitled": page("/", title="", head=robots_meta("noindex"))}, {}),
+        ({"/missing": redirect("/nowhere"), "/dead": redirect("/dead")}, {}),
         ({"/robots.txt": plain(f"User-agent: *\nDisallow: /untitled\nDisallow: {POSTS[-1]}")}, {}),
         ({}, {"max_pages": 3}),
         ({}, {"only_listed": True}),
@@ -146,7 +148,7 @@ def test_what_was_not_checked_again_is_neither_fixed_nor_new_afterwards(serve, c
     assert new_and_fixed(out, since=1)[1] == set()
     site.routes = dict(FAULTY)
     crawl(site)
-    assert new_and_fixed(out)[0] == set()
+    assert new_and_fixed(out)[0] == new_and_fixed(out, since=2)[0] == set()
 
 
 def test_what_was_repaired_is_fixed_even_after_a_night_without_a_check(serve, crawl, out):

@@ -31,7 +31,7 @@ def test_a_folder_of_each_version_opens_whole(tmp_path, out, version):
     assert [each.url for each in api.explain("/team", out, all_links=True).linked_from] == [SITE + "/about"]
     api.export_links(out, links := io.StringIO())
     assert f"{SITE}/about,{SITE}/team,Team,false" in links.getvalue().splitlines()
-    assert api.history(out)[-1].published
+    assert (api.history(out)[-1].published, api.history(out)[-1].included) == (True, len(stored.listed))
     api.build(out)
     rebuilt = Result(out, SITE).pages
     assert contents(out / "sitemaps") == before and rebuilt.keys() == stored.pages.keys()

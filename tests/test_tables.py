@@ -114,6 +114,7 @@ def test_query_only_reads_the_tables(crawl, out, tmp_path, capsys):
         f"COPY (SELECT 1) TO '{table}'",
         f"EXPLAIN ANALYZE COPY (SELECT 1) TO '{table}'",
         f"SELECT 1; COPY (SELECT 1) TO '{table}'",
+        f"COPY (PIVOT pages ON status USING count(*)) TO '{table}'",
         f"ATTACH '{tmp_path}/new.db'",
         f"FROM '{tmp_path}/other.csv'",
         "DROP VIEW pages",
@@ -124,6 +125,8 @@ def test_query_only_reads_the_tables(crawl, out, tmp_path, capsys):
         with pytest.raises(api.UsageError):
             api.query(sql, out)
     assert contents(tmp_path) == before
+    assert api.query("PIVOT pages ON status USING count(*) GROUP BY reach;", out) == [{"reach": "linked", "200": 2}]
+    assert api.query("EXPLAIN FROM pages", out)
     assert main(["query", "SELECT titel FROM pages", "--out", str(out)]) == 2 and "titel" in capsys.readouterr().err
 
 
@@ -139,6 +142,14 @@ def test_the_last_results_can_be_read_while_a_crawl_runs(serve, crawl, out):
     site.routes |= {POSTS[0]: plain("", 404), POSTS[-1]: read_meanwhile}
     crawl(site)
     assert seen[0] == ([(13,)], 200) and api.explain(POSTS[0], out).status == 404
+
+
+def test_the_runs_can_be_queried_before_any_has_finished(crawl, out):
+    with pytest.raises(api.JobError):
+        crawl({"/": plain("", 500)})
+    assert rows(out, "SELECT outcome FROM runs") == [("failed",)]
+    with pytest.raises(api.JobError, match="has finished yet"):
+        api.query("FROM pages", out)
 
 
 def test_a_folder_may_have_any_name(crawl, tmp_path):

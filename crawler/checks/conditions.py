@@ -13,14 +13,15 @@ CHECKED = "(FROM urls WHERE discovered AND (referenced OR included))"
 _CHECKS = {code: code.check for code in FindingCode if code.check}
 
 
-def check_conditions(db: Database, store: Store, audit: Audit, has_own_sitemap: bool) -> None:
+def check_conditions(db: Database, store: Store, audit: Audit) -> None:
     listing = audit.crawl.listing
+    hosts = db.column("SELECT DISTINCT split_part(url, '/', 3) FROM urls WHERE vouched")
     db.run(
         _statement({code: check for code, check in _CHECKS.items() if check.cites is not Cites.USERS}),
         complete=not audit.gaps,
         cut=audit.unfetched > 0,
         follows_links=not audit.options.only_listed,
-        has_own_sitemap=has_own_sitemap and not (listing and (listing.damaged or listing.unfetched)),
+        hosts_with_sitemap=[] if listing and (listing.damaged or listing.unfetched) else hosts,
         unproven_because=_unproven_because(store, audit),
         deep=limits.DEEP_CLICKS,
         google_html_bytes=limits.GOOGLE_HTML_BYTES,

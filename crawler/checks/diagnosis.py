@@ -72,10 +72,11 @@ def diagnose(db: Database, store: Store, audit: Audit) -> str | None:
         if reason in _NEXT_STEPS and count * 2 > linked:
             if reason == Reason.NOFOLLOW and home.nofollow:
                 cause = f"the start page has {home.nofollow}"
+            steps = _NEXT_STEPS[reason]
+            if reason == Reason.GONE and not cause.endswith(("401", "403")):
+                steps = (("Correct the links, or restore the pages.",),)
             subject = f"{count:,} of the {linked:,} linked URLs are" if linked else "The start page is"
-            return (
-                f"{subject} left out as {reason}. For {url}, {cause}. {_advice(_NEXT_STEPS[reason], options)}".strip()
-            )
+            return f"{subject} left out as {reason}. For {url}, {cause}. {_advice(steps, options)}".strip()
     if linked:
         return None
     root = audit.scope.site.roots[0]

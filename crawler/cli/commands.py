@@ -144,8 +144,13 @@ def _open(args: argparse.Namespace, given: dict[str, Any]) -> Exit:
 def _query(args: argparse.Namespace, given: dict[str, Any]) -> Exit:
     from crawler.stages import stored  # the API's form would hold all the rows in memory
 
-    with stored.query(Path(Options(**given).out), args.sql) as answer:
-        rows.FORMATS[args.format](answer.columns, answer.rows)
+    try:
+        with stored.query(Path(Options(**given).out), args.sql) as answer:
+            rows.FORMATS[args.format](answer.columns, answer.rows)
+    except UsageError as error:  # the engine's message has several lines, and a caret under the mistake
+        for line in f"sitechart: {error}".split("\n"):
+            say(line)
+        return Exit.USAGE
     return Exit.DONE
 
 
@@ -158,10 +163,11 @@ def _diff(args: argparse.Namespace, given: dict[str, Any]) -> Exit:
     if len(args.folders) not in (0, 2):
         raise UsageError("diff takes two folders to compare, or one folder with --out")
     result = api.diff(*args.folders or [Options(**given).out], since=args.since, fields=args.fields)
-    if not (result.published or args.folders):
-        say("These changes are not in the published sitemaps: the run was refused, a dry run, or rolled back.")
     if args.since is not None:
-        say(f"Since run {result.since}:")
+        say(f"Compared with run {result.since}.")
+    if not (result.published or args.folders) and (result.added or result.changed or result.removed):
+        runs = [run for run in api.history(Options(**given).out) if run.urls is not None]
+        say(f"These changes are not in the published sitemaps: {views.why_unpublished(runs[-1] if runs else None)}.")
     if args.json:
         keys = ["added", "changed", "removed"]
         if args.findings:
@@ -176,6 +182,8 @@ def _diff(args: argparse.Namespace, given: dict[str, Any]) -> Exit:
 
 def _export(args: argparse.Namespace, given: dict[str, Any]) -> Exit:
     out = Options(**given).out
+    if args.to and Path(args.to).suffix.lower() == (".csv" if args.what == "xlsx" else ".xlsx"):
+        raise UsageError(f"--to {args.to}: `export links` writes CSV, and `export xlsx` a workbook")
     if args.what == "xlsx":
         if not args.to:
             raise UsageError("export xlsx needs --to FILE")
@@ -189,6 +197,7 @@ def _export(args: argparse.Namespace, given: dict[str, Any]) -> Exit:
                 api.export_links(out, file)
         except OSError as error:
             raise JobError(f"cannot write {args.to}: {error.strerror}") from None
+        say(f"Wrote {args.to}.")
     else:
         api.export_links(out, sys.stdout)
     return Exit.DONE

@@ -53,7 +53,7 @@ COMMANDS = {
         ),
     ),
     "query": Command(
-        "ask the last run's tables anything, in SQL",
+        "search and count the last run's results with SQL",
         "SQL [--format table|csv|jsonl]",
         (
             _value("sql", "SQL", "a SELECT on pages, links, findings and more; SHOW TABLES names them"),
@@ -63,10 +63,15 @@ COMMANDS = {
     ),
     "history": Command("list every run, failed ones too", "[--json]", (_JSON,), options_of="explain"),
     "diff": Command(
-        "show what the last run added, changed and removed, or compare any two runs",
+        "show what the last run added (+), changed (~) and removed (-), or compare any two runs",
         "[OUT_A OUT_B] [--since RUN|DATE] [--fields] [--json] [--findings]",
         (
-            _value("folders", "OUT", "two output folders to compare, by path if their hosts differ", nargs="*"),
+            _value(
+                "folders",
+                "OUT",
+                "two output folders to compare, such as those of the live and the staging site",
+                nargs="*",
+            ),
             _value("--since", "RUN|DATE", "compare with this run, or with the last one before this date"),
             _switch("--fields", "also show each changed title, status, canonical and so on"),
             _JSON,
@@ -74,10 +79,10 @@ COMMANDS = {
         ),
     ),
     "export": Command(
-        "write the link graph as CSV, or the whole audit as a workbook",
+        "write the links between pages as CSV, or the whole audit as a workbook",
         "links|xlsx [--to FILE]",
         (
-            ("what", {"choices": ["links", "xlsx"]}),
+            ("what", {"choices": ["links", "xlsx"], "help": "every link between pages, or an Excel workbook"}),
             _value("--to", "FILE", "the file to write; links go to standard output by default"),
         ),
     ),

@@ -3,11 +3,14 @@
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from msgspec import json
+
 from crawler.cli.rows import show_table
 from crawler.cli.terminal import Piece, say, show, show_each
 from crawler.findings import Severity
 from crawler.model.results import Finding
 from crawler.model.runs import Outcome, Run
+from crawler.model.verdicts import Reach
 
 if TYPE_CHECKING:
     from crawler.report.summary import Comparison, Summary
@@ -19,6 +22,12 @@ _MOST_KINDS = 8
 _MOST_FILES = 8
 _MOST_PATTERNS = 20
 _COUNTS = ("urls", "included", "added", "changed", "removed", "errors", "warnings")
+_REACHES = {
+    Reach.LINKED: "by links from the start URL",
+    Reach.ORPHAN: "by no path of links: it is an orphan",
+    Reach.UNPROVEN: "by no link that this incomplete crawl saw",
+    Reach.INDIRECT: "not by links from the start URL",
+}
 _LISTED = ("listed", "ok", "orphans", "unproven", "redirect", "broken", "noindex", "canonicalised", "blocked", "other")
 
 
@@ -31,7 +40,8 @@ def _sitemap_table(files: list["Comparison"], site: str) -> None:
     shown = sorted(files, key=lambda file: file.ok - file.listed)[:_MOST_FILES]
     names = [file.name.removeprefix(site) for file in shown]
     width = max(map(len, names))
-    _row("Existing", ("dim", " " * width + "".join(f"  {name:>7}" for name in columns)))
+    width = max(width, len("sitemaps"))
+    _row("Existing", ("dim", "sitemaps".ljust(width) + "".join(f"  {name:>7}" for name in columns)))
     for name, file in zip(names, shown):
         _row("", name.ljust(width), *(f"  {getattr(file, each):>{max(len(each), 7)},}" for each in columns))
     if len(files) > len(shown):
@@ -66,7 +76,11 @@ def summary(result: "Summary", lead: str) -> None:
     say()
     largest = sorted((each for each in result.sections if each.included), key=lambda each: -each.included)
     sections = [f"{each.name} {each.included:,}" for each in largest[:5]] + ["..."] * (len(largest) > 5)
-    _row("In sitemaps", ("good", f"{result.included:,}"), f" ({', '.join(sections)})" if len(sections) > 1 else "")
+    _row(
+        "In sitemaps",
+        ("good", f"{result.included:,}"),
+        f" (by section: {', '.join(sections)})" if len(sections) > 1 else "",
+    )
     if result.in_grace:
         _row("", f"{result.in_grace:,} of them are failing, unchecked or no longer linked, and stay for up to 7 days")
     reasons = wording.by_reason(result)
@@ -146,7 +160,7 @@ def explanation(result: "Explanation") -> None:
     facts = {
         "Title": result.title,
         "Description": result.description,
-        "Reach": result.reach,
+        "Reached": result.reach and _REACHES[result.reach],
         "Sources": ", ".join(result.sources),
         "Section": result.section,
         "lastmod": result.lastmod,
@@ -175,13 +189,25 @@ def _outcome(run: Run) -> str:
     return f"{run.outcome}, then published by build" if run.published else "published, then rolled back"
 
 
+def why_unpublished(run: Run | None) -> str:
+    if run and run.outcome is Outcome.DRY_RUN:
+        return "it was a dry run"
+    if run and run.outcome is Outcome.REFUSED:
+        return "the run was refused"
+    return "the last `build` did not publish them" if run and run.published else "they were rolled back"
+
+
 def history(runs: list[Run]) -> None:
     def row(run: Run) -> tuple[object, ...]:
         started = run.started[:16].replace("T", " ")
         counts = (getattr(run, name) for name in _COUNTS)
-        return run.run, started, _outcome(run), *counts, run.message if run.exit else ""
+        return run.run, started, _outcome(run), *counts, run.message if run.exit or not run.published else ""
 
-    show_table(("run", "started (UTC)", "outcome", *_COUNTS, "problem"), map(row, runs))
+    show_table(("run", "started (UTC)", "outcome", "found", "in sitemaps", *_COUNTS[2:], "problem"), map(row, runs))
+
+
+def _value(value: object) -> str:
+    return "none" if value is None else json.encode(value).decode()
 
 
 def diff(result: "Diff") -> None:
@@ -191,8 +217,12 @@ def diff(result: "Diff") -> None:
         ("error", "- ", [f"{each.url} ({each.reason})" for each in result.removed]),
         ("warning", "new ", [f"{each.code} {each.url}" for each in result.new_findings]),
         ("good", "fixed ", [f"{each.code} {each.url}" for each in result.fixed_findings]),
-        ("notice", "field ", [f"{each.url} {each.field}: {each.before!r} -> {each.after!r}" for each in result.fields]),
+        (
+            "notice",
+            "field ",
+            [f"{each.url} {each.field}: {_value(each.before)} -> {_value(each.after)}" for each in result.fields],
+        ),
     ]
     for style, mark, texts in groups:
         show_each((style, mark), texts)
-    say(f"{len(result.added):,} added, {len(result.changed):,} changed, {len(result.removed):,} removed")
+    say(f"{len(result.added):,} added (+), {len(result.changed):,} changed (~), {len(result.removed):,} removed (-)")

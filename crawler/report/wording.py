@@ -31,7 +31,7 @@ def outcome(summary: Summary) -> str:
     size = f"{counted(summary.included, 'URL')} in {counted(len(summary.files), 'file')}"
     causes = [summary.refusal] if summary.refusal else []
     if summary.failed_on:
-        causes.append(f"--fail-on was reached by {', '.join(summary.failed_on)}")
+        causes.append(f"--fail-on stops a run with these findings: {', '.join(summary.failed_on)}")
     because = "; and ".join(causes)
     if summary.dry_run:
         real_run = f"would not publish either: {because}" if causes else f"would publish {size}"

@@ -1,7 +1,7 @@
 """`export xlsx`: a summary, the pages, and a sheet for each kind of finding. A site's text is only ever text."""
 
 import uuid
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -22,6 +22,14 @@ _MORE_SHEETS: Sequence[tuple[str, str, Sequence[str]]] = (
     ("Resources", "resources", ("url", "kind", "verdict", "status", "error", "content_type", "size", "checked")),
     ("Extracted", "extracted", ("url", "name", "value")),
 )
+_LEGEND = {
+    "included": "Whether the generated sitemaps list the URL. If they do not, reason says why.",
+    "listed": "Whether a sitemap that the site already had lists it.",
+    "reach": "linked: clicks lead to it. orphan: none do. unproven: the crawl could not tell. indirect: the rest.",
+    "depth": "The fewest clicks from the start URL.",
+    "inlinks": "How many pages link to it.",
+    "link_score": "From 0 to 100: how much weight the site's links give it.",
+}
 _WIDE = {"url", "title", "redirect_to", "canonical", "message", "sources", "source", "target", "anchor"}
 
 
@@ -71,7 +79,8 @@ def _fill(book: Any, tables: Tables, summary: Summary) -> list[str]:
         if count >= limits.SHEET_ROWS:
             kept = f"{limits.SHEET_ROWS - 1:,} of its {count:,} rows"
             notes.append(f"The sheet {name} holds only {kept}, which is Excel's limit. report/{file} has all.")
-    _summary(front, summary, notes, bold)
+    rules = tables.db.mapping("SELECT reason, arg_min(rule, url) FROM urls WHERE discovered GROUP BY reason")
+    _summary(front, summary, rules, notes, bold)
     return notes
 
 
@@ -101,7 +110,9 @@ def _row(sheet: Any, number: int, values: Sequence[object], style: Any = None) -
             sheet.write_string(number, index, " " + text if text.startswith("<r>") else text, style)
 
 
-def _summary(sheet: Any, summary: Summary, notes: list[str], bold: Any) -> None:
+def _summary(sheet: Any, summary: Summary, rules: Mapping[str, str], notes: list[str], bold: Any) -> None:
+    """`rules` has a sentence for each reason."""
+    left_out = summary.excluded.items()
     facts: list[Row] = [
         ("Site", summary.site),
         ("Crawled", summary.crawled),
@@ -110,12 +121,13 @@ def _summary(sheet: Any, summary: Summary, notes: list[str], bold: Any) -> None:
         *(("Incomplete", gap) for gap in summary.gaps),
         ("URLs found", summary.urls),
         ("In the generated sitemaps", summary.included),
-        *((f"Left out: {reason}", count) for reason, count in summary.excluded.items()),
+        *((f"Left out: {reason}", count, f"For example, {rules[reason]}") for reason, count in left_out),
         *(("Left out by pattern", wording.left_out(group)) for group in summary.left_out),
         ("Orphans", wording.orphans(summary)),
         *((("Migration", wording.moved(summary.moved)),) if summary.moved else ()),
         *(("Traffic", note) for note in summary.traffic_notes),
         *(("Not checked", note) for note in summary.not_checked),
+        *((f"Column {name}", meaning) for name, meaning in _LEGEND.items()),
         (),
     ]
     sheet.set_column(0, 0, 40)

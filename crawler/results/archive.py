@@ -22,7 +22,7 @@ from crawler.web.scope import Rules
 
 INFO = "run.json"
 SUMMARY = "summary.json"
-_KEPT_FILES = (INFO, "pages.parquet", "findings.parquet", "ignored.parquet")
+_KEPT_FILES = (INFO, "pages.parquet", "findings.parquet", "ignored.parquet", "changes.parquet")
 _NAME = re.compile(r"(\d+)\.(\d+)")
 
 

@@ -8,7 +8,7 @@ from msgspec import Struct
 from crawler.model.verdicts import Reason
 from crawler.results.archive import Kept
 from crawler.results.database import Row, literal, parquet
-from crawler.results.fixed import compare_findings, findings_in
+from crawler.results.fixed import compare_findings, open_findings_in
 from crawler.results.tables import Tables, require
 from crawler.web.urls import origin_of
 
@@ -17,6 +17,13 @@ _RESPONSE_FIELDS = ("status", "error", "redirect_to", "canonical", "noindex", "t
 _CONTENT_FIELDS = ("description", "h1", "lang")  # unknown for a page without a media type
 _VERDICT_FIELDS = ("listed", "included", "reason")
 _URL_FIELDS = ("url", "redirect_to", "canonical")
+_TEXT_DIFFERS = "before.text_hash <> after.text_hash"
+# Within one folder, lastmod knows a real change from a view counter. `content_hash` also covers pictures and the page's
+# own date, but that of a page which an earlier release read cannot be compared.
+LASTMOD_MOVED = f"""
+    before.lastmod IS DISTINCT FROM after.lastmod
+    AND ({_TEXT_DIFFERS} OR before.content_hash <> after.content_hash AND before.content_type IS NOT NULL)
+"""
 
 
 class Removal(Struct, frozen=True):
@@ -75,13 +82,10 @@ def last_changes(tables: Tables, baseline: Kept | None, *, fields: bool, publish
 def differences(tables: Tables, other: Kept, *, same_folder: bool, fields: bool, published: bool) -> Diff:
     """From another run to this one."""
     earlier = _Earlier(tables, other)
-    # Within one folder, lastmod knows a real change from a view counter. Two folders share only the content.
-    changed = "before.content_hash <> after.content_hash"
-    if same_folder:
-        changed += " AND before.lastmod IS DISTINCT FROM after.lastmod"
+    changed = LASTMOD_MOVED if same_folder else _TEXT_DIFFERS
     findings = (
         f"SELECT code, {earlier.moved('url')} AS url, {earlier.moved('source')} AS source, about_page "
-        f"FROM ({findings_in(other.folder.absolute())})"
+        f"FROM ({open_findings_in(other.folder.absolute())})"
     )
     rows = tables.db.rows(f"""
         SELECT CASE WHEN before.included IS NOT TRUE THEN 'added' WHEN after.included THEN 'changed' ELSE 'removed' END,
@@ -100,7 +104,7 @@ class _Earlier:
 
     def __init__(self, tables: Tables, kept: Kept) -> None:
         self._folder = kept.folder.absolute()
-        require(tables.db, self._folder, "pages", "findings")
+        require(tables.db, self._folder, "pages", "findings", "changes")
         before = [origin_of(root) + "/" for root in kept.info().rules.site.roots]
         after = [origin_of(root) + "/" for root in tables.info.rules.site.roots]
         self._hosts = list(zip((each for each in before if each not in after), (e for e in after if e not in before)))

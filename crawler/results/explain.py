@@ -1,5 +1,7 @@
 """Why one URL is in the generated sitemaps or left out."""
 
+import re
+
 from msgspec import Struct, convert
 
 from crawler.errors import UsageError
@@ -10,7 +12,7 @@ from crawler.results.database import Database
 from crawler.results.reasons import HEALTHY, why_left_out
 from crawler.results.tables import FINDING_KEYS, PAGE_KEYS, Tables, finding_of
 from crawler.web.scope import Scope
-from crawler.web.urls import Normaliser
+from crawler.web.urls import Normaliser, host_of
 
 
 class Step(Struct, frozen=True):
@@ -38,7 +40,9 @@ def explain(tables: Tables, typed: str, *, all_links: bool) -> Explanation:
     """`typed` is a URL in any spelling, or a path."""
     db = tables.db
     scope = Scope(tables.info.rules)
-    href = typed if typed.startswith("/") or "://" in typed else f"//{typed}"
+    hosts = [host_of(root).removeprefix("www.") for root in scope.site.roots]
+    names_host = typed.removeprefix("www.") in hosts or re.match(r"[^/?#]*[.:][^/?#]*/|[^/?#]*:\d+$", typed)
+    href = f"//{typed}" if names_host and "://" not in typed else typed
     if not (url := Normaliser(tables.info.drop_params)(href, scope.site.roots[0])):
         raise UsageError(f"{typed!r} is not an http or https URL")
     url = scope.site.to_internal(url) or url
@@ -57,7 +61,7 @@ def explain(tables: Tables, typed: str, *, all_links: bool) -> Explanation:
     sitemaps = set(db.column("SELECT sitemap FROM listings WHERE url_id = $id", id=url_id))
     details = {
         "rule": rule or HEALTHY,
-        "path": [] if page["depth"] is None else _click_path(db, url_id),
+        "path": [] if page["depth"] is None else click_path(db, url_id),
         "redirects": db.value("SELECT steps FROM redirects WHERE url = $url", url=url) or [],
         "linked_from": [Source(*row) for row in db.all(f"{linking} ORDER BY depth, url", id=url_id, all=all_links)],
         "listed_in": [sitemap for sitemap in tables.info.sitemaps if sitemap in sitemaps],
@@ -68,7 +72,7 @@ def explain(tables: Tables, typed: str, *, all_links: bool) -> Explanation:
     return convert(page | details, Explanation)
 
 
-def _click_path(db: Database, url_id: int) -> list[str]:
+def click_path(db: Database, url_id: int) -> list[str]:
     """Walked in memory, since a path can be 100,000 clicks long and recursive SQL would scan the table for each."""
     parents = db.connection.execute("SELECT id, parent FROM urls ORDER BY id").fetchnumpy()
     ids = []

@@ -15,6 +15,11 @@ ORPHANS = (FindingCode.ORPHAN, FindingCode.POSSIBLE_ORPHAN)
 LISTED = tuple(code for code in FindingCode if code.startswith("listed-"))
 _ABOUT_LINKS = tuple(code for code in FindingCode if code.check and code.check.cites is Cites.LINKS)
 _ABOUT_RESOURCES = tuple(code for code in FindingCode if code.check and code.check.cites is Cites.USERS)
+# These are looked for only on indexable pages, so they vanish unfixed when a page stops being one.
+_OF_INDEXABLE = (
+    *(code for code in FindingCode if code.check and code.check.condition.startswith("indexable ")),
+    *(code for code in FindingCode if code.endswith("-repeated") or code.startswith(("hreflang-", "video-", "news-"))),
+)
 # A trap's finding names one of its endless URLs, and not always the same one.
 _SUBJECT = rf"if(code = '{FindingCode.TRAP}', regexp_replace(url, '\?.*|\d+', '', 'g'), url) AS subject"
 
@@ -28,6 +33,17 @@ def findings_in(folder: Path) -> str:
     return f"SELECT code, url, sources[1].url AS source, about_page FROM {parquet(folder / 'findings.parquet')}"
 
 
+def changed_findings_in(folder: Path, *changes: str) -> str:
+    """The same for some of the rows of a run's `changes`."""
+    table = parquet(folder / "changes.parquet")
+    return f"SELECT detail AS code, url, source, about_page FROM {table} WHERE change IN {list(changes)}"
+
+
+def open_findings_in(folder: Path) -> str:
+    """The same for a run's findings and those that it could not check again."""
+    return f"{findings_in(folder)} UNION ALL {changed_findings_in(folder, 'unchecked')}"
+
+
 def compare_findings(tables: Tables, baseline: str) -> str:
     """SQL for the rows (change, code, url, source, about_page), from SQL for the baseline's last four."""
     ignored = parquet(tables.folder / "ignored.parquet")
@@ -36,9 +52,10 @@ def compare_findings(tables: Tables, baseline: str) -> str:
         later AS NOT MATERIALIZED (SELECT *, {_SUBJECT} FROM ({findings_in(tables.folder)})),
         gone AS (SELECT DISTINCT * EXCLUDE (subject) FROM (FROM earlier ANTI JOIN later USING (code, subject))),
         page AS (
-            SELECT url, discovered, route, vouched, stranded, inlinks,
+            SELECT url, discovered, route, vouched, stranded, inlinks, indexable,
                 fetched AND NOT failing AND coalesce(reason NOT IN ('excluded', 'blocked'), true) AS read,
-                read AND NOT (referenced AND coalesce(reason IN ('gone', 'soft-404'), false)) AS healthy
+                coalesce(reason IN ('gone', 'soft-404') OR chain_end <> 'page', false) AS leads_nowhere,
+                read AND NOT (referenced AND leads_nowhere) AS healthy
             FROM urls WHERE url IN (SELECT split_part(url, '#', 1) FROM gone UNION ALL SELECT source FROM gone)
         )
         SELECT DISTINCT 'new' AS change, code, url, NULL::TEXT AS source, about_page
@@ -63,6 +80,10 @@ def compare_findings(tables: Tables, baseline: str) -> str:
                 END
                 WHEN {_among(LISTED)} AND page.vouched IS NOT TRUE THEN 'fixed'
                 WHEN {_among(_ABOUT_LINKS)} AND coalesce(page.inlinks, 0) = 0 AND source.read THEN 'fixed'
+                WHEN {_among(_OF_INDEXABLE)} AND NOT page.indexable THEN 'unchecked'
+                WHEN gone.code = '{FindingCode.HREFLANG_NO_RETURN}'
+                    AND gone.url IN (SELECT url FROM later WHERE code = '{FindingCode.HREFLANG_BAD_TARGET}')
+                    THEN 'unchecked'
                 WHEN page.healthy THEN 'fixed'
                 WHEN page.discovered OR {tables.info.cut} THEN 'unchecked'
             END AS change, gone.*

@@ -1,6 +1,8 @@
 """`query`: the user's own SQL. It can read the run's tables and nothing else, and it can write nothing."""
 
+import re
 from collections.abc import Iterator, Sequence
+from pathlib import Path
 from typing import NamedTuple
 
 import duckdb
@@ -9,7 +11,7 @@ from msgspec import inspect
 from crawler.errors import UsageError
 from crawler.model.runs import Run
 from crawler.results.database import Database, Row
-from crawler.results.tables import FILES, Tables
+from crawler.results.tables import FILES
 
 _ROWS_AT_ONCE = 2_000
 _SQL_TYPES = {inspect.IntType: "INTEGER", inspect.BoolType: "BOOLEAN", inspect.FloatType: "DOUBLE"}
@@ -32,19 +34,33 @@ def add_runs(db: Database, runs: Sequence[Run]) -> None:
     db.append("runs", {name: [getattr(run, name) for run in runs] for name in types})
 
 
-def ask(tables: Tables, sql: str, parameters: Sequence[object] = ()) -> Answer:
-    """Wrong SQL raises `UsageError` with the engine's message, and so may a later row, as when a cast fails."""
-    db = tables.db
-    db.run("SET allowed_paths = $files", files=[str(tables.folder / name) for name in FILES])
+def ask(db: Database, folder: Path, sql: str, parameters: Sequence[object] = ()) -> Answer:
+    """`folder` holds the tables. Wrong SQL raises `UsageError`, and so may a later row, as when a cast fails."""
+    db.run("SET allowed_paths = $files", files=[str(folder / name) for name in FILES])
     db.run("SET TimeZone = 'UTC'; SET enable_external_access = false")
     try:
-        statements = db.connection.extract_statements(sql)
-        if len(statements) != 1 or statements[0].type != duckdb.StatementType.SELECT:
+        if not _only_reads(db, sql):
             raise UsageError("query takes one statement that only reads, such as SELECT, DESCRIBE or SHOW TABLES")
         cursor = db.execute(sql, parameters)
     except duckdb.Error as error:
         raise UsageError(str(error)) from None
     return Answer(_distinct([column[0] for column in cursor.description]), _rows(cursor))
+
+
+def _only_reads(db: Database, sql: str) -> bool:
+    statements = db.connection.extract_statements(sql)
+    if len(statements) != 1:
+        return False
+    kind = statements[0].type
+    if kind == duckdb.StatementType.EXPLAIN:  # EXPLAIN ANALYZE runs its statement
+        explained = re.match(r"\s*explain\s+(?:analy[sz]e\s+)?(.*)", sql, re.I | re.S)
+        return bool(explained and _only_reads(db, explained[1]))
+    if kind == duckdb.StatementType.MULTI:  # any statement with a PIVOT in it; only a query can be a subquery
+        try:
+            return len(db.connection.extract_statements(f"FROM (\n{sql.strip().rstrip(';')}\n)")) == 1
+        except duckdb.ParserException:
+            return False
+    return kind == duckdb.StatementType.SELECT
 
 
 def _rows(cursor: duckdb.DuckDBPyConnection) -> Iterator[Row]:

@@ -12,7 +12,7 @@ _FIXED = {
     Reason.TRAP: "it is among pages that have nothing of their own and lead on and on; --keep would list it",
     Reason.LIMIT: "a limit ended the crawl before its turn",
     Reason.ORPHAN: "no path of links leads to it, and --orphans is drop",
-    Reason.NOT_FOUND: "no page links to it and no sitemap lists it",
+    Reason.NOT_FOUND: "the crawl never came upon it: no page links to it and no sitemap lists it",
     Reason.ACTION: "requesting it would do something, such as log out or add to a cart",
     Reason.PRIVATE: "it is shown only with the login",
     Reason.UNLINKED: "it was published before, but no link leads to it and the site no longer lists it",

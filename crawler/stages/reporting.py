@@ -72,8 +72,10 @@ def staged_results(store: Store, audit: Audit, findings: Iterable[Finding], prop
             tables = Tables(db, folder, replace(info, uncheckable=lacking))
             tables = write_changes(tables, proposal.changes, rebuilt=proposal.rebuilt)
             summary = summarise(tables, store, audit, proposal, moves)
+            gated = bool(audit.options.fail_on)
+            del audit, findings, moves  # 100 MB at a million pages, if the caller has let go of them too
             runs = log_with(store.out, summary, rebuilt=proposal.rebuilt)
-            stage_report(tables, summary, runs, gated=bool(audit.options.fail_on))
+            stage_report(tables, summary, runs, gated=gated)
             write_report(tables, summary, runs, staging_folder(report) / "index.html")
         info = replace(tables.info, published=tables.info.published or summary.published)
         archive.seal(folder, info, summary_json(summary))
@@ -90,7 +92,7 @@ def staged_results(store: Store, audit: Audit, findings: Iterable[Finding], prop
 
 def _check(db: Database, store: Store, audit: Audit, others: Iterable[Finding]) -> None:
     start_findings(db)
-    check_conditions(db, store, audit, has_own_sitemap=bool(audit.columns.vouched.any()))
+    check_conditions(db, store, audit)
     about_pages = chain(pages.notes(db, store), pages.canonicals(db, audit), pages.repeats(db, store))
     add_findings(db, chain(others, site_findings(db, audit), about_pages))
 

@@ -1,6 +1,7 @@
 """Jobs on stored results. None of them makes a request or takes the lock, so each works while a crawl runs."""
 
 import re
+import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from datetime import UTC, date, datetime
@@ -9,6 +10,7 @@ from typing import TextIO
 
 from msgspec import json
 
+from crawler import limits
 from crawler.errors import JobError, StateError, UsageError
 from crawler.model.runs import Run
 from crawler.report import links
@@ -16,11 +18,12 @@ from crawler.report.summary import Summary
 from crawler.results import archive, compare
 from crawler.results import explain as explaining
 from crawler.results.archive import Kept
+from crawler.results.database import connect
 from crawler.results.query import Answer, add_runs, ask
 from crawler.results.tables import open_tables
 from crawler.stages.runs import history as run_log
 from crawler.stages.upgrade import upgrade
-from crawler.store.runs import read_runs, write_runs
+from crawler.store.runs import read_runs
 from crawler.store.state import open_store
 
 
@@ -38,7 +41,7 @@ def _upgraded(out: Path) -> None:
             return
         raise
     with open_store(out) as store:
-        write_runs(out, run_log(store))
+        run_log(store)
         upgrade(store)
 
 
@@ -62,9 +65,19 @@ def explain(out: Path, url: str, *, all_links: bool) -> explaining.Explanation:
 
 @contextmanager
 def query(out: Path, sql: str, parameters: Sequence[object] = ()) -> Iterator[Answer]:
+    runs = history(out)
+    if runs and archive.latest(out / "state") is None:
+        with connect(out / "state", megabytes=64, threads=1) as db:
+            add_runs(db, runs)
+            try:
+                answer = ask(db, out, sql, parameters)
+            except UsageError as error:
+                raise JobError(f"no crawl into {out} has finished yet, so the only table is runs. {error}") from None
+            yield answer
+        return
     with open_tables(latest(out)) as tables:
-        add_runs(tables.db, read_runs(out))
-        yield ask(tables, sql, parameters)
+        add_runs(tables.db, runs)
+        yield ask(tables.db, tables.folder, sql, parameters)
 
 
 def export_links(out: Path, file: TextIO) -> None:
@@ -84,6 +97,9 @@ def diff(out: Path, other: Path | None, since: int | str | date | None, *, field
     """With `other`, from the last run in `out` to the last run there."""
     if other and since is not None:
         raise UsageError("--since compares the runs of one folder, so it does not go with two folders")
+    for folder in (out, other) if other else ():
+        if not (folder / "state").is_dir():
+            raise UsageError(f"{folder} holds no crawl. diff takes two folders that were given to --out")
     later = latest(other or out)
     earlier = latest(out) if other else None
     kept = archive.kept_runs(later.folder.parents[1])
@@ -109,12 +125,14 @@ def _run_since(since: int | str | date, kept: dict[int, Kept], out: Path) -> Kep
     if re.fullmatch(r"[0-9]{1,7}", text):
         if int(text) not in kept:
             runs = ", ".join(map(str, kept))
-            raise UsageError(f"--since {text}: {out} has no results of that run. It has those of {runs}")
+            raise UsageError(f"--since {text}: {out} has no results of that run. It has those of the runs {runs}")
         return kept[int(text)]
     try:
         moment = datetime.fromisoformat(text)
     except ValueError:
         raise UsageError(f"--since {text}: expected a run's number, or a date such as 2026-03-05") from None
     start = moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
+    if start > time.time() + limits.DAY:
+        raise UsageError(f"--since {text}: that is in the future")
     before = [run for run in kept.values() if run.info().ended < start]
     return before[-1] if before else next(iter(kept.values()))

@@ -18,6 +18,7 @@ from crawler.audit.sections import NEWS
 from crawler.checks.fragments import check_fragments
 from crawler.config import OPTIONS, Options
 from crawler.model.verdicts import Reach, Reason
+from crawler.report import wording
 from crawler.report.summary import summary_json
 from crawler.results import archive
 from crawler.results.database import connect
@@ -26,10 +27,12 @@ from crawler.results.writing import write_site_tables
 from crawler.results.writing.changes import write_recorded_changes
 from crawler.results.writing.findings import add_findings, start_findings, write_findings
 from crawler.stages.reporting import WRITER_MEGABYTES, Proposal, summarise
+from crawler.stages.runs import history, log_with
 from crawler.store import format1
 from crawler.store.crawl import Crawl
 from crawler.store.format1 import PackedVerdicts
 from crawler.store.published import PublishManifest
+from crawler.store.runs import write_runs
 from crawler.store.state import Store
 from crawler.web.scope import Scope
 
@@ -48,7 +51,7 @@ def convert(store: Store) -> None:
             run=_RUN,
             rebuilt=False,
             changes=changes,
-            refusal=None if published else "they were refused or rolled back",
+            refusal=None if published else "an earlier release refused them, or they were rolled back",
             files={file.name: file.count for file in manifest.files if file.count},
             included=sum(file.count for file in manifest.files if file.section != NEWS),
             robots_lines=[f"Sitemap: {address}" for address in manifest.lines],
@@ -73,6 +76,9 @@ def _write(store: Store, audit: Audit, proposal: Proposal) -> None:
         summary = summarise(tables, store, audit, proposal, check_moves(store, audit))
     archive.seal(folder, tables.info, summary_json(summary))
     archive.commit(store.folder, folder, tables.info)
+    counted = log_with(store.out, summary, rebuilt=True) if history(store) else []
+    message = wording.outcome(summary)
+    write_runs(store.out, [replace(run, message=message) if run.run == _RUN else run for run in counted])
 
 
 def _audit(store: Store, packed: PackedVerdicts, crawl: Crawl, manifest: PublishManifest) -> Audit:

@@ -17,7 +17,7 @@ from crawler.errors import JobError
 from crawler.results import archive
 from crawler.results.archive import RunInfo
 from crawler.results.database import Database, Values, parquet
-from crawler.results.fixed import compare_findings, findings_in
+from crawler.results.fixed import changed_findings_in, compare_findings, findings_in, open_findings_in
 from crawler.results.tables import Tables, add_views, require
 from crawler.store.published import Changes
 
@@ -57,7 +57,7 @@ def write_changes(tables: Tables, planned: Changes, *, rebuilt: bool) -> Tables:
         else:
             db.run(_ADD_PLANNED)
             shares_baseline = not (same_run or previous.info.published or previous.info.first)
-        findings = _baseline_of(previous) if shares_baseline else _open_findings(previous)
+        findings = _baseline_of(previous) if shares_baseline else open_findings_in(previous.folder)
         info = replace(
             info,
             baseline=previous.info.baseline if shares_baseline or same_run else previous.info.run,
@@ -92,20 +92,10 @@ def _previous(db: Database, state: Path) -> _Previous | None:
     return previous
 
 
-def _changed_findings(previous: _Previous, *changes: str) -> str:
-    columns = "detail AS code, url, source, about_page"
-    return f"SELECT {columns} FROM {previous.table('changes')} WHERE change IN {list(changes)}"
-
-
-def _open_findings(previous: _Previous) -> str:
-    return f"{findings_in(previous.folder)} UNION ALL {_changed_findings(previous, 'unchecked')}"
-
-
 def _baseline_of(previous: _Previous) -> str:
-    not_new = (
-        f"FROM ({findings_in(previous.folder)}) ANTI JOIN ({_changed_findings(previous, 'new')}) USING (code, url)"
-    )
-    return f"{not_new} UNION ALL {_changed_findings(previous, 'fixed', 'unchecked')}"
+    folder = previous.folder
+    not_new = f"FROM ({findings_in(folder)}) ANTI JOIN ({changed_findings_in(folder, 'new')}) USING (code, url)"
+    return f"{not_new} UNION ALL {changed_findings_in(folder, 'fixed', 'unchecked')}"
 
 
 def _start(db: Database, planned: Changes) -> None:

@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 
 from crawler.audit.redirects import UNFETCHED, RedirectChain, chain_of
 from crawler.audit.result import INCLUDED, REACHES, REASONS, Audit, Numbers, Route, code_of
+from crawler.model.failure import Failure
 from crawler.model.pages import ContentKind, PageData
 from crawler.model.verdicts import Reason
 from crawler.results.database import Database, Values
@@ -162,6 +163,17 @@ def _patterns(chunk: Chunk) -> Values:
     return np.asarray(patterns[chunk.of("pattern").astype(np.intp)])
 
 
+def _text_hashes(chunk: Chunk) -> Values:
+    return np.fromiter((page.prints.content for page in chunk.pages), np.uint64)
+
+
+def _is_unreadable(page: PageData) -> bool:
+    """A visitor may well see it. A time-out after a 200 is a slow page or an endless script, not a missing page."""
+    if page.error:
+        return page.error.unreadable or (page.error is Failure.TIMEOUT and page.status == 200)
+    return page.status in _TURNED_AWAY
+
+
 def _unusual_response(page: PageData) -> str | None:
     is_usual = page.status in (200, None) and not (page.error or page.redirect_to)
     return None if is_usual else response_of(page)
@@ -203,7 +215,7 @@ _COLUMNS = {
     "discovered": Column("BOOLEAN", _discovered),  # by this crawl
     "fetched": _audited("BOOLEAN", "fetched"),
     "failing": _number("BOOLEAN", lambda page: page.failing, "fetched AND failing"),
-    "unreadable": _number("BOOLEAN", lambda page: page.error.unreadable if page.error else page.status in _TURNED_AWAY),
+    "unreadable": _number("BOOLEAN", _is_unreadable),
     "response": _text(_unusual_response),
     "is_page": _number("BOOLEAN", lambda page: bool(page.kind) and not page.redirect_to),  # HTML or a document
     "html": _number("BOOLEAN", lambda page: page.kind is ContentKind.HTML and not page.shell),
@@ -212,6 +224,7 @@ _COLUMNS = {
     "has_notes": _number("BOOLEAN", lambda page: bool(page.notes)),
     "noindex_directive": _text(lambda page: page.noindex),
     "content_hash": _audited("UBIGINT", "dated_content"),
+    "text_hash": Column("UBIGINT", _text_hashes, "nullif(text_hash, 0)"),
     "duplicate_key": _audited("UBIGINT", "content"),
     "near_duplicate_of": Column("TEXT", _near_duplicates),
     "similarity": _audited("INTEGER", "similarity"),
@@ -290,7 +303,7 @@ def write_urls(db: Database, store: Store, audit: Audit, folder: Path) -> Number
     db.save("FROM extracts", folder / "extracted.parquet")
     db.run("DROP TABLE loaded; DROP TABLE extracts")
     add_views(db, folder, "urls")
-    db.save(f"SELECT {PAGE_KEYS}, content_hash FROM urls WHERE discovered", folder / "pages.parquet")
+    db.save(f"SELECT {PAGE_KEYS}, content_hash, text_hash FROM urls WHERE discovered", folder / "pages.parquet")
     redirects.finish(db, folder)
     add_views(db, folder, "pages", "redirects", "extracted")
     return np.concatenate(in_order)
