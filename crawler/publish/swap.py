@@ -15,6 +15,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from crawler import limits
 from crawler.errors import JobError
 from crawler.publish import indexnow
 from crawler.publish.destination import own_files, path_of_folder
@@ -171,7 +172,7 @@ def _record(store: Store, journal: Journal) -> None:
     kept = [each for each in earlier if each.place != journal.source]
     if journal.snapshot:
         kept = [*(each for each in kept if each.manifest != journal.snapshot.manifest), journal.snapshot]
-    kept = kept[-_KEPT:]
+    kept = kept[-limits.KEPT_ROLLBACKS :]
     for snapshot in earlier:
         if snapshot not in kept:
             store.manifest_of(snapshot).drop()
