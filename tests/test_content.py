@@ -226,3 +226,63 @@ def test_only_a_quick_refresh_is_a_redirect(crawl):
 def test_a_scripts_name_is_no_section(crawl):
     paths = [*(f"/doku.php?id={word(n)}" for n in range(10)), *numbered("index.php/blog", 10)]
     assert set(crawl(hub(paths)).files.values()) == {"sitemap-pages.xml", "sitemap-blog.xml"}
+
+
+def test_a_count_line_does_not_keep_a_later_page(crawl):
+    items = numbered("items", 9)
+    paths = ["/shoes", "/shoes/page2/", "/shoes?pn=3"]
+    routes = {
+        path: page(
+            *paths,
+            title="Shoes" + f" - Page {n + 1}" * bool(n),
+            text=f"<p>Showing {n * 3}-{n * 3 + 3} of 9</p>{links(*items[n::3])}",
+        )
+        for n, path in enumerate(paths)
+    }
+    assert crawl({"/": page("/shoes")} | routes | dict.fromkeys(items, page())).reasons == dict.fromkeys(
+        paths[1:], "pagination"
+    )
+
+
+def test_later_pages_with_authors_or_related_teasers_are_no_listings(crawl):
+    authors, related = cards(numbered("members", 3)), cards(numbered("related", 3))
+    routes = {
+        path.format(n): page(title="Title", text=body.format(prose([path, n])))
+        for path, body in (("/thread/?page={}", authors + "<p>{}"), ("/story/?page={}", "<p>{}</p>" + related))
+        for n in (2, 3)
+    }
+    bases = {path: page(title="Title", text=prose(path)) for path in ("/thread/", "/story/")}
+    assert set(routes) <= crawl(site_of(bases | routes)).listed
+
+
+def test_year_archives_stay(crawl):
+    years = {
+        f"/minutes?year={year}": page(title=f"Minutes {year}", text=links(f"/m/{year}")) for year in range(2015, 2020)
+    }
+    assert set(years) <= crawl(site_of({"/minutes": page(title="Minutes")} | years)).listed
+
+
+def test_searches_by_path_wiki_actions_and_not_found_items_are_left_out(crawl):
+    routes = {
+        "/search/hats": page(title="Search results for hats", text="Three hats"),
+        "/index.php?title=Rose&action=edit": page(title="View source", text=f"<textarea>{prose(1)}</textarea>"),
+        "/product.php?id=91": page(title="Product not found | Shop", text="Sorry."),
+        "/search/tips": page(title="How to search", text="Use quotes."),
+        "/404-explained": page(title="Page not found: what it means", text=prose(2, 100)),
+    }
+    assert crawl(site_of(routes)).reasons == dict(zip(routes, ["variant", "variant", "soft-404"]))
+
+
+def test_the_copy_that_is_nearest_to_the_start_is_listed(crawl):
+    topic = page("/topic.php?p=3", title="Topic", text="Posts")
+    assert crawl({"/": page("/topic.php?t=7"), "/topic.php?t=7": topic, "/topic.php?p=3": topic}).listed == {
+        "/",
+        "/topic.php?t=7",
+    }
+
+
+def test_short_pages_are_no_soft_404s_for_sharing_the_sites_one_title(crawl):
+    errors = itertools.count(10**12, 7919)
+    team = {path: page(title="Acme", text="{word}, tel. 123") for path in numbered("team", 3)}
+    missing = lambda _: page(title="Acme", text=f"That page is unknown. Id {next(errors):x}")  # noqa: E731
+    assert crawl(site_of(team) | {"*": missing}).reasons == {}

@@ -25,7 +25,7 @@ def blocks(path="/page", **parts):
         (("/a", 'Text<a href="/x">One label</a>'), ("/b", 'Text<a href="/y">Another</a>')),
         (("/a", "Text<p>The start of one post […]"), ("/b", "Text<p>The start of another...")),
         (("/aa", 'Text<img src="/pixel?page=%2Faa&v=1">'), ("/bb", 'Text<img src="/pixel?page=%2Fbb&v=1">')),
-        (("/a", "Text" + '<a href="/x"><img src="/1.jpg"></a>' * 3), ("/b", "Text")),
+        (("/a", "Text" + "".join(f'<a href="/x"><img src="/{n}.jpg"></a>' for n in range(3))), ("/b", "Text")),
     ],
     ids=["echo", "escaped echo", "padded numbers", "dates", "link labels", "teasers", "pixel", "thumbnails"],
 )

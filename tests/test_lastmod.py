@@ -1,5 +1,6 @@
 """lastmod is true or absent: where a first date comes from, and what moves it."""
 
+import random
 import time
 from email.utils import formatdate
 
@@ -57,6 +58,9 @@ def test_the_first_date_comes_from_the_best_witness(crawl):
         ('<p>Last updated <time datetime="2021-03-04">in March</time>', ("2021-03-04", None)),
         ("<p>Posted on <time>2020-01-02</time>", (None, "2020-01-02")),
         ('<article><time datetime="2020-01-02"></time></article>', (None, "2020-01-02")),
+        ('<h1>News</h1><p><time datetime="2020-01-02">Thursday</time> Our story', (None, "2020-01-02")),
+        ('<ul><li><a href="/">Another story</a> <time datetime="2020-01-02">', (None, None)),
+        ('<p itemtype=https://schema.org/Book><meta itemprop=datePublished content=2003-06-21>', (None, None)),
         ('<p>The fair opens on <time datetime="2020-01-02">Thursday</time>', (None, None)),
         ('<article><time itemprop=startDate datetime="2020-01-02"></time></article>', (None, None)),
         ('<ol class=comment-list><li><article><time class=published datetime="2020-01-02">', (None, None)),
@@ -179,10 +183,12 @@ def edited(before, after, changed=1, pages=30):
         (STORY + "<p>€ 10", STORY + "<p>€ 12", 1, 0),
         (STORY + "<b>$</b>10", STORY + "<b>$</b>12", 1, 0),
         (STORY + "<p>Tip: water", STORY + "<p>Tip: prune", 1, 0),
-        (STORY + '<img src="/{word}.jpg?v=1">', STORY + '<img src="/{word}.jpg?v=2">', 1, 0),
+        (STORY + '<img src="/{word}-1.jpg">', STORY + '<img src="/{word}-2.jpg">', 1, 0),
+        (STORY + '<img src="/{word}.jpg?v=1">', STORY + '<img src="/{word}.jpg?v=2">', 0, 0),
+        (STORY + "<p>Posted 6 days ago", STORY + "<p>Posted a week ago", 0, 0),
         ((STORY, modified("2023-06-07")), (STORY, modified("2025-01-02")), 1, 0),
     ],
-    ids=["prose", "counter", "digits", "price", "split price", "tip", "picture", "own date"],
+    ids=["prose", "counter", "digits", "price", "split price", "tip", "picture", "deploy", "relative date", "own date"],
 )  # fmt: skip
 def test_which_changes_are_edits(before, after, alone, on_all):
     assert (edited(before, after), edited(before, after, changed=30)) == (alone, on_all)
@@ -193,3 +199,12 @@ def test_a_page_that_dates_its_own_change_gets_that_date(serve, crawl):
     crawl(site)
     site.routes["/"] = page(head=modified("2025-01-02"), text='<a href="/v2.zip">Download</a>')
     assert crawl(site).lastmods["/"] == "2025-01-02"
+
+
+def test_quotes_that_rotate_among_the_pages_are_no_edits():
+    def version(n, night, more=""):
+        quote = word(random.Random(f"{n} {night}").randrange(40)) * 4
+        return read(page(text=f"{STORY}{more}<p>{quote}"), f"/{word(n)}")
+
+    changes = [Change(n, 0, version(n, 0), version(n, 1, " Corrected." * (n == 7))) for n in range(30)]
+    assert list(edits_among(lambda: changes, lambda _: 30, 30).ids) == [7]

@@ -97,3 +97,11 @@ def test_pages_that_wait_for_their_turn_under_a_time_limit_stay_past_a_week(serv
         result = crawl(site, max_time=2)
         assert result.listed == before and result.summary.in_grace == 1
         days_pass(8)
+
+
+def test_build_works_after_the_newest_url_was_forgotten(serve, crawl, out):
+    site = serve(hub(["/a"], "/missing"))
+    crawl(site)
+    site.routes = hub(["/a"])
+    crawl(site)
+    assert api.build(out).included == 2

@@ -115,6 +115,7 @@ def test_a_trap_ends_and_stays_out_of_the_sitemaps(serve, crawl, name):
     assert {"/", *REAL} <= result.listed and len(result.listed) <= 4 + len(TAGS) * (name == "path filters") + 2
 
 
+@pytest.mark.slow
 def test_a_trap_is_the_same_whatever_the_timing(serve, crawl, tmp_path):
     site = serve(hub(REAL, "/shop") | {"*": below("/shop", query_filters)})
     one = crawl(site, out=tmp_path / "one", concurrency=1)
@@ -122,6 +123,7 @@ def test_a_trap_is_the_same_whatever_the_timing(serve, crawl, tmp_path):
     assert one.steady_pages == many.steady_pages
 
 
+@pytest.mark.slow
 def test_keep_buys_a_trap_more_requests_and_lists_its_pages(serve, crawl, monkeypatch):
     monkeypatch.setattr(limits, "TRAP_ALLOWANCE", 50)
     site = serve(hub(REAL, MONTH) | {"*": below("/events/", months())})
@@ -145,10 +147,13 @@ def test_our_own_sitemap_does_not_vouch_for_a_trap(serve, crawl, tmp_path):
         lambda n: f'<img src="/_next/image?url=%2Fphotos%2F{word(n)}.jpg&w=1080">',
         lambda n: f'<img src="/blank.gif" data-src="/photos/{n}.jpg">',
         lambda n: "Winning numbers: " + " ".join(map(str, random.Random(n).sample(range(1, 50), 6))),
+        lambda n: "".join(f"<li>{each}</li>" for each in random.Random(n).sample(range(1, 50), 6)),
+        lambda n: "".join(f'<img src="/icon{each}.gif">' for each in range(30)) + f'<img src="/photos/{n}.jpg">',
+        lambda n: f'<div style="background-image: url(/photos/{n}.jpg)"></div>',
         lambda n: f"Dear {word(n)}<p>Made in {time.monotonic_ns()} ns",
         lambda n: "".join(f"<div>Department of {word(k)}</div>" for k in range(600)) + f"<p>{word(n) * 5}",
     ],
-    ids=["text", "next-image", "lazy-image", "numbers", "clock", "huge-menu"],
+    ids=["text", "next-image", "lazy-image", "numbers", "cells", "icons", "background", "clock", "huge-menu"],
 )
 def test_a_long_series_is_crawled_whole(crawl, content):
     def item(rest):
@@ -165,6 +170,7 @@ def test_near_identical_pages_behind_a_hub_of_links_stay(crawl):
     assert len(result.listed) == 602 and not result.found("trap")
 
 
+@pytest.mark.slow
 def test_noindex_pagination_in_one_script_leads_to_every_product(crawl):
     routes = {"/": page("/index.php?route=list&page=0")}
     for n in range(300):
@@ -174,6 +180,7 @@ def test_noindex_pagination_in_one_script_leads_to_every_product(crawl):
     assert sum("product" in path for path in crawl(routes).listed) == 300
 
 
+@pytest.mark.slow
 def test_sort_orders_do_not_hide_products(crawl):
     orders = {name: random.Random(name).sample(range(600), 600) for name in ("name", "price", "new", "rating")}
 
@@ -188,6 +195,7 @@ def test_sort_orders_do_not_hide_products(crawl):
     assert len(crawl(routes).listed) == 601
 
 
+@pytest.mark.slow
 def test_filters_do_not_starve_the_pagination_beside_them(crawl):
     items = [f"/product/{word(n)}" for n in range(750)]
 

@@ -16,6 +16,7 @@ fits it, and a weaker class is believed only while few pages have it:
 Long blocks that go from one page and come to another rotate. On such a site, PROSE needs more than the usual swap.
 """
 
+from array import array
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from enum import IntEnum, auto
@@ -25,7 +26,9 @@ from crawler.model.pages import ContentKind, PageData
 from crawler.web.blocks import COMMON, TEXT_BLOCKS, blocks_of, letters_of
 
 _SENTENCE = 30  # letters
-_A_LARGE_FOLDER = 10
+_A_LARGE_FOLDER = 10  # pages
+_SMALL_SITE = 20
+_LARGE_SITE = 100
 _MOST_COUNTED = 500_000  # changed blocks
 
 
@@ -40,9 +43,6 @@ class Kind(IntEnum):
     DATED = auto()
 
 
-_SMALLEST_SITE = {Kind.DATED: 20, Kind.PROSE: 100}  # below this, all pages may well have been edited in one sitting
-
-
 class Change(NamedTuple):
     url_id: int
     folder: int  # any number that is equal for the pages of one folder
@@ -51,57 +51,88 @@ class Change(NamedTuple):
 
 
 class Edits(NamedTuple):
-    ids: list[int]
+    ids: Sequence[int]
     churn: int  # if the text of most pages changed, how many
+
+
+class _Survey(NamedTuple):
+    """What happened to the site as a whole."""
+
+    moved_blocks: Counter[int]  # on how many pages each long block came or went
+    usual_swap: int  # where blocks rotate, how many come or go on most pages
+    believes_dates: bool
+    is_redesign: bool
 
 
 def edits_among(changes: Callable[[], Iterable[Change]], folder_size: Callable[[int], int], pages: int) -> Edits:
     """`changes` is read twice, so that it need not fit in memory. `pages` counts all that were compared."""
+    survey = _survey(changes(), pages)
+    ids = {kind: array("I") for kind in Kind}
+    folder_of = {kind: array("I") for kind in Kind}
+    for change in changes():
+        if kind := _kind_in(survey, change):
+            ids[kind].append(change.url_id)
+            folder_of[kind].append(change.folder)
+    edited = array("I")
+    for kind in Kind:
+        if _is_believed(kind, len(ids[kind]), pages):
+            noisy = _noisy_folders(kind, Counter(folder_of[kind]), folder_size)
+            edited.extend(url_id for url_id, folder in zip(ids[kind], folder_of[kind]) if folder not in noisy)
+    reworded = sum(len(ids[kind]) for kind in (Kind.PROSE, Kind.WORDING, Kind.UNKNOWN))
+    return Edits(edited, reworded if _is_most(reworded, pages, _LARGE_SITE) else 0)
+
+
+def _survey(changes: Iterable[Change], pages: int) -> _Survey:
     moved_blocks = Counter[int]()
+    swaps = Counter[int]()
     came = set[int]()
     went = set[int]()
-    swaps = Counter[int]()  # how many pages had that many long blocks come or go
-    dated = 0
-    for change in changes():
+    redated = reworded = 0
+    for change in changes:
         if len(moved_blocks) < _MOST_COUNTED:
             moved = _moved_sentences(change)
             moved_blocks.update(moved)
             came |= moved.intersection(blocks_of(change.after.prints))
             went |= moved.difference(blocks_of(change.after.prints))
             swaps[len(moved)] += 1
-        dated += _is_redated(change)
-    believes_dates = not _is_most(dated, pages, _SMALLEST_SITE[Kind.DATED])
-    usual_swap = swaps.most_common(1)[0][0] if len(came & went) >= COMMON else 0
+        redated += _is_redated(change)
+        reworded += change.before is not None and change.before.prints.wording != change.after.prints.wording
+    return _Survey(
+        moved_blocks,
+        usual_swap=swaps.most_common(1)[0][0] if len(came & went) >= COMMON else 0,
+        believes_dates=not _is_most(redated, pages, _SMALL_SITE),
+        is_redesign=_is_most(reworded, pages, _SMALL_SITE),
+    )
 
-    by_kind: dict[Kind, list[tuple[int, int]]] = {kind: [] for kind in Kind}
-    for change in changes():
-        kind = Kind.DATED if believes_dates and _is_redated(change) else _kind_of(change, moved_blocks)
-        if kind is Kind.PROSE and 0 < len(_moved_sentences(change)) <= usual_swap:
-            kind = Kind.WORDING
-        by_kind[kind].append((change.url_id, change.folder))
 
-    reworded = sum(len(by_kind[kind]) for kind in (Kind.PROSE, Kind.WORDING, Kind.UNKNOWN))
-    ids = [url_id for kind, members in by_kind.items() for url_id in _believed(kind, members, folder_size, pages)]
-    return Edits(sorted(ids), reworded if _is_most(reworded, pages, _SMALLEST_SITE[Kind.PROSE]) else 0)
+def _kind_in(survey: _Survey, change: Change) -> Kind:
+    if survey.believes_dates and _is_redated(change):
+        return Kind.DATED
+    kind = _kind_of(change, survey.moved_blocks)
+    if kind is Kind.PROSE and change.before:
+        # A new theme can bring a post's comments into its main content. The post's own date knows better.
+        says_unedited = change.before.page_lastmod and not _is_redated(change)
+        if 0 < len(_moved_sentences(change)) <= survey.usual_swap or (survey.is_redesign and says_unedited):
+            return Kind.WORDING
+    return kind
 
 
 def _is_most(count: int, pages: int, smallest_site: int) -> bool:
+    """On a smaller site, all pages may well have been edited in one sitting."""
     return pages > smallest_site and count * 2 > pages
 
 
-def _believed(
-    kind: Kind, members: Sequence[tuple[int, int]], folder_size: Callable[[int], int], pages: int
-) -> list[int]:
-    if kind is Kind.NONE or (kind is Kind.DIGITS and len(members) >= COMMON):
-        return []
-    if kind in _SMALLEST_SITE:
-        return [] if _is_most(len(members), pages, _SMALLEST_SITE[kind]) else [url_id for url_id, _ in members]
-    if len(members) >= COMMON and len(members) * 2 > pages:
-        return []
-    by_folder = Counter(folder for _, folder in members)
+def _is_believed(kind: Kind, count: int, pages: int) -> bool:
+    if kind is Kind.DATED or count < COMMON:
+        return True
+    return kind is not Kind.DIGITS and not _is_most(count, pages, _LARGE_SITE if kind is Kind.PROSE else 0)
+
+
+def _noisy_folders(kind: Kind, changed: Counter[int], folder_size: Callable[[int], int]) -> set[int]:
+    if kind in (Kind.DATED, Kind.PROSE):
+        return set()
     fewest = _A_LARGE_FOLDER if kind is Kind.UNKNOWN else COMMON
-    noisy = {folder for folder, count in by_folder.items() if count >= fewest and count * 2 > folder_size(folder)}
-    return [url_id for url_id, folder in members if folder not in noisy]
+    return {folder for folder, count in changed.items() if count >= fewest and count * 2 > folder_size(folder)}
 
 
 def _is_redated(change: Change) -> bool:

@@ -44,7 +44,7 @@ class Responses:
 
 def read_responses(store: Store, scope: Scope, now: int) -> Responses:
     size = store.urls.size
-    states = (store.states.get() or b"").ljust(size, b"\0")
+    states = (store.states.get() or b"")[:size].ljust(size, b"\0")
     reasons = bytearray([_CODES[Reason.NOT_FOUND]]) * size
     in_scope, failing, links_unknown, noindex, is_html, redirects = (bytearray(size) for _ in range(6))
     redirect_target, canonical, page_lastmod, page_published, header_lastmod = (zeros("I", size) for _ in range(5))

@@ -14,7 +14,7 @@ def prune(store: Store) -> None:
 
 
 def _forget_urls(store: Store) -> None:
-    states = np.frombuffer((store.states.get() or b"").ljust(store.urls.size, b"\0"), np.uint8)
+    states = np.frombuffer((store.states.get() or b"").ljust(store.urls.size, b"\0"), np.uint8)[: store.urls.size]
     is_unseen = states == UrlState.UNSEEN
     if not is_unseen[1:].any():  # no URL has the id 0
         return

@@ -24,6 +24,8 @@ _PLACEHOLDER = re.compile(
 _MEDIA = "img,video,audio,source,iframe,embed,object"
 # Beside a lazy-loading attribute, src is a placeholder.
 _SOURCES = ("data-src", "data-lazy-src", "data-original", "data-srcset", "src", "srcset", "data")
+# A version behind the name of a picture changes with each deploy.
+_CACHE_BUSTER = re.compile(r"(?<=\.jpg|\.png|\.gif|\.svg|jpeg|webp|avif)\?(?:(?:v|ver|t|_)=)?[\w.]*$")
 _BACKGROUND = re.compile(r"url\(\s*['\"]?([^'\")]+)")
 _FIRST_MEDIA, _LAST_MEDIA = 20, 4  # the sample, since icons may stand before the picture that matters
 _NAMES_A_PERSON = re.compile(r"\b(?:member|user|profile|author|people|u\b)", re.I)
@@ -119,7 +121,7 @@ def is_shell(page: Elements, content: MainContent) -> bool:
 def _source_of(node: LexborNode) -> str:
     attributes = node.attributes
     if source := next(filter(None, map(attributes.get, _SOURCES)), ""):
-        return source
+        return _CACHE_BUSTER.sub("", source) if "?" in source else source
     background = _BACKGROUND.search(attributes.get("style") or "")
     return background[1] if background else ""
 

@@ -17,6 +17,7 @@ _NO_PAGES = ("WebSite", "Object", "Comment", "Review")
 _TEXTS = ("Article", "Posting", "Page", "Blog", "Recipe", "HowTo", "Report", "Question", "CreativeWork")
 _DATED = "time,[itemprop~=dateModified],[itemprop~=datePublished]"
 _MOST_DATED = 50
+_WORDS_OF_A_SENTENCE = 4
 _MODIFIED = re.compile(r"modified|updated|edited|revised|changed|aktualisiert|geändert|mis à jour|actualizado", re.I)
 _PUBLISHED = re.compile(
     r"publi[sceé]|pubdate|posted|written|byline|(?:entry|post|article)[-_]+(?:date|meta)|veröff", re.I
@@ -73,8 +74,7 @@ def _declared(things: list[Thing], key: str, meta: Mapping[str, str], names: tup
 
 def _from_elements(nodes: list[LexborNode]) -> PageDates:
     """A page with several dates of one kind is a listing, and none of them is its own."""
-    modified, published, unlabelled = set[int](), set[int](), set[int]()
-    in_article = False
+    modified, published, datelines = set[int](), set[int](), set[int]()
     for node in nodes:
         attributes = node.attributes
         date = dates.parse(attributes.get("datetime") or attributes.get("content") or node.text()[:40])
@@ -82,20 +82,27 @@ def _from_elements(nodes: list[LexborNode]) -> PageDates:
         label = _label(node)
         if not date or _EVENT.search(label) or any(map(_is_elsewhere, above)):
             continue
-        if above and not (_MODIFIED.search(label) or _PUBLISHED.search(label)):
-            label = f"{node.prev.text()[-40:] if node.prev else ''} {_label(above[0])}"
+        lead = (node.prev and node.prev.text_content) or ""
+        if not (_MODIFIED.search(label) or _PUBLISHED.search(label)):
+            label = f"{node.prev.text()[-40:] if node.prev else ''} {_label(above[0]) if above else ''}"
         # WordPress calls the date of a post that was never edited both published and updated.
         if _MODIFIED.search(label):
             modified.add(date)
-        item_type = next(filter(None, (each.attrs.sget("itemtype") for each in above)), "Page")
-        if item_type.endswith(_TEXTS):
-            unlabelled.add(date)
-            if _PUBLISHED.search(label):
-                published.add(date)
-        in_article |= any(each.tag in ("article", "header") for each in above)
+        if not next(filter(None, (each.attrs.sget("itemtype") for each in above)), "Page").endswith(_TEXTS):
+            continue
+        if _PUBLISHED.search(label):
+            published.add(date)
+        elif date not in modified and _is_dateline(lead, above):
+            datelines.add(date)
     if len(published) > 1:
         return PageDates()
-    return PageDates(_only(modified), _only(published) or (_only(unlabelled) if in_article else 0))
+    return PageDates(_only(modified), _only(published or datelines))
+
+
+def _is_dateline(lead: str, above: list[LexborNode]) -> bool:
+    """A date with no label is the page's if it stands by itself: in no sentence, list, table or link."""
+    tags = {each.tag for each in above}
+    return (len(lead.split()) < _WORDS_OF_A_SENTENCE or "header" in tags) and tags.isdisjoint(("li", "td", "a"))
 
 
 def _only(found: set[int]) -> int:
