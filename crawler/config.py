@@ -158,8 +158,8 @@ class Options:
 
     # fmt: off
     out: str | Path = _option(
-        "sitechart-out", "Where", "DIR", _path, "Folder for the generated sitemaps, the report and the state", _STORED,
-        remembered=False)
+        "sitechart-out", "Where", "DIR", _path, "Folder for the sitemaps, the report, and what later runs build on",
+        _STORED, remembered=False)
     publish_dir: str | Path | None = _option(
         None, "Where", "DIR", _path, "Put the sitemaps here, such as in the web root, not in OUT/sitemaps",
         "build")
@@ -219,7 +219,7 @@ class Options:
         "Log in, to the site alone", _READERS, secret=True)
     user_agent: str = _option(
         f"Mozilla/5.0 (compatible; sitechart/{__version__})", "Access", "TEXT", _line,
-        "The User-Agent header; the robots.txt token stays `sitechart`", _READERS)
+        "The User-Agent header; robots.txt is still read for `sitechart`", _READERS)
     proxy: str | None = _option(
         None, "Access", "URL", _endpoint, "Send every request through this HTTP proxy", _READERS, secret=True)
     ca_file: str | Path | None = _option(
@@ -265,7 +265,8 @@ class Options:
     omit: Sequence[str] = _option(
         (), "Sitemaps", "REGEX", _regex, "Crawl these URLs, but leave them out of the sitemaps", "build")
     keep: Sequence[str] = _option(
-        (), "Sitemaps", "REGEX", _regex, "List these URLs even if they look like filters, copies or a trap", "build")
+        (), "Sitemaps", "REGEX", _regex, "List these URLs even if they look like filters, duplicates or endless pages",
+        "build")
     section: Sequence[str] = _option(
         (), "Sitemaps", "NAME=REGEX", _pair(_line, _regex), "Put these URLs in a section; the first match wins",
         "build")
@@ -319,14 +320,14 @@ class Options:
     notify_on: str = _option(
         "problem", "Runs", "problem|always", _choice("problem", "always"), "When to post to the webhook", "build")
     verbose: bool = _option(
-        False, "Runs", "", _switch, "Log each request and each change of pace", "build validate urls",
+        False, "Runs", "", _switch, "Log each request and each change of speed", "build validate urls",
         remembered=False)
     restart: bool = _option(
         False, "Runs", "", _switch, "Start afresh and do not resume an interrupted crawl", remembered=False)
     content_selector: str | None = _option(
-        None, "Runs", "CSS", _selector, "The main content, whose changes move lastmod")
+        None, "Runs", "CSS", _selector, "The main content. Only a change in it updates a page's lastmod date")
     ignore_selector: Sequence[str] = _option(
-        (), "Runs", "CSS", _selector, "A block whose changes do not move lastmod")
+        (), "Runs", "CSS", _selector, "A block that changes by itself, and must not update lastmod dates")
     indexnow_key: str | None = _option(
         None, "Runs", "KEY", _text(r"[A-Za-z0-9-]{8,128}", "8 to 128 letters, digits or hyphens"),
         "Tell IndexNow what changed, with this key", secret=True)

@@ -28,6 +28,8 @@ def build(changes: dict[str, Any], progress: Callable[[Progress], None]) -> "Sum
     recorder = Recorder(str(given.out), given, is_build=True)
     with notifying(recorder, progress), holding(given.out, recorder, create=False) as store:
         crawl = store.crawl.get()
+        if crawl:
+            recorder.name_site(crawl.rules.site.roots[0])
         if not crawl or not crawl.ended:
             raise JobError(f"the last crawl into {store.out} did not finish. Run it again to resume it")
         options = _options_for(store, crawl, changes)

@@ -39,7 +39,9 @@ def audit_and_publish(
     del before
     problems = plan.problems
     progress(Progress("writing the report"))
-    with staged_results(store, audit, extensions.findings(), _proposal(plan, run, rebuilt)) as summary:
+    staged = staged_results(store, audit, extensions.findings(), _proposal(plan, run, rebuilt))
+    del audit, extensions  # the report needs their memory
+    with staged as summary:
         progress(Progress("publishing"))
         store.changes.put(plan.changes)
         if not options.dry_run:  # the next `build` starts from these options, unless they were only tried out

@@ -83,6 +83,10 @@ class Recorder:
         self._problems: list[str] = []
         self._summary: Summary | None = None
 
+    def name_site(self, site: str) -> None:
+        """`build` learns it only from the store."""
+        self._site = site
+
     def begin(self, log: list[Run], options: Options | None = None) -> int:
         """Gives the run's number. `options` are those that `build` has taken over from the last command."""
         self._options = options or self._options
