@@ -39,7 +39,7 @@ def test_versions_joined_by_hreflang_are_no_copies(crawl):
 
 
 @pytest.mark.parametrize(
-    "later", ["/blog/page/{}/", "/blog/?page={}", "/blog/?start={}0", "/blog/page-{}.html", "/blog/{}/"]
+    "later", ["/blog/page/{}/", "/blog/?page={}", "/blog/?start={}0", "/blog/page-{}.html", "/blog/{}/", "/blog{}/"]
 )
 def test_later_pages_of_a_listing_are_left_out_without_a_finding(crawl, later):
     posts = numbered("posts", 9)

@@ -1,11 +1,13 @@
-"""The main job: what is crawled, what is recorded, and what goes into the set."""
+"""The main job: what is crawled, what is recorded, and what goes into the sitemaps."""
 
 import json
+import threading
+import time
 
 import pytest
 
 from crawler import api
-from loopback import Answer, canonical, hub, numbered, page, plain, redirect, robots_meta, urlset
+from loopback import Answer, canonical, hub, index, numbered, page, plain, redirect, robots_meta, urlset
 from results import contents
 
 MIXED = {
@@ -117,3 +119,56 @@ def test_same_site_same_bytes(serve, crawl, tmp_path):
     one = crawl(site, out=tmp_path / "one", concurrency=1, gzip=True)
     many = crawl(site, out=tmp_path / "many", concurrency=16, workers=3, gzip=True)
     assert contents(one.folder) == contents(many.folder) and one.steady_pages == many.steady_pages
+
+
+ORPHANED = {
+    "/robots.txt": plain("Sitemap: {site}/maps.xml"),
+    "/maps.xml": index("/one.xml"),
+    "/one.xml": urlset("/", "/deep", "/lone", "/x", "/y", "/dead"),
+    "/": page("/hub"), "/hub": page("/deep"), "/deep": page(), "/lone": page("/lone"),
+    "/x": page("/y"), "/y": page("/x", "/z"), "/z": page(),
+}  # fmt: skip
+
+
+def test_orphans_are_decided_by_reachability_and_can_be_dropped(crawl, out):
+    result = crawl(ORPHANED)
+    assert (
+        result.found("orphan")
+        == {result.path(row["url"]) for row in result.table("orphans.csv")}
+        == {"/lone", "/x", "/y"}
+    )
+    assert (result.pages["/z"]["reach"], result.pages["/lone"]["depth"]) == ("indirect", None)
+    assert (result.pages["/deep"]["listed"], result.pages["/hub"]["listed"]) == (True, False)
+    assert result.listed == {"/", "/hub", "/deep", "/lone", "/x", "/y", "/z"}
+    api.build(out, orphans="drop", force=True)
+    assert result.listed == {"/", "/hub", "/deep"}
+
+
+def test_a_failed_hub_proves_no_orphan(crawl):
+    result = crawl(ORPHANED | {"/hub": plain("", 500)})
+    assert not result.summary.complete and result.pages["/deep"]["reach"] == "unproven" and not result.found("orphan")
+
+
+def test_addresses_are_encoded_once(serve, crawl):
+    paths = ["/stra%C3%9Fe", "/show?id=1&mode=2", "/two%20words"]
+    site = serve(
+        {"/": page("/straße", paths[0], "/show?id=1&amp;mode=2", "/two words", "")} | dict.fromkeys(paths, page())
+    )
+    assert crawl(site, "").listed == {"/", *paths} and len(site.asked(paths[0])) == 1
+
+
+def test_a_slow_response_changes_no_depth(crawl):
+    def slow(_):
+        time.sleep(0.3)
+        return page("/t")
+
+    routes = {"/": page("/fast", "/slow"), "/fast": page("/mid"), "/mid": page("/t"), "/slow": slow}
+    result = crawl(routes | {"/t": page("/too-deep")}, max_depth=2)
+    assert (result.pages["/t"]["depth"], result.reasons) == (2, {"/too-deep": "limit"})
+
+
+def test_one_silent_page_does_not_keep_the_rest_from_being_crawled(serve, crawl, monkeypatch):
+    monkeypatch.setattr("crawler.crawl.frontier.walk._PATIENCE_SECONDS", 0.1)
+    reached = threading.Event()
+    routes = {"/": page("/silent", "/a"), "/a": page("/b"), "/b": lambda _: reached.set() or page()}
+    assert "/silent" in crawl(routes | {"/silent": lambda _: page() if reached.wait(20) else None}).listed

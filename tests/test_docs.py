@@ -7,6 +7,7 @@ import pytest
 
 from crawler import limits
 from crawler.config import OPTIONS, spelt
+from crawler.findings import FindingCode
 from crawler.model.failure import Failure
 from crawler.model.results import Page
 from crawler.model.verdicts import Reach, Reason
@@ -61,3 +62,9 @@ def test_the_examples_of_the_api_run(serve, tmp_path, monkeypatch, capsys):
         {},
     )
     assert site.origin + "/about" in capsys.readouterr().out
+
+
+def test_every_option_and_finding_code_is_named_by_some_test():
+    tests = "\n".join(path.read_text(encoding="utf-8") for path in (ROOT / "tests").glob("test_*.py"))
+    options = [name for name in OPTIONS if not re.search(rf"\b{name}(=|\":)|--(no-)?{spelt(name)}\b", tests)]
+    assert options + [code for code in FindingCode if f'"{code}"' not in tests] == []

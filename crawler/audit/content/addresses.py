@@ -11,7 +11,8 @@ _PAGE_SUFFIX = re.compile(rf"(?:{_PAGE}[-_/:=]?|index[-_]?)\d+(?:/(?:index\.html
 _PAGE_PARAMETER = re.compile(
     rf"(?:[\w%-]+[-_]|.*%5B)?(?:{_PAGE}|start|offset|skip|from|limitstart|PAGEN_\d)(?:%5D)?=\d+", re.I
 )
-_NUMBER_SUFFIX = re.compile(r"\d{1,3}/?")
+_NUMBER_SUFFIX = re.compile(r"[-_]?\d{1,3}(?:/|\.html?)?")
+_NUMBERED_NAME = re.compile(r"(.*[^\d/_-])([-_]?\d{1,3})(/|\.html?|)")  # such as /tag/soil2.html
 _FOLDERS_UP = 3
 _MOST_PARAMETERS = 8
 
@@ -22,6 +23,7 @@ class View(NamedTuple):
     base: str
     suffix: str = ""  # added to the path
     parameters: tuple[str, ...] = ()  # added to the query, each as name=value
+    in_name: bool = False  # the suffix is part of the last name, and no folder or file of its own
 
     @property
     def has_page_number(self) -> bool:
@@ -38,6 +40,8 @@ def views_of(url: str) -> Iterator[View]:
     pairs = tuple(query.split("&")) if query else ()
     if pairs:
         yield from _without_parameters(path, pairs)
+    elif path.count("/") > 2 and (numbered := _NUMBERED_NAME.fullmatch(path)):
+        yield View(numbered[1] + numbered[3], numbered[2] + numbered[3], in_name=True)
     stem = path.rstrip("/")
     for _ in range(_FOLDERS_UP):
         stem = stem.rpartition("/")[0]

@@ -57,7 +57,8 @@ def _pattern_of(url: str, reason: Reason, base: str | None, is_one_of_few: bool)
     view = next((view for view in views_of(url) if view.base == base), None)
     if view and reason is not Reason.TRAP:
         if view.suffix:
-            return _Pattern("*/" + re.sub(r"\d+", "N", view.suffix), f"/{_any_number(view.suffix)}(\\?|$)")
+            suffix = view.suffix if view.in_name else "/" + view.suffix
+            return _Pattern("*" + re.sub(r"\d+", "N", suffix), f"{_any_number(suffix)}(\\?|$)")
         return _parameter(view.parameters[0])
     if reason is Reason.DUPLICATE and without_index(path) != path and not has_query:
         name = path.rpartition("/")[2]

@@ -90,7 +90,7 @@ def _suspects(census: Census, listed: Flags) -> _Suspects:
             bases[url_id], view = found
             if view.has_page_number or view.is_bare_number:
                 flags[url_id] = True
-            if view.suffix:
+            if view.suffix and not view.in_name:
                 suffixes[url_id] = key_of(without_digits(view.suffix)) >> 32
     pairs = np.unique(suffixes[suffixes > 0].astype(np.uint64) << np.uint64(32) | bases[suffixes > 0])
     names, counts = np.unique(pairs >> np.uint64(32), return_counts=True)
