@@ -17,6 +17,7 @@ DIFFERENCES = List(
     "",
     (*CHANGES, Column("before", "Before", Kind.TEXT, shown=True), Column("after", "After", Kind.TEXT, shown=True)),
 )
+_ORDER = ["removed", "added", "changed", "field", "new", "fixed", "gone"]
 _KEPT_COMPARISONS = 3
 _comparing = threading.Lock()
 
@@ -46,7 +47,7 @@ def differences(tables: Tables, earlier: int, later: int) -> List:
             rows = (
                 f"{_of_pages(kept[earlier], kept[later])} UNION ALL {_of_findings(tables, kept[earlier], kept[later])}"
             )
-            tables.db.run(f"CREATE TABLE {name} AS FROM ({rows}) ORDER BY change, url, detail")
+            tables.db.run(f"CREATE TABLE {name} AS FROM ({rows}) ORDER BY list_position({_ORDER}, change), url, detail")
     return DIFFERENCES._replace(table=f"(SELECT *, rowid AS row FROM {name})")
 
 

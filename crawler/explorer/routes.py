@@ -15,7 +15,7 @@ from crawler.explorer.downloads import TYPES, write_list
 from crawler.explorer.job import CrawlJob, Form
 from crawler.explorer.latest import LatestResults
 from crawler.report.workbook import write_sheet
-from crawler.results.explain import explain
+from crawler.results.explain import click_path, explain
 from crawler.store.runs import read_runs
 from crawler.views import folders
 from crawler.views.lists import Column, Kind
@@ -61,6 +61,10 @@ class UrlRequest(Struct, frozen=True):
     url: str
 
 
+class PathRequest(Struct, frozen=True):
+    id: Annotated[int, Meta(ge=1, lt=2**32)]
+
+
 class Sheet(Struct, frozen=True):
     """A table that the page has worked out itself."""
 
@@ -88,6 +92,7 @@ class Routes:
             self._reading("values", ListRequest, _values),
             self._reading("folders", FolderRequest, _folders),
             self._reading("explain", UrlRequest, _explain),
+            self._reading("path", PathRequest, _path),
             self._reading("past", UrlRequest, _past),
         ]
 
@@ -155,7 +160,7 @@ class Routes:
 
 def _rows(results: Results, asked: ListRequest) -> object:
     selection = asked.selection(results)
-    return results.tables.db.all(selection.window(asked.columns_of(selection), asked.offset, asked.limit))
+    return selection.window(results.tables.db, asked.columns_of(selection), asked.offset, asked.limit)
 
 
 def _count(results: Results, asked: ListRequest) -> object:
@@ -177,6 +182,11 @@ def _folders(results: Results, asked: FolderRequest) -> object:
 
 def _explain(results: Results, asked: UrlRequest) -> object:
     return explain(results.tables, asked.url, all_links=False)
+
+
+def _path(results: Results, asked: PathRequest) -> object:
+    db = results.tables.db
+    return click_path(db, asked.id) if db.value("SELECT true FROM urls WHERE id = $id", id=asked.id) else []
 
 
 def _past(results: Results, asked: UrlRequest) -> object:

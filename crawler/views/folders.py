@@ -6,35 +6,30 @@ Filters, actions and traps are not counted, since they can outnumber the real pa
 from crawler.results.database import Database, Row, literal
 from crawler.views.lists import Lists
 
-_TOTALS = "count(*) AS urls, count_if(included)::BIGINT, count(fault), min(url)"
-_LEVELS = 3  # below the host
+_TOTALS = "count(*) AS urls, count_if(included)::BIGINT, count(fault)"
+_HOST = "split_part(url, '/', 1) || '//' || split_part(url, '/', 3)"
 
 
 def children(db: Database, lists: Lists, folder: str, limit: int) -> list[Row]:
     """The largest first: name, URLs, those in the sitemaps, faulty ones, first URL. The folder "" holds the hosts."""
     if folder:
-        name = f"split_part(split_part(url[{len(folder) + 2}:], '/', 1), '?', 1)"
+        name = f"split_part(split_part(url, '/', {folder.count('/') + 2}), '?', 1)"
         below = f"starts_with(url, {literal(folder + '/')})"
     else:
-        name = "split_part(url, '/', 1) || '//' || split_part(url, '/', 3)"
+        name = _HOST
         below = "true"
     return db.all(f"""
-        SELECT {name} AS name, {_TOTALS} FROM {lists["pages"].relation()} WHERE belongs AND NOT low_value AND {below}
+        SELECT {name} AS name, {_TOTALS}, min(url) FROM {lists["pages"].relation()} WHERE belongs AND NOT low_value AND {below}
         GROUP BY 1 HAVING name <> '' ORDER BY urls DESC, name LIMIT {limit}
     """)
 
 
 def largest(db: Database, lists: Lists, limit: int) -> list[Row]:
-    """The same for the largest folders near the top, each with its whole URL for a name."""
-    found: list[Row] = []
-    for level in range(_LEVELS + 1):
-        name = f"regexp_extract(url, '^[^/]*//[^/]*(/[^/?]+){{{level}}}')"
-        rows = db.all(f"""
-            SELECT {name} AS name, count(*) AS urls, count_if(included)::BIGINT, count(fault), NULL
-            FROM {lists["pages"].relation()} WHERE belongs AND NOT low_value
-            GROUP BY 1 HAVING name <> '' AND urls > 1 ORDER BY urls DESC, name LIMIT {limit // _LEVELS}
-        """)
-        if not rows:
-            break
-        found += rows
-    return found
+    """The largest folders down to the third level: the whole URL, and the same three counts."""
+    parts = ", ".join(f"split_part(split_part(url, '?', 1), '/', {level + 3}) AS part{level}" for level in (1, 2, 3))
+    return db.all(f"""
+        SELECT concat_ws('/', host, part1, part2, part3) AS folder, {_TOTALS}
+        FROM (SELECT *, {_HOST} AS host, {parts} FROM {lists["pages"].relation()} WHERE belongs AND NOT low_value)
+        GROUP BY host, ROLLUP (part1, part2, part3) HAVING urls > 1 AND NOT ends_with(folder, '/')
+        ORDER BY urls DESC, folder LIMIT {limit}
+    """)

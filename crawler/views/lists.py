@@ -65,7 +65,7 @@ class List(NamedTuple):
     table: str  # SQL, with a column `row` that gives the rows their order
     columns: tuple[Column, ...]
     condition: str = "true"  # which rows of the table belong to it
-    order: str = "0::INTEGER"  # what it is sorted by before `row`, until the user chooses
+    order: str = "row"  # until the user chooses
 
     def column(self, name: str) -> Column | None:
         return next((column for column in self.columns if column.name == name), None)
@@ -91,6 +91,14 @@ _FAULT = """
         WHEN reason IN ('redirect', 'duplicate') THEN reason
     END
 """
+# A view with a query is a filter too if the site itself keeps it from search engines, or if it is a mere copy.
+_LOW_VALUE = f"""
+    coalesce(
+        reason IN {[reason.value for reason in (*LOW_VALUE, Reason.ACTION)]}
+        OR reason IN ('duplicate', 'canonicalised', 'noindex', 'blocked', 'nofollow') AND contains(url, '?'),
+        false
+    )
+"""
 
 
 def lists_of(tables: Tables, summary: Summary, ignored: Mapping[str, int]) -> Lists:
@@ -103,11 +111,11 @@ def lists_of(tables: Tables, summary: Summary, ignored: Mapping[str, int]) -> Li
     if any(code in ignored for code in ORPHANS):
         is_ignored = f"url IN (SELECT url FROM {file('ignored')} WHERE code IN {[code.value for code in ORPHANS]})"
     lists = (
-        List("pages", "URL", file("urls"), _page_columns(summary.complete, is_ignored), "discovered", "low_value"),
+        List("pages", "URL", file("urls"), _page_columns(summary.complete, is_ignored), "discovered", "low_value, row"),
         List("findings", "finding", file("findings"), _FINDINGS),
         List("links", "link", file("links"), _link_columns("target_id", "pages")),
-        List("outlinks", "link", file("outlinks"), _link_columns("resource_id", "resources")),
         List("resources", "URL", file("resources"), _RESOURCES),
+        List("outlinks", "link", file("outlinks"), _link_columns("resource_id", "resources")),
         List("listings", "listed URL", _once_per_file(file("listings")), _LISTINGS),
         List("redirects", "redirect", file("redirects"), _REDIRECTS),
         List("changes", "change", file("changes"), CHANGES, "false" if tables.info.first else "change <> 'unchecked'"),
@@ -140,7 +148,6 @@ def _page_columns(complete: bool, is_ignored: str) -> tuple[Column, ...]:
         END
     """
     fault = f"if(stranded AND {complete} AND NOT {is_ignored}, 'orphan', {_FAULT})"
-    low_value = f"coalesce(reason IN {[reason.value for reason in (*LOW_VALUE, Reason.ACTION)]}, false)"
     verdict = "coalesce(reason, if(in_grace, 'grace', 'included'))"
     return (
         _URL,
@@ -162,7 +169,7 @@ def _page_columns(complete: bool, is_ignored: str) -> tuple[Column, ...]:
         Column("listed", "In an existing sitemap", Kind.FLAG, counted=True),
         Column("standing", "Sitemap against links", Kind.CHOICE, standing, counted=True),
         Column("fault", "Fault", Kind.CHOICE, fault, counted=True),
-        Column("low_value", "Filter, action or trap", Kind.FLAG, low_value, counted=True),
+        Column("low_value", "Filter, action or trap", Kind.FLAG, _LOW_VALUE, counted=True),
         Column("pattern", "Pattern", Kind.CHOICE),
         Column(
             "level",

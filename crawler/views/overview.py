@@ -22,7 +22,7 @@ from crawler.views.lists import DEEPEST, WHOLE_FILES, Column, List, Lists, list_
 from crawler.views.selection import Choices, Selection
 from crawler.views.verdict import grace, verdict_of
 from crawler.views.words import WORDS
-from crawler.web.urls import Normaliser
+from crawler.web.urls import Normaliser, origin_of
 
 _MOST_GROUPS = 1_000  # sections or sitemap files that are counted one by one; the smaller ones are counted together
 
@@ -114,6 +114,7 @@ def overview(results: Results, runs: Sequence[Run]) -> dict[str, Any]:
         "version": __version__,
         "number": summary.run,
         "site": summary.site,
+        "hosts": list(dict.fromkeys(map(origin_of, results.tables.info.rules.site.roots))),
         "crawled": summary.crawled,
         "complete": summary.complete,
         "published": summary.published,

@@ -11,8 +11,10 @@ from enum import StrEnum
 from msgspec import Struct
 
 from crawler.errors import UsageError
-from crawler.results.database import literal
+from crawler.results.database import Database, Row, literal
 from crawler.views.lists import Column, Kind, Lists, Lookup
+
+_FIRST_URLS = 2_000
 
 
 class Test(StrEnum):
@@ -61,20 +63,33 @@ class Selection:
         names = ", ".join(f'"{column.name}"' for column in columns if column.kind is not Kind.NUMBER)
         return f"SELECT {names}, {totals} FROM ({self._joined(columns, self._rows())}) GROUP BY ALL"
 
-    def window(self, columns: Sequence[Column], offset: int, limit: int) -> str:
-        """Some rows in order. They are picked first, so that only their own ids are looked up."""
+    def window(self, db: Database, columns: Sequence[Column], offset: int, limit: int) -> list[Row]:
+        """Some rows in order. Their numbers are picked first, so that only their own texts are read and looked up."""
+        picked = self._picked(db, offset, limit)
+        if not picked:
+            return []
         keys = (column.lookup.key if column.lookup else column.name for column in columns)
         own = ", ".join(f'"{name}"' for name in dict.fromkeys(["row", *keys]))
-        rows, order = self._ordered()
-        ranked = f"SELECT {own}, {order.key} AS sort_key FROM {rows} ORDER BY {order.sql} LIMIT {limit} OFFSET {offset}"
+        rows = f"SELECT {own} FROM {self.list.relation()} WHERE row IN ({', '.join(map(str, picked))})"
         joined = self._joined(columns, "picked", only="picked")
-        return f"WITH picked AS MATERIALIZED ({ranked}) {joined} ORDER BY sort_key {order.direction}, row"
+        return db.all(f"WITH picked AS MATERIALIZED ({rows}) {joined} ORDER BY list_position({picked}, row)")
 
     def everything(self, columns: Sequence[Column]) -> str:
         """Every row. A list with ids is sorted only on request, since it can hold tens of millions."""
         rows, order = self._ordered()
         is_unsorted = not self._choices.sort and any(column.lookup for column in self.list.columns)
-        return self._joined(columns, rows) + ("" if is_unsorted else f" ORDER BY {order.sql}")
+        return self._joined(columns, rows) + ("" if is_unsorted else f" ORDER BY {order}")
+
+    def _picked(self, db: Database, offset: int, limit: int) -> list[int]:
+        """The first links by URL are nearly always those of the first URLs, which spares a join of all the links."""
+        column = self.list.column(self._choices.sort)
+        has_shortcut = column and column.lookup and column.kind is Kind.URL and not self._choices.filters
+        for first_urls in (offset + _FIRST_URLS, None) if has_shortcut else (None,):
+            rows, order = self._ordered(first_urls)
+            picked = db.column(f"SELECT row FROM {rows} ORDER BY {order} LIMIT {limit} OFFSET {offset}")
+            if len(picked) == limit:
+                break
+        return picked
 
     def _rows(self) -> str:
         filters = [self._filter(each) for each in self._choices.filters if each.values]
@@ -85,16 +100,19 @@ class Selection:
         ]
         return f"(FROM {self.list.relation()} WHERE {' AND '.join(['belongs', *filters, *terms])})"
 
-    def _ordered(self) -> tuple[str, "_Order"]:
+    def _ordered(self, first_urls: int | None = None) -> tuple[str, str]:
+        """SQL for the rows, and for their order."""
         if not self._choices.sort:
-            return self._rows(), _Order(self.list.order, "")
+            return self._rows(), self.list.order
         column = self.column(self._choices.sort)
         direction = "DESC NULLS LAST" if self._choices.descending else "NULLS LAST"
         if not column.lookup:
-            return self._rows(), _Order(_sortable(column, column.name), direction)
-        other = self._looked_up(column.lookup)
-        keys = f"SELECT id AS {column.lookup.key}, {_sortable(column, column.lookup.column)} AS sorted FROM {other}"
-        return f"(FROM {self._rows()} JOIN ({keys}) USING ({column.lookup.key}))", _Order("sorted", direction)
+            return self._rows(), f"{_sortable(column, column.name)} {direction}, row"
+        key = column.lookup.key
+        keys = f"SELECT id AS {key}, {_sortable(column, column.lookup.column)} AS sorted FROM {self._looked_up(column.lookup)}"
+        if first_urls:
+            keys += f" ORDER BY sorted {direction} LIMIT {first_urls}"
+        return f"(FROM {self._rows()} JOIN ({keys}) USING ({key}))", f"sorted {direction}, row"
 
     def _joined(self, columns: Sequence[Column], rows: str, only: str = "") -> str:
         """The values of these columns. `only` names a table with all the ids that are needed."""
@@ -116,18 +134,9 @@ class Selection:
 
     def _test(self, column: Column, test: Test, values: Sequence[str]) -> str:
         if lookup := column.lookup:
-            condition = condition_on(lookup.column, column.kind, test, values)
+            condition = _condition(lookup.column, column.kind, test, values)
             return f"{lookup.key} IN (SELECT id FROM {self._looked_up(lookup)} WHERE {condition})"
-        return condition_on(column.name, column.kind, test, values)
-
-
-class _Order(Struct, frozen=True):
-    key: str
-    direction: str
-
-    @property
-    def sql(self) -> str:
-        return f"{self.key} {self.direction}, row"
+        return _condition(column.name, column.kind, test, values)
 
 
 def _sortable(column: Column, name: str) -> str:
@@ -136,7 +145,7 @@ def _sortable(column: Column, name: str) -> str:
     return f"""nullif(lower("{name}"), '')""" if column.kind is Kind.TEXT else f'"{name}"'
 
 
-def condition_on(name: str, kind: Kind, test: Test, values: Sequence[str]) -> str:
+def _condition(name: str, kind: Kind, test: Test, values: Sequence[str]) -> str:
     value = f'"{name}"'
     text = literal(values[0].replace("\0", ""))
     match test:

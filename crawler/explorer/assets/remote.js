@@ -61,7 +61,7 @@ const remoteSource = {
   },
   differences: (from, to) => remoteList(run.differences, { list: "differences", runs: [from, to] }),
   folders: async (folder, limit) => (await ask("folders", { folder, limit })).map((row) => asObject(FOLDER_FIELDS, row)),
-  clickPath: async ({ url }) => (await ask("explain", { url })).path,
+  clickPath: ({ id }) => ask("path", { id }),
   past: async (url) => (await ask("past", { url })).map((row) => asObject(PAST_FIELDS, row)),
   async whyUnknown(url) {
     if (!url.startsWith(`${run.origin}/`) || url.includes("#")) return { headline: "Not among the pages that the crawl found" };

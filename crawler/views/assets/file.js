@@ -8,7 +8,7 @@ function unpacked(arrays = {}) {
   const names = Object.keys(arrays);
   const rows = (arrays.row ?? []).map((_, index) => {
     const row = {};
-    for (const name of names) row[name] = arrays[name][index];
+    for (const name of names) row[name] = arrays[name]?.[index] ?? null;
     return row;
   });
   return rows.sort((a, b) => (a.low_value ?? 0) - (b.low_value ?? 0) || a.row - b.row);
@@ -80,8 +80,9 @@ function totalOfLinks(name, [filter, ...others], held) {
 function foldersInFile(folder, limit) {
   const nameOf = (url) => (folder ? url.startsWith(`${folder}/`) && url.slice(folder.length + 1).split(/[/?]/)[0] : url.split("/", 3).join("/"));
   const groups = groupBy(heldRows("pages").filter((page) => !page.low_value), (page) => nameOf(page.url));
+  for (const url of largeFolders.keys()) if (!groups.has(nameOf(url))) groups.set(nameOf(url), []);
   const folders = [...groups].filter(([name]) => name).map(([name, pages]) => ({
-    name, first: pages[0].url, urls: pages.length,
+    name, first: pages[0]?.url, urls: pages.length,
     included: pages.filter((page) => page.included).length, faulty: pages.filter((page) => page.fault).length,
     ...largeFolders.get(folder ? `${folder}/${name}` : name),
   }));

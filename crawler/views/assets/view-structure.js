@@ -9,7 +9,9 @@ async function structureView() {
 }
 
 async function folderTree() {
-  const hosts = await source.folders("", FOLDERS_SHOWN);
+  const count = (where) => tally("pages", { ...REAL_PAGES, ...where });
+  const onlyHost = { name: run.origin, urls: count(), included: count({ included: true }), faulty: count({ "fault.not": "" }) };
+  const hosts = run.hosts.length > 1 ? await source.folders("", run.hosts.length) : [onlyHost];
   const head = el("div.branch.soft", el("span", "Folder"), ["URLs", "In the sitemaps", "Faulty"].map((label) => el("span", label)));
   const branches = await Promise.all(hosts.map((host) => branch(host, host.name, 0, hosts.length === 1)));
   return section("Folders", "Faulty URLs are broken, redirecting, copies or orphans.", el("div.card.tree", head, el("ul", branches)));

@@ -37,6 +37,7 @@ function facts(list, row, names, more = []) {
 
 async function pageView(page, asked) {
   const { url } = page;
+  const wasRead = page.response.startsWith("2");
   const [path, listings, redirects, suggestions, extracted, ...sections] = await Promise.all([
     page.depth === null ? [] : source.clickPath(page),
     page.listed ? rowsWhere("listings", { url_id: page.id }) : [],
@@ -45,8 +46,8 @@ async function pageView(page, asked) {
     rowsWhere("extracted", { url }),
     findingsAbout([url, asked]),
     urlSection("Links in", "links", { where: { target_id: page.id }, prefix: "in", hide: ["target", "response"], show: ["nofollow"], empty: "No page links to it." }),
-    urlSection("Links out", "links", { where: { source_id: page.id }, prefix: "out", hide: ["source"], show: ["nofollow"], empty: "It links to no page of the site." }),
-    run.lists.outlinks.total > 0 && urlSection("Files and external links", "outlinks", { where: { source_id: page.id }, prefix: "files", hide: ["source"] }),
+    wasRead && urlSection("Links out", "links", { where: { source_id: page.id }, prefix: "out", hide: ["source"], show: ["nofollow"], empty: "It links to no page of the site." }),
+    wasRead && run.lists.outlinks.total > 0 && urlSection("Files and external links", "outlinks", { where: { source_id: page.id }, prefix: "files", hide: ["source"] }),
     pastOf(url),
   ]);
   const [label, tone] = wordsFor("verdict", page.verdict);

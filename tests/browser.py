@@ -1,0 +1,136 @@
+"""A real browser that is kept off the network, and a user's steps through the report and the explorer.
+
+Chromium is used unless TEST_FIREFOX names a Firefox, which needs a Playwright of about the same age.
+"""
+
+import csv
+import io
+import os
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+
+
+@contextmanager
+def launched(chromium):
+    from playwright.sync_api import sync_playwright
+
+    with sync_playwright() as driver:
+        if firefox := os.environ.get("TEST_FIREFOX"):
+            offline = {"network.dns.disabled": True, "network.proxy.type": 0}
+            browser = driver.firefox.launch(channel="moz-firefox", executable_path=firefox, firefox_user_prefs=offline)
+        else:
+            offline = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
+            browser = driver.chromium.launch(executable_path=chromium, args=[offline])
+        yield browser
+        browser.close()
+
+
+def aside(crawl, *arguments, **options):
+    """Playwright keeps an event loop running in this thread, so a crawl needs another."""
+    with ThreadPoolExecutor(1) as thread:
+        return thread.submit(crawl, *arguments, **options).result()
+
+
+@contextmanager
+def explorer(out, *arguments):
+    """Runs `sitechart open`, and gives the address that it prints."""
+    command = [sys.executable, "-m", "crawler", "open", "--no-browser", "--out", str(out), *arguments]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
+        try:
+            yield process.stdout.readline().strip()
+        finally:
+            process.terminate()
+    assert process.returncode == 0
+
+
+@contextmanager
+def user_of(browser, address, expected=()):
+    """The page must log nothing but what is `expected`, and request nothing from anywhere else."""
+    context = browser.new_context(viewport={"width": 1280, "height": 800})
+    tab = context.new_page()
+    tab.set_default_timeout(20_000)
+    own = (address.partition("?")[0], "blob:", "data:")
+    faults = []
+    tab.on("pageerror", lambda error: faults.append(str(error)))
+    tab.on("console", lambda message: faults.append(message.text))
+    tab.on("request", lambda request: request.url.startswith(own) or faults.append(request.url))
+    try:
+        yield User(tab, address)
+    finally:
+        context.close()
+    assert [fault for fault in faults if not any(text in fault for text in expected)] == []
+
+
+class User:
+    def __init__(self, tab, address):
+        self.tab = tab
+        self.address = address
+        self.is_mailed = address.startswith("file:")
+        tab.goto(address)
+        self.settled()
+
+    def settled(self):
+        """Wait until the view of the present address is drawn, with all its counts."""
+        self.tab.evaluate("() => new Promise((resolve) => setTimeout(resolve, 20))")
+        self.tab.locator("main:not([aria-busy]):has(h1):not(:has([aria-busy]))").wait_for()
+        return self
+
+    def go(self, view):
+        self.tab.evaluate("(view) => { location.hash = `#/${view}`; }", view)
+        return self.settled()
+
+    def follow(self, name, within="body"):
+        self.tab.locator(within).get_by_role("link", name=name, exact=isinstance(name, str)).first.click()
+        return self.settled()
+
+    def press(self, name, within="body"):
+        self.tab.locator(within).get_by_role("button", name=name, exact=isinstance(name, str)).first.click()
+        return self.settled()
+
+    def search(self, text):
+        before = self.tab.evaluate("() => location.href")
+        self.tab.get_by_label("Search").first.fill(text)
+        while self.tab.evaluate("() => location.href") == before:
+            self.tab.wait_for_timeout(30)
+        return self.settled()
+
+    def back(self):
+        self.tab.evaluate("() => new Promise((resolve) => { onpopstate = () => resolve(); history.back(); })")
+        return self.settled()
+
+    def text(self, within="main"):
+        return self.tab.locator(within).first.inner_text()
+
+    def rows(self, within="main"):
+        """The cells of the first list there."""
+        cells = "(rows) => rows.map((row) => [...row.cells].map((cell) => cell.innerText.trim()))"
+        return self.tab.locator(f"{within} .list").first.locator("tbody tr").evaluate_all(cells)
+
+    def first_cells(self, within="main"):
+        return [row[0] for row in self.rows(within)]
+
+    def figure(self, label):
+        return self.tab.locator(".figures > *").filter(has=self.tab.get_by_text(label, exact=True)).locator("b")
+
+    def download(self, label, within="main"):
+        with self.tab.expect_download() as started:
+            self.tab.locator(within).get_by_role("button", name=label, exact=True).first.click()
+        return started.value.path()
+
+    def csv(self, within="main"):
+        content = self.download("CSV", within).read_bytes()
+        assert content.startswith(b"\xef\xbb\xbf")
+        return list(csv.DictReader(io.StringIO(content.decode("utf-8-sig"), newline="")))
+
+    def overflow(self):
+        """The elements that reach past the right edge, or that cut off a number."""
+        return self.tab.evaluate("""() => [...document.querySelectorAll(".view *")].filter((node) => {
+            const isCut = node.matches(".figures b, .group b, .count") && node.scrollWidth > node.clientWidth + 1;
+            return isCut || node.getBoundingClientRect().right > document.documentElement.clientWidth + 1;
+        }).map((node) => node.outerHTML.slice(0, 120))""")
+
+
+def section(title):
+    return f'section[aria-label="{title}"]'
