@@ -176,8 +176,8 @@ def test_the_manual_has_every_column(shop, out):
 
 
 def sheets(path):
-    book = CalamineWorkbook.from_path(path, load_merged_cells=False)
-    return {name: book.get_sheet_by_name(name).to_python() for name in book.sheet_names}
+    book = CalamineWorkbook.from_path(path)
+    return {name: book.get_sheet_by_name(name, load_merged_cells=False).to_python() for name in book.sheet_names}
 
 
 def test_a_workbook_has_a_sheet_for_each_kind_of_finding_and_no_formula(crawl, out, tmp_path):
