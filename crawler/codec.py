@@ -13,6 +13,7 @@ from typing import Protocol
 from w3lib.encoding import html_to_unicode
 
 GZIP_MAGIC = b"\x1f\x8b"
+_GZIP_CHECKSUM, _GZIP_EXTRA, _GZIP_NAME, _GZIP_COMMENT = 2, 4, 8, 16  # the flags for optional header fields
 _STEP = 65_536  # feeding small pieces keeps a file of many gzip members or zstd frames linear
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 
@@ -68,12 +69,38 @@ def inflate(data: bytes, cap: int) -> Inflated:
     return _unpack(data, cap, lambda: zlib.decompressobj(wbits=47), zlib.error, GZIP_MAGIC)
 
 
+def _bare_deflate(data: bytes, cap: int) -> Inflated:
+    return _unpack(data, cap, lambda: zlib.decompressobj(wbits=-15), zlib.error, None)
+
+
+def _header_length(data: bytes) -> int:
+    """Of gzip (RFC 1952) or zlib (RFC 1950) data, and 0 for any other."""
+    if len(data) < 10 or not data.startswith(GZIP_MAGIC):
+        is_zlib = len(data) > 2 and data[0] & 0x0F == 8 and int.from_bytes(data[:2]) % 31 == 0
+        return 2 if is_zlib else 0
+    flags = data[3]
+    length = 10
+    if flags & _GZIP_EXTRA:
+        length += 2 + int.from_bytes(data[10:12], "little")
+    for text_field in (_GZIP_NAME, _GZIP_COMMENT):
+        if flags & text_field:
+            length = data.find(b"\0", length) + 1 or len(data)
+    return length + 2 if flags & _GZIP_CHECKSUM else length
+
+
+def _gzip(data: bytes, cap: int) -> Inflated:
+    """Browsers show a page whose compressed stream is whole, even if the checksum after it is missing or wrong."""
+    checked = inflate(data, cap)
+    if checked[1] in (Inflation.WHOLE, Inflation.TOO_LARGE) or not (start := _header_length(data)):
+        return checked
+    unchecked = _bare_deflate(data[start:], cap)
+    has_more_members = len(unchecked[0]) < len(checked[0])
+    return unchecked if unchecked[1] is Inflation.WHOLE and not has_more_members else checked
+
+
 def _deflate(data: bytes, cap: int) -> Inflated:
     """HTTP's deflate is zlib data, but browsers also take the bare stream that some servers send."""
-    wrapped = inflate(data, cap)
-    if wrapped[0] or wrapped[1] is not Inflation.CORRUPT:
-        return wrapped
-    return _unpack(data, cap, lambda: zlib.decompressobj(wbits=-15), zlib.error, None)
+    return _gzip(data, cap) if _header_length(data) else _bare_deflate(data, cap)
 
 
 def _zstd(data: bytes, cap: int) -> Inflated:
@@ -105,8 +132,8 @@ def _brotli(data: bytes, cap: int) -> Inflated:
 
 # By the name of an HTTP content coding.
 DECODERS: dict[str, Callable[[bytes, int], Inflated]] = {
-    "gzip": inflate,
-    "x-gzip": inflate,
+    "gzip": _gzip,
+    "x-gzip": _gzip,
     "deflate": _deflate,
     "br": _brotli,
     "zstd": _zstd,

@@ -73,6 +73,7 @@ def test_each_decoder_tells_how_its_data_ended(coding, pack):
 @pytest.mark.parametrize(("coding", "pack"), [("gzip", gzip.compress), ("zstd", zstd.compress)])
 def test_members_and_frames_are_joined(coding, pack):
     assert DECODERS[coding](pack(NOISE) + pack(b"end"), 1_000_000) == (NOISE + b"end", Inflation.WHOLE)
+    assert DECODERS[coding](pack(b"start") + pack(NOISE)[:-20], 1_000_000)[1] is Inflation.CUT
 
 
 @pytest.mark.parametrize(
@@ -80,6 +81,10 @@ def test_members_and_frames_are_joined(coding, pack):
     [
         *(coded(pack(HTML), coding) for coding, pack in PACKERS),
         coded(gzip.compress(HTML) + b"\0\0\n", "GZIP"),
+        coded(gzip.compress(HTML)[:-8], "gzip"),
+        coded(gzip.compress(HTML)[:-8] + bytes(8), "gzip"),
+        coded(b"\x1f\x8b\x08\x08" + bytes(6) + b"page.html\0" + bare_deflate(HTML), "gzip"),
+        coded(zlib.compress(HTML)[:-4], "deflate"),
         coded(quick_brotli(gzip.compress(HTML)), "gzip, br"),
         coded(gzip.compress(gzip.compress(HTML)), "gzip", "gzip"),
         coded(gzip.compress(HTML), "aws-chunked,gzip"),
@@ -124,6 +129,8 @@ def with_header(header):
         (raw(b"HTTP/1.1 200 OK\r\nContent-Length: 2, 2\r\n\r\nhi"), "Content-Length"),
         (raw(b"HTTP/1.1 200 OK\r\nContent-Length: 2\r\n\r\nhi</p></html>"), "Content-Length"),
         (raw(b"HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n<p>text"), "Transfer-Encoding"),
+        (raw(b"HTTP/1.1 200 OK\r\nConnection: close\r\nContent-Length: 2\r\n\r\nhi there"), "Content-Length"),
+        (with_header(b": value"), "no name"),
         (raw(b"HTTP/1.1  200 OK\r\n\r\nhi"), "status line"),
     ],
 )

@@ -119,6 +119,10 @@ def test_a_crawl_of_the_old_site_names_no_new_urls(read):
     assert read(text, moved_from=OLD).old_urls == {f"{OLD}/1": "", f"{OLD}/2": ""}
 
 
+def test_bare_paths_in_a_migration_are_the_old_sites(read):
+    assert list(read("/1\n/2\n", moved_from=OLD).old_urls) == [f"{OLD}/1", f"{OLD}/2"]
+
+
 def test_seeds_and_old_urls_can_share_a_list(read):
     lists = read(f"{OLD}/1\n{A}\n/b\n", moved_from=OLD)
     assert (list(lists.old_urls), lists.seeds) == ([f"{OLD}/1"], [A, "/b"])

@@ -5,12 +5,12 @@ import pytest
 from crawler.model.pages import ContentKind, PageData, ParseResult
 from crawler.web.directives import Directives
 from crawler.web.elements import Elements
-from crawler.web.links import Addresses, Resolver
+from crawler.web.links import Addresses, Resolver, anchor_texts
 from crawler.web.media import without_site_name
 from crawler.web.response import content_kind, with_spelling
 from crawler.web.scope import Site
 from crawler.web.signals import Signals
-from crawler.web.urls import normalise
+from crawler.web.urls import normalise, other_spellings
 
 ROOT = "https://example.org/"
 
@@ -130,6 +130,16 @@ def test_a_files_name_stands_in_for_a_type_that_says_nothing(path, headers, kind
 def test_only_a_spelling_of_the_escapes_is_listed(path, requested, is_listed_so):
     result = with_spelling(ParseResult(PageData(200, kind=ContentKind.HTML)), ROOT + path, ROOT + requested)
     assert (result.extras and result.extras.spelling) == (ROOT + requested if is_listed_so else None)
+
+
+def test_the_spellings_that_a_raw_path_may_have():
+    assert other_spellings(ROOT + "a%20b") == []
+    assert other_spellings(ROOT + "~Caf%C3%A9") == [ROOT + "~Caf%c3%a9", ROOT + "%7ECaf%C3%A9"]
+
+
+def test_a_link_without_text_takes_that_of_a_later_one():
+    page = Elements('<a href="/a"><img alt=""></a><a href="/b"></a><a href="/a#x"> </a><a href="/a">Roses</a>')
+    assert anchor_texts(list(page.follow.values()), page) == "Roses\0"
 
 
 def test_hreflang_links():

@@ -78,9 +78,9 @@ def test_a_saved_list_leaves_the_new_sites_comparison_on(serve, crawl, tmp_path,
 
 
 def test_a_list_of_old_and_new_urls_is_checked_against_the_real_ends(serve, crawl, tmp_path):
-    new = serve(hub(["/a", "/b"]))
-    old = serve(moved(new, {"/1": "/a", "/2": "/a"}) | {"/3": plain("", 410)})
-    rows = [f"{new.origin}/a,{old.origin}/1", f"/b,{old.origin}/2", f"/b,{old.origin}/3"]
+    new = serve(hub(["/a", "/b", "/d/"]))
+    old = serve(moved(new, {"/1": "/a", "/2": "/a", "/4": "/d/"}) | {"/3": plain("", 410)})
+    rows = [f"{new.origin}/a,{old.origin}/1", f"/b,{old.origin}/2", f"/b,{old.origin}/3", f"/d,{old.origin}/4"]
     (tmp_path / "map.csv").write_text("\n".join(["New URL,Old URL", *rows]))
     result = crawl(new, moved_from=old.url, seed=[tmp_path / "map.csv"])
     assert codes(result, old) == {"/2": {"moved-wrong-target"}, "/3": {"moved-wrong-target"}}
@@ -121,6 +121,20 @@ def test_an_old_url_that_we_cannot_read_is_not_called_broken(serve, crawl):
     old = serve({"/a": plain("", 403, (("cf-mitigated", "challenge"),)), "/sitemap.xml": urlset("/a")})
     result = crawl(hub([]), moved_from=old.url)
     assert (codes(result, old), result.found("page-unreadable"), counts(result)) == ({}, {old.origin + "/a"}, (0, 0))
+
+
+def test_an_old_host_that_is_down_fails_the_migration(serve, crawl):
+    old = serve({"*": plain("", 500)})
+    result = crawl(hub([]), moved_from=old.url, seed=[old.origin + "/a"])
+    assert codes(result, old) == {"/a": {"moved-broken"}} and counts(result) == (1, 0) and not old.asked("/a")
+
+
+def test_max_time_leaves_old_urls_unchecked_and_the_site_crawled(serve, crawl):
+    new = serve(hub(["/a"]))
+    old = serve({"/robots.txt": plain("User-agent: *\nCrawl-delay: 60"), "*": redirect(new.origin + "/a")})
+    result = crawl(new, moved_from=old.url, seed=[old.origin + path for path in numbered("old", 20)], max_time=6)
+    assert result.listed == {"/", "/a"} and not codes(result, old) and len(result.table("redirects.csv")) == 20
+    assert not [gap for gap in result.summary.gaps if "sitemap" in gap]
 
 
 def test_an_old_site_with_no_known_url_is_an_error(serve, crawl):

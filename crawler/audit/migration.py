@@ -22,9 +22,10 @@ _INDEXABLE = (None, Reason.OMITTED, Reason.ORPHAN, *LOW_VALUE)
 
 @dataclass(frozen=True)
 class MoveReport:
-    checked: int  # old URLs that were followed to their end; a limit or robots.txt can prevent that
+    checked: int  # old URLs that were followed to their end
     passed: int  # of those, with no warning or error
     findings: list[Finding]
+    cut: int = 0  # old URLs that a limit left unchecked
 
 
 def check_moves(store: Store, audit: Audit) -> MoveReport:
@@ -34,18 +35,23 @@ def check_moves(store: Store, audit: Audit) -> MoveReport:
     merged = Counter(key_of(chain.hops[-1].url) for _, chain in chains() if _leads_to_another_page(chain))
     homes = {*audit.rules.site.roots, *audit.rules.start}
     findings: list[Finding] = []
-    checked = passed = 0
+    checked = passed = cut = 0
     for move, chain in chains():
-        if move.blocked:
+        if move.cut or chain.reason is Reason.LIMIT:
+            cut += 1
+        elif move.blocked and chain.broken:
+            findings.append(Finding.of(FindingCode.MOVED_BROKEN, move.url, f"{chain}: {move.blocked}"))
+            checked += 1
+        elif move.blocked:
             findings.append(Finding.of(FindingCode.MOVED_BLOCKED, move.url, f"{chain}: {move.blocked}"))
         elif _is_unreadable(chain.hops[-1]):
             findings.append(Finding.of(FindingCode.PAGE_UNREADABLE, move.url, str(chain)))
-        elif chain.reason is not Reason.LIMIT:
+        else:
             faults = list(_faults(move, chain, homes, merged[key_of(chain.hops[-1].url)]))
             findings += [Finding.of(code, move.url, f"{chain}{detail}") for code, detail in faults]
             checked += 1
             passed += all(code.severity is Severity.NOTICE for code, _ in faults)
-    return MoveReport(checked, passed, findings)
+    return MoveReport(checked, passed, findings, cut)
 
 
 def _is_unreadable(end: Hop) -> bool:
@@ -62,7 +68,7 @@ def _faults(move: Move, chain: RedirectChain, homes: set[str], merged: int) -> I
     if chain.loops or (chain.broken and not is_retired):
         yield FindingCode.MOVED_BROKEN, ""
         return
-    is_misdirected = move.expected not in ("", end.url)
+    is_misdirected = bool(move.expected) and _without_ending(move.expected) != _without_ending(end.url)
     if is_misdirected:
         yield FindingCode.MOVED_WRONG_TARGET, f", but the list says {move.expected}"
     if is_retired:
@@ -79,6 +85,12 @@ def _faults(move: Move, chain: RedirectChain, homes: set[str], merged: int) -> I
         yield FindingCode.MOVED_TO_ONE_PAGE, f": {merged:,} old URLs end there"
     if chain.reason not in _INDEXABLE:
         yield FindingCode.MOVED_NOT_INDEXABLE, f": {chain.reason if chain.end else 'not on the new site'}"
+
+
+def _without_ending(url: str) -> tuple[str, str]:
+    """People write /d for /d/ or /d/index.html, and mean the same page."""
+    address, _, query = url.partition("?")
+    return without_index(address).rstrip("/"), query
 
 
 def _leads_to_another_page(chain: RedirectChain) -> bool:

@@ -225,5 +225,5 @@ def _decoded(body: bytes, headers: list[tuple[str, str]], cap: int) -> tuple[byt
         coding = codings.pop()
         body, end = DECODERS[coding](body, cap)
         if end is not Inflation.WHOLE:
-            return b"" if codings else body, _INFLATION[end], f"it is not {coding}"
+            return b"" if codings else body, _INFLATION[end], f"it is not valid {coding}"
     return body, None, ""

@@ -71,10 +71,14 @@ def _framing_fault(message: str) -> str | None:
         # The body went on past its declared length, and the rest was read as the next response.
         is_markup = "<" in line or ">" in line
         return "the body is longer than its Content-Length, or has no headers" if is_markup else None
+    if "data after" in reason.lower():
+        return "the body is longer than its Content-Length"
     if not _ABOUT_HEADERS.search(reason):
         return None
     if "chunk size" in reason:
         return "Transfer-Encoding says chunked, but the body is not"
     name, colon, _ = line.partition(":")
+    if colon and not name:
+        return "a header has no name"
     is_named = (colon or "token" in reason) and name.lower() not in reason.lower()
     return printable(f"{reason}: {name[:60]!r}" if is_named else reason)

@@ -29,3 +29,4 @@ class Move(Record, frozen=True):
     arrival: int = 0  # the first URL of the new site on it
     expected: str = ""  # where a list of old and new URLs says that it ends
     blocked: str = ""  # why robots.txt forbids the last hop, which was then not requested
+    cut: bool = False  # --max-time ended before its turn

@@ -5,6 +5,7 @@ Each CSS selector is a walk of its own, and on a large page the walks cost more 
 
 import re
 from collections import defaultdict
+from functools import cached_property
 
 from selectolax.lexbor import LexborDocumentOptions, LexborHTMLParser, LexborNode
 
@@ -31,12 +32,13 @@ class Elements:
         # The first element for each address, fragments aside.
         self.follow: dict[str, LexborNode] = {}
         self.nofollow: dict[str, LexborNode] = {}
+        self._repeats: list[LexborNode] = []  # the later links to those addresses
         self._walk()
         if "template" in self.named:
             self._open_shadow_roots()
 
     def _walk(self) -> None:
-        names, follow, anchor, root = _NAMES, self.follow, _ANCHOR, self.tree.root
+        names, follow, repeats, anchor, root = _NAMES, self.follow, self._repeats, _ANCHOR, self.tree.root
         for node in root.traverse() if root else ():
             if (kind := node.tag_id) not in names:
                 continue
@@ -53,6 +55,8 @@ class Elements:
                     self.nofollow.setdefault(href, node)
                 else:
                     follow[href] = node
+            else:
+                repeats.append(node)
         follow.pop("", None)
         self.nofollow.pop("", None)
 
@@ -67,7 +71,19 @@ class Elements:
             self.named.clear()
             self.follow.clear()
             self.nofollow.clear()
+            self._repeats.clear()
             self._walk()
+
+    def later_links(self, link: LexborNode) -> list[LexborNode]:
+        """The other links to the address of the first one."""
+        return self._repeats_by_address.get(_address(link), [])
+
+    @cached_property
+    def _repeats_by_address(self) -> dict[str, list[LexborNode]]:
+        by_address = defaultdict(list)
+        for node in self._repeats:
+            by_address[_address(node)].append(node)
+        return by_address
 
     def title(self) -> str:
         """The first title anywhere in the page, since frameworks stream it into the body. An SVG's own is not it."""
@@ -79,6 +95,10 @@ class Elements:
     def has_hash_routes(self) -> bool:
         """Whether it links to views such as #/about or #!about. This walks the tree."""
         return any(_HASH_ROUTE.match(node.attrs.sget("href")) for node in self.tree.css('a[href*="#"]'))
+
+
+def _address(link: LexborNode) -> str:
+    return (link.attributes.get("href") or "").partition("#")[0]
 
 
 def _is_shadow_root(template: LexborNode) -> bool:

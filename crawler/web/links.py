@@ -12,6 +12,7 @@ from selectolax.lexbor import LexborNode
 from crawler import limits
 from crawler.findings import FindingCode
 from crawler.model.pages import Note
+from crawler.web.elements import Elements
 from crawler.web.scope import Site
 from crawler.web.urls import TIDY_CHARACTERS, WEB, Normaliser, folder_of, normalise, origin_of, parse
 
@@ -215,10 +216,14 @@ def some(examples: list[str], count: int = 0) -> str:
     return ", ".join(shown) + (f" and {more:,} more" if more else "")
 
 
-def anchor_texts(nodes: list[LexborNode]) -> str:
-    return "\0".join([node.text_lexbor().strip()[:ANCHOR_LENGTH] or _label(node) for node in nodes])
+def anchor_texts(nodes: list[LexborNode], page: Elements | None = None) -> str:
+    return "\0".join([node.text_lexbor().strip()[:ANCHOR_LENGTH] or _label(node, page) for node in nodes])
 
 
-def _label(node: LexborNode) -> str:
+def _label(node: LexborNode, page: Elements | None) -> str:
+    """For a link without text. A teaser often links its picture first, and then its heading."""
     described = node.css_first("[alt]") or node
-    return (described.attrs.sget("alt") or node.attrs.sget("aria-label"))[:ANCHOR_LENGTH]
+    label = described.attrs.sget("alt") or node.attrs.sget("aria-label")
+    if not label and page:
+        label = next(filter(None, (later.text_lexbor().strip() for later in page.later_links(node))), "")
+    return label[:ANCHOR_LENGTH]

@@ -28,7 +28,7 @@ def out_links(page: Elements, resolve: Resolver, page_is_nofollow: bool) -> OutL
     nofollow = []
     is_secure = resolve.url.startswith("https:")
     if external := resolve.external:
-        for (url, node), text in zip(external.items(), anchor_texts(list(external.values())).split("\0")):
+        for (url, node), text in zip(external.items(), anchor_texts(list(external.values()), page).split("\0")):
             if page_is_nofollow or "nofollow" in relations(node.attributes.get("rel")):
                 nofollow.append(len(found))
             found[url, LinkKind.EXTERNAL] = text

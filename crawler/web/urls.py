@@ -26,6 +26,7 @@ _NO_COOKIES = re.compile(r"(?:^|&)error=cookies_not_supported(?:&code=[\w-]*)?(?
 # The last form is ASP.NET's for a client without cookies: /(S(lit3py55t21z5v55vlm25s55))/page.aspx
 _PATH_SESSION = re.compile(r"(?i:;(?:jsessionid|phpsessid)=[^/?;]*)|/\((?:X\(1\)|[ASF]\([\w-]{16,}\))+\)(?=/)")
 _UNSAFE = re.compile(r"%[0-9A-Fa-f]{2}|[^A-Za-z0-9\-._~:/?@!$&'()*+,;=]")
+_UPPER_ESCAPE = re.compile(r"%[0-9A-F]{2}")
 _UNRESERVED = re.compile(r"[A-Za-z0-9\-._~]")
 _INDEX_FILE = re.compile(r"/(?:index|default)\.(?:html?|php|aspx?|jsp|shtml)$", re.I)
 TIDY_CHARACTERS = r"A-Za-z0-9\-._~:/!$&')*+,="  # with only these, `tidy` has nothing to do
@@ -44,6 +45,15 @@ def _escape(match: re.Match[str]) -> str:
 def escape(path: str) -> str:
     """One spelling of the escapes in a path and query."""
     return _UNSAFE.sub(_escape, path)
+
+
+def other_spellings(url: str) -> list[str]:
+    """How links commonly spell a URL that is in normal form. A server that matches raw paths may know only those."""
+    start = url.index("/", 8)
+    path = url[start:]
+    tilde_escaped = path.replace("~", "%7E")
+    paths = dict.fromkeys([path, _UPPER_ESCAPE.sub(lambda match: match[0].lower(), path), tilde_escaped])
+    return [url[:start] + other for other in paths if other != path]
 
 
 def parse(href: str, base: str | None = None) -> str | None:

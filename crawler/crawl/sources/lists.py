@@ -80,8 +80,11 @@ class _Reader:
             old, new = self._move_columns(table, all_old=False)
             holds_old = any(self._old_url(each) for column in table.columns for each in column.addresses)
             position = old if holds_old else columns.page_column(table.columns, self._is_own).position
+            # Bare paths are the old site's, unless their column also has full URLs of the new one.
+            column = next(each for each in table.columns if each.position == position)
+            has_own = any(self._is_own(each) for each in column.addresses if not each.startswith("/"))
             for row, address in _addresses("--seed", source, table, position):
-                if new is not None and holds_old and (url := self._old_url(address)):
+                if holds_old and (new is not None or not has_own) and (url := self._old_url(address)):
                     self._add_old(url, row, new)
                 else:
                     self._add_seed(address)

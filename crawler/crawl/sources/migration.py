@@ -6,7 +6,8 @@ Each host on the way is treated as the site is: its robots.txt and Crawl-delay a
 import asyncio
 import time
 from collections.abc import Iterable
-from contextlib import aclosing
+from contextlib import aclosing, suppress
+from typing import NamedTuple
 
 from crawler import limits
 from crawler.config import Options, is_url
@@ -29,6 +30,15 @@ from crawler.web.robots import TOKEN, GoogleRobots, Group, Robots
 from crawler.web.scope import Site, named_sitemaps
 from crawler.web.urls import Normaliser, normalise, origin_of, path_of
 
+_GIVE_A_LIST = "Give a saved sitemap with --sitemap, or a list of its URLs with --seed"
+_NONE_IN_LISTS = "It serves no sitemap, and the lists that you gave name no URL on its host"
+_SHARE_OF_MAX_TIME = 0.5  # the rest is for the new site, where the redirects end
+
+
+class _Block(NamedTuple):
+    why: str
+    error: str = ""  # if the cause is a fault of the host, and not a rule
+
 
 class _OldHost:
     """What the robots.txt of a host other than the site's says to us."""
@@ -39,11 +49,16 @@ class _OldHost:
         self.sitemaps = named_sitemaps(GoogleRobots(content).sitemaps, origin)
         self.group: Group = Robots(content).group(TOKEN)
         # Where no response came at all, the requests go ahead, so that each URL is reported with that failure.
-        is_closed = response.unavailable and not response.error
-        self._closed = f"robots.txt answers {response.answer}, which forbids the whole host" if is_closed else None
+        is_down = response.unavailable and not response.error
+        self._outage = (
+            f"its robots.txt answers {response.answer}, which closes the host to crawlers" if is_down else None
+        )
 
-    def forbids(self, url: str) -> str | None:
-        return self._closed or self.group.forbids(path_of(url))
+    def block(self, url: str) -> _Block | None:
+        if self._outage:
+            return _Block(self._outage, Failure.HOST_DOWN)
+        line = self.group.forbids(path_of(url))
+        return _Block(line) if line else None
 
 
 class _OldHosts:
@@ -67,8 +82,8 @@ class _OldHosts:
                     self._hosts[origin] = host
         return self._hosts[origin]
 
-    async def forbids_us(self, url: str) -> str | None:
-        return (await self._of(origin_of(url))).forbids(url) if self._obeys else None
+    async def block(self, url: str) -> _Block | None:
+        return (await self._of(origin_of(url))).block(url) if self._obeys else None
 
     async def sitemaps(self, origin: str) -> list[str]:
         return (await self._of(origin)).sitemaps
@@ -119,7 +134,7 @@ class Migration:
             return
         tree = self._tree()
         for address in self._old_site.addresses:
-            await self._hosts.forbids_us(address)  # for its pace
+            await self._hosts.block(address)  # for its pace
             await self._take(tree, await Discovery(tree, self._hosts).of_address(address, reads_page=False))
         self.findings += tree.findings
 
@@ -153,15 +168,23 @@ class Migration:
         if self._is_wanted and not self._old_urls:
             raise JobError(
                 f"found no URL of the old site {self._options.moved_from or self._old_site.root}. "
-                "Give a saved sitemap with --sitemap, or a list of its URLs with --seed"
+                + (_NONE_IN_LISTS if self._options.seed or self._options.sitemap else _GIVE_A_LIST)
             )
-        remaining = iter(self._old_urls.items())
+        remaining = iter(self._old_urls)
+        under_way: set[str] = set()
 
         async def work() -> None:
-            for url, expected in remaining:
-                store.listed.add_move(await self._follow(url, self._expected_url(expected), store))
+            for url in remaining:
+                under_way.add(url)
+                store.listed.add_move(await self._follow(url, self._expected_url(self._old_urls[url]), store))
+                under_way.remove(url)
 
-        await asyncio.gather(*(work() for _ in range(min(self._options.concurrency, len(self._old_urls)))))
+        max_time = self._options.max_time
+        with suppress(TimeoutError):
+            async with asyncio.timeout(max_time and max_time * _SHARE_OF_MAX_TIME):
+                await asyncio.gather(*(work() for _ in range(min(self._options.concurrency, len(self._old_urls)))))
+        for url in (*sorted(under_way), *remaining):
+            store.listed.add_move(Move(url, (Hop(url, None),), cut=True))
 
     def _expected_url(self, address: str) -> str:
         url = absolute(address, self._site.roots[0], self._normalise) if address else None
@@ -176,8 +199,8 @@ class Migration:
             own = self._site.to_internal(url) if self._site.staging else url
             if own and self._site.contains(own):
                 return Move(old, tuple(hops), store.urls.intern([own])[0], expected)
-            if line := await self._hosts.forbids_us(url):
-                return Move(old, (*hops, Hop(url, None)), expected=expected, blocked=line)
+            if block := await self._hosts.block(url):
+                return Move(old, (*hops, Hop(url, None, error=block.error)), expected=expected, blocked=block.why)
             result = await self._dispatcher.fetch(Job(0, url, cookies=request.cookies, spelling=request.spelling))
             page = result.reading.facts
             hops.append(Hop(url, page.status, page.temporary, page.error or ""))

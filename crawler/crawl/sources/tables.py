@@ -27,7 +27,7 @@ _WORKBOOK_PARTS = frozenset({"xl/workbook.xml", "xl/workbook.bin", "content.xml"
 _LIST_SUFFIXES = (".csv", ".tsv", ".txt", ".xml", ".gz", ".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 _LOST_DATA = (FindingCode.SITEMAP_TRUNCATED, FindingCode.SITEMAP_PAST_OUR_LIMIT)
 _EXTENT = re.compile(r'dimension ref="(?:[A-Z]+[0-9]+:)?([A-Z]{1,3})([0-9]{1,7})"')
-_MOST_CELLS = 30_000_000
+_MOST_EMPTY_CELLS = 3_000_000
 # RuntimeError: a password, or a method of compression that Python lacks.
 _ZIP_FAULTS = (zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, OSError, RuntimeError, ValueError)
 
@@ -124,7 +124,7 @@ def _in_zip(content: bytes, *, nested: bool) -> Iterator[Sheet]:
 
 
 def _check_extent(workbook: zipfile.ZipFile) -> None:
-    """calamine makes room for every cell up to the farthest one, and ends the process if it cannot."""
+    """calamine makes room for every cell up to the farthest one, so one stray cell could cost gigabytes."""
     for name in workbook.namelist():
         if name.startswith("xl/worksheets/") and name.endswith(".xml"):
             with workbook.open(name) as sheet:
@@ -132,8 +132,10 @@ def _check_extent(workbook: zipfile.ZipFile) -> None:
             if not extent:
                 continue
             columns = sum((ord(letter) - ord("A") + 1) * 26**place for place, letter in enumerate(reversed(extent[1])))
-            if columns * int(extent[2]) > _MOST_CELLS:
-                raise ListError(f"a sheet reaches as far as cell {extent[1]}{extent[2]}. Save its URLs as CSV")
+            if columns * int(extent[2]) > max(_MOST_EMPTY_CELLS, workbook.getinfo(name).file_size):
+                raise ListError(
+                    f"a sheet reaches as far as cell {extent[1]}{extent[2]}. Delete the stray cells, or save it as CSV"
+                )
 
 
 def _may_be_a_list(name: str) -> bool:
