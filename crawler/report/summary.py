@@ -59,6 +59,7 @@ class Moved(Struct, frozen=True):
 
     checked: int
     passed: int
+    unchecked: int = 0  # because of a limit
 
 
 class Summary(Struct, kw_only=True):

@@ -73,7 +73,8 @@ def left_out(group: LeftOut) -> str:
 
 
 def moved(counts: Moved) -> str:
-    return f"{counted(counts.checked, 'old URL')} checked, {counts.passed:,} passed"
+    rest = f", {counts.unchecked:,} not checked" if counts.unchecked else ""
+    return f"{counted(counts.checked, 'old URL')} checked, {counts.passed:,} passed{rest}"
 
 
 def change(summary: Summary) -> str:

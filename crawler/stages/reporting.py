@@ -68,7 +68,9 @@ def staged_results(store: Store, audit: Audit, findings: Iterable[Finding], prop
             _check(db, store, audit, chain(findings, moves.findings))
             check_fragments(db, store, audit, folder)
             write_findings(db, audit.options.ignore_finding, folder)
-            lacking = uncheckable(store, audit, has_migration=moves.checked > 0, rebuilt=proposal.rebuilt)
+            lacking = uncheckable(
+                store, audit, has_migration=moves.checked > 0 and not moves.cut, rebuilt=proposal.rebuilt
+            )
             tables = Tables(db, folder, replace(info, uncheckable=lacking))
             tables = write_changes(tables, proposal.changes, rebuilt=proposal.rebuilt)
             summary = summarise(tables, store, audit, proposal, moves)
@@ -125,7 +127,7 @@ def summarise(tables: Tables, store: Store, audit: Audit, proposal: Proposal, mo
         bot_waste=traffic.bot_waste(tables) if logs else [],
         traffic_notes=list(caveats.traffic_notes(console, logs)),
         not_checked=list(caveats.not_checked(tables, options, has_sitemap=has_sitemap, has_traffic=has_traffic)),
-        moved=Moved(moves.checked, moves.passed) if moves.checked or moves.findings else None,
+        moved=Moved(moves.checked, moves.passed, moves.cut) if moves.checked or moves.cut or moves.findings else None,
         change=counts.change_counts(tables),
         published=not (proposal.refusal or failed_on or options.dry_run),
         dry_run=options.dry_run,

@@ -71,6 +71,8 @@ def _why_not_indexable(chain: RedirectChain) -> str | None:
     last = chain.hops[-1]
     if last.error:
         return last.error
+    if len(chain.hops) == 1 and last.status is None:
+        return "unchecked"
     if (last.status or 0) >= 400:
         return Reason.GONE if (last.status or 0) < 500 else Reason.UNAVAILABLE
     return "off-site"
