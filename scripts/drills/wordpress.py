@@ -121,7 +121,8 @@ def live(month):
     neighbours = (*listings, "/note-300/", "/hello-world/")  # with their links to the next and previous post
     night("A new post", added=["/spring-sowing/"], redated=["/"], may_differ=neighbours)
     php(f"wp_trash_post({post('note-21')});")
-    night("A post deleted", removed=["/note-21/"], may_differ=(*listings, "/note-20/", "/note-22/"))
+    # A date as recent as its crawl looks like a clock, so the new post may get its own only now.
+    night("A post deleted", removed=["/note-21/"], may_differ=(*listings, "/note-20/", "/note-22/", "/spring-sowing/"))
     update("note-31", "'post_name' => 'pruning-pears'")
     night("A post renamed", added=["/pruning-pears/"], removed=["/note-31/"], may_differ=listings)
     night("Nothing")
