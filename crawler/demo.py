@@ -15,7 +15,7 @@ _JOURNAL = "first-frost bare-roots seed-swap spring-bulbs slug-patrol dry-summer
 _MENU = ("/", "/plants/", "/guides/", "/journal/", "/about")
 
 
-class Answer(NamedTuple):
+class Reply(NamedTuple):
     body: str = ""
     status: int = 200
     type: str = "text/html; charset=utf-8"
@@ -26,20 +26,24 @@ def _name(path: str) -> str:
     return path.strip("/").rpartition("/")[2].replace("-", " ").capitalize() or "Home"
 
 
-def _page(title: str, *links: str, head: str = "", text: str = "") -> Answer:
-    menu, anchors = ("".join(f'<a href="{link}">{_name(link)}</a> ' for link in each) for each in (_MENU, links))
-    return Answer(
-        f'<!doctype html><html lang="en"><head><title>{title}</title>{head}</head><body><nav>{menu}</nav>'
-        f"<main><h1>{title}</h1><p>{text or f'Our notes on {title.lower()}.'}</p>{anchors}</main></body></html>"
+def _anchors(links: tuple[str, ...]) -> str:
+    return "".join(f'<a href="{link}">{_name(link)}</a> ' for link in links)
+
+
+def _page(title: str, *links: str, head: str = "", text: str = "") -> Reply:
+    head += f'<meta name="description" content="{title} at the Garden Shop">'
+    return Reply(
+        f'<!doctype html><html lang="en"><head><title>{title}</title>{head}</head><body><nav>{_anchors(_MENU)}</nav>'
+        f"<main><h1>{title}</h1><p>{text or f'Our notes on {title.lower()}.'}</p>{_anchors(links)}</main></body></html>"
     )
 
 
-def _xml(root: str, tag: str, paths: list[str]) -> Answer:
+def _xml(root: str, tag: str, paths: list[str]) -> Reply:
     rows = "".join(f"<{tag}><loc>{PUBLIC}{path}</loc></{tag}>" for path in paths)
-    return Answer(f'<{root} xmlns="http://www.sitemaps.org/schemas/sitemap/0.9">{rows}</{root}>', type="text/xml")
+    return Reply(f'<{root} xmlns="http://www.sitemaps.org/schemas/sitemap/0.9">{rows}</{root}>', type="text/xml")
 
 
-def _site() -> dict[str, Answer]:
+def _site() -> dict[str, Reply]:
     plants, guides, journal = (
         [f"/{folder}/{name}" for name in names.split()]
         for folder, names in (("plants", _PLANTS), ("guides", _GUIDES), ("journal", _JOURNAL))
@@ -59,7 +63,7 @@ def _site() -> dict[str, Answer]:
         "/plants/tulip?colour=red",
     ]
     return site | {
-        "/robots.txt": Answer(f"User-agent: *\nDisallow: /staff/\nSitemap: {PUBLIC}/sitemap.xml\n", type="text/plain"),
+        "/robots.txt": Reply(f"User-agent: *\nDisallow: /staff/\nSitemap: {PUBLIC}/sitemap.xml\n", type="text/plain"),
         "/sitemap.xml": _xml("sitemapindex", "sitemap", ["/sitemap-shop.xml", "/sitemap-reading.xml"]),
         "/sitemap-shop.xml": _xml("urlset", "url", [*listed, "/offers/spring-sale", "/basket", "/shipping"]),
         "/sitemap-reading.xml": _xml(
@@ -68,15 +72,15 @@ def _site() -> dict[str, Answer]:
         "/": _page("The Garden Shop", "/basket", "/shipping", "/catalogue.pdf", "/events?month=1", "/staff/rota"),
         "/about": _page("About us", "/team", "/contact", "http://localhost:3000/press", "/offers/old-prices"),
         "/basket": _page("Basket", head='<meta name="robots" content="noindex">'),
-        "/catalogue.pdf": Answer("%PDF-1.7", type="application/pdf"),
-        "/shipping": Answer(status=301, location="/postage"),
-        "/postage": Answer(status=302, location="/delivery"),
-        "/contact": Answer(status=301, location="/contact/"),
-        "/contact/": Answer(status=301, location="/contact"),
-        "/team": Answer("<h1>Not found</h1>", 404),
+        "/catalogue.pdf": Reply("%PDF-1.7", type="application/pdf"),
+        "/shipping": Reply(status=301, location="/postage"),
+        "/postage": Reply(status=302, location="/delivery"),
+        "/contact": Reply(status=301, location="/contact/"),
+        "/contact/": Reply(status=301, location="/contact"),
+        "/team": Reply("<h1>Not found</h1>", 404),
         "/plants/": _page("Plants", *plants, "/plants/tulip?colour=red", "/plants/nettle", "/plants/garden-mint"),
-        "/plants/nettle": Answer("<h1>Not found</h1>", 404),
-        "/plants/bindweed": Answer("<h1>Gone</h1>", 410),
+        "/plants/nettle": Reply("<h1>Not found</h1>", 404),
+        "/plants/bindweed": Reply("<h1>Gone</h1>", 410),
         "/plants/garden-mint": _page("Mint"),
         "/plants/tulip?colour=red": _page("Tulip", head=red),
         "/plants/yarrow": _page("Yarrow", head='<link rel="canonical" href="/plants/nettle">'),
@@ -90,7 +94,7 @@ def _site() -> dict[str, Answer]:
 _SITE = _site()
 
 
-def _answer(path: str) -> Answer:
+def _reply(path: str) -> Reply:
     if month := re.fullmatch(r"/events\?month=(\d{1,6})", path):  # a calendar with no end
         return _page("Events", f"/events?month={int(month[1]) + 1}", text=f"Nothing is planned for month {month[1]}.")
     return _SITE.get(path) or _page("Sorry", text="We cannot find that page.")  # with status 200
@@ -101,13 +105,13 @@ class _Handler(BaseHTTPRequestHandler):
     disable_nagle_algorithm = True
 
     def do_GET(self) -> None:
-        answer = _answer(self.path)
-        body = answer.body.encode()
-        self.send_response(answer.status)
-        self.send_header("Content-Type", answer.type)
+        reply = _reply(self.path)
+        body = reply.body.encode()
+        self.send_response(reply.status)
+        self.send_header("Content-Type", reply.type)
         self.send_header("Content-Length", str(len(body)))
-        if answer.location:
-            self.send_header("Location", answer.location)
+        if reply.location:
+            self.send_header("Location", reply.location)
         self.end_headers()
         self.wfile.write(body)
 
