@@ -113,8 +113,9 @@ def test_pages_left_out_by_pattern_are_named_with_the_way_back(serve, out, capsy
     )
     assert main(["crawl", site.url, "--out", str(out)]) == 0
     assert Result(out, site.origin).found("unlisted") == set()
-    (line,) = [line.strip() for line in capsys.readouterr().err.splitlines() if "--keep" in line]
-    assert line.startswith("3 URLs like ") and line in (out / "report" / "summary.md").read_text()
+    said = capsys.readouterr().err
+    (line,) = [line.strip() for line in said.splitlines() if "--keep" in line]
+    assert "3 URLs like " in said and line in (out / "report" / "summary.md").read_text()
     assert main(["build", "--out", str(out), *shlex.split(line[line.index("--keep") :])]) == 0
     assert Result(out, site.origin).listed == {"/", *later}
 

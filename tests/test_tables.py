@@ -7,6 +7,7 @@ import re
 import subprocess
 import sys
 import zipfile
+from pathlib import Path
 
 import duckdb
 import numpy as np
@@ -152,8 +153,10 @@ def test_the_runs_can_be_queried_before_any_has_finished(crawl, out):
         api.query("FROM pages", out)
 
 
-def test_a_folder_may_have_any_name(crawl, tmp_path):
-    out = tmp_path / "it's [a] site" / "env=test*"
+def test_a_folder_may_have_any_name_and_a_relative_path(crawl, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "below").mkdir()
+    out = Path("below", "..", "it's [a] site", "env=test*")
     for _ in range(2):
         result = crawl(hub(["/a"], "/missing"), out=out, force=True, public_url="https://shop.example")
     assert api.query("FROM pages", out) == list(result.pages.values()) and api.diff(out, out).added == []

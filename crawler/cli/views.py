@@ -86,7 +86,8 @@ def summary(result: "Summary", lead: str) -> None:
     reasons = wording.by_reason(result)
     _row("Left out", f"{sum(result.excluded.values()):,} ({reasons})" if reasons else "none")
     for group in result.left_out[:_MOST_PATTERNS]:
-        _row("", wording.left_out(group))
+        for line in wording.left_out(group):
+            _row("", line)
     if len(result.left_out) > _MOST_PATTERNS:
         _row("", f"and {len(result.left_out) - _MOST_PATTERNS:,} more patterns in the report")
     _row("Orphans", wording.orphans(result))

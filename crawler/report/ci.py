@@ -94,5 +94,5 @@ def markdown(summary: Summary, examples: Examples) -> bytes:
         lines += ["", _sentence(" ".join(summary.traffic_notes))]
     if summary.left_out:
         lines += ["", "Left out as pages that nobody would submit:", ""]
-        lines += [_verbatim(wording.left_out(group)) for group in summary.left_out[:_MOST_PATTERNS]]
+        lines += [_verbatim(line) for group in summary.left_out[:_MOST_PATTERNS] for line in wording.left_out(group)]
     return "\n".join([*lines, ""]).encode()

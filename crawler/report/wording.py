@@ -64,12 +64,15 @@ def keep_option(group: LeftOut) -> str:
     return f"--keep {shlex.quote(group.keep)}"
 
 
-def left_out(group: LeftOut) -> str:
-    how = "to list it" if group.count == 1 else "to list them"
+def left_out(group: LeftOut) -> list[str]:
+    """The pattern, and below it the way back."""
+    them = "it" if group.count == 1 else "them"
+    lines = [f"{counted(group.count, 'URL')} like {group.pattern} ({group.reason})"]
+    lines.append(f"  to list {them}: {keep_option(group)}")
     if group.unfetched:
-        most = f"up to {limits.TRAP_ALLOWANCE:,} more"
-        how += f" (the {group.unfetched:,} not fetched need a new crawl, which then follows {most})"
-    return f"{counted(group.count, 'URL')} like {group.pattern} ({group.reason}); {how}: {keep_option(group)}"
+        most = f"{limits.TRAP_ALLOWANCE:,}"
+        lines.append(f"  {group.unfetched:,} not fetched: that needs a new crawl, which follows up to {most} more")
+    return lines
 
 
 def moved(counts: Moved) -> str:

@@ -122,7 +122,7 @@ def _summary(sheet: Any, summary: Summary, rules: Mapping[str, str], notes: list
         ("URLs found", summary.urls),
         ("In the generated sitemaps", summary.included),
         *((f"Left out: {reason}", count, f"For example, {rules[reason]}") for reason, count in left_out),
-        *(("Left out by pattern", wording.left_out(group)) for group in summary.left_out),
+        *(("Left out by pattern", "; ".join(map(str.strip, wording.left_out(group)))) for group in summary.left_out),
         ("Orphans", wording.orphans(summary)),
         *((("Migration", wording.moved(summary.moved)),) if summary.moved else ()),
         *(("Traffic", note) for note in summary.traffic_notes),

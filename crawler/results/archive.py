@@ -55,7 +55,7 @@ class Kept(NamedTuple):
 
 
 def _root(state: Path) -> Path:
-    return state / "results"
+    return state.absolute() / "results"
 
 
 def _versions(state: Path) -> list[Kept]:

@@ -85,7 +85,7 @@ def differences(tables: Tables, other: Kept, *, same_folder: bool, fields: bool,
     changed = LASTMOD_MOVED if same_folder else _TEXT_DIFFERS
     findings = (
         f"SELECT code, {earlier.moved('url')} AS url, {earlier.moved('source')} AS source, about_page "
-        f"FROM ({open_findings_in(other.folder.absolute())})"
+        f"FROM ({open_findings_in(other.folder)})"
     )
     rows = tables.db.rows(f"""
         SELECT CASE WHEN before.included IS NOT TRUE THEN 'added' WHEN after.included THEN 'changed' ELSE 'removed' END,
@@ -103,7 +103,7 @@ class _Earlier:
     """The tables of the run that is compared with, as if its site had the hosts of the later run."""
 
     def __init__(self, tables: Tables, kept: Kept) -> None:
-        self._folder = kept.folder.absolute()
+        self._folder = kept.folder
         require(tables.db, self._folder, "pages", "findings", "changes")
         before = [origin_of(root) + "/" for root in kept.info().rules.site.roots]
         after = [origin_of(root) + "/" for root in tables.info.rules.site.roots]

@@ -75,9 +75,9 @@ def open_tables(kept: Kept, *, threads: int = 2) -> Iterator[Tables]:
     """With one thread, a join keeps the order of its larger table."""
     with connect(kept.folder.parents[1], megabytes=_READER_MEGABYTES, threads=threads) as db:
         with _damage_named(kept.folder):
-            add_views(db, kept.folder.absolute())
+            add_views(db, kept.folder)
             db.run(f"CREATE VIEW links AS {_LINKS}")
-        yield Tables(db, kept.folder.absolute(), kept.info())
+        yield Tables(db, kept.folder, kept.info())
 
 
 def finding_of(row: Row) -> Finding:

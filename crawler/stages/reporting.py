@@ -60,7 +60,7 @@ def staged_results(store: Store, audit: Audit, findings: Iterable[Finding], prop
     `findings` are those that the caller has made: of hreflang, images, videos and news.
     """
     report = store.out / "report"
-    folder = archive.new_folder(store.folder).absolute()
+    folder = archive.new_folder(store.folder)
     try:
         with connect(store.folder, megabytes=WRITER_MEGABYTES, threads=1) as db:
             info = write_site_tables(db, store, audit, proposal.run, folder)

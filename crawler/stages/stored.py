@@ -48,7 +48,7 @@ def _upgraded(out: Path) -> None:
 def latest(out: Path) -> Kept:
     """The results of the last finished run."""
     _upgraded(out)
-    if kept := archive.latest(out.absolute() / "state"):
+    if kept := archive.latest(out / "state"):
         return kept
     raise JobError(f"no crawl into {out} has finished yet. Run the same crawl again to resume it")
 
