@@ -38,13 +38,19 @@ def outcome(summary: Summary) -> str:
         return f"This was a dry run, so nothing was published. A real run {real_run}."
     if not causes:
         return f"The generated sitemaps were published: {size}."
-    advice = ""
-    if summary.forceable and not summary.failed_on and "--force" not in because:
-        if because.startswith("they lack"):
-            advice = " If the site always changes this fast, raise --max-loss."
-        when = "When the site is as it should be" if summary.held else "If the change is meant"
-        advice += f" {when}, `sitechart build --force` publishes them."
-    return f"The sitemaps were not published: {because}.{advice}"
+    return f"The sitemaps were not published: {because}. {force_advice(summary)}".rstrip()
+
+
+def force_advice(summary: Summary) -> str:
+    """How to overrule the guard. Empty if that would not get the sitemaps published, or the refusal says it itself."""
+    refusal = summary.refusal or ""
+    if not summary.forceable or summary.failed_on or "--force" in refusal:
+        return ""
+    when = "When the site is as it should be" if summary.held else "If the change is meant"
+    advice = f"{when}, `sitechart build --force` publishes them."
+    if refusal.startswith("they lack"):
+        return f"If the site always changes this fast, raise --max-loss. {advice}"
+    return advice
 
 
 def orphans(summary: Summary) -> str:
