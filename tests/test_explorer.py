@@ -5,7 +5,9 @@ import json
 import socket
 import subprocess
 import sys
+import tarfile
 import threading
+from pathlib import Path
 from urllib.parse import urlencode, urlsplit
 
 import pytest
@@ -93,6 +95,14 @@ def test_the_browser_sets_no_option_that_names_a_path_or_runs_a_command(out):
 def test_a_folder_with_results_is_not_crawled_again_with_other_options(served):
     status, text, _ = request(served, "/api/start", body={"url": "http://127.0.0.1:1/"})
     assert status == 400 and "has results already" in text
+
+
+def test_a_folder_of_the_first_release_opens(tmp_path, out):
+    with tarfile.open(Path(__file__).with_name("states") / "1.tar.xz") as archive:
+        archive.extractall(tmp_path, filter="data")
+    with explorer(out) as address:
+        assert json.loads(request(address, "/api/status")[1])["results"]
+        assert json.loads(request(address, "/api/overview")[1])["lists"]["pages"]["total"] > 50
 
 
 def test_a_port_that_is_taken_is_named(out):

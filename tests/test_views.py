@@ -169,7 +169,7 @@ def test_every_count_opens_a_list_of_that_many(user, view):
 def test_counts_agree_and_traps_stay_out_of_the_charts(user):
     orphans = user.tab.locator(".group", has_text="Listed orphans").locator("b").inner_text()
     assert user.figure("Orphans").inner_text() == orphans == "2"  # one of them is noindex
-    assert re.search(r"2 clicks\s+61\s", user.text()) and "Without 3 URLs of filters" in user.text()
+    assert re.search(r"2 clicks\s+60\s", user.text()) and "Without 3 URLs of low value" in user.text()
     user.go("structure")
     heads = user.tab.locator(f"{section('Sections')} th").all_inner_texts()
     rest = next(row for row in user.rows(section("Sections")) if row[0] == "pages")
@@ -216,7 +216,8 @@ def test_the_folder_tree_opens_and_stays_open(user):
     user.tab.get_by_role("link", name="000", exact=True).wait_for()
     user.follow("000")
     assert user.text("h1").endswith("/blog/000")
-    assert len(user.back().follow("and 11 more URLs").csv()) == 61
+    user.back().press("Show more (49 URLs)").tab.get_by_role("link", name="059", exact=True).wait_for()
+    assert user.follow("1 URL of the folder itself").first_cells() == ["/blog/"]
 
 
 def test_traffic(user):
@@ -307,7 +308,7 @@ def test_a_cut_report_keeps_some_of_everything_and_says_what_it_lacks(crawl, rea
         monkeypatch.setattr(limits, name, most)
     paths = [*numbered("aaa", 120), *numbered("zzz", 30), "/zoo"]
     site = hub(paths, "/zzz/missing") | {path: page("/", "/zzz/missing") for path in paths[:12]}
-    aside(crawl, site | {"/sitemap.xml": urlset(*paths)})
+    aside(crawl, site | {"/sitemap.xml": urlset(*paths[:120])})
     with reader() as user:
         assert user.figure("URLs found").inner_text() == "153"
         assert user.go("pages?q=zoo").first_cells() == ["/zoo"] and "There may be more" in user.text(".note")
@@ -317,4 +318,6 @@ def test_a_cut_report_keeps_some_of_everything_and_says_what_it_lacks(crawl, rea
         user.go("finding?code=broken-link").follow("All 13, with anchors")
         assert len(user.rows()) == 13 and user.tab.locator(".note").count() == 0
         assert "There may be more" in user.go("pages").follow("/zoo").text(section("Findings"))
-        assert "of these 151 listed URLs" in user.go("sitemaps").follow("151").text(".note")
+        assert "of these 120 listed URLs" in user.go("sitemaps").follow("120", section("Existing sitemap files")).text(
+            ".note"
+        )

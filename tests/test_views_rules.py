@@ -1,4 +1,4 @@
-"""The rules behind the views that need no browser: the verdict's words, and what the mailed file costs and gives away."""
+"""The rules behind the views that need no browser: the verdict's words, and what the report needs and gives away."""
 
 import subprocess
 import sys
@@ -29,7 +29,7 @@ GATED = {"published": False, "findings": {FindingCode.UNLISTED: 3}, "failed_on":
         (
             GATED,
             "error",
-            "The sitemaps were not published: --fail-on was reached by indexable but not listed (3)",
+            "The sitemaps were not published: --fail-on stops a run with indexable but not listed (3)",
             "stay live",
         ),
         (GATED | {"dry_run": True}, "error", "A real run would not publish the sitemaps: --fail-on", "dry run"),

@@ -21,12 +21,13 @@ TYPES = {
 def write_list(db: Database, selection: Selection, columns: Sequence[Column], path: Path) -> None:
     """The path's suffix gives the format."""
     names = [column.name for column in columns]
-    sql = selection.everything(columns)
+    count = db.value(selection.count())
+    sql = selection.everything(columns, count)
     if any(column.kind is Kind.PLACES for column in columns):
         sql = f"SELECT * REPLACE ({SOURCES} AS sources) FROM ({sql})"
     if path.suffix == ".csv":
         write_csv(db, path, names, sql, [each.name for each in columns if each.kind not in (Kind.NUMBER, Kind.FLAG)])
-    elif db.value(selection.count()) >= limits.SHEET_ROWS:
+    elif count >= limits.SHEET_ROWS:
         raise UsageError(f"a workbook holds {limits.SHEET_ROWS - 1:,} rows. Filter the list, or download it as CSV")
     else:
         write_sheet(path, selection.list.name, names, db.rows(sql))

@@ -5,9 +5,9 @@ import threading
 from crawler.errors import UsageError
 from crawler.results import archive
 from crawler.results.archive import Kept
-from crawler.results.compare import field_conditions
+from crawler.results.compare import LASTMOD_MOVED, field_conditions
 from crawler.results.database import Database, Row, parquet
-from crawler.results.fixed import compare_findings, findings_in
+from crawler.results.fixed import compare_findings, findings_in, open_findings_in
 from crawler.results.tables import Tables
 from crawler.views.lists import CHANGES, Column, Kind, List
 
@@ -63,16 +63,15 @@ def _of_pages(earlier: Kept, later: Kept) -> str:
     """Only the URLs whose rows differ are joined as text, and those are found by their hashes."""
     fields = field_conditions()
     del fields["included"]  # which is told as added or removed
-    whole = f"hash(url, content_hash, lastmod, {', '.join(fields)})"
+    whole = f"hash(url, lastmod, {', '.join(fields)})"
 
     def differing(kept: Kept, other: Kept) -> str:
         return f"(FROM {_pages(kept)} WHERE {whole} NOT IN (SELECT {whole} FROM {_pages(other)}))"
 
-    is_changed = "before.content_hash <> after.content_hash AND before.lastmod IS DISTINCT FROM after.lastmod"
     cases = {
         "after.included AND before.included IS NOT TRUE": "'added'",
         "before.included AND after.included IS NOT TRUE": "'removed', coalesce(after.reason, 'not-found')",
-        f"before.included AND after.included AND {is_changed}": "'changed'",
+        f"before.included AND after.included AND {LASTMOD_MOVED}": "'changed'",
     }
     for name, differs in fields.items():
         cases[f"before.url = after.url AND {differs}"] = f"'field', '{name}', before.{name}::TEXT, after.{name}::TEXT"
@@ -89,12 +88,13 @@ def _of_pages(earlier: Kept, later: Kept) -> str:
 
 def _of_findings(tables: Tables, earlier: Kept, later: Kept) -> str:
     """Only the latest run keeps the facts that prove a finding fixed. Of another, we know only that it lacks it."""
-    before = findings_in(earlier.folder)
+    before = open_findings_in(earlier.folder)
     if later.folder == tables.folder:
         compared = compare_findings(tables, before)
         return f"SELECT DISTINCT url, change, code, NULL, NULL FROM ({compared}) WHERE change <> 'unchecked'"
     after = findings_in(later.folder)
     return f"""
         SELECT DISTINCT url, 'new', code, NULL, NULL FROM ({after}) ANTI JOIN ({before}) USING (code, url)
-        UNION ALL SELECT DISTINCT url, 'gone', code, NULL, NULL FROM ({before}) ANTI JOIN ({after}) USING (code, url)
+        UNION ALL SELECT DISTINCT url, 'gone', code, NULL, NULL
+        FROM ({before}) ANTI JOIN ({open_findings_in(later.folder)}) USING (code, url)
     """

@@ -1,12 +1,12 @@
 """The site as a tree of folders. A folder is a URL without its last slash, and counts itself and all below it.
 
-Filters, actions and traps are not counted, since they can outnumber the real pages many times.
+URLs of low value, such as filters and traps, are not counted: they can outnumber the real pages many times.
 """
 
 from crawler.results.database import Database, Row, literal
 from crawler.views.lists import Lists
 
-_TOTALS = "count(*) AS urls, count_if(included)::BIGINT, count(fault)"
+_TOTALS = "count(*) AS urls, count_if(included)::BIGINT, count(fault) AS faulty"
 _HOST = "split_part(url, '/', 1) || '//' || split_part(url, '/', 3)"
 
 
@@ -19,8 +19,9 @@ def children(db: Database, lists: Lists, folder: str, limit: int) -> list[Row]:
         name = _HOST
         below = "true"
     return db.all(f"""
-        SELECT {name} AS name, {_TOTALS}, min(url) FROM {lists["pages"].relation()} WHERE belongs AND NOT low_value AND {below}
-        GROUP BY 1 HAVING name <> '' ORDER BY urls DESC, name LIMIT {limit}
+        SELECT {name} AS name, {_TOTALS}, min(url)
+        FROM {lists["pages"].relation()} WHERE belongs AND NOT low_value AND {below}
+        GROUP BY 1 HAVING name <> '' ORDER BY urls DESC, faulty DESC, name LIMIT {limit}
     """)
 
 

@@ -169,7 +169,7 @@ def _page_columns(complete: bool, is_ignored: str) -> tuple[Column, ...]:
         Column("listed", "In an existing sitemap", Kind.FLAG, counted=True),
         Column("standing", "Sitemap against links", Kind.CHOICE, standing, counted=True),
         Column("fault", "Fault", Kind.CHOICE, fault, counted=True),
-        Column("low_value", "Filter, action or trap", Kind.FLAG, _LOW_VALUE, counted=True),
+        Column("low_value", "Low value", Kind.FLAG, _LOW_VALUE, counted=True),
         Column("pattern", "Pattern", Kind.CHOICE),
         Column(
             "level",

@@ -15,6 +15,7 @@ from crawler.results.database import Database, Row, literal
 from crawler.views.lists import Column, Kind, Lists, Lookup
 
 _FIRST_URLS = 2_000
+_ALWAYS_SORTED = 5_000_000
 
 
 class Test(StrEnum):
@@ -74,10 +75,10 @@ class Selection:
         joined = self._joined(columns, "picked", only="picked")
         return db.all(f"WITH picked AS MATERIALIZED ({rows}) {joined} ORDER BY list_position({picked}, row)")
 
-    def everything(self, columns: Sequence[Column]) -> str:
-        """Every row. A list with ids is sorted only on request, since it can hold tens of millions."""
+    def everything(self, columns: Sequence[Column], count: int) -> str:
+        """All `count` rows. Tens of millions of links are sorted only on request."""
         rows, order = self._ordered()
-        is_unsorted = not self._choices.sort and any(column.lookup for column in self.list.columns)
+        is_unsorted = not self._choices.sort and count > _ALWAYS_SORTED
         return self._joined(columns, rows) + ("" if is_unsorted else f" ORDER BY {order}")
 
     def _picked(self, db: Database, offset: int, limit: int) -> list[int]:
@@ -109,7 +110,8 @@ class Selection:
         if not column.lookup:
             return self._rows(), f"{_sortable(column, column.name)} {direction}, row"
         key = column.lookup.key
-        keys = f"SELECT id AS {key}, {_sortable(column, column.lookup.column)} AS sorted FROM {self._looked_up(column.lookup)}"
+        value = _sortable(column, column.lookup.column)
+        keys = f"SELECT id AS {key}, {value} AS sorted FROM {self._looked_up(column.lookup)}"
         if first_urls:
             keys += f" ORDER BY sorted {direction} LIMIT {first_urls}"
         return f"(FROM {self._rows()} JOIN ({keys}) USING ({key}))", f"sorted {direction}, row"

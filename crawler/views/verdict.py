@@ -17,7 +17,7 @@ class Verdict(NamedTuple):
     sentences: list[str]
 
 
-def total_of(summary: Summary, severity: Severity) -> int:
+def _total_of(summary: Summary, severity: Severity) -> int:
     return sum(count for code, count in summary.findings.items() if code.severity is severity)
 
 
@@ -58,7 +58,9 @@ def _causes(summary: Summary) -> list[str]:
     if summary.failed_on:
         kinds = ", ".join(f"{code.label.lower()} ({summary.findings[code]:,})" for code in summary.failed_on[:3])
         more = len(summary.failed_on) - 3
-        causes.append(f"--fail-on was reached by {kinds}" + (f" and {counted(more, 'more kind')}" if more > 0 else ""))
+        causes.append(
+            f"--fail-on stops a run with {kinds}" + (f" and {counted(more, 'more kind')}" if more > 0 else "")
+        )
     return causes
 
 
@@ -71,10 +73,7 @@ def _what_is_live(summary: Summary) -> str:
 def _advice(summary: Summary) -> list[str]:
     if summary.failed_on:
         return ["Fix those findings, and crawl again."]
-    if summary.forceable and "--force" not in (summary.refusal or ""):
-        when = "When the site is as it should be" if summary.held else "If that is right"
-        return [f"{when}, `sitechart build --force` publishes the new ones."]
-    return []
+    return [advice] if (advice := wording.force_advice(summary)) else []
 
 
 def _publication(summary: Summary, runs: Sequence[Run]) -> list[str]:
@@ -87,8 +86,8 @@ def _publication(summary: Summary, runs: Sequence[Run]) -> list[str]:
 
 
 def _health(summary: Summary) -> tuple[str, str]:
-    errors = total_of(summary, Severity.ERROR)
-    warnings = total_of(summary, Severity.WARNING)
+    errors = _total_of(summary, Severity.ERROR)
+    warnings = _total_of(summary, Severity.WARNING)
     if errors:
         also = f", and {counted(warnings, 'warning')}" if warnings else ""
         return "error", f"The site has {counted(errors, 'error')} to fix{also}"

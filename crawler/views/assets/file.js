@@ -86,7 +86,7 @@ function foldersInFile(folder, limit) {
     included: pages.filter((page) => page.included).length, faulty: pages.filter((page) => page.fault).length,
     ...largeFolders.get(folder ? `${folder}/${name}` : name),
   }));
-  return folders.sort((a, b) => b.urls - a.urls || (a.name < b.name ? -1 : 1)).slice(0, limit);
+  return folders.sort((a, b) => b.urls - a.urls || b.faulty - a.faulty || (a.name < b.name ? -1 : 1)).slice(0, limit);
 }
 
 function clickPathInFile(page) {

@@ -65,8 +65,8 @@ class Grid {
     this.request = new AbortController();
     const { signal } = this.request;
     const offset = paper.rows ? 0 : (this.state.page - 1) * this.size;
-    const search = this.state.search && el("span.chip.on-paper", el("span.soft", "Search: "), this.state.search);
-    fill(this.chips, filterChips(this.list, this.state.filters, (changes) => this.change(changes)), search || null);
+    const search = this.state.search !== "" && el("span.chip.on-paper", el("span.soft", "Search: "), this.state.search);
+    fill(this.chips, filterChips(this.list, this.state.filters, (changes) => this.change(changes)), search);
     this.node.setAttribute("aria-busy", "true");
     const failed = (error) => {
       if (signal.aborted) return;

@@ -54,7 +54,7 @@ function shape() {
   const depths = barsOf("pages", "level", { ...REAL_PAGES, "level.not": "" }).sort((a, b) => a.value - b.value);
   for (const bar of depths) bar.address = addressOf("pages", { ...REAL_PAGES, level: bar.value });
   const lowValue = tally("pages", { low_value: true });
-  const note = lowValue > 0 && ["Without ", link(addressOf("pages", { low_value: true }), counted(lowValue, "URL")), " of filters, actions and traps."];
+  const note = lowValue > 0 && ["Without ", link(addressOf("pages", { low_value: true }), counted(lowValue, "URL")), " of low value, such as filters and traps."];
   return section("Shape of the site", el("span.on-screen", "Choose a bar to see its URLs."), el("div.grid",
     barChart("Status", statuses),
     barChart("Clicks from the start page", depths, note),

@@ -1,10 +1,12 @@
 // The structure of the site: its folders as a tree that opens, and its sections by size and health.
 
-const FOLDERS_SHOWN = 50; // in each folder
+const FOLDERS_SHOWN = 50; // in each folder, until the user asks for more
+const PAGES_SHOWN = 12;
+const MOST_FOLDERS = 3200;
 const TILES_SHOWN = 60;
 
 async function structureView() {
-  const lead = tally("pages", { low_value: true }) > 0 && "Filters, actions and traps are not counted here.";
+  const lead = tally("pages", { low_value: true }) > 0 && "URLs of low value, such as filters and traps, are not counted here.";
   return [heading("Structure", lead), await Promise.all([folderTree(), sections()])];
 }
 
@@ -37,26 +39,39 @@ async function branch(folder, url, level, startsOpen = false) {
 
   const opener = el("button.opener", { type: "button", onclick: turn }, inOrder(readable(folder.name) + (level ? "/" : "")));
   const isPage = folder.urls === 1 && level > 0;
-  const name = isPage ? el("a.leaf", { href: addressOf("url", { u: folder.first }) }, inOrder(readable(folder.first.slice(url.length - folder.name.length)))) : opener;
+  const fromHere = () => inOrder(readable(folder.first.slice(url.length - folder.name.length)));
+  const name = isPage ? el("a.leaf", { href: addressOf("url", { u: folder.first }) }, fromHere()) : opener;
   if (!isPage) await show(startsOpen !== turned().includes(url));
   const health = el(`i.health.${toneOfHealth(folder.faulty, folder.urls)}`);
   return el("li", el("div.branch",
-    el("span", { style: { paddingLeft: `${Math.min(level, 8) * 0.9}rem` } }, name),
+    el("span", indented(level), name),
     el("span", count(folder.urls)), el("span", count(folder.included, { included: true })),
     el("span", count(folder.faulty, { "fault.not": "" }), health)), below);
 }
 
-async function branchesOf(folder, url, level) {
-  const children = await source.folders(url, FOLDERS_SHOWN);
-  const rest = folder.urls - sum(children, (child) => child.urls);
-  const isCut = children.length === FOLDERS_SHOWN || source.isPartial && rest > 1;
-  const text = isCut ? `and ${counted(rest, "more URL")}` : rest === 1 ? "the folder's own page" : `${counted(rest, "URL")} of the folder itself`;
-  const own = isCut ? { "url.under": url } : { "url.at": url };
-  const all = link(addressOf("pages", { ...own, ...REAL_PAGES }), text);
-  return el("ul",
-    await Promise.all(children.map((child) => branch(child, `${url}/${child.name}`, level))),
-    rest > 0 && el("li", el("div.branch", el("span.rest", { style: { paddingLeft: `${Math.min(level, 8) * 0.9 + 1}rem` } }, all))));
+// Single pages would bury the folders among them, so at first only a few are shown.
+async function branchesOf(folder, url, level, limit = FOLDERS_SHOWN) {
+  const children = await source.folders(url, limit);
+  const folders = children.filter((child) => child.urls > 1);
+  const shown = limit > FOLDERS_SHOWN ? children : children.slice(0, folders.length + PAGES_SHOWN);
+  const rest = folder.urls - sum(shown, (child) => child.urls);
+  const hasMore = (shown.length < children.length || children.length === limit) && limit < MOST_FOLDERS;
+  const isOwn = !hasMore && children.length < limit && (!source.isPartial || rest === 1);
+  const list = el("ul");
+
+  async function showMore() {
+    list.replaceWith(await branchesOf(folder, url, level, Math.min(limit * 4, MOST_FOLDERS)).catch(failure));
+  }
+
+  let last = link(addressOf("pages", { "url.under": url, ...REAL_PAGES }), `and ${counted(rest, "more URL")}`);
+  if (hasMore) last = el("button", { type: "button", onclick: showMore }, `Show more (${counted(rest, "URL")})`);
+  if (isOwn) last = link(addressOf("pages", { "url.at": url, ...REAL_PAGES }), `${counted(rest, "URL")} of the folder itself`);
+  return fill(list,
+    await Promise.all(shown.map((child) => branch(child, `${url}/${child.name}`, level))),
+    rest > 0 && el("li", el("div.branch", el("span", indented(level), el("span.leaf.rest", last)))));
 }
+
+const indented = (level) => ({ style: { paddingLeft: `${Math.min(level, 8) * 0.9}rem` } });
 
 async function sections() {
   const faulty = new Map(tallyBy("pages", "section", { ...REAL_PAGES, "fault.not": "" }));
