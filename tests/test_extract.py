@@ -109,3 +109,10 @@ def test_sketches_agree_about_as_much_as_their_texts(changed):
 def test_adding_facts_changes_no_fingerprint():
     answer = page(text="Some words " * 20)
     assert read(answer).prints == read(answer, extract=["all=p"], sketches=True).prints
+
+
+def test_a_response_that_is_the_same_as_the_stored_one_is_not_parsed():
+    known = read(page("/a")).body_hash
+    assert read(page("/a"), known_body=known).status == 304
+    for changed in (page("/b"), page("/a", headers=(("X-Robots-Tag", "noindex"),))):
+        assert read(changed, known_body=known).status == 200

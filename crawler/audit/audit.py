@@ -198,6 +198,8 @@ def _unreadable(responses: Responses, graph: LinkGraph) -> list[int]:
 def _gaps(store: Store, crawl: Crawl, unfetched: int, unreadable: list[int]) -> Iterator[str]:
     if unfetched and crawl.cut_by != "--only-listed":
         yield f"{crawl.cut_by or 'a limit'} left {unfetched:,} URLs unfetched"
+    if old_urls := sum(move.cut for move in store.listed.moves()):
+        yield f"--max-time left {old_urls:,} URLs of the old site unchecked"
     if unreadable:
         example = min(store.urls.texts(unreadable[:1000]))
         yield f"{len(unreadable):,} linked URLs were unavailable, such as {example}"

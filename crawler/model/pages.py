@@ -69,6 +69,7 @@ class PageData(Record, frozen=True):
     size: int = 0
     response_ms: int = 0  # to the first byte
     downloaded: int = 0  # when the response was last sent in full, and not as a 304
+    body_hash: int = 0  # of the response as it was sent. It spares the parse where a server sends no validators
     etag: str = ""
     last_modified: str = ""
     header_lastmod: int = field(default=0, name="stamp")  # Last-Modified, unless that was the time of the response

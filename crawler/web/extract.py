@@ -7,6 +7,7 @@ from typing import Any
 from msgspec.structs import replace
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 from w3lib.encoding import html_to_unicode
+from xxhash import xxh3_64_intdigest as digest
 
 from crawler import limits
 from crawler.keys import key_of, key_of_records
@@ -70,8 +71,13 @@ class Extractor:
         self.normalise = Normaliser(options.drop_params)
         self._addresses = links.Addresses(site, self.normalise)
 
-    def read(self, url: str, response: Response, now: float, rendered: str | None = None) -> ParseResult:
-        """`rendered` is the page after its scripts ran, and is read in place of the body."""
+    def read(
+        self, url: str, response: Response, now: float, rendered: str | None = None, known_body: int = 0
+    ) -> ParseResult:
+        """`rendered` is the page after its scripts ran, and is read in place of the body.
+
+        `known_body` is the `body_hash` of the stored page. An equal response is not parsed, and is given as a 304.
+        """
         status = response.status
         headers = dict(response.headers)
         content_type = _printable(headers.get("content-type", ""))
@@ -93,6 +99,13 @@ class Extractor:
             return ParseResult(PageData(status, response.error, response.detail, **basics))
 
         kind = content_kind(url, headers)
+        validators = _validators(headers, now)
+        body_hash = 0
+        if kind is ContentKind.HTML and not self._options.renders(url):
+            headers_key = key_of_records(content_type, signal_key, validators["etag"], validators["header_lastmod"])
+            body_hash = digest(response.body, headers_key)
+            if body_hash == known_body:
+                return ParseResult(PageData(304, signal_headers=signal_key, **basics))
         encoding = "utf-8"
         html = ""
         if kind is ContentKind.HTML:
@@ -107,7 +120,14 @@ class Extractor:
         signals = Signals(resolve)
         for name, value in signal_headers:
             signals.add_header(name, value)
-        known = {"status": status, "kind": kind, "signal_headers": signal_key, **basics, **_validators(headers, now)}
+        known = {
+            "status": status,
+            "kind": kind,
+            "signal_headers": signal_key,
+            "body_hash": body_hash,
+            **basics,
+            **validators,
+        }
         if kind is ContentKind.HTML:
             reading = self._read_html(html, resolve, signals, known | {"size": len(response.body)}, now)
         else:
@@ -153,7 +173,7 @@ class Extractor:
         if page_is_nofollow := bool(signals.directives.saying("nofollow")):
             follow, nofollow = {}, nofollow | follow
         nofollow = {url: node for url, node in nofollow.items() if url not in follow}
-        texts = links.anchor_texts([*follow.values(), *nofollow.values()])
+        texts = links.anchor_texts([*follow.values(), *nofollow.values()], page)
 
         title = page.title()
         things = media.things(page.named["script"], signals.notes)

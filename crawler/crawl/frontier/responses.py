@@ -7,6 +7,8 @@ off a 304, and a change to those alters no ETag.
 
 import time
 
+from msgspec.structs import replace
+
 from crawler import limits
 from crawler.crawl.workers.messages import Job
 from crawler.keys import key_of_records
@@ -49,6 +51,7 @@ def save(
     """Gives the data and links that the crawl goes on with. For a failing URL, those are its last good ones."""
     page = reading.facts
     if page.status == 304 and before and (known := before.last_good):
+        known = replace(known, response_ms=page.response_ms) if page.response_ms else known
         store.pages.save_data(url_id, stamp, known)
         return known, store.pages.links(url_id)
     if page.failing:
