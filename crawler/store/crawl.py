@@ -38,6 +38,7 @@ class Crawl(Record, frozen=True):
     public: bool = False  # the site was open without a login
     cut_by: str = ""  # the limit that ended it
     hosts_down: tuple[str, ...] = ()  # the roots that were given up
+    connections: dict[str, int] = {}  # by origin: how many the pace had reached at the end
     requests: int = 0
     ended: int = 0  # when the last URL was fetched
     finished: bool = False  # and the sitemaps were published or refused
