@@ -62,7 +62,8 @@ async def crawl_async(url: str, options: Options | None = None, *, on_progress: 
     """`crawl` in a thread, so that the audit never blocks your loop. A cancelled crawl can be resumed."""
     from crawler.stages import crawling
 
-    stop, own_loop = threading.Event(), asyncio.get_running_loop()
+    stop = threading.Event()
+    own_loop = asyncio.get_running_loop()
 
     def relay(progress: Progress) -> None:
         if stop.is_set():

@@ -78,7 +78,8 @@ def show(*pieces: Piece) -> None:
 
 def show_each(mark: Piece, texts: Iterable[str]) -> None:
     """Lines by the million."""
-    prefix, remaining = _line(sys.stdout, (mark,)), iter(texts)
+    prefix = _line(sys.stdout, (mark,))
+    remaining = iter(texts)
     while batch := list(islice(remaining, 2000)):
         sys.stdout.write(prefix + f"\n{prefix}".join(map(printable, batch)) + "\n")
 

@@ -23,7 +23,7 @@ class Exit(IntEnum):
 
 
 class Source(Record, frozen=True):
-    """Where to mend a finding: a linking page with its anchor text, or a sitemap."""
+    """Where to fix a finding: a linking page with its anchor text, or a sitemap."""
 
     url: str
     anchor: str = ""
