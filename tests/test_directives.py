@@ -1,6 +1,6 @@
 """noindex, nofollow and canonicals in all their forms."""
 
-from loopback import Answer, canonical, page, robots_meta
+from loopback import Answer, canonical, page, robots_meta, urlset
 
 
 def tagged(*values):
@@ -70,3 +70,9 @@ def test_canonicals_that_cannot_be_used_are_ignored_and_reported(crawl):
     assert result.found("canonical-conflict") == {"/two", "/header"}
     assert result.found("canonical-outside-head") == {"/body"}
     assert result.found("canonical-invalid") == {"/ftp", "/media"}
+
+
+def test_a_nofollow_link_is_still_a_link(crawl):
+    home = page(body='<a rel="noopener NOFOLLOW" href="/terms">x</a>')
+    result = crawl({"/": home, "/terms": page(), "/sitemap.xml": urlset("/", "/terms")})
+    assert result.pages["/terms"]["reach"] == "linked" and not result.found("orphan")

@@ -148,3 +148,11 @@ def test_an_overlong_url_is_not_fetched(serve, crawl):
     path = "/" + "a" * limits.URL_LENGTH
     site = serve({"/": page(path)})
     assert crawl(site).reasons == {path: "too-long"} and not site.asked(path)
+
+
+def test_links_resolve_against_the_url_after_a_redirect_and_a_late_base(crawl):
+    late_base = page("intro", head=f'<!-- {"pad " * 2000} --><base href="/docs/">')
+    routes = {"/": page("/guide", "/x/y", "http://[your-server/"), "/guide": redirect("/guide/"), "/x/y": late_base}
+    result = crawl(routes | {"/guide/": page("setup"), "/guide/setup": page(), "/docs/intro": page()})
+    assert result.listed == {"/", "/guide/", "/guide/setup", "/x/y", "/docs/intro"}
+    assert result.found("link-malformed") == {"/"}
