@@ -87,7 +87,7 @@ def test_a_missing_intermediate_certificate_gets_its_own_advice(serve, crawl, tm
 
 
 def test_a_certificate_for_another_name_is_refused(serve, crawl, tls, tmp_path):
-    with pytest.raises(api.JobError, match="mismatch"):
+    with pytest.raises(api.JobError, match=r"mismatch.*\)\. --insecure turns the check off$"):
         crawl(serve(hub(["/a"]), tls("other.example")), ca_file=tmp_path / "ca.pem")
 
 

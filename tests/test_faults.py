@@ -73,6 +73,11 @@ def test_a_body_that_is_not_parsed_is_not_downloaded(crawl):
     assert (result.reasons, result.pages["/radio"]["error"]) == ({"/radio": "not-a-page"}, None)
 
 
+def test_a_server_that_knows_a_url_only_as_it_is_linked(crawl):
+    paths = ["/Caf%c3%a9", "/%7Ejoe/"]
+    assert crawl(hub(paths)).listed == {"/", *paths}
+
+
 def test_passing_failures_are_tried_again_and_lasting_ones_are_not(serve, crawl):
     site = serve({"/": page("/flaky", "/down", "/gone"), "/flaky": in_turn(plain("", 502), page())})
     site.routes["/down"] = plain("", 500)

@@ -109,6 +109,13 @@ def test_a_page_that_answered_304_is_a_canary_by_its_validator(bench):
     assert bench.check(lambda _: html(9))
 
 
+def test_a_page_whose_body_was_unchanged_is_no_canary_for_an_error(bench):
+    bench.watch = IncidentWatch()
+    for result in (status(304), *[status(403)] * 5):
+        bench.arrive(result)
+    assert bench.check(lambda _: status(403))
+
+
 def test_a_fact_costs_ever_fewer_checks_and_is_not_held_again(bench):
     checks = passed = 0
     for _ in range(2000):

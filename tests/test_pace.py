@@ -52,6 +52,15 @@ def test_a_slow_part_of_the_site_does_not_lower_it_for_good():
     assert answer(throttle, 200, lambda _: 0.3) == 16
 
 
+def test_it_starts_from_half_of_the_last_pace_unless_that_was_throttled():
+    throttle, next_night, gentler = Throttle(ORIGIN, 16), Throttle(ORIGIN, 16), Throttle(ORIGIN, 3)
+    answer(throttle, 60, lambda _: 0.05)
+    next_night.start_from(throttle.proven_connections)
+    gentler.start_from(throttle.proven_connections)
+    throttle.throttled(now=10, sent=9, retry_after=1)
+    assert (next_night.connections, gentler.connections, throttle.proven_connections) == (8, 3, 0)
+
+
 def test_errors_never_speed_it_up():
     throttle = Throttle(ORIGIN, 16)
     for _ in range(100):

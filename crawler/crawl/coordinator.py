@@ -61,6 +61,8 @@ class Coordinator:
             self._progress(Progress("starting"))
             hosts, start = await self._find_start(dispatcher, deadline)
             crawl = await self._resumed_or_new(hosts, start)
+            if self._previous:
+                dispatcher.start_from(self._previous.connections)
             own, others = seeds.resolve(lists.seeds, hosts.site, Normaliser(options.drop_param))
             if others:
                 self._say(f"{len(others):,} of the seeds are not on this site and are left out, such as {others[0]}")

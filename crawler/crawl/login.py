@@ -63,7 +63,7 @@ def with_public_view(url: str, member: ParseResult, visitor: ParseResult) -> Par
     """
     private = is_private(url, member.facts, visitor.facts)
     shown = member if private or visitor.facts.redirect_to else visitor
-    page = replace(member.facts, private=private, title=shown.facts.title, etag="", last_modified="")
+    page = replace(member.facts, private=private, title=shown.facts.title, etag="", last_modified="", body_hash=0)
     return replace(without_action_links(member, visitor), facts=page, extras=shown.extras)
 
 

@@ -129,7 +129,7 @@ class StartUrlResolver:
         if page.status == 404 and (folder := hosts.config.folder):
             raise JobError(f"--folder {folder.path} has no file for {hop.url}, such as an index.html")
         if page.status != 200 or page.error:
-            raise unreachable(hop.url, page)
+            raise unreachable(hop.url, page, self._options)
         self._dispatcher.trust(job, result)
         on_site = [(url, result) for its_site, url, result in visited if its_site == site]
         by_url = {each: earlier for each, earlier in on_site if each != url} | {url: result}
@@ -147,7 +147,7 @@ class StartUrlResolver:
         config = hosts.config
         stored = None if config.login_headers else self._stored(url)  # a login needs the page itself, to compare
         job = responses.conditional(0, url, stored, responses.extraction_key(config.extraction, hosts.site))
-        job = replace(job, spelling=spelling)
+        job = replace(job, spelling=spelling, body_hash=0)  # as a canary, the page is worth its parse
         result = await self._dispatcher.fetch(job)
         if responses.contradicts(result.reading.facts, stored):
             job = Job(0, url, spelling=spelling)
@@ -202,7 +202,7 @@ class StartUrlResolver:
             return start
         job, result, page = await self._fetch(home_url, "")
         if page.unavailable:
-            raise unreachable(f"{home_url} without the login", page)
+            raise unreachable(f"{home_url} without the login", page, self._options)
         self._dispatcher.trust(job, result)
         return start._replace(responses=start.responses | {home_url: result})
 

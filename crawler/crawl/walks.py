@@ -74,7 +74,7 @@ class Walks:
             self._store.commit()
             raise
         self._crawl = (self._walk or self._new_walk()).close(self._crawl)
-        self._save(hosts_down=self._hosts.given_up())
+        self._save(hosts_down=self._hosts.given_up(), connections=self._dispatcher.connections())
         return self._crawl
 
     async def _walk_until_done(self) -> None:
@@ -107,6 +107,10 @@ class Walks:
             self._save(listing=await self._read_sources(Scope(self._crawl.rules)))
         has_list = self._crawl.seeds or any(True for _ in self._store.listed.url_ids())
         if self._options.only_listed and not has_list:
+            if self._options.seed:
+                raise JobError(
+                    f"--only-listed has nothing to check: none of the seeds is on {self._hosts.site.roots[0]}"
+                )
             raise JobError("--only-listed found no listed URL. Name a sitemap with --sitemap, or a list with --seed")
         await walk.run()
         await self._dispatcher.confirm()

@@ -5,6 +5,7 @@
 | What it gave before                                                     | unchanged |
 | A page that has lost most of its links, or gained noindex               | collapsed |
 | An error, a redirect, or a page that other URLs have given too          | failed    |
+| A page with no validators and hardly a link, where it had given a 304   | failed    |
 | Some other page, since pages are edited                                 | edited    |
 | A file, or only what a cache holds: those outlive the application       | unknown   |
 """
@@ -44,8 +45,14 @@ def judge(canary: Sighting, now: Sighting, result: Result, others: Iterable[Sigh
     job, page = canary.job, result.reading.facts
     if now.symptom == canary.symptom:
         return Verdict.UNCHANGED
-    if canary.kind is Kind.NOT_MODIFIED and (page.etag, page.last_modified) == (job.etag, job.last_modified):
-        return Verdict.UNKNOWN if now.kind is Kind.FILE else Verdict.UNCHANGED
+    if canary.kind is Kind.NOT_MODIFIED:
+        had_validators = bool(job.etag or job.last_modified)
+        has_same_validators = had_validators and (page.etag, page.last_modified) == (job.etag, job.last_modified)
+        if has_same_validators or (job.body_hash and page.body_hash == job.body_hash):
+            return Verdict.UNKNOWN if now.kind is Kind.FILE else Verdict.UNCHANGED
+        # An edit would only change the validators. But a page cache that we went past may be what adds them.
+        if had_validators and not (page.etag or page.last_modified) and now.links <= 1:
+            return Verdict.FAILED
     if now.kind not in (Kind.PAGE, Kind.FILE):
         return Verdict.FAILED
     has_lost_links = canary.links >= _MANY_LINKS and now.links * 4 <= canary.links
@@ -59,7 +66,7 @@ async def examine(
     canary: Sighting, request: Request, others: Iterable[Sighting], suspects: Collection[Symptom]
 ) -> Examination | None:
     """None if only a cache can be reached. `suspects` are the symptoms that are in doubt."""
-    job = replace(canary.job, etag="", last_modified="", no_cache=True)
+    job = replace(canary.job.in_full(), no_cache=True)
     result = await request(job)
     is_own_address = result is not None and _is_from_server(result)
     if not is_own_address:

@@ -9,7 +9,7 @@ it. Any other host is given up, and its jobs fail at once.
 import asyncio
 import itertools
 import logging
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Self
 
@@ -89,6 +89,17 @@ class Dispatcher:
         """Obey a host's Crawl-delay."""
         if not self._is_folder(origin):
             self._host(origin).throttle.set_crawl_delay(seconds)
+
+    def start_from(self, connections: Mapping[str, int]) -> None:
+        """Take up the pace that `connections()` gave at the end of the last crawl."""
+        for origin, count in connections.items():
+            self._host(origin).throttle.start_from(count)
+
+    def connections(self) -> dict[str, int]:
+        proven = {origin: host.throttle.proven_connections for origin, host in self._hosts.items()}
+        return {
+            origin: count for origin, count in proven.items() if count > 4
+        }  # half of fewer is where we start anyway
 
     def require(self, origin: str) -> None:
         """End the run if this host cannot be crawled."""

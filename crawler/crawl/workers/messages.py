@@ -5,6 +5,8 @@ Each job travels with a serial number that the dispatcher gave it, and its resul
 
 from typing import Protocol
 
+from msgspec.structs import replace
+
 from crawler.fetch.config import ClientConfig
 from crawler.model.pages import Download, ParseResult
 from crawler.model.record import Record
@@ -45,6 +47,11 @@ class Job(Record, frozen=True, array_like=True, tag="page"):
     spelling: str = ""  # request this, where the server redirects the URL to another spelling of itself
     anonymous: bool = False  # leave out the login
     no_cache: bool = False  # tell caches on the way to go to the server
+    body_hash: int = 0  # of the stored response. An equal one is not parsed, and its result is a 304
+
+    def in_full(self) -> "Job":
+        """The same job, with nothing that could make its result a 304."""
+        return replace(self, etag="", last_modified="", body_hash=0)
 
 
 class FileJob(Record, frozen=True, array_like=True, tag="file"):

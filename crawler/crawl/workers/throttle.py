@@ -52,6 +52,16 @@ class Throttle:
         """The least time between two requests."""
         return max(self._rate_delay, self._crawl_delay, self._learned_delay)
 
+    @property
+    def proven_connections(self) -> int:
+        """How many the host has taken without trouble. 0 if it has throttled us."""
+        return self.connections if self._paused_at == -math.inf else 0
+
+    def start_from(self, proven_connections: int) -> None:
+        """Begin at half of what an earlier crawl reached. The next doubling tests whether that still holds."""
+        if self._doubling and proven_connections // 2 > self.connections:
+            self._set(proven_connections // 2, "the last crawl took twice as many")
+
     def set_crawl_delay(self, seconds: float) -> None:
         if seconds != self._crawl_delay:
             _log.info("%s: Crawl-delay is %g s", self._origin, seconds)
