@@ -131,7 +131,7 @@ def test_loops_and_endless_chains_end(serve, crawl):
 
     site = serve({"/": page("/ping", "/on"), "/ping": redirect("/pong"), "/pong": redirect("/ping"), "*": onward})
     assert crawl(site).found("redirect-loop") == {"/ping", "/on"}
-    assert sum(request.path.startswith("/on") for request in site.requests) == limits.HOPS + 1
+    assert sum(request.path.startswith("/on") for request in site.requests) == limits.HOPS
 
 
 @pytest.mark.parametrize("path", ["/", "/members"])

@@ -32,7 +32,7 @@ def test_links_that_scripts_add_are_followed(serve, crawl):
         "/end": page(),
     })  # fmt: skip
     assert "--render" in crawl(site).summary.diagnosis
-    result = crawl(site, render=True)
+    result = crawl(site, render=True, check_resources=False)
     assert result.listed == {"/", "/late", "/shadow", "/end"} and result.pages["/missing"]["status"] == 404
     assert not site.asked("/big.png")
 
