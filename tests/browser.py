@@ -8,21 +8,26 @@ import io
 import os
 import subprocess
 import sys
+import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from functools import partial
+from pathlib import Path
 
 
 @contextmanager
 def launched(chromium):
     from playwright.sync_api import sync_playwright
 
-    with sync_playwright() as driver:
+    with sync_playwright() as driver, tempfile.TemporaryDirectory() as downloads:
         if firefox := os.environ.get("TEST_FIREFOX"):
             offline = {"network.dns.disabled": True, "network.proxy.type": 0}
-            browser = driver.firefox.launch(channel="moz-firefox", executable_path=firefox, firefox_user_prefs=offline)
+            launch = partial(driver.firefox.launch, channel="moz-firefox", firefox_user_prefs=offline)
         else:
             offline = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
-            browser = driver.chromium.launch(executable_path=chromium, args=[offline])
+            launch = partial(driver.chromium.launch, args=[offline])
+        browser = launch(executable_path=firefox or chromium, downloads_path=downloads)
+        browser.downloads = Path(downloads)
         yield browser
         browser.close()
 
@@ -57,17 +62,16 @@ def user_of(browser, address, expected=()):
     tab.on("console", lambda message: faults.append(message.text))
     tab.on("request", lambda request: request.url.startswith(own) or faults.append(request.url))
     try:
-        yield User(tab, address)
+        yield User(tab, address, browser.downloads)
     finally:
         context.close()
     assert [fault for fault in faults if not any(text in fault for text in expected)] == []
 
 
 class User:
-    def __init__(self, tab, address):
+    def __init__(self, tab, address, downloads):
         self.tab = tab
-        self.address = address
-        self.is_mailed = address.startswith("file:")
+        self.downloads = downloads
         tab.goto(address)
         self.settled()
 
@@ -115,9 +119,15 @@ class User:
         return self.tab.locator(".figures > *").filter(has=self.tab.get_by_text(label, exact=True)).locator("b")
 
     def download(self, label, within="main"):
-        with self.tab.expect_download() as started:
-            self.tab.locator(within).get_by_role("button", name=label, exact=True).first.click()
-        return started.value.path()
+        """The file is looked for on disk, since Firefox does not tell Playwright of every download."""
+        before = set(self.downloads.iterdir())
+        self.press(label, within)
+        for _ in range(200):
+            new = set(self.downloads.iterdir()) - before
+            if len(new) == 1 and (path := new.pop()).suffix not in (".part", ".crdownload") and path.stat().st_size:
+                return path
+            self.tab.wait_for_timeout(100)
+        raise AssertionError("nothing was downloaded")
 
     def csv(self, within="main"):
         content = self.download("CSV", within).read_bytes()

@@ -16,7 +16,7 @@ from browser import aside, explorer, launched, user_of
 from crawler import api
 from crawler.config import OPTIONS
 from crawler.explorer.job import Form
-from loopback import Site, hub, numbered, page
+from loopback import Site, hub, numbered, page, plain
 
 
 def request(address, path, ask=None, body=None, token=None, **headers):
@@ -131,6 +131,16 @@ def test_a_first_crawl_is_started_stopped_and_resumed_from_the_browser(browser, 
         assert len(user.follow("Pages").rows()) == 32
     requested = [each.path for each in site.requests]
     assert requested.count(paths[0]) == 1 and "/skipped" not in requested
+
+
+def test_an_address_that_fails_is_told_and_can_be_corrected(browser, serve, out):
+    down = serve({"/": plain("down", 404)})
+    site = serve(hub(["/a"]))
+    with explorer(out) as address, user_of(browser, address) as user:
+        user.tab.get_by_label("The site's address").fill(down.url)
+        user.press("Start").tab.get_by_role("alert").filter(has_text="404").wait_for()
+        user.tab.get_by_label("The site's address").fill(site.url)
+        user.press("Start").tab.get_by_text("The sitemaps were published, with 2 URLs").wait_for()
 
 
 def test_a_newer_run_takes_the_place_of_the_one_on_show(browser, serve, crawl, out):

@@ -16,6 +16,7 @@ from msgspec.structs import asdict, replace
 from crawler import api
 from crawler.errors import SitechartError, UsageError, without_logins
 from crawler.model.progress import Progress
+from crawler.model.runs import Outcome
 
 _log = logging.getLogger(__name__)
 _MESSAGES = 20
@@ -29,6 +30,14 @@ class Form(Struct, frozen=True, forbid_unknown_fields=True):
     subdomains: bool = False
     render: bool = False
     check_external: bool = False
+
+
+class _Status(Struct):
+    """The part of status.json that is read here."""
+
+    site: str
+    outcome: Outcome
+    message: str = ""
 
 
 class CrawlJob:
@@ -73,15 +82,15 @@ class CrawlJob:
             await asyncio.wait([self._task])
 
     def status(self) -> dict[str, Any]:
-        form = self._form or self._earlier_form()
-        return {
-            "state": "stopped" if self._state == "idle" and form else self._state,
-            "form": form,
+        own = {
+            "state": self._state,
+            "form": self._form,
             "progress": asdict(self._progress),
             "messages": self._messages,
             "error": self._error,
             "seconds": round(time.monotonic() - self._started) if self.is_running else None,
         }
+        return own | self._left_behind() if self._state == "idle" else own
 
     async def _crawl(self, url: str, options: api.Options) -> None:
         try:
@@ -94,7 +103,7 @@ class CrawlJob:
                 _log.exception("the crawl failed")
             self._state = "failed"
             self._error = str(error) or type(error).__name__
-        if self._state == "stopped":
+        if self._state != "done":
             with suppress(OSError):
                 self._saved_form.write_bytes(json.encode(self._form))
 
@@ -106,14 +115,14 @@ class CrawlJob:
         else:  # the later stages count nothing, and the crawl's counts stay on show
             self._progress = replace(self._progress, stage=progress.stage, queued=0)
 
-    def _earlier_form(self) -> Form | None:
-        """The form of a crawl that an earlier explorer left unfinished, or the address that a command did."""
+    def _left_behind(self) -> dict[str, Any]:
+        """The state of a crawl that an earlier explorer or a command began in this folder."""
+        try:
+            last = json.decode((self._out / "status.json").read_bytes(), type=_Status)
+        except (OSError, DecodeError):
+            return {}
+        form = Form(last.site)
         with suppress(OSError, DecodeError):
-            return json.decode(self._saved_form.read_bytes(), type=Form)
-        with suppress(OSError, DecodeError):
-            return Form(json.decode((self._out / "status.json").read_bytes(), type=_Status).site)
-        return None
-
-
-class _Status(Struct):
-    site: str
+            form = json.decode(self._saved_form.read_bytes(), type=Form)
+        state = {Outcome.RUNNING: "elsewhere", Outcome.FAILED: "failed"}.get(last.outcome, "stopped")
+        return {"state": state, "form": form, "error": last.message}

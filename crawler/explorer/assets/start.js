@@ -33,17 +33,29 @@ function showForm({ form, state, error, progress }) {
     }
   }
 
-  const isStopped = state === "stopped";
-  const lead = isStopped
-    ? `The crawl was stopped${progress.done ? ` after ${counted(progress.done, "URL")}` : ""}. It goes on from there, unless you change which URLs it covers.`
-    : "It follows the site's links and robots.txt, audits what it finds, and writes the sitemaps. Nothing on the site is changed.";
-  fill(frame.main, heading(isStopped ? "Resume the crawl" : "Crawl a site", lead), el("form.card.stack.start", { onsubmit },
+  const stopped = `The crawl was stopped${progress.done ? ` after ${counted(progress.done, "URL")}` : ""}.`;
+  const [title, lead, action] = {
+    stopped: ["Resume the crawl", `${stopped} It goes on from there, unless you change which URLs it covers.`, "Resume"],
+    elsewhere: ["A crawl has begun", "Another command is crawling into this folder, and its results will appear here. If it was killed, resume it.", "Resume"],
+  }[state] ?? ["Crawl a site", "It follows the site's links, audits what it finds, and writes the sitemaps. Nothing on the site is changed.", "Start"];
+  fill(frame.main, heading(title, lead), el("form.card.stack.start", { onsubmit },
     field("The site's address", inputs.url),
     el("div.grid.four", field("Most URLs to fetch", inputs.max_pages), field("Most requests a second", inputs.rate)),
     field("URLs to skip: a regular expression on each line", inputs.exclude),
     el("div", Object.entries(SWITCHES).map(([name, label]) => el("label.tick", inputs[name], label))),
-    el("div.tools", el("button.plain.main", isStopped ? "Resume" : "Start")), problem));
+    el("div.tools", el("button.plain.main", action)), problem));
   inputs.url.focus();
+  if (state === "elsewhere") awaitResults(problem).catch((lost) => fill(problem, failure(lost)));
+}
+
+const pause = (milliseconds) => new Promise((resolve) => { setTimeout(resolve, milliseconds); });
+
+// For as long as `node` is on the page.
+async function awaitResults(node) {
+  while (node.isConnected) {
+    await pause(4 * POLL_PAUSE);
+    if ((await ask("status")).results && node.isConnected) await showResults();
+  }
 }
 
 function valuesOf(inputs) {
@@ -69,7 +81,7 @@ async function followCrawl(first) {
   try {
     while (isUnderWay(status.job)) {
       fill(place, progressCard(status.job));
-      await new Promise((resolve) => { setTimeout(resolve, POLL_PAUSE); });
+      await pause(POLL_PAUSE);
       status = await ask("status");
     }
     await (status.results ? showResults() : showForm(status.job));

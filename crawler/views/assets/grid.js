@@ -19,6 +19,7 @@ class Grid {
     this.size = paper.rows || size;
     this.chips = el("div.tools.chips");
     this.panel = el("div");
+    this.missing = el("div");
     this.table = el("div.scroll");
     this.foot = el("div.foot");
     this.node = el("div.card.stack.list", { "data-list": list.name });
@@ -28,7 +29,7 @@ class Grid {
   async draw() {
     this.read();
     this.tools = this.toolbar();
-    fill(this.node, this.tools, this.panel, this.chips, this.table, this.foot);
+    fill(this.node, this.tools, this.panel, this.chips, this.missing, this.table, this.foot);
     await this.refresh();
     return this.node;
   }
@@ -128,8 +129,8 @@ class Grid {
     fill(this.foot,
       el("p.soft", { role: "status" }, range),
       held > this.size && el("div.tools", turn("Previous", page - 1, page > 1), turn("Next", page + 1, offset + shown < held)),
-      this.hasFew && held > 0 && el("div.tools", this.savers()),
-      held !== total && el("p.note.warning", prose(source.whatIsMissing(this.list, held, total))));
+      this.hasFew && held > 0 && el("div.tools", this.savers()));
+    fill(this.missing, held !== total && el("p.note.warning", prose(source.whatIsMissing(this.list, held, total))));
     this.node.removeAttribute("aria-busy");
   }
 
