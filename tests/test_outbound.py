@@ -43,6 +43,17 @@ def test_every_way_to_load_something():
     }
 
 
+def test_rarer_ways_to_load_something():
+    links, notes = read("""<html amp><meta property="og:image" content="http://example.org/og.png">
+    <link rel=preload as=font href=/f.woff2><link rel=preload as=fetch href=/api>
+    <style>.x{background:url(/no.png)}</style>
+    <svg><use href="/icons.svg#a"/><use href="#local"/><image xlink:href="/in.png"/></svg>
+    <amp-img src=/amp.jpg></amp-img>
+    <input type=image src=/go.png><p style="background: url( '/a (1).png' ), url(/b.png); fill: url(#shade)">""")
+    images = ["http://example.org/og.png", "/icons.svg", "/in.png", "/amp.jpg", "/go.png", "/a%20(1).png", "/b.png"]
+    assert not notes and kinds(links) == {"/f.woff2": "style", **dict.fromkeys(images, "image")}
+
+
 def test_external_links_keep_their_text_nofollow_and_parameters():
     html = """<a href="https://a.example/?id=1&utm_source=x#top">First</a><a href="https://a.example/?id=1">Again</a>
     <a rel="nofollow" href="https://b.example/"><img alt="Second" src="/b.png"></a>
@@ -107,7 +118,8 @@ def test_fragments_as_a_browser_resolves_them():
 @pytest.mark.parametrize(
     ("script", "count", "is_fault"),
     [
-        ('{"name": "two\nlines"}', 1, False),
+        ('{"name": "two\nlines"}', 1, True),
+        ('{"name": "cut \\ud83d"}', 1, False),
         ('//<![CDATA[\n{"a": 1}\n//]]>', 1, False),
         ('/*<![CDATA[*/{"a": 1}/*]]>*/', 1, False),
         ('<!-- {"a": 1} -->', 1, False),

@@ -31,6 +31,7 @@ FORMS = {
     "German": pages("Die häufigsten Seiten,Klicks,Impressionen,CTR,Position"),
     "a language with no known word": pages("Trang hàng đầu,Lượt nhấp,Lượt hiển thị,CTR,Vị trí"),
     "ZIP": archive({"Queries.csv": QUERIES, "頁.csv": pages(), "Filters.csv": f"Filter,Value\nPage,{A}\n"}),
+    "few queries": archive({"Queries.csv": f"Q,Clicks,Impressions\n{A},1,1\nroses,3,9\n", "Pages.csv": pages()}),
     "workbook": workbook(Pages=[["Trang", "N", "H", "CTR", "V"], [A, 2100, 50000, 0.042, 3.1], [B, 0, 7, 0, 12]]),
     "saved by a German Excel": f"Seiten;Klicks;Impressionen;CTR;Position\r\n{A};2.100;50.000;4,2 %;3,1\r\n{B};0;7;0;12",
     "columns moved": f"Report\n\nImpressions,Top pages,Clicks\n50000,{A},2100\n7,{B},0\nTotal,,2100\n",
@@ -71,6 +72,20 @@ def test_a_number_in_doubt_is_refused_with_its_line(read, text):
 )  # fmt: skip
 def test_a_page_indexing_export(read, content, status):
     assert read(content) == [(A, None, None, status), (B, None, None, status)]
+
+
+@pytest.mark.parametrize(
+    "table",
+    [
+        f"URL,Item name,Last crawled\n{A},Roses,2026-03-01\n",
+        f"URL,Group population,Group LCP\n{A},1200,3.1\n",
+        f"Target page,Incoming links,Linking sites\n{A},1,1\n",
+    ],
+    ids=["rich results", "web vitals", "links"],
+)
+def test_another_report_is_not_taken_for_one_of_these(read, table):
+    with pytest.raises(api.UsageError, match="another report"):
+        read(archive({"Table.csv": table, "Metadata.csv": METADATA}))
 
 
 def test_an_unpacked_download_is_read_as_a_folder_or_by_its_table(read, tmp_path):

@@ -13,7 +13,7 @@ from crawler.web.directives import relations
 
 NEVER_CONTENT = ("script", "style", "noscript", "nav", "footer", "aside")
 _LINKS = {"a": "href", "area": "href", "frame": "src", "iframe": "src"}
-_MEDIA = ("img", "video", "audio", "source", "track", "embed", "object")
+_MEDIA = ("img", "video", "audio", "source", "track", "embed", "object", "input", "svg")
 _OTHERS = ("meta", "link", "base", "title", "main", "h1", "template", "time", *_MEDIA, *NEVER_CONTENT)
 _NAMES = {LexborHTMLParser("").create_node(name).tag_id: name for name in (*_LINKS, *_OTHERS)}
 _ANCHOR = next(iter(_NAMES))
@@ -27,6 +27,7 @@ class Elements:
     """A parsed page as a browser holds it: with its declarative shadow roots, and without other templates."""
 
     def __init__(self, html: str) -> None:
+        self.html = html
         self.tree = LexborHTMLParser(html, options=_AS_WRITTEN)
         self.named: dict[str, list[LexborNode]] = defaultdict(list)
         # The first element for each address, fragments aside.

@@ -1,7 +1,9 @@
 """Images, videos and news articles that a page declares. Nothing is made up: a missing field stays missing."""
 
+import json
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from html import unescape
 from typing import Any
 
@@ -39,10 +41,10 @@ def things(scripts: list[LexborNode], notes: list[Note]) -> list[Thing]:
     faults = []
     for script in scripts:
         if "ld+json" in script.attrs.sget("type").lower() and (text := _unwrapped(script.text_lexbor())):
-            try:
-                queue.append(msgspec.json.decode(text))
-            except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
-                faults.append(Note(FindingCode.STRUCTURED_DATA_INVALID, f"its JSON-LD does not parse: {error}"[:200]))
+            value, fault = _parsed(text)
+            queue.append(value)
+            if fault:
+                faults.append(Note(FindingCode.STRUCTURED_DATA_INVALID, f"its JSON-LD does not parse: {fault}"))
     notes += faults[:1]
     for value in queue:
         if isinstance(value, dict | list):
@@ -51,12 +53,29 @@ def things(scripts: list[LexborNode], notes: list[Note]) -> list[Thing]:
     return [value for value in queue if isinstance(value, dict)]
 
 
+def _parsed(text: str) -> tuple[Any, str]:
+    """The value as far as it can be had, and what is wrong with the text."""
+    with suppress(ValueError, RecursionError):
+        return msgspec.json.decode(text), ""
+    # The standard library is slower, but names the place, and takes half an emoji, which JSON's grammar allows.
+    fault = ""
+    try:
+        json.loads(text)
+    except (ValueError, RecursionError) as error:
+        fault = str(error)[:150]
+    try:
+        lenient = json.dumps(json.loads(text, strict=False), ensure_ascii=False)  # a raw line end is a common slip
+        return json.loads(lenient.encode(errors="replace")), fault
+    except (ValueError, RecursionError):
+        return None, fault
+
+
 def _unwrapped(script: str) -> str:
-    """Without the CDATA or comment marks that old templates put around a script, and without raw line ends."""
-    text = re.sub(r"[\x00-\x1f]", " ", script).strip()
+    """Without the CDATA or comment marks that old templates put around a script."""
+    text = script.strip()
     if wrapper := _JSON_WRAPPER.match(text):
         end = next((mark for mark in _JSON_WRAPPER_END if text.endswith(mark)), "")
-        text = text[wrapper.end() :].removesuffix(end).rstrip("/* ")
+        text = text[wrapper.end() :].removesuffix(end).rstrip("/* \t\r\n")
     return text
 
 

@@ -1,5 +1,6 @@
 """What a page loads, and its links to other sites. Mixed content and images without alt are noted on the way."""
 
+import re
 from collections.abc import Iterator, Sequence
 
 from selectolax.lexbor import LexborNode
@@ -19,6 +20,9 @@ _Loaded = tuple[str | None, LinkKind, str]  # the address as written, its kind, 
 _IMAGE_SOURCES = ("src", *LAZY_SOURCES)
 _MEDIA_SOURCES = {"video": "src", "audio": "src", "track": "src", "embed": "src", "object": "data"}
 _ICONS = frozenset({"icon", "apple-touch-icon"})
+_PRELOADED = {"script": LinkKind.SCRIPT, "style": LinkKind.STYLE, "font": LinkKind.STYLE, "image": LinkKind.IMAGE}
+_PREVIEWS = ("og:image", "twitter:image")
+_CSS_URL = re.compile(r"""url\(\s*+(?:"([^"]*)"|'([^']*)'|([^\s"'()]*))\s*\)""")
 _NAMED_OTHERWISE = frozenset({"alt", "aria-label", "aria-labelledby"})
 
 
@@ -39,6 +43,11 @@ def out_links(page: Elements, resolve: Resolver, page_is_nofollow: bool) -> OutL
             found[resource, kind] = alt
             if is_secure and _is_insecure(resource):
                 resolve.fault(FindingCode.MIXED_CONTENT, resource)
+    for node in page.named["meta"]:  # a preview picture is loaded by other sites, so it is no mixed content
+        attributes = node.attributes
+        is_preview = (attributes.get("property") or attributes.get("name")) in _PREVIEWS
+        if is_preview and (preview := resolve.resource(attributes.get("content") or "")):
+            found.setdefault((preview, LinkKind.IMAGE), "")
     if not found:
         return None
     urls, kinds = zip(*found)
@@ -75,6 +84,8 @@ def _loaded(page: Elements, resolve: Resolver) -> Iterator[_Loaded]:
             yield attributes.get("href"), LinkKind.STYLE, ""
         elif "modulepreload" in words:
             yield attributes.get("href"), LinkKind.SCRIPT, ""
+        elif "preload" in words and (kind := _PRELOADED.get(attributes.get("as") or "")):
+            yield attributes.get("href"), kind, ""
         elif not _ICONS.isdisjoint(words):
             yield attributes.get("href"), LinkKind.IMAGE, ""
     for node in named["img"]:
@@ -88,6 +99,23 @@ def _loaded(page: Elements, resolve: Resolver) -> Iterator[_Loaded]:
             attributes = node.attributes
             yield attributes.get(source) or attributes.get("data-src"), LinkKind.MEDIA, ""
             yield attributes.get("poster"), LinkKind.IMAGE, ""
+    yield from ((href, LinkKind.IMAGE, "") for href in _rarer_images(page))
+
+
+def _rarer_images(page: Elements) -> Iterator[str | None]:
+    """Those of SVG, buttons, AMP and style attributes. A style sheet's are left out, since few of its rules apply."""
+    for node in page.tree.css("image,use") if "svg" in page.named else ():
+        attributes = node.attributes
+        yield attributes.get("href") or attributes.get("xlink:href")
+    for node in page.named.get("input", ()):
+        attributes = node.attributes
+        if (attributes.get("type") or "").lower() == "image":
+            yield attributes.get("src")
+    if (root := page.tree.root) and not {"amp", "⚡"}.isdisjoint(root.attributes):
+        yield from (node.attributes.get("src") for node in page.tree.css("amp-img"))
+    if "url(" in page.html:  # far quicker than the selector
+        for node in page.tree.css('[style*="url("]'):
+            yield from map("".join, _CSS_URL.findall(node.attributes.get("style") or ""))
 
 
 def _image(node: LexborNode, resolve: Resolver) -> list[_Loaded]:

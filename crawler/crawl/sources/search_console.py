@@ -24,6 +24,7 @@ from crawler.sitemap.lists import Row, is_address
 INDEXED = "Indexed"  # the export of indexed pages names no issue
 EXPORT_ROWS = 1_000
 _SUFFIXES = (".csv", ".tsv", ".xlsx", ".xls", ".ods", ".zip")
+_METRICS = (4, 8, 12)  # columns of numbers: for one period, for two, and with their differences
 _METADATA_ROWS = 5
 _is_metadata_name = re.compile(r"m[eé]\u0301?ta|мета|メタ|元|中繼|메타", re.I).match
 _names_clicks = re.compile(r"\bcli[ckq]|kli[ck]|kattint|tıklama|клик|клік|クリック|点击|點擊|클릭", re.I).search
@@ -34,6 +35,8 @@ _names_a_rate = re.compile(r"ctr|rate|taux|taxa|tasa|率|diff", re.I).search
 _NUMERIC = re.compile(r"[<+-]?[\d.,'’\s]*\d[\d.,\s]*(?:e[+-]?\d+|%|[kmb]|tsd\.?|mio\.?)?", re.I)
 _GROUPED = re.compile(r"([1-9][0-9]{0,2}(?:([.,'’\s])[0-9]{2,3})*?([.,'’\s])[0-9]{3})(?:[.,]0{1,2})?")
 _PLAIN = re.compile(r"[0-9]{1,15}(?:[.,]0+)?|[0-9](?:[.,][0-9]{1,15})?[eE]\+?[01]?[0-9]")
+_OTHER_REPORT = "it is an export of another report than Performance or Page indexing"
+_DATE = re.compile(r"\d{4}|\d+[./-]\d+[./-]\d")
 _NO_VALUE = ("", "-", "–", "n/a")
 
 
@@ -59,6 +62,8 @@ def read_export(path: str) -> Export:
     try:
         sheets = list(_sheets(Path(path)))
         tables = [(sheet, position) for sheet in sheets if (position := _url_column(sheet.rows)) is not None]
+        # One query that is a URL does not make the queries a table of pages.
+        tables = [table for table in tables if _page_share(table[0].rows, table[1]) > 0.5] or tables
         if not tables and not _is_metadata_name(Path(path).name):
             raise ListError(
                 "it has no table of URLs. Export the Performance report, or one reason of the Page indexing report"
@@ -90,12 +95,14 @@ def _is_page(cell: str) -> bool:
 def _url_column(rows: list[Row]) -> int | None:
     """The column in which most rows hold a page. In the metadata and the filters, a URL follows a label."""
     for position in range(min(max((len(row.cells) for row in rows), default=0), 50)):
-        filled = [row for row in rows if row.cell(position)]
-        data = list(dropwhile(_is_heading, filled))
-        pages = sum(_is_page(row.cell(position)) for row in data)
-        if pages and pages * 2 >= len(data) and not (position == 1 and _is_key_value(rows)):
+        if _page_share(rows, position) >= 0.5 and not (position == 1 and _is_key_value(rows)):
             return position
     return None
+
+
+def _page_share(rows: list[Row], column: int) -> float:
+    data = list(dropwhile(_is_heading, (row for row in rows if row.cell(column))))
+    return sum(_is_page(row.cell(column)) for row in data) / len(data) if data else 0.0
 
 
 def _is_heading(row: Row) -> bool:
@@ -124,6 +131,8 @@ def _read_table(sheet: _Sheet, position: int, sheets: list[_Sheet], path: Path) 
             raise ListError(f"line {row.line} has a broken character. Give the export as it was downloaded")
     clicks, impressions = _count_columns(headings, rows, position)
     if clicks is None and impressions is None:
+        if not _is_of_page_indexing(rows, position):
+            raise ListError(f"{_OTHER_REPORT}. To check its URLs, give it with --seed")
         status = _index_status(sheets, path)
         yield from (ExportRow(row.cell(position), index_status=status) for row in rows)
         return
@@ -148,12 +157,12 @@ def _count_columns(headings: Row, rows: list[Row], url_column: int) -> tuple[int
         for column in range(max(len(row.cells) for row in rows))
         if sum(bool(_NUMERIC.fullmatch(row.cell(column))) for row in rows) * 2 > len(rows)
     ]
-    if len(numeric) < 2 or ((clicks is not None or impressions is not None) and len(numeric) < 4):
+    if len(numeric) not in _METRICS:
         return clicks, impressions
-    periods = len(numeric) // 4 or 1
+    periods = len(numeric) // 4
     by_place = numeric[0], numeric[periods]
     if any((_count(row, by_place[0], "") or 0) > (_count(row, by_place[1], "") or 0) for row in rows):
-        raise ListError("its columns are not in Search Console's order. Name them Clicks and Impressions")
+        raise ListError(f"{_OTHER_REPORT}, or its columns are out of order and not named Clicks and Impressions")
     return by_place
 
 
@@ -168,6 +177,13 @@ def _count(row: Row, column: int | None, place: str) -> int | None:
     raise ListError(
         f"{place}line {row.line}: {text[:30]!r} is not a whole number. Give the export as it was downloaded"
     )
+
+
+def _is_of_page_indexing(rows: list[Row], url_column: int) -> bool:
+    """Its URLs are followed by the date of the last crawl. Other reports put an item's name or numbers there."""
+    others = [[cell for column, cell in enumerate(row.cells) if column != url_column and cell] for row in rows]
+    wide = [cells for cells in others if len(cells) > 1]
+    return not wide or any(_DATE.match(first) and not _NUMERIC.fullmatch(second) for first, second, *_ in wide)
 
 
 def _index_status(sheets: list[_Sheet], path: Path) -> str:
