@@ -76,11 +76,11 @@ class FindingCode(StrEnum):
             Cites.LINKS))
     TRAFFIC_NOT_INDEXABLE = (
         "traffic-not-indexable", _W, "Traffic to pages that cannot be indexed",
-        "Search shows this URL, but it is noindex, blocked or names another canonical, so it will lose its clicks.",
+        "This URL gets clicks, but it or the end of its redirects is noindex, blocked or names another canonical.",
         "Undo that if it is a mistake.",
         Check(
-            "clicks > 0 AND reason IN ('noindex', 'blocked', 'canonicalised')",
-            "rule || ' (' || search_traffic || ')'"))
+            "clicks > 0 AND coalesce(chain_reason, reason) IN ('noindex', 'blocked', 'canonicalised')",
+            "rule || coalesce(', and ends on a page that is ' || chain_reason, '') || ' (' || search_traffic || ')'"))
     BROKEN_LINK = (
         "broken-link", _E, "Broken links",
         "Pages link to a URL that responds with an error or not at all.",
@@ -214,7 +214,7 @@ class FindingCode(StrEnum):
         "redirect-refresh", _N, "Redirects by refresh or script",
         "The page responds with 200 and then moves on by a refresh or a script.",
         "Redirect on the server with 301.",
-        Check("redirect_kind = 'refresh'", "response", Cites.LINKS))
+        Check("redirect_kind = 'refresh' AND (inlinks > 0 OR NOT in_folder)", "response", Cites.LINKS))
 
     CANONICAL_BAD_TARGET = (
         "canonical-bad-target", _E, "Canonicals to pages that cannot be indexed",

@@ -58,7 +58,31 @@ def test_a_link_to_another_site_is_broken_only_if_it_was_checked_and_is_gone(ser
     result = crawl(site, check_external=True)
     assert result.found("broken-external") == {other.origin + "/moved"}
     assert rows(out, "SELECT verdict FROM resources WHERE external") == [("broken",), ("ok",), ("unverified",)]
-    assert any(sentence.startswith("Could not check 1 URL") for sentence in result.summary.not_checked)
+    assert [sentence[:21] for sentence in result.summary.shortfalls] == ["Could not check 1 URL"]
+    moved = api.explain(other.origin + "/moved", out)
+    assert (moved.status, moved.linked_from[0].url) == (404, site.url) and "checked 20" in moved.rule
+
+
+def test_the_summary_says_what_it_was_asked_to_check_and_did_not(crawl):
+    routes = {"/project/": page("/project/a", head='<link rel=stylesheet href="/s.css">'), "/project/a": page("/a/")}
+    outside, extract = crawl(routes, start="/project/", extract="price=.price").summary.shortfalls
+    assert "base path" in outside and extract == "--extract price matched nothing."
+
+
+def test_clicks_follow_redirects(serve, crawl, out, tmp_path):
+    routes = {"/old": redirect("/hidden"), "/hidden": page(head=robots_meta("noindex")), "/was-z": redirect("/z")}
+    site = serve(
+        hub([], "/dead") | routes | {"/a": page("/"), "/z": page("/"), "/sitemap.xml": urlset("/", "/a", "/z")}
+    )
+    table = "".join(
+        f"{site.origin}{path},{count},9000,4%,3\n" for path, count in (("/old", 8), ("/was-z", 90), ("/a", 4))
+    )
+    (tmp_path / "Pages.csv").write_text("Top pages,Clicks,Impressions,CTR,Position\n" + table)
+    result = crawl(site, search_console=tmp_path / "Pages.csv")
+    assert result.found("traffic-not-indexable") == {"/old"}
+    assert [result.path(row["url"]) for row in result.table("orphans.csv")] == ["/z", "/a"]
+    first_row = next(line for line in (out / "report" / "summary.md").read_text().splitlines() if "(`" in line)
+    assert "`orphan`" in first_row and "94 clicks" in first_row
 
 
 def test_fragments_are_resolved_as_a_browser_does(serve, crawl, out):
@@ -154,5 +178,5 @@ def test_logs_show_what_bots_miss_and_where_they_waste_requests(serve, out, tmp_
     assert (result.pages["/a"]["bot_hits"], result.pages["/a"]["last_bot_visit"]) == (2, "2026-03-03T10:00:00+00:00")
     assert "log" in api.explain("/forgotten", out).rule
     said = capsys.readouterr().err
-    assert "3 of their requests on /shop/* (error)" in said and "1 of their requests on /old?id=* (redirect)" in said
-    assert "3 fetched by bots" in said and "user agent" in said and "Could not read 1 of" in said
+    assert "3 of their requests on /shop/* (error)" in said and "1 of their requests on /old?id=1 (redirect)" in said
+    assert "3 in sitemaps, 2 of them fetched by bots" in said and "user agent" in said and "Could not read 1 of" in said

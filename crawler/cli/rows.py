@@ -25,7 +25,12 @@ def _write_json(encoded: bytes) -> None:
 
 
 def show_json(result: object) -> None:
-    _write_json(json.format(_encode(result)))
+    encoded = json.format(_encode(result))
+    if encoded.isascii() and b"\x7f" not in encoded:  # saves two copies of what can be 100 MB
+        sys.stdout.flush()
+        sys.stdout.buffer.writelines([encoded, b"\n"])
+    else:
+        _write_json(encoded)
 
 
 def _cell(value: object) -> str:

@@ -56,7 +56,7 @@ def _traffic(result: "Summary") -> None:
     def coverage(section: "Comparison") -> str:
         counts = [f"{section.included:,} in sitemaps"]
         if section.bot_crawled is not None:
-            counts.append(f"{section.bot_crawled:,} fetched by bots")
+            counts.append(f"{section.bot_crawled:,} of them fetched by bots")
         if section.clicks is not None:
             counts.append(f"{section.clicks:,} clicks")
         counts += [f"{count:,} {status!r}" for status, count in section.index_statuses.items()]
@@ -111,6 +111,8 @@ def summary(result: "Summary", lead: str) -> None:
         )
     if len(severe) > _MOST_KINDS:
         _row("", f"and {len(severe) - _MOST_KINDS} more kinds in the report")
+    for sentence in result.shortfalls:
+        _row("Unchecked", sentence)
     _traffic(result)
     _row("Report", str(Path(result.report_dir, "index.html")))
     if result.published:
@@ -165,7 +167,7 @@ def explanation(result: "Explanation") -> None:
         "Sources": ", ".join(result.sources),
         "Section": result.section,
         "lastmod": result.lastmod,
-        "Link score": result.link_score,
+        "Link score": result.link_score if result.reach else None,
         "Clicks": result.clicks,
         "Index status": result.index_status,
         "Bot hits": result.bot_hits and f"{result.bot_hits:,}, the last on {result.last_bot_visit}",

@@ -84,12 +84,16 @@ def markdown(summary: Summary, examples: Examples) -> bytes:
         lines.append(f"- Migration: {wording.moved(summary.moved)}")
     if not summary.change.first:
         lines.append(f"- Since the last run: {wording.change(summary)}")
+    lines += [f"- {_sentence(sentence)}" for sentence in summary.shortfalls]
     lines += [f"- Findings: {wording.by_severity(summary)}", ""]
     if summary.findings:
         lines += ["| Severity | Finding | Count | Example | Fix |", "|---|---|--:|---|---|"]
-    for code, count in summary.findings.items():
+    for code in dict.fromkeys([*summary.fix_first, *summary.findings]):
+        count = f"{summary.findings[code]:,}"
+        if clicks := summary.clicks_at_stake.get(code):
+            count += f" ({wording.counted(clicks, 'click')} at stake)"
         example = _code(examples[code][0].url)
-        lines.append(f"| {code.severity} | {code.label} (`{code}`) | {count:,} | {example} | {code.fix} |")
+        lines.append(f"| {code.severity} | {code.label} (`{code}`) | {count} | {example} | {code.fix} |")
     if summary.traffic_notes:
         lines += ["", _sentence(" ".join(summary.traffic_notes))]
     if summary.left_out:

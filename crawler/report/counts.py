@@ -36,7 +36,7 @@ def _comparison(name: str, rows: Iterable[Row]) -> Comparison:
     statuses = Counter[str]()
     for standing, included, indirect, unhealthy, bot_crawled, index_status, clicks, count in rows:
         if bot_crawled is not None:
-            traffic["bot_crawled"] += count * bot_crawled
+            traffic["bot_crawled"] += count * (bot_crawled and included)
         if clicks is not None:
             traffic["clicks"] += clicks
         if index_status:

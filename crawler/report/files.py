@@ -8,7 +8,7 @@ from crawler.model.results import Finding, Page
 from crawler.report.spreadsheet import write_csv
 from crawler.results.database import literal
 from crawler.results.fixed import ORPHANS
-from crawler.results.tables import Tables
+from crawler.results.tables import STAKES, Tables
 
 # The places at which to fix a finding, in one cell.
 SOURCES = """
@@ -37,7 +37,8 @@ _ORPHANS = f"""
             ' | ', min(source) FILTER (rank = 1), min(source) FILTER (rank = 2), min(source) FILTER (rank = 3)
         ) AS link_from FROM suggestions GROUP BY url
     ) USING (url)
-    ORDER BY clicks DESC NULLS LAST, impressions DESC NULLS LAST, bot_hits DESC NULLS LAST, url
+    LEFT JOIN (SELECT url, (clicks, impressions, bot_hits) AS stake FROM ({STAKES})) USING (url)
+    ORDER BY stake[1] DESC NULLS LAST, stake[2] DESC NULLS LAST, stake[3] DESC NULLS LAST, url
 """
 _REDIRECT_HEADER = (
     "url", "status", "hops", "final_url", "final_status", "indexable", "reason", "temporary", "chain", "expected",

@@ -30,7 +30,7 @@ class Comparison(Struct):
     blocked: int = 0
     other: int = 0
     # From the traffic data, where that is given.
-    bot_crawled: int | None = None  # the URLs that a bot requested
+    bot_crawled: int | None = None  # the included URLs that a bot requested
     clicks: int | None = None
     index_statuses: dict[str, int] = {}
 
@@ -87,6 +87,7 @@ class Summary(Struct, kw_only=True):
     bot_waste: list[BotWaste] = []
     traffic_notes: list[str] = []
     not_checked: list[str] = []
+    shortfalls: list[str] = []  # of those, what the run was asked to check
     comparison: Comparison | None = None
     sitemaps: list[Comparison] = []
     sections: list[Comparison] = []

@@ -17,9 +17,11 @@ _HITS = f"""
     FROM traffic JOIN urls USING (url) WHERE reason IN {_NOT_WORTH_FETCHING}
 """
 # Rows of url, pattern, reason and hits. A URL that the content rule gave no pattern counts under its first folder, or
-# its name, and the names of its parameters.
+# its name, and the names of its parameters, unless it would be alone there.
 WASTED = rf"""
-    SELECT url, coalesce(pattern, shape) AS pattern, reason, hits FROM (
+    SELECT url, coalesce(pattern, if(count(*) OVER (PARTITION BY shape, reason) = 1, path || query, shape)) AS pattern,
+        reason, hits
+    FROM (
         SELECT *, regexp_extract(url, '://[^/]*([^?]*)', 1) AS path, regexp_extract(url, '\?.*') AS query,
             if(path LIKE '/%/_%', regexp_extract(path, '/[^/]*/') || '*', regexp_replace(path, '\d+', '*', 'g'))
                 || regexp_replace(query, '=[^&]*', '=*', 'g') AS shape

@@ -69,7 +69,27 @@ def explain(tables: Tables, typed: str, *, all_links: bool) -> Explanation:
         "suggestions": db.column("SELECT source FROM suggestions WHERE url = $url ORDER BY rank", url=url),
         "extracted": [Extract(*row) for row in db.all("SELECT name, value FROM extracted WHERE url = $url", url=url)],
     }
-    return convert(page | details, Explanation)
+    resource = {} if rows else _as_resource(db, url, all_links)
+    return convert(page | details | resource, Explanation)
+
+
+def _as_resource(db: Database, url: str, all_links: bool) -> dict[str, object]:
+    """What is known of a URL that pages load, or link to on another site."""
+    keys = ("status", "error", "content_type", "size", "inlinks")
+    rows = db.all(f"SELECT id, external, detail, checked, {', '.join(keys)} FROM resources WHERE url = $url", url=url)
+    if not rows:
+        return {}
+    resource_id, external, detail, checked, *values = rows[0]
+    users = """
+        SELECT url, anchor FROM outlink_ids JOIN urls ON id = source_id
+        WHERE resource_id = $id AND (nearest OR $all) ORDER BY depth, url
+    """
+    what = "it is on another site" if external else "it is no page of the site"
+    return dict(zip(keys, values)) | {
+        "reason": Reason.EXCLUDED if external else Reason.NOT_A_PAGE,
+        "rule": f"{what}; {detail} (checked {checked})" if checked else f"{what}, and was not checked",
+        "linked_from": [Source(*row) for row in db.all(users, id=resource_id, all=all_links)],
+    }
 
 
 def click_path(db: Database, url_id: int) -> list[str]:

@@ -22,6 +22,14 @@ _LINKS = """
     UNION ALL SELECT urls.url, resources.url, anchor, nofollow, outlink_ids.kind
     FROM outlink_ids JOIN urls ON urls.id = source_id JOIN resources ON resources.id = resource_id
 """
+# The traffic at stake for each URL: its own, and that of the URLs that redirect to it.
+STAKES = """
+    SELECT url, sum(clicks)::BIGINT AS clicks, sum(impressions) AS impressions, sum(bot_hits) AS bot_hits FROM (
+        SELECT url, clicks, impressions, bot_hits FROM traffic
+        UNION ALL SELECT final_url, clicks, impressions, bot_hits FROM traffic JOIN redirects USING (url)
+        WHERE final_url <> url
+    ) GROUP BY url
+"""
 # Each view, the file that it needs, and its SQL, in which {} stands for that file.
 _VIEWS = (
     ("urls", "urls", "FROM {}"),

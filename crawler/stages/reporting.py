@@ -109,6 +109,8 @@ def summarise(tables: Tables, store: Store, audit: Audit, proposal: Proposal, mo
     clicks = traffic.clicks_at_stake(tables) if console else {}
     has_sitemap = bool(listing and listing.roots and listing.counts)
     has_traffic = bool(console or logs)
+    shortfalls = list(caveats.shortfalls(tables, options))
+    not_asked = caveats.not_asked(tables, options, has_sitemap=has_sitemap, has_traffic=has_traffic)
     return Summary(
         run=proposal.run,
         site=audit.scope.site.roots[0],
@@ -125,8 +127,9 @@ def summarise(tables: Tables, store: Store, audit: Audit, proposal: Proposal, mo
         fix_first=traffic.fix_first(findings, clicks),
         clicks_at_stake=clicks,
         bot_waste=traffic.bot_waste(tables) if logs else [],
-        traffic_notes=list(caveats.traffic_notes(console, logs)),
-        not_checked=list(caveats.not_checked(tables, options, has_sitemap=has_sitemap, has_traffic=has_traffic)),
+        traffic_notes=list(caveats.traffic_notes(tables, console, logs)),
+        shortfalls=shortfalls,
+        not_checked=[*shortfalls, *not_asked],
         moved=Moved(moves.checked, moves.passed, moves.cut) if moves.checked or moves.cut or moves.findings else None,
         change=counts.change_counts(tables),
         published=not (proposal.refusal or failed_on or options.dry_run),

@@ -17,7 +17,7 @@ from crawler.config import pairs
 from crawler.findings import Cites, FindingCode
 from crawler.model.results import Finding
 from crawler.results.database import Database, Values, literal
-from crawler.results.tables import add_views
+from crawler.results.tables import STAKES, add_views
 
 _CHUNK_ROWS = 20_000
 _IDS_AT_ONCE = 30_000  # DuckDB cannot spill the lists that it is building
@@ -99,7 +99,8 @@ def write_findings(db: Database, ignore: Sequence[str], folder: Path) -> None:
     db.save(
         f"""
         SELECT code, severity, url, message, sources, source_count, about_page, clicks
-        FROM sourced JOIN (VALUES {kinds}) kinds(rank, code, severity) USING (code) LEFT JOIN traffic USING (url)
+        FROM sourced JOIN (VALUES {kinds}) kinds(rank, code, severity) USING (code)
+        LEFT JOIN ({STAKES}) USING (url)
         ORDER BY rank, clicks DESC NULLS LAST, impressions DESC NULLS LAST, bot_hits DESC NULLS LAST, url, message
         """,
         folder / "findings.parquet",

@@ -251,6 +251,7 @@ _COLUMNS = {
     "redirect_kind": Column("TEXT", _redirect_kinds),
     "chain": _of_chain("TEXT", str),
     "chain_hops": _of_chain("INTEGER", lambda chain: chain.redirects),
+    "chain_reason": _of_chain("TEXT", lambda chain: chain.reason if chain.end else None),  # why its end is left out
     "chain_end": _of_chain("TEXT", lambda chain: "loop" if chain.loops else "error" if chain.broken else "page"),
 }
 # Columns that follow from those above.
