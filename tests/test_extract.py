@@ -116,3 +116,17 @@ def test_a_response_that_is_the_same_as_the_stored_one_is_not_parsed():
     assert read(page("/a"), known_body=known).status == 304
     for changed in (page("/b"), page("/a", headers=(("X-Robots-Tag", "noindex"),))):
         assert read(changed, known_body=known).status == 200
+
+
+def test_headings_and_extracted_values_read_as_they_are_shown():
+    markup = (
+        "<h1>Big<br>sa<b>le</b><style>a{}</style><svg><title>icon</title></svg></h1><table><tr><td>Size<td>2 m</table>"
+    )
+    data = read(page(text=markup + '<script id=data>{"a": 1}</script>'), extract=["row=tr", "data=#data"])
+    assert (data.h1, data.extracted) == ("Big sale", (("row", "Size 2 m"), ("data", '{"a": 1}')))
+
+
+def test_texts_without_spaces_can_be_compared():
+    text = "".join(chr(0x4E00 + each) for each in random.Random(1).sample(range(5000), 300))
+    one, other = sketch_of(text.encode()), sketch_of(("的" + text).encode())
+    assert sum(a == b for a, b in zip(one, other)) > 0.9 * BINS

@@ -105,3 +105,17 @@ def test_build_works_after_the_newest_url_was_forgotten(serve, crawl, out):
     site.routes = hub(["/a"])
     crawl(site)
     assert api.build(out).included == 2
+
+
+def test_our_html_sitemap_links_to_nothing_that_counts(serve, crawl):
+    site = serve(hub([*PATHS, "/retired"], "/sitemap.html"))
+    ours = (crawl(site, html_sitemap=True).folder / "sitemap.html").read_bytes()
+    site.routes = hub(PATHS, "/sitemap.html") | {"/sitemap.html": Answer(ours)}
+    assert b"/retired" in ours and not crawl(site, html_sitemap=True).found("broken-link")
+
+
+def test_an_unchanged_page_without_validators_keeps_its_data_and_links(serve, crawl):
+    site = serve({"/": page("/a"), "/a": page("/b"), "/b": page()})
+    assert crawl(site).steady_pages == crawl(site).steady_pages
+    site.routes["/a"] = page("/b", headers=(NOINDEX,))
+    assert crawl(site).reasons == {"/a": "noindex"}

@@ -21,6 +21,7 @@ from crawler.web.directives import relations
 from crawler.web.elements import Elements
 from crawler.web.fragments import fragments_of
 from crawler.web.outbound import out_links, with_videos
+from crawler.web.own_pages import is_our_html_sitemap
 from crawler.web.page_dates import page_dates
 from crawler.web.response import REDIRECTS, XHTML, Response, content_kind, location, media_type
 from crawler.web.scope import Site
@@ -168,7 +169,7 @@ class Extractor:
         _read_meta_elements(page.named["meta"], html, signals)
         _read_link_elements(page.named["link"], html, signals)
 
-        follow = resolve.internal(page.follow)
+        follow = {} if is_our_html_sitemap(html) else resolve.internal(page.follow)
         nofollow = resolve.internal(page.nofollow) if page.nofollow else {}
         if page_is_nofollow := bool(signals.directives.saying("nofollow")):
             follow, nofollow = {}, nofollow | follow

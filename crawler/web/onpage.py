@@ -9,6 +9,12 @@ from crawler.config import extraction_of
 from crawler.web.elements import Elements
 
 _LONGEST_TEXT = 2_000
+_UNREAD = frozenset({"script", "style", "svg", "template", "noscript"})
+_BLOCKS = frozenset(
+    {"br", "p", "div", "li", "dt", "dd", "tr", "td", "th", "option", "h1", "h2", "h3", "h4", "h5", "h6"}
+)
+
+_THAI_WORD = 5  # characters, roughly
 
 # Counting words by classes of bytes is several times as fast as splitting the text. `x` is a letter, and `c` begins a
 # Chinese or Japanese character, which counts as a word. Punctuation and the later bytes of a character are dropped.
@@ -22,11 +28,29 @@ def one_line(text: str | None) -> str | None:
     return " ".join((text or "")[:_LONGEST_TEXT].split()) or None
 
 
+def visible_text(node: LexborNode) -> str | None:
+    """The text of an element as it reads: without scripts and icons, and with a space where a line or cell ends."""
+    if (child := node.first_child) is None or (child.is_text_node and child.next is None):
+        return one_line(node.text_lexbor())
+    pieces = []
+    waiting: list[LexborNode | None] = list(node.iter(include_text=True))[::-1]  # None stands for the end of a block
+    while waiting and len(pieces) < _LONGEST_TEXT:
+        if (each := waiting.pop()) is None:
+            pieces.append(" ")
+        elif each.is_text_node:
+            pieces.append(each.text_content or "")
+        elif each.tag not in _UNREAD:
+            children = list(each.iter(include_text=True))[::-1]
+            waiting += [None, *children, None] if each.tag in _BLOCKS else children
+    return one_line("".join(pieces))
+
+
 def first_heading(page: Elements) -> str | None:
     """The text of the first h1 that has any. That of a logo is its alt."""
     for node in page.named["h1"]:
-        image = None if (text := one_line(node.text_lexbor())) else node.css_first("[alt]")
-        if text := text or (one_line(image.attrs.sget("alt")) if image else None):
+        if text := visible_text(node):
+            return text
+        if (image := node.css_first("[alt]")) and (text := one_line(image.attrs.sget("alt"))):
             return text
     return None
 
@@ -39,7 +63,10 @@ def language(page: Elements) -> str | None:
 
 def count_words(text: bytes) -> int:
     classes = text.translate(_CLASSES, _DROPPED)
-    return classes.count(b" x") + classes.startswith(b"x") + (classes.count(b"c") if b"c" in classes else 0)
+    words = classes.count(b" x") + classes.startswith(b"x") + (classes.count(b"c") if b"c" in classes else 0)
+    if b"\xe0" in text:  # Thai has no spaces between its words either
+        words += (text.count(b"\xe0\xb8") + text.count(b"\xe0\xb9")) // _THAI_WORD
+    return words
 
 
 def extracted(page: Elements, rules: Sequence[str]) -> tuple[tuple[str, str], ...]:
@@ -55,4 +82,4 @@ def _value(node: LexborNode, attribute: str) -> str | None:
     if attribute:
         attributes = node.attributes
         return (one_line(attributes[attribute]) or "") if attribute in attributes else None
-    return one_line(node.text_lexbor()) or ""
+    return visible_text(node) or ""

@@ -27,10 +27,10 @@ def extraction_key(options: ExtractionOptions, site: Site) -> int:
 
 
 def conditional(url_id: int, url: str, before: Stored | None, extraction: int) -> Job:
-    """The request for a page, with validators if its stored data can stand in for a 304."""
+    """The request for a page, with validators and a hash of the body if its stored data can stand in."""
     known = before.last_good if before and before.extraction == extraction else None
     if known and time.time() - known.downloaded <= limits.VALIDATOR_AGE:
-        return Job(url_id, url, known.etag, known.last_modified)
+        return Job(url_id, url, known.etag, known.last_modified, body_hash=known.body_hash)
     return Job(url_id, url)
 
 
