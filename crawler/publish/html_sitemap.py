@@ -4,14 +4,11 @@ from collections.abc import Iterator, Mapping, Sequence
 from html import escape
 
 from crawler.store.state import Store
+from crawler.web.own_pages import HTML_SITEMAP_STYLE
 from crawler.web.urls import host_of, path_of
 
 NAME = "sitemap.html"
 _LINKS = 10_000  # on one page
-_STYLE = (
-    ":root{color-scheme:light dark}body{font:1rem/1.6 system-ui,sans-serif;max-width:60rem;margin:2rem auto;"
-    "padding:0 1rem}ul{columns:22rem;padding-left:1.2rem}li{break-inside:avoid;overflow-wrap:anywhere}"
-)
 
 Sections = Mapping[str, Sequence[int]]  # the URL ids of each
 
@@ -20,7 +17,7 @@ def _page(title: str, body: str) -> bytes:
     return (
         '<!doctype html>\n<html lang="en"><head><meta charset="utf-8">'
         '<meta name="viewport" content="width=device-width, initial-scale=1">'
-        f"<title>{escape(title)}</title><style>{_STYLE}</style></head>\n"
+        f"<title>{escape(title)}</title><style>{HTML_SITEMAP_STYLE}</style></head>\n"
         f"<body><main><h1>{escape(title)}</h1>\n{body}</main></body></html>\n"
     ).encode()
 
