@@ -71,6 +71,19 @@ def test_a_file_that_no_link_reaches_is_an_orphan_and_is_not_listed(build):
     assert result.listed == {"/", "/a", "/b.html?x=1", "/c/index.html"}
 
 
+def test_files_that_are_meant_to_have_no_link_are_no_orphans(build):
+    files = ["index.html", "200.html", "500/index.html", "docs/404.html", "google1a2b3c4d5e6f7a8b.html"]
+    assert build(dict.fromkeys([*files, "posts/500/index.html"], page())).found("orphan") == {"/posts/500/"}
+
+
+@pytest.mark.parametrize("links", [(), ("/sitemap.xml", "/sitemap.html")])
+def test_the_sitemaps_that_the_run_writes_into_the_build_are_no_fault(build, links):
+    files = {"index.html": page("/a", *links), "a.html": page(), "robots.txt": "Sitemap: {site}/sitemap.xml"}
+    for _ in range(2):
+        result = build(files, publish_dir=build.folder, html_sitemap=True, fail_on=["warning"])
+        assert result.summary.published and result.listed >= {"/", "/a"}
+
+
 def test_its_robots_txt_and_sitemap_count_but_not_the_pace(build):
     robots = "User-agent: *\nDisallow: /private\nCrawl-delay: 1000\nSitemap: {site}/map.xml"
     files = {

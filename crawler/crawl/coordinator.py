@@ -13,7 +13,7 @@ from msgspec.structs import replace
 from crawler import limits
 from crawler.config import Options, is_url, pairs
 from crawler.crawl.checks.targets import TargetChecks
-from crawler.crawl.folder import base_of
+from crawler.crawl.folder import base_of, promised_files
 from crawler.crawl.hosts import SiteHosts, first_config
 from crawler.crawl.sources import seeds
 from crawler.crawl.sources.lists import read_lists
@@ -101,7 +101,9 @@ class Coordinator:
 
     async def _find_start(self, dispatcher: Dispatcher, deadline: float | None) -> tuple[SiteHosts, Start]:
         options = self._options
-        folder = BuiltFolder(os.path.realpath(options.folder), base_of(self._url)) if options.folder else None
+        folder = None
+        if options.folder:
+            folder = BuiltFolder(os.path.realpath(options.folder), base_of(self._url), promised_files(options))
         if folder and not _named_urls(options):  # not even the host's name is looked up
             client = ClientConfig(options.user_agent, options.timeout)
         else:

@@ -11,12 +11,16 @@ A query is disregarded. No URL names anything outside the folder.
 import os
 import re
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 from urllib.parse import quote, unquote
 
+from crawler.config import Options
 from crawler.keys import KeyTable, key_of
 from crawler.model.states import UrlState
+from crawler.sitemap.protocol import NAMESPACE, SIGNATURE
+from crawler.web.own_pages import is_our_html_sitemap
 from crawler.web.scope import Site
 from crawler.web.urls import folder_of
 
@@ -25,7 +29,13 @@ if TYPE_CHECKING:
 
 INDEX_FILES = ("index.html", "index.htm")
 _HTML = (".html", ".htm")
-_ERROR_PAGE = re.compile(r"(?:^|/)(?:40[0134]|410|50[0234x]|_?not-?found|error)(?:/index)?\.html?$", re.I)
+# Files that are meant to have no link. Hosts look for an error page in any folder, but posts/500/ is a post.
+_STATUS = r"(?:200|40[0134]|410|50[0234x]|_?not-?found|error|offline)"
+_NO_PAGE = re.compile(
+    rf"(?:^|/)(?:404|50x)\.html?$|^(?:[a-z]{{2}}(?:[-_][a-z]{{2,4}})?/|errors?/)?{_STATUS}(?:/index)?\.html?$"
+    r"|^(?:google[0-9a-f]{16}|yandex_[0-9a-f]+|pinterest-[0-9a-f]+|baidu_verify_[\w-]+|naver[0-9a-f]{32,})\.html$",
+    re.I,
+)
 _LEAVES_FOLDER = re.compile(r"(?:^|/)\.\.?(?:/|$)|^/|\0" + (r"|[\\:]" if os.name == "nt" else ""))
 
 
@@ -62,7 +72,7 @@ def html_files(folder: str | Path) -> Iterator[str]:
 
 
 def unreached_files(store: "Store", site: Site, folder: str | Path, states: Sequence[int]) -> list[int]:
-    """The ids of the URLs of the HTML files that no URL seen so far leads to, under any spelling. Error pages aside."""
+    """The ids of the URLs of the HTML files that no URL seen so far leads to, under any spelling."""
     base = site.roots[0]
     reached = KeyTable()
     for url_id, url in store.urls.all():
@@ -73,9 +83,28 @@ def unreached_files(store: "Store", site: Site, folder: str | Path, states: Sequ
     urls = [
         base + quote(_shortest(name), safe="/!$&'()*+,;=:@", errors="surrogateescape")
         for name in html_files(folder)
-        if not reached.lookup([_key(name)])[0] and not _ERROR_PAGE.search(name)
+        if not reached.lookup([_key(name)])[0] and _is_page(Path(folder), name, store.out)
     ]
     return store.urls.intern(list(filter(site.contains, urls)))
+
+
+def _is_page(folder: Path, name: str, out: Path) -> bool:
+    """Error pages, files that prove ownership to a search engine, and our own output are no orphans."""
+    path = folder / name
+    if _NO_PAGE.search(name) or path.resolve().is_relative_to((out / "report").resolve()):
+        return False
+    if path.name.startswith("sitemap") and path.is_file() and not path.is_symlink():
+        with suppress(OSError), path.open(encoding="utf-8", errors="replace") as file:
+            return not is_our_html_sitemap(file.read(4096))
+    return True
+
+
+def promised_files(options: Options) -> dict[str, bytes]:
+    """A build's robots.txt and pages may name the sitemaps before this run has written them. That is no fault."""
+    files = {"sitemap.xml": f'{SIGNATURE}\n<urlset xmlns="{NAMESPACE}"></urlset>'.encode()}
+    if options.html_sitemap:
+        files["sitemap.html"] = b'<!doctype html><html lang="en"><title>Sitemap</title><h1>Sitemap</h1>All pages.'
+    return files if options.publish_dir else {}
 
 
 def _key(name: str) -> int:

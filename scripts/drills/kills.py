@@ -62,7 +62,7 @@ def main(site, out):
             assert "Traceback" not in log and process.returncode in (0, 130, -signal.SIGINT, -signal.SIGKILL), log
             left = survivors(workers, 0.2)
             assert not left, left
-            asked = {request.path: request.time for request in site.requests if request.path in INNER}
+            asked = {request.path: request.time for request in site.crawled if request.path in INNER}
             redone = max([redone, *(idle[path] for path in asked.keys() & idle.keys())])
             idle |= {path: stopped - moment for path, moment in asked.items()}
             if (out / "sitemaps" / "sitemap.xml").exists():

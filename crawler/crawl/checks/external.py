@@ -24,6 +24,7 @@ from crawler.web.urls import host_of, origin_of
 
 _DELAY = 0.1  # seconds between two requests to one host
 _TIMEOUT = 10.0
+_RETRY_WAIT = 2.0
 _LONGEST_WAIT = 5.0  # for a 429
 _REFUSALS = 4  # in a row, after which a host is left alone. Half as many will do if it has never responded
 _HEADERS = {"Accept": "*/*", "Connection": "close"}  # thousands of idle connections would use up the file handles
@@ -36,6 +37,7 @@ class _OtherHost:
         self.not_before = 0.0
         self.refusals = 0
         self.has_responded = False
+        self.has_been_retried = False
         self.is_private = False
         self.last_word: Result | None = None  # once it is left alone, the result for all its URLs
 
@@ -67,6 +69,9 @@ class OtherHosts:
             page = result.reading.facts
             may_pass = page.error is Failure.CONNECTION or (page.status or 0) in range(500, 600)
             if page.status == 429 or (may_pass and method == "GET" and self._retries):
+                if may_pass and not host.has_been_retried:  # once for each host, or a dead one would take hours
+                    host.has_been_retried = True
+                    host.not_before = max(host.not_before, time.monotonic() + _RETRY_WAIT)
                 result = await self._paced(host, hop, method)
             return result
 

@@ -25,6 +25,10 @@ _ABSENT = (errno.ENOENT, errno.ENOTDIR, errno.ENAMETOOLONG, errno.EINVAL, errno.
 _TYPES = mimetypes.MimeTypes().types_map[True] | {".webp": "image/webp", ".xhtml": "application/xhtml+xml"}
 
 
+def _type_of(name: str) -> str:
+    return _TYPES.get(name[name.rfind(".") :].lower(), "application/octet-stream")
+
+
 class FolderClient(Client):
     """Never reads a file outside the folder, and goes to the network only for another host that the user named.
 
@@ -61,6 +65,9 @@ class FolderClient(Client):
             for candidate in candidates(name):
                 if (size := self._size(candidate)) is not None:
                     return self._serve(url, candidate, size, wanted, cap, headers.get("If-None-Match"))
+            for candidate in candidates(name):
+                if body := self._folder.promised.get(candidate):
+                    return Response(200, [("content-type", _type_of(candidate))], body)
             other = name.removesuffix("/") if name.endswith("/") else name + "/"
             if name and any(self._size(candidate) is not None for candidate in candidates(other)):
                 path, mark, query = address.partition("?")
@@ -81,7 +88,7 @@ class FolderClient(Client):
         return status.st_size if stat.S_ISREG(status.st_mode) else None
 
     def _serve(self, url: str, name: str, size: int, wanted: Wanted, cap: int, known_etag: str | None) -> Response:
-        media = _TYPES.get(name[name.rfind(".") :].lower(), "application/octet-stream")
+        media = _type_of(name)
         headers = [("content-type", media), ("content-length", str(size))]
         is_wanted = wanted(200, media)
         is_document = not is_wanted and content_kind(url, {"content-type": media}) is ContentKind.DOCUMENT

@@ -19,6 +19,7 @@ class BuiltFolder(Record, frozen=True):
 
     path: str  # absolute, with no symbolic link in it
     url: str  # at which it would be served
+    promised: dict[str, bytes] = {}  # stand-ins for the files that this run is to write, where the build has none yet
 
 
 class WorkerConfig(Record, frozen=True):
