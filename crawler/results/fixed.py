@@ -85,7 +85,7 @@ def compare_findings(tables: Tables, baseline: str) -> str:
                     AND gone.url IN (SELECT url FROM later WHERE code = '{FindingCode.HREFLANG_BAD_TARGET}')
                     THEN 'unchecked'
                 WHEN page.healthy THEN 'fixed'
-                WHEN page.discovered OR {tables.info.cut} THEN 'unchecked'
+                WHEN page.discovered OR source.discovered OR {tables.info.cut} THEN 'unchecked'
             END AS change, gone.*
             FROM gone LEFT JOIN page ON page.url = gone.url LEFT JOIN page source ON source.url = gone.source
             LEFT JOIN resources resource ON resource.url = gone.url
