@@ -22,7 +22,8 @@ def launched(chromium):
     with sync_playwright() as driver, tempfile.TemporaryDirectory() as downloads:
         if firefox := os.environ.get("TEST_FIREFOX"):
             offline = {"network.dns.disabled": True, "network.proxy.type": 0}
-            launch = partial(driver.firefox.launch, channel="moz-firefox", firefox_user_prefs=offline)
+            saving = {"browser.download.folderList": 2, "browser.download.dir": downloads}
+            launch = partial(driver.firefox.launch, channel="moz-firefox", firefox_user_prefs=offline | saving)
         else:
             offline = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
             launch = partial(driver.chromium.launch, args=[offline])
