@@ -38,6 +38,13 @@ def test_versions_joined_by_hreflang_are_no_copies(crawl):
     assert crawl(site_of(routes)).reasons == {}
 
 
+@pytest.mark.parametrize("spelling", ["/p/{}", "/p{}", "/page/{}", "/page{}.html", "/?page={}"])
+def test_a_numbered_page_that_lists_nothing_is_no_later_page(crawl, spelling):
+    paths = [spelling.format(n) for n in range(2, 14)]
+    routes = {path: page("/", paths[0], title=f"Site {path}", text=prose(path, 3)) for path in paths}
+    assert crawl(routes | {"/": page(*paths, title="Site")}).reasons == {}
+
+
 @pytest.mark.parametrize(
     "later", ["/blog/page/{}/", "/blog/?page={}", "/blog/?start={}0", "/blog/page-{}.html", "/blog/{}/", "/blog{}/"]
 )

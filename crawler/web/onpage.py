@@ -32,8 +32,9 @@ def visible_text(node: LexborNode) -> str | None:
     """The text of an element as it reads: without scripts and icons, and with a space where a line or cell ends."""
     if (child := node.first_child) is None or (child.is_text_node and child.next is None):
         return one_line(node.text_lexbor())
-    pieces = []
-    waiting: list[LexborNode | None] = list(node.iter(include_text=True))[::-1]  # None stands for the end of a block
+    pieces: list[str] = []
+    waiting: list[LexborNode | None] = [*node.iter(include_text=True)]  # None stands for the end of a block
+    waiting.reverse()
     while waiting and len(pieces) < _LONGEST_TEXT:
         if (each := waiting.pop()) is None:
             pieces.append(" ")

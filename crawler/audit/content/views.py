@@ -20,9 +20,11 @@ import numpy as np
 from crawler.audit.content.addresses import View, has_page_parameter, views_of, without_digits
 from crawler.audit.content.copies import MANY, language_versions
 from crawler.audit.content.pages import Census, Page
+from crawler.audit.graph import link_chunks
 from crawler.audit.result import Flags, Numbers, ids_of
 from crawler.keys import key_of
 from crawler.model.verdicts import Reason
+from crawler.store.state import Store
 from crawler.web.blocks import COMMON, SUBSTANTIAL, blocks_of
 from crawler.web.urls import path_of
 from crawler.web.words import words_of
@@ -157,9 +159,17 @@ class _Judge:
             return False
         title_block = blocks_of(page.data.prints)[0]
         sizes = self._census.own_sizes(page, apart_from=[*blocks_of(base.data.prints), title_block])
-        if _is_script(base) and self._is_site_title(int(self._census.titles[base.url_id])):
-            return sum(sizes) > self._census.noise_of(page)  # there ?page=7 may be any page
-        return sum(sizes) >= SUBSTANTIAL or max(sizes, default=0) >= _A_PARAGRAPH
+        if sum(sizes) >= SUBSTANTIAL or max(sizes, default=0) >= _A_PARAGRAPH:
+            return True
+        may_be_any_page = _is_script(base) and self._is_site_title(int(self._census.titles[base.url_id]))
+        return sum(sizes) > self._census.noise_of(page) and (may_be_any_page or not self._leads_to_items(page, base))
+
+    def _leads_to_items(self, page: Page, base: Page) -> bool:
+        """Whether it links to more than its base and its neighbours. If not, /p/7 is an item and no list of them."""
+        store = self._census.store
+        series = without_digits(page.url)
+        added = _targets(store, page) - _targets(store, base) - {base.url_id}
+        return any(without_digits(store.urls.text(target)) != series for target in added)
 
     def _has_content(self, page: Page, base: Page, view: View, own: int) -> bool:
         is_combination = bool(view.parameters) and self._census.derived[page.url_id] and page.title != base.title
@@ -205,6 +215,10 @@ class _Counts(NamedTuple):
     forms: Counter[str]  # by address without digits
     introductions: Counter[int]
     first_pages: dict[str, str]  # of a listing that has no address without a page number
+
+
+def _targets(store: Store, page: Page) -> set[int]:
+    return {target for chunk in link_chunks(store, np.array([page.url_id])) for target in chunk.targets.tolist()}
 
 
 def _is_script(page: Page) -> bool:
