@@ -1,18 +1,20 @@
 """The rules behind the views that need no browser: the verdict's words, and what the report needs and gives away."""
 
+import json
 import subprocess
 import sys
 
 import pytest
 from msgspec.structs import replace
 
+from crawler import limits
 from crawler.findings import FindingCode
 from crawler.model.runs import Outcome, Run
 from crawler.model.verdicts import Reason
 from crawler.report.summary import Change, Summary
 from crawler.views.verdict import verdict_of
 from crawler.views.words import REASONS
-from loopback import hub
+from loopback import hub, numbered, page, redirect, urlset, word
 
 HEALTHY = Summary(
     run=2, site="https://a.example/", crawled="", complete=True, gaps=[], diagnosis=None, fetched=9, included=9,
@@ -68,6 +70,30 @@ def test_the_verdict_tells_what_has_happened_since():
 
 def test_every_reason_has_words():
     assert set(REASONS) == set(Reason)
+
+
+def test_every_list_of_the_report_is_bounded(serve, crawl, out, tmp_path, monkeypatch):
+    for name in ("REPORT_PAGES", "REPORT_FINDINGS", "REPORT_LINKS", "REPORT_ROWS"):
+        monkeypatch.setattr(limits, name, 2)
+    paths = numbered("plants", 14)
+    lone = numbered("plants/lone", 3)
+    site = serve(hub(["/a"]))
+    crawl(site)
+    site.routes["/"] = page("/a", *paths)
+    site.routes["/sitemap.xml"] = urlset(*paths, *lone)
+    for path in (*paths, *lone):
+        body = f'<b>9</b><img src="{path}.png" alt="A plant">'
+        site.routes[path] = page(
+            f"{path}-old", f"{path}-gone", "/a#none", title=f"{word(path[-3:])} {{word}}", body=body
+        )
+        site.routes[f"{path}-old"] = redirect(path)
+    hit = '192.0.2.7 - - [03/Mar/2026:10:00:00 +0000] "GET {}-old HTTP/1.1" 301 5 "-" "Googlebot/2.1"\n'
+    (tmp_path / "access.log").write_text("".join(map(hit.format, paths)))
+    crawl(site, check_fragments=True, extract=["price=b"], access_log=[tmp_path / "access.log"])
+    html = (out / "report" / "index.html").read_text(encoding="utf-8")
+    data = json.loads(html.partition('type="application/json">')[2].partition("</script>")[0])
+    for name, listed in data["overview"]["lists"].items():
+        assert listed["total"] > 2 >= len(data["rows"][name]["row"] or ()), name
 
 
 def test_the_report_names_no_folder_of_this_machine(crawl, out):

@@ -254,6 +254,7 @@ _LISTINGS = (
     Column("sitemap", "Sitemap file", Kind.CHOICE, shown=True, counted=True),
     _of_page("response", "Status", Kind.CHOICE, shown=True),
     _of_page("standing", "Sitemap against links", Kind.CHOICE, shown=True, counted=True),
+    _of_page("included", "In the generated sitemaps", Kind.FLAG, counted=True),
     _of_page("clicks", "Clicks", Kind.NUMBER, shown=True, needs="clicks"),
     _of_page("index_status", "Index status", Kind.CHOICE, counted=True, needs="index"),
     _of_page("crawled", "Fetched by a bot", Kind.FLAG, counted=True, needs="bots"),

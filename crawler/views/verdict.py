@@ -38,6 +38,7 @@ def verdict_of(summary: Summary, runs: Sequence[Run]) -> Verdict:
     if summary.diagnosis:
         sentences.append(summary.diagnosis)
     sentences += (f"The crawl is incomplete: {gap}." for gap in summary.gaps)
+    sentences += summary.shortfalls
     if summary.moved:
         sentences.append(f"Migration: {wording.moved(summary.moved)}.")
     if runs and (runs[-1].run or 0) > summary.run and runs[-1].outcome in (Outcome.FAILED, Outcome.INTERRUPTED):

@@ -28,8 +28,8 @@ function trafficCharts() {
 async function coverage() {
   const statuses = tallyBy("pages", "index_status", { "index_status.not": "" });
   const counts = [
-    ...(run.has.bots ? [{ name: "crawled", label: "Fetched by bots", where: { crawled: true } }] : []),
-    ...(run.has.bots ? [{ name: "never_crawled", label: "Never fetched", where: { crawled: false } }] : []),
+    ...(run.has.bots ? [{ name: "crawled", label: "Fetched by bots", where: { included: true, crawled: true } }] : []),
+    ...(run.has.bots ? [{ name: "never_crawled", label: "Never fetched", where: { included: true, crawled: false } }] : []),
     ...statuses.map(([status], index) => ({ name: `status_${index + 1}`, label: status, where: { index_status: status } })),
     { name: "clicks", label: "Clicks", sums: "clicks" },
   ];
@@ -40,7 +40,7 @@ async function coverage() {
       && tallyGrid({ name: "file-coverage", noun: "file", list: "listings", by: "sitemap", label: "File", counts: [listed, ...counts] }),
   ]);
   return [section("Coverage by section", "Of the URLs in the generated sitemaps.", bySection),
-    byFile && section("Coverage by existing sitemap file", null, byFile)];
+    byFile && section("Coverage by existing sitemap file", run.has.bots && "Bots are counted only for URLs that are fit to be indexed.", byFile)];
 }
 
 async function mostClicked() {
