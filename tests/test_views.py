@@ -241,7 +241,7 @@ def test_the_difference_between_any_two_runs(exploring):
     exploring.tab.get_by_label("From", exact=True).select_option("1")
     exploring.settled().tab.get_by_label("To", exact=True).select_option("2")
     (row,) = [row for row in exploring.settled().rows() if row[1] == "Different value"]
-    assert (row[0], row[2], row[4]) == ("/café", "title", "A new title")
+    assert (row[0], row[2], row[4]) == ("/café", "Title", "A new title")
     exploring.follow("/café").tab.locator(f"{section('History')} table").wait_for()
     assert [row[4] == "A new title" for row in exploring.rows(section("History"))] == [True, True, False]
 
@@ -301,6 +301,12 @@ def test_ignored_orphans_are_counted_as_such(crawl, reader):
     with reader() as user:
         assert user.figure("Orphans, ignored").inner_text() == "1" and "Listed orphans" not in user.text()
         assert "orphan pages (1)" in user.text(section("What was not checked"))
+
+
+def test_what_a_limit_left_unfetched_is_not_called_a_fault(crawl, reader):
+    aside(crawl, hub(BLOG[:9]) | {"/sitemap.xml": urlset("/", *BLOG[:9])}, max_pages=3)
+    with reader() as user:
+        assert re.search(r"7\s+Listed, not fetched", user.text()) and "not indexable" not in user.text()
 
 
 def test_a_cut_report_keeps_some_of_everything_and_says_what_it_lacks(crawl, reader, monkeypatch):

@@ -144,6 +144,7 @@ def _page_columns(complete: bool, is_ignored: str) -> tuple[Column, ...]:
             WHEN stranded AND listed THEN {literal("orphans" if complete else "unproven")}
             WHEN stranded THEN {literal("stray" if complete else "stray-unproven")}
             WHEN NOT listed THEN if(included, 'unlisted', NULL)
+            WHEN reason IN ('limit', 'excluded') THEN 'unchecked'
             ELSE {STANDING.replace("$complete", str(complete))}
         END
     """

@@ -89,9 +89,10 @@ def _publication(summary: Summary, runs: Sequence[Run]) -> list[str]:
 def _health(summary: Summary) -> tuple[str, str]:
     errors = _total_of(summary, Severity.ERROR)
     warnings = _total_of(summary, Severity.WARNING)
+    subject = "The site" if summary.complete else "The part that was crawled"
     if errors:
         also = f", and {counted(warnings, 'warning')}" if warnings else ""
-        return "error", f"The site has {counted(errors, 'error')} to fix{also}"
+        return "error", f"{subject} has {counted(errors, 'error')} to fix{also}"
     if warnings:
-        return "warning", f"The site has no errors, but {counted(warnings, 'warning')}"
+        return "warning", f"{subject} has no errors, but {counted(warnings, 'warning')}"
     return ("good", "The site is healthy") if summary.complete else ("notice", "No fault in the part that was crawled")

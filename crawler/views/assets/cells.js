@@ -25,6 +25,7 @@ function plainContent({ name, kind }, row, value) {
   if (kind === "flag") return value ? "Yes" : "No";
   if (kind === "places") return places(row);
   if (kind === "choice") return chosen(name, value);
+  if ((name === "before" || name === "after") && ["reason", "reach"].includes(row.detail)) return chosen(row.detail, value);
   if (TIME_COLUMNS.includes(name)) return el("time", { title: value }, day(value));
   if (SENTENCE_COLUMNS.includes(name)) return el("div.clamped.long", prose(value));
   return siteText(value);

@@ -41,7 +41,7 @@ function wordsFor(column, value) {
   if (column === "sitemap") return [short(text), ""];
   if (column === "pattern") return [readable(text), ""];
   if (column === "level") return [+text >= run.deepest ? `${text} or more clicks` : counted(+text, "click"), ""];
-  const tables = column === "detail" ? [run.words.verdict, run.words.code] : [run.words[column] ?? {}];
+  const tables = column === "detail" ? [run.words.field, run.words.verdict, run.words.code] : [run.words[column] ?? {}];
   return tables.find((table) => Object.hasOwn(table, text))?.[text] ?? [text, ""];
 }
 

@@ -1,8 +1,10 @@
 // Sitemaps: the existing ones against the links, the generated files, and the patterns that those leave out.
 
-const UNFIT = { redirect: "Redirects", broken: "Broken", noindex: "Noindex", canonicalised: "Canonical elsewhere", blocked: "Blocked", other: "Left out" };
+const UNFIT = { redirect: "Redirects", broken: "Broken", noindex: "Noindex", canonicalised: "Canonical elsewhere", blocked: "Blocked" };
 const STANDINGS = [
   { label: "Listed, but not indexable", standing: Object.keys(UNFIT), tone: "error", listed: true },
+  { label: "Listed, left out or in grace", standing: "other", tone: "idle", listed: true },
+  { label: "Listed, not fetched", standing: "unchecked", tone: "idle", listed: true },
   { label: "Listed orphans", standing: "orphans", tone: "warning", listed: true },
   { label: "Orphans that are ignored", standing: "ignored", tone: "idle", listed: true },
   { label: "Listed, no link found", standing: "unproven", tone: "idle", listed: true },
@@ -34,7 +36,10 @@ function againstLinks() {
 
 async function existingFiles() {
   if (!run.sitemaps.length) return null;
-  const labels = { ok: "Healthy", orphans: "Orphans", ignored: "Ignored orphans", unproven: "No link found", ...UNFIT };
+  const labels = {
+    ok: "Healthy", orphans: "Orphans", ignored: "Ignored orphans", unproven: "No link found", ...UNFIT,
+    other: "Left out or in grace", unchecked: "Not fetched",
+  };
   const counts = Object.entries(labels).map(([standing, label]) => ({ name: standing, label, where: { standing } }));
   const isWhole = !run.counts.listings.rows.some((row) => row.sitemap === null);
   return section("Existing sitemap files", null, await tallyGrid({
