@@ -51,7 +51,12 @@ def test_every_run_is_logged_and_a_build_adds_none(serve, crawl, out):
     api.build(out, fail_on="never")
     assert outcomes(out) == [(1, "dry-run", 0), (2, "published", 0), (3, "failed", 1), (4, "refused", 3)]
     last = read_runs(out)[-1]
-    assert (last.published, last.included, last.errors) == (True, 6, 1) and last.started <= last.ended
+    assert (last.published, last.included, last.errors, last.orphans) == (
+        True,
+        6,
+        1,
+        None,
+    ) and last.started <= last.ended
     assert (status(out)["run"], status(out)["outcome"]) == (4, "published")
 
 

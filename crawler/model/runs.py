@@ -34,7 +34,7 @@ class Run(Struct, frozen=True, kw_only=True):
     added: int | None = None
     changed: int | None = None
     removed: int | None = None
-    orphans: int | None = None
+    orphans: int | None = None  # also None if the run could not check or prove them
     errors: int | None = None  # findings, by severity
     warnings: int | None = None
     notices: int | None = None

@@ -246,7 +246,7 @@ def _with_counts(row: Run, summary: "Summary") -> Run:
         added=summary.change.added,
         changed=summary.change.changed,
         removed=summary.change.removed,
-        orphans=summary.orphans,
+        orphans=summary.orphans if summary.orphans or (summary.complete and summary.orphans_checked) else None,
         errors=total(Severity.ERROR),
         warnings=total(Severity.WARNING),
         notices=total(Severity.NOTICE),
