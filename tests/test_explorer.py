@@ -124,6 +124,10 @@ def test_a_first_crawl_is_started_stopped_and_resumed_from_the_browser(browser, 
         user.tab.get_by_label("URLs to skip").fill("skipped")
         user.press("Start").figure("Done").filter(has_text="30").wait_for()
         user.press("Stop").tab.get_by_role("heading", name="Resume the crawl").wait_for()
+        for wrong, told in (("file:///site/", "file:"), (serve({}).url, "127.0.0.1")):
+            user.tab.get_by_label("The site's address").fill(wrong)
+            user.press("Resume").tab.get_by_role("alert").filter(has_text=told).wait_for()
+            assert user.text("h1") == "Resume the crawl"
     may_answer.set()
     with explorer(out) as address, user_of(browser, address) as user:
         assert user.tab.get_by_label("URLs to skip").input_value() == "skipped"

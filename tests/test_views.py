@@ -109,7 +109,9 @@ def reader(browser, out, tmp_path):
 def test_from_the_verdict_to_every_link_that_needs_fixing(user, origin):
     assert "The sitemaps were published" in user.text(".verdict")
     user.tab.locator(".card", has=user.tab.get_by_role("heading", name="Broken links")).get_by_text("See where").click()
-    user.settled().follow("All 12, with anchors")
+    (finding,) = [row for row in user.settled().csv() if row["url"].endswith("/missing")]
+    assert finding["sources"].endswith('"Read part 4" | and 7 more') and "source_count" not in finding
+    user.follow("All 12, with anchors")
     assert [row[:3] for row in user.rows()] == [[BLOG[n], f"Read part {n}", "/missing"] for n in range(12)]
     saved = user.csv()
     assert len(saved) == 12 and saved[0] == {

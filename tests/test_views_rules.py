@@ -31,7 +31,7 @@ GATED = {"published": False, "findings": {FindingCode.UNLISTED: 3}, "failed_on":
         (
             GATED,
             "error",
-            "The sitemaps were not published: --fail-on stops a run with indexable but not listed (3)",
+            "The sitemaps were not published: --fail-on forbids the findings “Indexable but not listed” (3)",
             "stay live",
         ),
         (GATED | {"dry_run": True}, "error", "A real run would not publish the sitemaps: --fail-on", "dry run"),

@@ -16,15 +16,20 @@ TYPES = {
     "csv": "text/csv; charset=utf-8",
     "xlsx": "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet",
 }
+_PLACES = f"""
+    {SOURCES} || if(source_count > len(sources), ' | and ' || (source_count - len(sources)) || ' more', '') AS sources
+"""
 
 
 def write_list(db: Database, selection: Selection, columns: Sequence[Column], path: Path) -> None:
     """The path's suffix gives the format."""
     names = [column.name for column in columns]
     count = db.value(selection.count())
-    sql = selection.everything(columns, count)
     if any(column.kind is Kind.PLACES for column in columns):
-        sql = f"SELECT * REPLACE ({SOURCES} AS sources) FROM ({sql})"
+        rows = selection.everything(list(dict.fromkeys([*columns, selection.column("source_count")])), count)
+        sql = f"SELECT {', '.join(_PLACES if name == 'sources' else name for name in names)} FROM ({rows})"
+    else:
+        sql = selection.everything(columns, count)
     if path.suffix == ".csv":
         write_csv(db, path, names, sql, [each.name for each in columns if each.kind not in (Kind.NUMBER, Kind.FLAG)])
     elif count >= limits.SHEET_ROWS:

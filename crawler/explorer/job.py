@@ -15,6 +15,7 @@ from msgspec.structs import asdict, replace
 
 from crawler import api
 from crawler.errors import SitechartError, UsageError, without_logins
+from crawler.fetch.config import typed_url
 from crawler.model.progress import Progress
 from crawler.model.runs import Outcome
 
@@ -64,6 +65,7 @@ class CrawlJob:
         url = form.url.strip()
         if not url or without_logins(url) != url:
             raise UsageError("give the site's address, without a login. For a login, use `sitechart crawl`")
+        typed_url(url)
         chosen = {name: value for name, value in asdict(form).items() if name != "url" and value is not None}
         options = api.Options(out=self._out, **chosen)
         self._form = replace(form, url=url)
@@ -103,9 +105,18 @@ class CrawlJob:
                 _log.exception("the crawl failed")
             self._state = "failed"
             self._error = str(error) or type(error).__name__
-        if self._state != "done":
+        if self._state == "stopped" or (self._state == "failed" and self._progress.done):
             with suppress(OSError):
                 self._saved_form.write_bytes(json.encode(self._form))
+        if self._state == "failed" and (resumable := self._resumable()):  # a mistake must not hide that crawl
+            self._state = "stopped"
+            self._form = resumable
+
+    def _resumable(self) -> Form | None:
+        try:
+            return json.decode(self._saved_form.read_bytes(), type=Form)
+        except (OSError, DecodeError):
+            return None
 
     def _note(self, progress: Progress) -> None:
         if progress.message:
@@ -121,8 +132,9 @@ class CrawlJob:
             last = json.decode((self._out / "status.json").read_bytes(), type=_Status)
         except (OSError, DecodeError):
             return {}
-        form = Form(last.site)
-        with suppress(OSError, DecodeError):
-            form = json.decode(self._saved_form.read_bytes(), type=Form)
-        state = {Outcome.RUNNING: "elsewhere", Outcome.FAILED: "failed"}.get(last.outcome, "stopped")
-        return {"state": state, "form": form, "error": last.message}
+        resumable = self._resumable()
+        has_failed = last.outcome is Outcome.FAILED
+        state = (
+            "elsewhere" if last.outcome is Outcome.RUNNING else "failed" if has_failed and not resumable else "stopped"
+        )
+        return {"state": state, "form": resumable or Form(last.site), "error": last.message if has_failed else ""}

@@ -57,10 +57,10 @@ def grace(summary: Summary) -> str:
 def _causes(summary: Summary) -> list[str]:
     causes = [summary.refusal.rstrip(".")] if summary.refusal else []
     if summary.failed_on:
-        kinds = ", ".join(f"{code.label.lower()} ({summary.findings[code]:,})" for code in summary.failed_on[:3])
+        kinds = ", ".join(f"“{code.label}” ({summary.findings[code]:,})" for code in summary.failed_on[:3])
         more = len(summary.failed_on) - 3
         causes.append(
-            f"--fail-on stops a run with {kinds}" + (f" and {counted(more, 'more kind')}" if more > 0 else "")
+            f"--fail-on forbids the findings {kinds}" + (f" and {counted(more, 'more kind')}" if more > 0 else "")
         )
     return causes
 

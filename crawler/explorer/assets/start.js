@@ -22,7 +22,7 @@ function showForm({ form, state, error, progress }) {
     exclude: el("textarea", { rows: 2, spellcheck: "false", placeholder: "/search\n\\?sort=" }, form?.exclude.join("\n")),
   };
   for (const name of Object.keys(SWITCHES)) inputs[name] = el("input", { type: "checkbox", checked: form?.[name] });
-  const problem = el("div", state === "failed" && failure(new Error(error)));
+  const problem = el("div", error !== "" && failure(new Error(error)));
 
   async function onsubmit(event) {
     event.preventDefault();

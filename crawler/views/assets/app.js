@@ -58,7 +58,8 @@ async function showView({ isFirst = false } = {}) {
   }
   if (turn !== frame.shown) return;
   const hasTabs = current?.tabs.length > 1 && parent === view;
-  fill(frame.main, hasTabs && el("div.tabs", current.tabs.map(([name, label]) => tab(name, label, name === view))), content);
+  const screenOnly = el("p.note.notice.on-paper", "This is only what was on the screen. The Print button in the page prints the rest too.");
+  fill(frame.main, screenOnly, hasTabs && el("div.tabs", current.tabs.map(([name, label]) => tab(name, label, name === view))), content);
   frame.main.removeAttribute("aria-busy");
   const title = frame.main.querySelector("h1");
   document.title = view === "overview" ? `Site audit: ${siteName()}` : `${title.textContent} · ${siteName()}`;

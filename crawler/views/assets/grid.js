@@ -112,7 +112,7 @@ class Grid {
     const downwards = isSorted ? !descending : column.kind === "number";
     const onclick = () => this.change({ sort: (downwards ? "-" : "") + column.name });
     return el(`th.${column.kind}-cell`, { scope: "col", "aria-sort": isSorted && (descending ? "descending" : "ascending") },
-      isSortable(column) ? el("button", { type: "button", "data-column": column.name, onclick }, column.label) : column.label);
+      isSortable(column) && !paper.rows ? el("button", { type: "button", "data-column": column.name, onclick }, column.label) : column.label);
   }
 
   showCount(offset, shown, { held, total }) {

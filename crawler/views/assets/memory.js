@@ -59,16 +59,20 @@ function memoryList(described, allRows, totalOf = (_, held) => held) {
     },
     async download(choices, columns, format) {
       const names = columns.map(({ name }) => name);
-      const rows = select(choices).map((row) => names.map((name) => flatValue(row[name])));
+      const rows = select(choices).map((row) => names.map((name) => flatValue(row, name)));
       const blob = format === "csv" ? asCsv([names, ...rows]) : await source.workbook(described.name, names, rows);
-      saveFile(`${described.name}.${format}`, blob);
+      const total = totalOf(choices, rows.length);
+      const part = total === rows.length ? "" : total === null ? "-partial" : `-${rows.length}-of-${total}`;
+      saveFile(`${described.name}${part}.${format}`, blob);
     },
   };
 }
 
-function flatValue(value) {
-  if (!Array.isArray(value)) return value ?? null;
-  return value.map(({ url, anchor }) => (anchor ? `${url} "${anchor}"` : url)).join(" | ");
+function flatValue(row, name) {
+  if (name !== "sources") return row[name] ?? null;
+  const named = row.sources.map(({ url, anchor }) => (anchor ? `${url} "${anchor}"` : url));
+  const more = row.source_count - named.length;
+  return (more > 0 ? [...named, `and ${more} more`] : named).join(" | ");
 }
 
 // As crawler/report/spreadsheet.py writes it: with a byte-order mark, and with no text that could start a formula.

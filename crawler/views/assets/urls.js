@@ -64,8 +64,8 @@ function tidied(url) {
 function searchTerms(typed) {
   const text = typed.trim().normalize("NFC");
   const isUrl = /^(https?:\/\/|\/|[^\s/]+\.[^\s/]+\/)/i.test(text);
-  const terms = isUrl ? [tidied(withAsciiHost(text)).replace(/^(https?:\/\/)?(www\.)?/i, "")] : text.split(/\s+/);
+  const terms = isUrl ? [tidied(asRequested(text)).replace(/^(https?:\/\/)?(www\.)?/i, "")] : text.split(/\s+/);
   return terms.map((term) => decoded(term).toLowerCase()).filter(Boolean);
 }
 
-const withAsciiHost = (text) => (/^https?:\/\//i.test(text) && URL.canParse(text) ? new URL(text).href : text);
+const asRequested = (text) => (/^https?:\/\//i.test(text) && URL.canParse(text) ? new URL(text).href : text);

@@ -5,7 +5,8 @@ const TREND_RUNS = 60;
 
 async function historyView() {
   return [heading("History", run.runs.length < 2 && "This is the first run. Trends appear with the second."),
-    trends(), !run.first && sinceLastRun(), section("Runs", null, await runsGrid())];
+    trends(), !run.first && sinceLastRun(), section("Runs", run.runs.some((each) => !each.published) && "Of a run that was not published, the counts are what it would have changed.",
+      await runsGrid())];
 }
 
 // Where to see what a run did.
@@ -18,9 +19,12 @@ function addressOfRun(each, where = {}) {
 function trends() {
   const runs = run.runs.filter((each) => each.included !== null).slice(-TREND_RUNS);
   if (runs.length < 2) return null;
-  const points = (name) => runs.map((each) => ({ value: each[name], label: `Run ${each.run}`, address: addressOfRun(each) }));
-  return section("Trends", `The last ${runs.length} runs with results, from ${day(runs[0].started)}.`,
-    el("div.grid.four", TRENDS.map(([name, title, tone]) => trend(title, tone, points(name)))));
+  const charts = TRENDS.map(([name, title, tone]) => {
+    const known = runs.filter((each) => each[name] !== null); // an incomplete crawl proves no orphans
+    const points = known.map((each) => ({ value: each[name], label: `Run ${each.run}`, address: addressOfRun(each) }));
+    return points.length > 1 && trend(title, tone, points);
+  });
+  return section("Trends", `The last ${runs.length} runs with results, from ${day(runs[0].started)}.`, el("div.grid.four", charts));
 }
 
 function runsGrid() {

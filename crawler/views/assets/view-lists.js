@@ -12,12 +12,12 @@ const LIST_VIEWS = {
   fragments: ["Broken fragments", "Links to a #fragment that the page lacks."],
   listings: ["Listed URLs", "What the site's existing sitemaps list."],
   waste: ["Wasted requests", "What bots fetched that was a redirect, an error, a filter or a trap."],
-  changes: ["Changes", "What this run added to the sitemaps, changed and removed, and its new and fixed findings."],
+  changes: ["Changes", "The URLs that this run adds to the sitemaps, changes and removes, and its new and fixed findings."],
 };
 
 async function listView(name) {
   const [title, lead] = LIST_VIEWS[name];
-  return [heading(title, lead), await grid(source.list(name))];
+  return [heading(title, [lead, " ", name === "changes" && unpublished()]), await grid(source.list(name))];
 }
 
 function heading(title, lead, ...more) {

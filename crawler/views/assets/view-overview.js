@@ -66,9 +66,11 @@ function sinceLastRun() {
   const items = Object.entries(labels).map(([change, label]) => (
     { label, value: tally("changes", { change }), address: addressOf("changes", { change }) }));
   const baseline = run.runs.find((each) => each.run === run.baseline);
-  const lead = baseline && `Compared with run ${baseline.run}, of ${day(baseline.started)}.`;
+  const lead = [baseline && `Compared with run ${baseline.run}, of ${day(baseline.started)}. `, unpublished()];
   return section("Since the last run", lead, el("div.card.flush", figures(items)));
 }
+
+const unpublished = () => !run.published && "This run was not published, so the live sitemaps have none of these changes.";
 
 function notChecked() {
   return run.notChecked.length > 0 && section("What was not checked", "This report says nothing about these.",

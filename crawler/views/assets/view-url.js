@@ -14,7 +14,7 @@ async function rowsWhere(name, where, limit = 100) {
 
 async function urlView(params) {
   const asked = params.get("u") ?? "";
-  const [found] = await rowsWhere("pages", { url: [asked, tidied(asked)] }, 1);
+  const [found] = await rowsWhere("pages", { url: [asked, tidied(asked), tidied(asRequested(asked))] }, 1);
   if (found) return pageView(found, asked);
   const [resource] = await rowsWhere("resources", { url: asked }, 1);
   return resource ? resourceView(resource) : unknownView(asked);
