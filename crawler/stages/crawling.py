@@ -3,6 +3,8 @@
 import gc
 import threading
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -46,7 +48,9 @@ def run(url: str, options: Options, progress: Callable[[Progress], None], stop: 
             coordinator = Coordinator(url, options, store, progress)  # it refuses the folder of another site
             settle(store, progress)
             number = recorder.begin(history(store))
-            with pool_for(options) as pool:
+            with pool_for(options) as pool, ThreadPoolExecutor(1) as background:
+                # numpy and DuckDB take a quarter of a second to import, which a crawl has to spare while it waits.
+                background.submit(import_module, "crawler.stages.publishing")
                 crawl = loop.run(coordinator.run(pool), stop)
             del coordinator, pool
             gc.collect()  # the frontier's arrays are held in cycles, and the audit needs the room

@@ -43,7 +43,8 @@ def read_lists(start: str, options: Options) -> Lists:
             if not is_url(source):
                 reader.read_old_list("--sitemap", source)
     reader.lists.exports.extend(read_exports(options.search_console, reader.is_own_or_old))
-    check_logs(options.access_log)
+    if options.access_log:
+        check_logs(options.access_log)
     return reader.lists
 
 

@@ -10,10 +10,9 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from datetime import date
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from crawler.config import Options
-from crawler.crawl.sources.logs.files import blocks
-from crawler.crawl.sources.logs.hits import Tally
 from crawler.crawl.sources.old_site import OldSite
 from crawler.crawl.sources.search_console import EXPORT_ROWS, Export, ExportRow, read_export
 from crawler.crawl.sources.seeds import absolute
@@ -22,6 +21,9 @@ from crawler.model.traffic import BotHits, ConsoleImport, ConsoleRow, LogImport
 from crawler.store.state import Store
 from crawler.web.scope import Site
 from crawler.web.urls import WEB, Normaliser, host_of, origin_of, path_of
+
+if TYPE_CHECKING:  # reading logs needs numpy, whose import would hold up the start of every crawl
+    from crawler.crawl.sources.logs.hits import Tally
 
 # What is summed in memory before it is added to the store.
 _MOST_TARGETS = 50_000
@@ -47,6 +49,8 @@ def log_files(patterns: Iterable[str]) -> list[str]:
 
 def check_logs(patterns: Iterable[str]) -> None:
     """Refuse a file of another kind before the crawl begins. A pipe can be read only once, so it waits its turn."""
+    from crawler.crawl.sources.logs.files import blocks
+
     paths = log_files(patterns)
     files = [path for path in paths if not Path(path).is_fifo() and not Path(path).is_char_device()]
     has_lines = [any(block.good.number for block in blocks(path)) for path in files]
@@ -138,6 +142,9 @@ class TrafficImport:
 
     def add_logs(self, patterns: Iterable[str]) -> Iterator[int]:
         """Gives the number of lines read, after each block."""
+        from crawler.crawl.sources.logs.files import blocks
+        from crawler.crawl.sources.logs.hits import Tally
+
         self._traffic.clear_logs()
         paths = log_files(patterns)
         lines = good_lines = own_hits = 0
@@ -160,7 +167,7 @@ class TrafficImport:
         period = (min(days).isoformat(), max(days).isoformat()) if days else ("", "")
         self._traffic.logs.put(LogImport(tuple(paths), lines, lines - good_lines, own_hits, *period, unknown))
 
-    def _store(self, tally: Tally) -> int:
+    def _store(self, tally: "Tally") -> int:
         """Drains it. Gives the number of hits on the site itself."""
         rows = [BotHits(url, 0, *totals) for target, totals in tally.drain() if (url := self._requested(*target))]
         self._traffic.add_hits(rows)
