@@ -33,6 +33,7 @@ from crawler.audit.sources import Sources, read_sources
 from crawler.audit.suggestions import suggest_links
 from crawler.config import Options
 from crawler.model.verdicts import LOW_VALUE, Reach, Reason
+from crawler.plurals import counted
 from crawler.store.crawl import Crawl
 from crawler.store.pages import ContentVerdicts, LinkScores
 from crawler.store.published import PublishManifest
@@ -197,12 +198,16 @@ def _unreadable(responses: Responses, graph: LinkGraph) -> list[int]:
 
 def _gaps(store: Store, crawl: Crawl, unfetched: int, unreadable: list[int]) -> Iterator[str]:
     if unfetched and crawl.cut_by != "--only-listed":
-        yield f"{crawl.cut_by or 'a limit'} left {unfetched:,} URLs unfetched"
+        yield f"{crawl.cut_by or 'a limit'} left {counted(unfetched, 'URL')} unfetched"
     if old_urls := sum(move.cut for move in store.listed.moves()):
-        yield f"--max-time left {old_urls:,} URLs of the old site unchecked"
+        yield f"--max-time left {counted(old_urls, 'URL')} of the old site unchecked"
     if unreadable:
         example = min(store.urls.texts(unreadable[:1000]))
-        yield f"{len(unreadable):,} linked URLs were unavailable, such as {example}"
+        yield (
+            f"the linked URL {example} was unavailable"
+            if len(unreadable) == 1
+            else f"{len(unreadable):,} linked URLs were unavailable, such as {example}"
+        )
 
 
 def _blind_spots(crawl: Crawl, options: Options, needs_rendering: bool) -> Iterator[str]:

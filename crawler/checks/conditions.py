@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from crawler import limits
 from crawler.audit.result import Audit
 from crawler.findings import Check, Cites, FindingCode
+from crawler.plurals import counted
 from crawler.results.database import Database
 from crawler.store.state import Store
 
@@ -63,5 +64,5 @@ def _unproven_because(store: Store, audit: Audit) -> str:
     more = len(audit.unreadable) - len(named)
     text = f"the links of {', '.join(named)}{f' and {more:,} more URLs' if more else ''} could not be read"
     if audit.unfetched:
-        text += f", and {audit.crawl.cut_by or 'a limit'} left {audit.unfetched:,} URLs unfetched"
+        text += f", and {audit.crawl.cut_by or 'a limit'} left {counted(audit.unfetched, 'URL')} unfetched"
     return text

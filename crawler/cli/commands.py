@@ -19,6 +19,7 @@ from crawler.cli.terminal import Display, logging_to_stderr, say, show_each, unt
 from crawler.config import OPTIONS, Options, from_environment, from_file
 from crawler.errors import JobError, UsageError
 from crawler.model.results import Exit
+from crawler.plurals import counted
 
 if TYPE_CHECKING:
     from crawler.report.summary import Summary
@@ -108,7 +109,9 @@ def _demo(args: argparse.Namespace, given: dict[str, Any]) -> Exit:
 def _build(args: argparse.Namespace, given: dict[str, Any]) -> Exit:
     with Display() as display:
         summary = api.build(**{"out": Options().out} | given, on_progress=display)
-    return _conclusion(summary, f"{summary.site}: {summary.urls:,} URLs from the crawl of {summary.crawled[:10]}")
+    return _conclusion(
+        summary, f"{summary.site}: {counted(summary.urls, 'URL')} from the crawl of {summary.crawled[:10]}"
+    )
 
 
 def _validate(args: argparse.Namespace, given: dict[str, Any]) -> Exit:

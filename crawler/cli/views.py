@@ -11,6 +11,7 @@ from crawler.findings import Severity
 from crawler.model.results import Finding
 from crawler.model.runs import Outcome, Run
 from crawler.model.verdicts import Reach
+from crawler.plurals import counted
 
 if TYPE_CHECKING:
     from crawler.report.summary import Comparison, Summary
@@ -107,7 +108,7 @@ def summary(result: "Summary", lead: str) -> None:
             (code.severity, f"{code.severity:<8}"),
             f"{result.findings[code]:>7,}  {code.label} ",
             ("dim", f"({code})"),
-            f", {wording.counted(clicks, 'click')} at stake" if (clicks := result.clicks_at_stake.get(code)) else "",
+            f", {counted(clicks, 'click')} at stake" if (clicks := result.clicks_at_stake.get(code)) else "",
         )
     if len(severe) > _MOST_KINDS:
         _row("", f"and {len(severe) - _MOST_KINDS} more kinds in the report")
@@ -116,9 +117,9 @@ def summary(result: "Summary", lead: str) -> None:
     _traffic(result)
     _row("Report", str(Path(result.report_dir, "index.html")))
     if result.published:
-        _row("Sitemaps", f"{result.publish_dir} ({wording.counted(len(result.files), 'file')} of URLs)")
+        _row("Sitemaps", f"{result.publish_dir} ({counted(len(result.files), 'file')} of URLs)")
     if result.announced:
-        _row("IndexNow", f"told of {wording.counted(result.announced, 'URL')}")
+        _row("IndexNow", f"told of {counted(result.announced, 'URL')}")
     say()
     for warning in filter(None, [result.diagnosis, *result.warnings]):
         say(("warning", warning))

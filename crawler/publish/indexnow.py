@@ -12,6 +12,7 @@ from msgspec import json
 from crawler import limits
 from crawler.codec import decode
 from crawler.config import Options
+from crawler.plurals import counted
 from crawler.store.arrays import unpacked
 from crawler.store.crawl import Crawl
 from crawler.store.state import Store
@@ -77,7 +78,9 @@ async def _send_host(store: Store, client: "Client", root: str, key: str, endpoi
         if response.status == _RECEIVED or (response.status == _KEY_UNCHECKED and key_folder):
             sent += len(urls)
         elif response.status in _REJECTED:
-            problems.append(f"IndexNow rejected {len(urls):,} URLs ({response.status}): {_REJECTED[response.status]}.")
+            problems.append(
+                f"IndexNow rejected {counted(len(urls), 'URL')} ({response.status}): {_REJECTED[response.status]}."
+            )
         else:
             cause = response.error or f"HTTP {response.status}"
             problems.append(f"IndexNow did not confirm the changes ({cause}); the next run sends them again.")

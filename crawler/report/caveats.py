@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from crawler.config import Options, pairs
 from crawler.model.traffic import ConsoleImport, LogImport
-from crawler.report.wording import counted
+from crawler.plurals import counted
 from crawler.results.database import literal
 from crawler.results.tables import Tables
 

@@ -8,6 +8,7 @@ from lxml import etree
 from crawler.codec import printable
 from crawler.findings import FindingCode, Severity
 from crawler.model.results import Finding
+from crawler.plurals import counted
 from crawler.report import wording
 from crawler.report.summary import Summary
 from crawler.sitemap.protocol import plain
@@ -91,7 +92,7 @@ def markdown(summary: Summary, examples: Examples) -> bytes:
     for code in dict.fromkeys([*summary.fix_first, *summary.findings]):
         count = f"{summary.findings[code]:,}"
         if clicks := summary.clicks_at_stake.get(code):
-            count += f" ({wording.counted(clicks, 'click')} at stake)"
+            count += f" ({counted(clicks, 'click')} at stake)"
         example = _code(examples[code][0].url)
         lines.append(f"| {code.severity} | {code.label} (`{code}`) | {count} | {example} | {code.fix} |")
     if summary.traffic_notes:

@@ -6,11 +6,8 @@ from crawler import limits
 from crawler.findings import FindingCode, Severity
 from crawler.model.results import LeftOut
 from crawler.model.verdicts import Reason
+from crawler.plurals import counted
 from crawler.report.summary import Moved, Summary
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def by_severity(summary: Summary) -> str:

@@ -17,6 +17,7 @@ from crawler.keys import KeyTable
 from crawler.model.failure import Failure
 from crawler.model.pages import Download, Note
 from crawler.model.results import Finding, Source
+from crawler.plurals import counted
 from crawler.sitemap.elements import Entry
 from crawler.sitemap.protocol import is_absolute
 from crawler.sitemap.read import PAST_SIZE, SitemapFile, SitemapFormat, open_sitemap
@@ -256,4 +257,6 @@ async def _scope_notes(validator: Validator, robots: RobotsView, visit: _Visit, 
 
 
 def other_spelling(listed: str, own: str, count: int) -> Note:
-    return Note(FindingCode.SITEMAP_OTHER_SPELLING, f"it lists {count:,} URLs under {listed}, but the site is at {own}")
+    return Note(
+        FindingCode.SITEMAP_OTHER_SPELLING, f"it lists {counted(count, 'URL')} under {listed}, but the site is at {own}"
+    )

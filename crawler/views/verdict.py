@@ -6,9 +6,9 @@ from typing import NamedTuple
 from crawler import limits
 from crawler.findings import Severity
 from crawler.model.runs import Outcome, Run
+from crawler.plurals import counted
 from crawler.report import wording
 from crawler.report.summary import Summary
-from crawler.report.wording import counted
 
 
 class Verdict(NamedTuple):

@@ -20,6 +20,7 @@ from crawler.findings import FindingCode
 from crawler.model.extensions import SitemapExtensions, Video
 from crawler.model.pages import Download, Note
 from crawler.model.progress import Progress
+from crawler.plurals import counted
 from crawler.sitemap.discovery import Discovery
 from crawler.sitemap.elements import Entry
 from crawler.sitemap.tree import Batch, Tree, other_spelling
@@ -190,7 +191,7 @@ class ExistingSitemaps:
             if spelling := own.get(site_name(origin + "/")):
                 note = other_spelling(origin, spelling, count)
             else:
-                note = Note(FindingCode.LOC_OUT_OF_SCOPE, f"it lists {count:,} URLs of another site, {origin}")
+                note = Note(FindingCode.LOC_OUT_OF_SCOPE, f"it lists {counted(count, 'URL')} of another site, {origin}")
             if (note.code, source) not in reported:
                 reported.add((note.code, source))
                 self._tree.report(source, note)
