@@ -45,6 +45,13 @@ def test_a_numbered_page_that_lists_nothing_is_no_later_page(crawl, spelling):
     assert crawl(routes | {"/": page(*paths, title="Site")}).reasons == {}
 
 
+@pytest.mark.parametrize("spelling", ["/p/{}", "/p{}", "/page/{}"])
+def test_a_numbered_page_with_no_links_is_no_later_page(crawl, spelling):
+    paths = [spelling.format(n) for n in range(2, 14)]
+    routes = {path: page(title=f"Site {path}", text=f"Text of {path}") for path in paths}
+    assert crawl(routes | {"/": page(*paths, title="Site")}).reasons == {}
+
+
 @pytest.mark.parametrize(
     "later", ["/blog/page/{}/", "/blog/?page={}", "/blog/?start={}0", "/blog/page-{}.html", "/blog/{}/", "/blog{}/"]
 )

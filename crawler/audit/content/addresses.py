@@ -11,6 +11,7 @@ _PAGE_SUFFIX = re.compile(rf"(?:{_PAGE}[-_/:=]?|index[-_]?)\d+(?:/(?:index\.html
 _PAGE_PARAMETER = re.compile(
     rf"(?:[\w%-]+[-_]|.*%5B)?(?:{_PAGE}|start|offset|skip|from|limitstart|PAGEN_\d)(?:%5D)?=\d+", re.I
 )
+_ITEM_OR_PAGE = re.compile(r"p[-_/:=]?\d", re.I)  # p is as often a post or a product
 _NUMBER_SUFFIX = re.compile(r"[-_]?\d{1,3}(?:/|\.html?)?")
 _NUMBERED_NAME = re.compile(r"(.*[^\d/_-])([-_]?\d{1,3})(/|\.html?|)")  # such as /tag/soil2.html
 _FOLDERS_UP = 3
@@ -28,6 +29,10 @@ class View(NamedTuple):
     @property
     def has_page_number(self) -> bool:
         return bool(_PAGE_SUFFIX.fullmatch(self.suffix)) or any(map(_PAGE_PARAMETER.fullmatch, self.parameters))
+
+    @property
+    def may_number_an_item(self) -> bool:
+        return self.has_page_number and bool(_ITEM_OR_PAGE.match(self.suffix))
 
     @property
     def is_bare_number(self) -> bool:

@@ -143,12 +143,14 @@ class _Judge:
         return None
 
     def _is_later_page(self, page: Page, base: Page, view: View) -> bool:
-        """?p=7 and /7/ may also name a page of its own, which then has another title."""
+        """?p=7, /p/7 and /7/ may also name a page of its own, which then has another title or lists nothing."""
         base_words = set(words_of(base.title.encode()))
         words = set(words_of(page.title.encode()))
         only_adds_number = all(word.isdigit() or word in _PAGE_WORDS for word in words ^ base_words)
         if only_adds_number and not _PAGE_WORDS.isdisjoint(words - base_words):
             return True
+        if view.may_number_an_item:
+            return self._lists(page)
         if view.has_page_number and not (any(map(_NAMES_AN_ITEM.match, view.parameters)) and _is_script(base)):
             return base_words <= words or self._lists(page)
         return (view.has_page_number or view.is_bare_number) and only_adds_number and self._lists(page)
@@ -162,14 +164,15 @@ class _Judge:
         if sum(sizes) >= SUBSTANTIAL or max(sizes, default=0) >= _A_PARAGRAPH:
             return True
         may_be_any_page = _is_script(base) and self._is_site_title(int(self._census.titles[base.url_id]))
-        return sum(sizes) > self._census.noise_of(page) and (may_be_any_page or not self._leads_to_items(page, base))
-
-    def _leads_to_items(self, page: Page, base: Page) -> bool:
-        """Whether it links to more than its base and its neighbours. If not, /p/7 is an item and no list of them."""
+        has_text = sum(sizes) > self._census.noise_of(page)
+        if has_text and may_be_any_page:
+            return True
+        # A later page leads to items. Past the last item it says nothing, and only leads back.
         store = self._census.store
-        series = without_digits(page.url)
-        added = _targets(store, page) - _targets(store, base) - {base.url_id}
-        return any(without_digits(store.urls.text(target)) != series for target in added)
+        targets = _targets(store, page) - {base.url_id, page.url_id}
+        shapes = {each: without_digits(store.urls.text(each)) for each in targets}
+        neighbours = {each for each, shape in shapes.items() if shape == without_digits(page.url)}
+        return not (targets - neighbours - _targets(store, base)) and (has_text or not neighbours)
 
     def _has_content(self, page: Page, base: Page, view: View, own: int) -> bool:
         is_combination = bool(view.parameters) and self._census.derived[page.url_id] and page.title != base.title
