@@ -219,3 +219,7 @@ def test_scripts_do_not_log_out_and_their_pages_can_be_private(serve, crawl, chr
     })  # fmt: skip
     assert crawl(site, render=True, **COOKIE).reasons == {"/secret": "private"}
     assert not site.asked("/logout") and not any(each.headers["Cookie"] for each in site.asked("/account/delete"))
+
+
+def test_a_nofollow_link_that_acts_is_reported_as_nofollow(crawl):
+    assert crawl({"/": page(text='<a rel=nofollow href="/cart?add=1">Buy</a>')}).reasons == {"/cart?add=1": "nofollow"}

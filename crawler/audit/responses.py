@@ -56,6 +56,8 @@ def read_responses(store: Store, scope: Scope, now: int) -> Responses:
         in_scope[url_id] = block is None
         if data is None or state not in WITH_LINKS:
             block = block and scope.crawl_block(url)
+            if block and block.reason is Reason.ACTION and state == UrlState.NOFOLLOW:
+                block = None  # the site itself has asked for the link not to be followed
             reasons[url_id] = _CODES[block.reason if block else _UNFETCHED.get(UrlState(state), Reason.LIMIT)]
             continue
         page = decode_page(data)

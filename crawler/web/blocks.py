@@ -26,12 +26,14 @@ COMMON = 3  # a block that this many pages have is no page's own
 _LETTERS = 0xFFFF
 _HASH = 0xFFFF_FFFF_FFFF_0000
 _LONG = 300  # bytes. A longer text is prose, and is not searched for echoes of the address
-_TEASER_END = re.compile(rb"(?:\xe2\x80\xa6|\.\.\.)[\])]?$")
+_TEASER_ENDS = tuple((dots + bracket).encode() for dots in ("…", "...") for bracket in ("", "]", ")"))
 _CURRENCIES = (b"$", "€".encode(), "£".encode(), "¥".encode(), "₹".encode())
 _PRICE_BYTES = 60
 _FEWEST_FIGURES = 5
 _FIGURES_LETTERS = 10  # too few to make a filtered view rich by the counts beside its filters
 _RELATIVE_DATE = re.compile(rb"(?i)(?:about)?(?:an?|\d{1,3})(?:second|minute|hour|day|week|month|year)s?ago|yesterday")
+# Far quicker to search for, as it begins with fixed letters. Without spaces, "ago" alone is in "a good" too.
+_UNIT_AGO = re.compile(rb"ago(?<=(?:nd|te|ur|ay|ek|th|ar|ds|es|rs|ys|ks|hs)ago)")
 _SHORT_PAGE = 4_000  # bytes of text
 _DIGIT = re.compile(rb"\d")
 
@@ -84,7 +86,7 @@ def _longest(texts: list[bytes], link_labels: str) -> list[bytes]:
     for label in candidates.keys() & link_labels.encode().split(b"\0"):
         del candidates[label]
     longest = sorted(candidates, key=len)[-TEXT_BLOCKS:]
-    return [text for text in longest if not (text[-1:] in b"\xa6.])" and _TEASER_END.search(text[-4:]))]
+    return [text for text in longest if not text.endswith(_TEASER_ENDS)]
 
 
 def _figures(texts: list[bytes], link_labels: str) -> bytes:
@@ -100,7 +102,7 @@ def _figures(texts: list[bytes], link_labels: str) -> bytes:
 
 def _without_relative_dates(text: bytes) -> bytes:
     """The words "6 days ago" become "1 week ago" with no edit. The text has no spaces."""
-    return _RELATIVE_DATE.sub(b"", text) if b"ago" in text or b"esterday" in text else text
+    return _RELATIVE_DATE.sub(b"", text) if _UNIT_AGO.search(text) or b"esterday" in text else text
 
 
 def _numbers(words: list[bytes]) -> dict[int, int]:

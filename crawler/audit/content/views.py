@@ -43,6 +43,7 @@ _ACTS_ON_AN_ITEM = re.compile(
     r"review|comment|reply|report|enquir|inquir|question|share|email|send|friend|notify|alert|\badd\b|\bnew\b", re.I
 )
 _WIKI_ACTION = re.compile(r"[?&](?:action|do)=(?:edit|history|info|raw|diff|revisions|backlink|print)(?:&|$)")
+_ENDS_IN_A_NUMBER = re.compile(r"\d(?:\.\w+)?$")
 _A_PARAGRAPH = 45  # letters
 _PAGE_WORDS = frozenset(b"page pages of seite von pagina de".split())
 _MOST_TITLES_CHECKED = 200
@@ -83,11 +84,21 @@ def _suspects(census: Census, listed: Flags) -> _Suspects:
     flags = listed & census.asks_for_input
     bases = np.zeros(len(listed), np.uint32)
     suffixes = np.zeros(len(listed), np.uint32)
+    is_numbered = np.zeros(len(listed), np.bool_)
+    endings = np.zeros(len(listed), np.uint32)
     for url_id, url in census.store.urls.all():
-        if not listed[url_id]:
-            continue
         if "?" in url or "/search/" in url:
-            flags[url_id] = True
+            flags[url_id] = listed[url_id]
+        ending = url.removesuffix("/index.html").removesuffix("/index.htm").rstrip("/").rpartition("/")[2]
+        if _ENDS_IN_A_NUMBER.search(ending):
+            is_numbered[url_id] = True
+        else:
+            endings[url_id] = key_of(without_digits(url.rstrip("/").rpartition("/")[2])) >> 32
+    names, counts = np.unique(endings[listed], return_counts=True)
+    may_have_base = listed & (flags | is_numbered | np.isin(endings, names[counts >= MANY]))
+    for url_id, url in census.store.urls.all():
+        if not may_have_base[url_id]:
+            continue
         if found := nearest_view(census, listed, url):
             bases[url_id], view = found
             if view.has_page_number or view.is_bare_number:
