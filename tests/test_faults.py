@@ -75,7 +75,10 @@ def test_a_body_that_is_not_parsed_is_not_downloaded(crawl):
 
 def test_a_server_that_knows_a_url_only_as_it_is_linked(crawl):
     paths = ["/Caf%c3%a9", "/%7Ejoe/"]
-    assert crawl(hub(paths)).listed == {"/", *paths}
+    routes = {"/": page(*paths, "/~gone", body='<img src="/%7Ejoe/a.png" alt="">'), "/%7Ejoe/a.png": plain("")}
+    result = crawl(hub(paths) | routes)
+    assert result.listed == {"/", *paths} and result.found("broken-link") == {"/~gone"}
+    assert not result.found("broken-resource")
 
 
 def test_passing_failures_are_tried_again_and_lasting_ones_are_not(serve, crawl):

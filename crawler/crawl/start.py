@@ -173,25 +173,7 @@ class StartUrlResolver:
         hosts = self._hosts
         home_url, home = list(start.responses.items())[-1]
         own_root, *other_roots = hosts.site.roots
-        cookies = None
-        for url in dict.fromkeys([start.url, own_root]):
-            hop, visitor = await self._as_visitor(url)
-            if visitor.facts.error is Failure.CHALLENGE and hosts.config.login_headers & login.STANDARD_HEADERS:
-                # Any other header must be the pass for the bot protection, and so a visitor keeps it.
-                hosts.update(login_headers=hosts.config.login_headers & login.STANDARD_HEADERS)
-                hop, visitor = await self._as_visitor(url)
-            if not login.is_gate(home.reading, visitor, path_of(hop.url) if hop.previous else ""):
-                cookies = hop.cookies
-                break
-        is_only_challenged = visitor.facts.error is Failure.CHALLENGE and login.STANDARD_HEADERS.isdisjoint(
-            hosts.config.login_headers
-        )
-        if cookies is None and was_public and not is_only_challenged:
-            gives = "another page" if visitor.facts.status == 200 and not visitor.facts.error else visitor.facts.answer
-            raise JobError(
-                f"{start.url} was public on the last run, but now gives {gives} without the login, so private pages "
-                "cannot be told from public ones. If the whole site is behind the login for good, run once with --force"
-            )
+        cookies = await self._enter_as_visitor(start, home.reading, was_public=was_public)
         public = {} if cookies is None else {origin_of(own_root): cookies}
         for root in filter(hosts.has_credentials, other_roots):
             hop, visitor = await self._as_visitor(root)
@@ -205,6 +187,28 @@ class StartUrlResolver:
             raise unreachable(f"{home_url} without the login", page, self._options)
         self._dispatcher.trust(job, result)
         return start._replace(responses=start.responses | {home_url: result})
+
+    async def _enter_as_visitor(self, start: Start, home: ParseResult, *, was_public: bool) -> dict[str, str] | None:
+        """The cookies that a visitor gets on the way in, or None if the site keeps visitors out."""
+        hosts = self._hosts
+        standard_headers = hosts.config.login_headers & login.STANDARD_HEADERS
+        for url in dict.fromkeys([start.url, hosts.site.roots[0]]):  # the start page alone may be private
+            hop, visitor = await self._as_visitor(url)
+            if visitor.facts.error is Failure.CHALLENGE and standard_headers:
+                # Any other header must be the pass for the bot protection, and so a visitor keeps it.
+                hosts.update(login_headers=standard_headers)
+                hop, visitor = await self._as_visitor(url)
+            if not login.is_gate(home, visitor, path_of(hop.url) if hop.previous else ""):
+                return hop.cookies
+        gate = visitor.facts
+        needs_only_a_pass = gate.error is Failure.CHALLENGE and not standard_headers
+        if was_public and not needs_only_a_pass:
+            gives = "another page" if gate.status == 200 and not gate.error else gate.answer
+            raise JobError(
+                f"{start.url} was public on the last run, but now gives {gives} without the login, so private pages "
+                "cannot be told from public ones. If the whole site is behind the login for good, run once with --force"
+            )
+        return None
 
     async def _as_visitor(self, url: str) -> tuple[Hop, ParseResult]:
         """Follow a URL without the login, for as long as it stays on the site."""

@@ -319,6 +319,9 @@ class Dispatcher:
             self._give_up(host, error)
             self._fail(pending, Failure.HOST_DOWN)
             return
+        if result.reading.facts.status == 404 and pending.respell():
+            self._scheduler.queue_first(pending)
+            return
         is_watched = pending.reply is None
         if delay is None and is_watched and isinstance(job, Job):
             self._hand_over(self._watches[host].observe(pending, job, result, now))

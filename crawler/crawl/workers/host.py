@@ -20,12 +20,15 @@ import math
 from collections import deque
 from enum import Enum, auto
 
+from msgspec.structs import replace
+
 from crawler import limits
-from crawler.crawl.workers.messages import AnyJob, FileJob, Job, Result
+from crawler.crawl.workers.messages import AnyJob, FileJob, Job, LinkJob, Result
 from crawler.crawl.workers.throttle import Throttle, backoff
 from crawler.errors import JobError
 from crawler.model.failure import Failure
 from crawler.model.pages import PageData
+from crawler.web.urls import other_spellings
 
 _MAY_PASS = (None, Failure.TIMEOUT, Failure.DNS, Failure.CONNECTION, Failure.PROXY, Failure.TRUNCATED, Failure.BROWSER)
 _THROTTLE_TRIES = 12
@@ -53,8 +56,8 @@ class PendingJob:
     """A job from its submission to its final result."""
 
     __slots__ = (
-        "failures", "host", "is_dropped", "job", "killed_worker", "purpose", "recoveries_then", "reply", "sent",
-        "strikes", "successes_then", "throttles",
+        "failures", "host", "is_dropped", "job", "killed_worker", "purpose", "recoveries_then", "reply",
+        "respellings", "sent", "strikes", "successes_then", "throttles",
     )  # fmt: skip
 
     def __init__(
@@ -72,6 +75,21 @@ class PendingJob:
         self.successes_then = 0  # the host's counts at the last of them
         self.recoveries_then = 0
         self.killed_worker = False  # a worker died while it held this job
+        self.respellings: list[AnyJob] | None = None  # those still to try, once the URL has given 404
+
+    def respell(self) -> bool:
+        """After a 404, turn to the URL's next spelling. A server that matches raw paths may know it only as linked."""
+        job = self.job
+        if self.respellings is None:
+            self.respellings = []
+            if isinstance(job, Job) and not job.spelling:
+                self.respellings += [replace(job.in_full(), spelling=other) for other in other_spellings(job.url)]
+            elif isinstance(job, LinkJob) and job.method == "GET":
+                self.respellings += [replace(job, url=other) for other in other_spellings(job.url)]
+        if not self.respellings:
+            return False
+        self.job = self.respellings.pop(0)
+        return True
 
     @property
     def is_check(self) -> bool:

@@ -17,7 +17,7 @@ from crawler.crawl.workers.folder import FolderClient
 from crawler.crawl.workers.messages import AnyJob, FileJob, Job, LinkJob, Result, WorkerConfig
 from crawler.crawl.workers.watchdog import Watchdog
 from crawler.errors import JobError
-from crawler.fetch.client import Client, Wanted, cookie_header, pages
+from crawler.fetch.client import Client, cookie_header, pages
 from crawler.fetch.config import ClientConfig
 from crawler.findings import FindingCode
 from crawler.model.failure import Failure
@@ -27,7 +27,7 @@ from crawler.web.extract import Extractor
 from crawler.web.redirects import target_of
 from crawler.web.response import Response, with_spelling
 from crawler.web.scope import Scope
-from crawler.web.urls import origin_of, other_spellings
+from crawler.web.urls import origin_of
 
 if TYPE_CHECKING:
     from crawler.fetch.browser import Browser
@@ -64,7 +64,7 @@ class Visitor:
                 download = await self._client.download(job.url, job.max_bytes)
                 return Result(0, ParseResult(download.facts), download=download)
             if isinstance(job, LinkJob):
-                return await self._check_link(job, delay)
+                return await self._check_link(job)
             if self._config.login_headers and not job.anonymous:
                 return await self._visit_logged_in(job, delay)
             return await self._visit(job, delay)
@@ -82,12 +82,10 @@ class Visitor:
             cookies = self._config.cookies.get(origin_of(job.url), {}) | cookies
         return cookie_header(cookies) if cookies else {}
 
-    async def _check_link(self, job: LinkJob, delay: float) -> Result:
+    async def _check_link(self, job: LinkJob) -> Result:
         headers = {"Accept": "*/*", **self._cookie_header(job)}
         client = self._client_for(job)
         response = await client.request(job.url, signs.no_body, headers=headers, method=job.method)
-        if response.status == 404 and job.method == "GET":
-            _, response = await _try_spellings(client, job.url, response, signs.no_body, headers, delay)
         return signs.link_result(job.url, response, self._scope.site)
 
     async def _visit_logged_in(self, job: Job, delay: float) -> Result:
@@ -122,9 +120,6 @@ class Visitor:
         client = self._client_for(job)
         cookie = self._cookie_header(job)
         response = await client.request(job.spelling or job.url, pages, headers=_conditions(job) | cookie)
-        if response.status == 404 and not job.spelling:
-            spelling, response = await _try_spellings(client, job.url, response, pages, cookie, delay)
-            job = replace(job, spelling=spelling)
         # All that has arrived is received, then parsed, and only then is more requested. Code that runs in one go
         # stays in the CPU's cache.
         await asyncio.sleep(0)
@@ -186,18 +181,6 @@ class Visitor:
             detail = "its scripts did not get what they requested"
             return ParseResult(PageData(response.status, Failure.TIMEOUT, detail))
         return replace(rendered, facts=_merged(raw.facts, rendered.facts))
-
-
-async def _try_spellings(
-    client: Client, url: str, not_found: Response, wanted: Wanted, headers: dict[str, str], delay: float
-) -> tuple[str, Response]:
-    """A server that matches raw paths may know a URL only as its links spell it. Gives that spelling, if any."""
-    for spelling in other_spellings(url):
-        await asyncio.sleep(delay)
-        response = await client.request(spelling, wanted, headers=headers)
-        if 200 <= (response.status or 0) < 400:
-            return spelling, response
-    return "", not_found
 
 
 def failed_with(error: Exception, url_id: int) -> Result:
