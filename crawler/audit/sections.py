@@ -72,11 +72,15 @@ def assign_sections(store: Store, site: Site, options: Options, manifest: Publis
     is_section = _is_section(keys, counted, earlier)
     # What is left behind a language prefix can make a section of that language.
     language_keys = np.frombuffer(languages, np.uint64)
-    keys = np.where(is_section | (language_keys == 0), keys, language_keys)
+    np.copyto(keys, language_keys, where=~is_section & (language_keys > 0))
+    del languages, language_keys
     is_section = _is_section(keys, counted, earlier) & (column == 0)
 
-    wanted, first, which = np.unique(keys[is_section], return_index=True, return_inverse=True)
-    examples = store.urls.texts(ids_of(is_section)[first].tolist())
+    wanted = np.unique(keys[is_section])
+    which = wanted.searchsorted(keys[is_section])
+    example_ids = np.zeros(len(wanted), np.uint32)
+    example_ids[which] = ids_of(is_section)
+    examples = store.urls.texts(example_ids.tolist())
     by_key = {key_of(path): path for url in examples for path in _paths_of(site, url)}
     names = _name_paths([by_key[key] for key in wanted.tolist()], manifest.sections)
     column[is_section] = np.array([position_of(names[by_key[key]]) for key in wanted.tolist()], np.uint32)[which]
@@ -101,7 +105,8 @@ def _paths_of(site: Site, url: str) -> tuple[str, ...]:
 def _is_section(keys: Hashes, counted: Flags, earlier: Hashes) -> Flags:
     """A path becomes a section when it is large enough, and stays one for as long as it has a URL."""
     paths, counts = np.unique(keys[counted & (keys > 0)], return_counts=True)
-    return np.isin(keys, paths[(counts >= _LEAST_URLS) | np.isin(paths, earlier)])
+    sections = paths[(counts >= _LEAST_URLS) | np.isin(paths, earlier)]
+    return sections.searchsorted(keys, "left") < sections.searchsorted(keys, "right")  # np.isin would sort all the keys
 
 
 def _inherited(store: Store, manifest: PublishManifest, position_of: Callable[[str], int]) -> Numbers:

@@ -218,9 +218,9 @@ def diff(result: "Diff") -> None:
     groups = [
         ("good", "+ ", result.added),
         ("notice", "~ ", result.changed),
-        ("error", "- ", [f"{each.url} ({each.reason})" for each in result.removed]),
-        ("warning", "new ", [f"{each.code} {each.url}" for each in result.new_findings]),
-        ("good", "fixed ", [f"{each.code} {each.url}" for each in result.fixed_findings]),
+        ("error", "- ", (f"{each.url} ({each.reason})" for each in result.removed)),
+        ("warning", "new ", (f"{each.code} {each.url}" for each in result.new_findings)),
+        ("good", "fixed ", (f"{each.code} {each.url}" for each in result.fixed_findings)),
         (
             "notice",
             "field ",

@@ -13,8 +13,8 @@ the group one request from a budget of `limits.TRAP_REQUESTS`:
 | thin, with new links                                     | is spent    |                                           |
 
 (*) up to `limits.TRAP_ALLOWANCE` times in a group. A group also earns 2, once, for each known page with content that
-it links to, unless its first page does. So pagination pays for itself with the items that it reveals, while a calendar
-or a set of filters runs dry. Links that still wait at the end are a trap.
+it links to, unless its first page does or it has earned plenty. So pagination pays for itself with the items that it
+reveals, while a calendar or a set of filters runs dry. Links that still wait at the end are a trap.
 
 The links that share fewest words with their page go first, and a *rank* of links is charged only for itself and the
 ranks before it. Otherwise filters would use up the budget of the pagination beside them.
@@ -39,43 +39,30 @@ Release = tuple[int, int]  # a link to queue, and the page that has it
 
 
 class _Group:
-    __slots__ = (
-        "allowance",
-        "area",
-        "credited",
-        "earned",
-        "first_links",
-        "out",
-        "signatures",
-        "spent",
-        "title",
-        "waiting",
-    )
+    __slots__ = ("allowance", "area", "credited", "earned", "out", "signatures", "spent", "title", "waiting")
 
     def __init__(self, title: int, area: bytes, first_links: Sequence[int]) -> None:
         self.title = title
         self.area = area
-        self.first_links = array("I", first_links)
-        self.credited: set[int] = set()
+        self.credited = array("I", first_links)  # the links of the first page are taken for the site's menu
         self.waiting: dict[int, deque[Release]] = defaultdict(deque)  # by rank
         self.spent = Counter[int]()  # by rank
         self.earned = 0
         self.allowance = limits.TRAP_ALLOWANCE
         self.out = 0  # released, and not yet judged
-        self.signatures: set[tuple[int, tuple[bytes, bool]]] = (
-            set()
-        )  # of its pages that had new links or cost a request
+        # Of its pages that had new links or cost a request.
+        self.signatures: set[tuple[int, tuple[bytes, bool]]] = set()
 
     def reward(self, new_page: int) -> None:
         self.earned += _EARNING
-        self.credited.add(new_page)
+        self.credited.append(new_page)
 
     def credit(self, known_pages: Sequence[int]) -> None:
-        """The links of the first page are taken for the site's menu. Most groups never have a second page."""
-        self.credited.update(self.first_links)
-        del self.first_links[:]
-        self.earned += _EARNING * len(set(known_pages) - self.credited)
-        self.credited.update(known_pages)
+        """A group with plenty to spend collects nothing, or it would hold a large part of the site's links."""
+        if known_pages and self.earned - self.spent.total() < limits.TRAP_REQUESTS:
+            new = set(known_pages).difference(self.credited)
+            self.earned += _EARNING * len(new)
+            self.credited.extend(new)
 
     def allows(self) -> bool:
         self.allowance -= 1
@@ -154,9 +141,9 @@ class TrapBudget:
         changed, self._changed = self._changed, {}
         for position in changed:
             group = self._groups[position - 1]
-            budget = limits.TRAP_REQUESTS + group.earned
             for rank, waiting in sorted(group.waiting.items()):
-                budget -= group.spent[rank]
+                spent = sum(count for each, count in group.spent.items() if each <= rank)
+                budget = limits.TRAP_REQUESTS + group.earned - spent
                 while waiting and budget > 0:
                     link, origin = waiting.popleft()
                     if self._states[link] in QUEUEABLE:
@@ -165,6 +152,8 @@ class TrapBudget:
                         group.out += 1
                         budget -= 1
                         yield link, origin
+                if not waiting:
+                    del group.waiting[rank]
 
     def undecided(self) -> list[int]:
         """The waiting links of the groups that a limit interrupted. These might have earned more."""
