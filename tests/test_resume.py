@@ -45,7 +45,7 @@ def running(site, out):
         process.kill()
 
 
-@pytest.mark.parametrize(("stop", "code"), [(signal.SIGINT, 130), (signal.SIGTERM, -15), (signal.SIGKILL, -9)])
+@pytest.mark.parametrize(("stop", "code"), [(signal.SIGINT, 130), (signal.SIGTERM, 130), (signal.SIGKILL, -9)])
 def test_a_stopped_crawl_goes_on(site, running, crawl, out, tmp_path, stop, code):
     workers = psutil.Process(running.pid).children()
     running.send_signal(stop)

@@ -319,13 +319,13 @@ def test_a_cut_report_keeps_some_of_everything_and_says_what_it_lacks(crawl, rea
     aside(crawl, site | {"/sitemap.xml": urlset(*paths[:120])})
     with reader() as user:
         assert user.figure("URLs found").inner_text() == "153"
-        assert user.go("pages?q=zoo").first_cells() == ["/zoo"] and "There may be more" in user.text(".note")
+        assert user.go("pages?q=zoo").first_cells() == ["/zoo"] and "There may be more" in user.text(".note:visible")
         user.go("structure").follow(re.compile("^zzz: 31 URLs"))
-        assert 10 < len(user.rows()) < 31 and f"{len(user.rows())} of these 31 URLs" in user.text(".note")
+        assert 10 < len(user.rows()) < 31 and f"{len(user.rows())} of these 31 URLs" in user.text(".note:visible")
         assert user.go("structure").tab.locator(".branch", has_text="aaa/").inner_text().split()[1] == "120"
         user.go("finding?code=broken-link").follow("All 13, with anchors")
-        assert len(user.rows()) == 13 and user.tab.locator(".note").count() == 0
+        assert len(user.rows()) == 13 and user.tab.locator(".note:visible").count() == 0
         assert "There may be more" in user.go("pages").follow("/zoo").text(section("Findings"))
         assert "of these 120 listed URLs" in user.go("sitemaps").follow("120", section("Existing sitemap files")).text(
-            ".note"
+            ".note:visible"
         )

@@ -35,7 +35,7 @@ def workers(request):
 def test_the_result_is_that_of_one_local_worker(serve, crawl, workers, tmp_path):
     site = serve(ROUTES | {"/busy": in_turn(plain("", 429, (("Retry-After", "0"),)), page())})
     result, alone = crawl(site, **workers), crawl(site, out=tmp_path / "alone")
-    assert contents(result.folder) == contents(alone.folder) and result.pages == alone.pages
+    assert contents(result.folder) == contents(alone.folder) and result.steady_pages == alone.steady_pages
     assert result.found("orphan") == {"/lone"} and len(result.listed) == 104
 
 

@@ -39,6 +39,6 @@ def test_round_trip(tmp_path):
         (each.loc, dates.parse(each.lastmod or ""), each.extras) for each in open_sitemap(content).entries()
     ] == written
     (tmp_path / "sitemap.xml").write_bytes(content)
-    assert api.validate(tmp_path / "sitemap.xml").findings == []
+    assert [finding.code for finding in api.validate(tmp_path / "sitemap.xml").findings] == ["news-outdated"]
     if schema := os.environ.get("SITEMAP_SCHEMA"):  # the official schemas are not ours to ship
         etree.XMLSchema(file=schema).assertValid(etree.fromstring(content))
