@@ -234,3 +234,19 @@ def test_a_generated_site_ends_and_loses_no_real_page(crawl, seed):
     generated = GeneratedSite(seed, [PARTS[seed]])
     result = crawl({"*": generated.answer}, max_pages=5000, check_resources=False)
     assert result.summary.complete and generated.real <= result.listed and not result.listed & generated.junk
+
+
+def test_pagination_past_the_last_item_ends_beside_a_tip_of_the_day(crawl):
+    def listing(request):
+        number = int(request.path.partition("=")[2] or 1)
+        text = f"<p>Showing {number * 3 - 2} to {number * 3}<p>Tip: {FINNISH[number % 7]} grows best in the shade"
+        return page(f"/news?page={number + 1}", title="News", text=text)
+
+    result = crawl(
+        {
+            "/": page("/news?page=1"),
+            "*": lambda request: listing(request) if "/news" in request.path else plain("", 404),
+        },
+        max_pages=1000,
+    )
+    assert result.summary.complete and result.summary.fetched > limits.TRAP_REQUESTS

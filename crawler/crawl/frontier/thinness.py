@@ -50,6 +50,7 @@ class Thinness:
         self._discovered_from = discovered_from
         self._blocks = _Tally()
         self._words = _Tally()
+        self._numbered_wordings = _Tally()  # of the pages whose few own letters may be numbers
         self._series = Counter[int]()  # by look: how many rich pages were discovered from an alike page
         self._clocks: set[int] = set()  # the texts whose numbers change from one request to the next
         self.noise: dict[int, int] = {}
@@ -130,13 +131,20 @@ class Thinness:
         """It differs from the two pages before it only by numbers that rise in step with the address: "Rows 41-60"."""
         before = self._discovered_from[url_id]
         first = self._discovered_from[before]
-        if not self._wordings[url_id] == self._wordings[before] == self._wordings[first]:
+        if not page.prints.numbers or not self._have_no_new_words(url_id, before, first):
             return False
         texts = [page.prints.numbers, *(self._store.pages.facts(each).prints.numbers for each in (before, first))]
         addresses = [sum_of_numbers(each) for each in (words, self._words_of(before), self._words_of(first))]
         series = [[numbers.get(text, 0) for numbers in texts] for text in texts[0].keys() - self._clocks]
         changing = [values for values in series if len(set(values)) > 1]
         return bool(changing) and all(_in_step(values, addresses) for values in changing)
+
+    def _have_no_new_words(self, *ids: int) -> bool:
+        """The pages are worded alike, or take turns among a few wordings, as they do with a tip of the day."""
+        wordings = [self._wordings[each] for each in ids]
+        self._numbered_wordings.add(wordings[:1])
+        are_known = all(self._numbered_wordings[wording] >= COMMON for wording in wordings)
+        return len(set(wordings)) == 1 or (are_known and len({self._looks[each] for each in ids}) == 1)
 
     def _combines(self, words: list[bytes], links: Sequence[int]) -> bool:
         """Its address is a new mix of known words, and it offers to add a word or to swap several: a filter."""
