@@ -16,6 +16,7 @@ from crawler.audit.responses import stored_pages
 from crawler.audit.result import Codes, Flags, ids_of
 from crawler.model.pages import PageData
 from crawler.store.state import Store
+from crawler.web.urls import parent_folder
 from crawler.web.words import address_words, words_of
 
 _SUGGESTIONS = 3
@@ -47,7 +48,7 @@ def suggest_links(store: Store, indexable: Flags, graph: LinkGraph, score: Codes
         for word in sorted(_topic(url, page) & weights.keys()):
             for other in pages_with[word][:_PAGES_FOR_A_WORD]:
                 related[other] += weights[word]
-        if not related and indexable[folder := _folder_index(store, url)] and is_linked[folder]:
+        if not related and indexable[folder := store.urls.find(parent_folder(url))] and is_linked[folder]:
             related[folder] = 1
         for unfit in (url_id, int(graph.parent[url_id])):  # its one link is on that page already
             related.pop(unfit, None)
@@ -59,7 +60,3 @@ def suggest_links(store: Store, indexable: Flags, graph: LinkGraph, score: Codes
 def _topic(url: str, page: PageData) -> set[bytes]:
     words = [*words_of(f"{page.title or ''} {page.h1 or ''}".encode()), *address_words(url)]
     return {word for word in words if len(word) > 2 and not word.isdigit()}
-
-
-def _folder_index(store: Store, url: str) -> int:
-    return store.urls.find(url.partition("?")[0].rstrip("/").rpartition("/")[0] + "/")

@@ -103,6 +103,11 @@ def path_of(url: str) -> str:
     return url[url.index("/", 8) :]
 
 
+def parent_folder(url: str) -> str:
+    """The folder that a page stands in: /blog/ for both /blog/post and /blog/post/."""
+    return url.partition("?")[0].rstrip("/").rpartition("/")[0] + "/"
+
+
 def host_of(url: str) -> str:
     return can_ada.parse(url).hostname
 

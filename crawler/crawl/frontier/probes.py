@@ -10,7 +10,7 @@ from crawler.crawl.workers.dispatch import Dispatcher
 from crawler.model.pages import ParseResult
 from crawler.web.scope import Scope
 from crawler.web.soft404 import NotFoundPage, names_an_error, not_found_page
-from crawler.web.urls import path_of
+from crawler.web.urls import parent_folder, path_of
 
 _MOST_COUNTED = 20_000
 
@@ -22,7 +22,7 @@ class Folders:
         self._counts = Counter[str]()
 
     def count(self, url: str) -> None:
-        self._counts[url.partition("?")[0].rstrip("/").rpartition("/")[0] + "/"] += 1
+        self._counts[parent_folder(url)] += 1
         if len(self._counts) > _MOST_COUNTED:
             self._counts = Counter(dict(self._counts.most_common(_MOST_COUNTED // 10)))
 
