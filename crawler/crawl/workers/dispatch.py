@@ -3,24 +3,23 @@
     submit -> Scheduler (pace) -> worker -> Host (retries) -> IncidentWatch (canaries) -> finished
 
 Every job gets exactly one result, in bounded time. A host that cannot be crawled ends the run if the start URL is on
-it. Any other host is given up, and its jobs fail at once.
+it. Any other host is given up, and its jobs fail at once. `recovery.py` handles the incidents.
 """
 
 import asyncio
-import itertools
 import logging
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import AbstractContextManager
 from typing import Self
 
-from crawler import limits
 from crawler.config import Options
 from crawler.crawl.workers.host import Host, HostDownError, PendingJob, Purpose
-from crawler.crawl.workers.incidents import Incident, IncidentWatch
+from crawler.crawl.workers.incidents import IncidentWatch
 from crawler.crawl.workers.messages import AnyJob, FileJob, Job, LinkJob, Result, WorkerConfig, WorkerUpdate
 from crawler.crawl.workers.pool import Pool, WorkerSlot
+from crawler.crawl.workers.recovery import Recovery
 from crawler.crawl.workers.scheduler import Scheduler
-from crawler.crawl.workers.throttle import Throttle, backoff
+from crawler.crawl.workers.throttle import Throttle
 from crawler.errors import JobError
 from crawler.model.failure import Failure
 from crawler.model.pages import Download, PageData, ParseResult
@@ -29,7 +28,7 @@ from crawler.web.urls import origin_of
 
 _TICK = 0.1
 _MOST_UNANSWERED = 100_000
-_MOST_RELAPSES = 3  # incidents in a row with hardly a healthy page between them
+_FEW_CONNECTIONS = 4  # a crawl starts from half of the last one's connections, and half of these is its usual start
 _log = logging.getLogger(__name__)
 
 
@@ -49,13 +48,18 @@ class Dispatcher:
         self._config: WorkerConfig | None = None
         self._hosts: dict[str, Host] = {}
         self._watches: dict[Host, IncidentWatch] = {}
-        self._checks: dict[Host, asyncio.Task[None]] = {}
-        self._relapses: dict[Host, tuple[int, int]] = {}  # their number, and the healthy pages at the last one
+        self._recovery = Recovery(
+            self._watches,
+            self._scheduler,
+            request=self._request_canary,
+            release=self._hand_over,
+            give_up=self._give_up,
+            on_failure=self.on_failure,
+            say=say,
+        )
         self._replies: set[asyncio.Future[Result]] = set()
         self._unanswered = 0  # jobs of the frontier
         self._finished: list[Result] = []
-        self._withdrawn: list[int] = []
-        self._interruption: asyncio.Timeout | None = None
         self._has_news = asyncio.Event()
         self._failure: Exception | None = None
         self._ticker: asyncio.TimerHandle | None = None
@@ -67,15 +71,12 @@ class Dispatcher:
         return self
 
     async def __aexit__(self, *_: object) -> None:
-        checks = list(self._checks.values())
-        for check in checks:
-            check.cancel()
         for reply in self._replies:
             reply.cancel()
         self.on_failure(RuntimeError("the dispatcher is closed"))
         if self._ticker:
             self._ticker.cancel()
-        await asyncio.gather(*checks, return_exceptions=True)
+        await self._recovery.close()
         await self._pool.close()
 
     # Settings
@@ -97,9 +98,7 @@ class Dispatcher:
 
     def connections(self) -> dict[str, int]:
         proven = {origin: host.throttle.proven_connections for origin, host in self._hosts.items()}
-        return {
-            origin: count for origin, count in proven.items() if count > 4
-        }  # half of fewer is where we start anyway
+        return {origin: count for origin, count in proven.items() if count > _FEW_CONNECTIONS}
 
     def require(self, origin: str) -> None:
         """End the run if this host cannot be crawled."""
@@ -175,23 +174,11 @@ class Dispatcher:
 
     def take_withdrawn(self) -> list[int]:
         """The ids of the URLs whose results have been withdrawn."""
-        withdrawn = self._withdrawn
-        self._withdrawn = []
-        return withdrawn
+        return self._recovery.take_withdrawn()
 
-    @contextmanager
-    def interrupting(self, timeout: asyncio.Timeout) -> Iterator[None]:
+    def interrupting(self, timeout: asyncio.Timeout) -> AbstractContextManager[None]:
         """Make a timeout expire as soon as any result is withdrawn."""
-        self._interruption = timeout
-        self._interrupt()
-        try:
-            yield
-        finally:
-            self._interruption = None
-
-    def _interrupt(self) -> None:
-        if self._withdrawn and self._interruption and not self._interruption.expired():
-            self._interruption.reschedule(self._loop.time())
+        return self._recovery.interrupting(timeout)
 
     def drop_submitted(self) -> None:
         """Forget the jobs that were submitted and the results that were not taken."""
@@ -203,13 +190,7 @@ class Dispatcher:
 
     async def confirm(self) -> None:
         """Make sure that no host has ended the crawl in an incident, and wait for any incident to pass."""
-        while True:
-            for host, watch in self._watches.items():
-                if watch.is_unconfirmed:
-                    self._begin_check(host)
-            if not self._checks:
-                break
-            await asyncio.wait(self._checks.values())
+        await self._recovery.confirm()
         if self._failure:
             raise self._failure
 
@@ -242,6 +223,11 @@ class Dispatcher:
     async def download(self, url: str, max_bytes: int) -> Download:
         result = await self._request(FileJob(url, max_bytes))
         return result.download or Download(url, result.reading.facts)
+
+    async def _request_canary(self, job: Job) -> Result | None:
+        if job.spelling and self._config and Scope(self._config.rules).forbids_us(job.spelling):
+            return None
+        return await self._request(job, Purpose.CHECK)
 
     async def _request(self, job: AnyJob, purpose: Purpose = Purpose.CRAWL) -> Result:
         if self._failure:
@@ -278,7 +264,7 @@ class Dispatcher:
             if not pending.is_dropped:
                 self._review(pending, result, now)
         for host in hosts:
-            self._check_if_due(host)
+            self._recovery.check_if_due(host)
         self._scheduler.run()
 
     def on_death(self, slot: WorkerSlot) -> None:
@@ -293,6 +279,7 @@ class Dispatcher:
     def on_failure(self, error: Exception) -> None:
         self._failure = self._failure or error
         self._scheduler.stop()
+        self._recovery.stop()
         self._has_news.set()
         for reply in self._replies:
             if not reply.done():
@@ -303,7 +290,7 @@ class Dispatcher:
         self._results_since_tick = 0
         for host, watch in self._watches.items():
             if watch.is_holding:
-                self._check_if_due(host)
+                self._recovery.check_if_due(host)
         self._has_news.set()
         self._ticker = self._loop.call_later(_TICK, self._tick)
 
@@ -355,90 +342,6 @@ class Dispatcher:
         self._unanswered -= len(results)
         self._finished += results
         self._has_news.set()
-
-    # Incidents
-
-    def _check_if_due(self, host: Host) -> None:
-        watch = self._watches[host]
-        if watch.is_due or (watch.is_holding and not self._scheduler.is_busy(host)):
-            self._begin_check(host)
-
-    def _begin_check(self, host: Host) -> None:
-        if host.given_up or self._failure:
-            return
-        if self._watches[host].is_alarmed and not host.is_paused:
-            host.pause()
-            self._scheduler.recall(host)
-        if host not in self._checks:
-            self._checks[host] = asyncio.create_task(self._check(host))
-
-    async def _check(self, host: Host) -> None:
-        watch = self._watches[host]
-        started = self._loop.time()
-        try:
-            incident = await watch.check(self._request_canary)
-            if host.given_up:
-                return
-            if incident:
-                await self._sit_out(host, incident)
-            else:
-                self._hand_over(watch.clear(before=started))
-        except HostDownError as error:
-            self._give_up(host, error)
-        except Exception as error:  # nothing awaits this task
-            self.on_failure(error)
-        finally:
-            del self._checks[host]
-            host.resume()
-            self._check_if_due(host)
-            self._scheduler.touch(host)
-            self._scheduler.run()
-
-    async def _request_canary(self, job: Job) -> Result | None:
-        if job.spelling and self._config and Scope(self._config.rules).forbids_us(job.spelling):
-            return None
-        return await self._request(job, Purpose.CHECK)
-
-    async def _sit_out(self, host: Host, incident: Incident) -> None:
-        """Discard what an incident gave, and wait until it has passed."""
-        watch = self._watches[host]
-        host.begin_incident()
-        self._scheduler.recall(host)
-        for pending in reversed(watch.take_held()):
-            pending.failures = 0
-            self._scheduler.queue_first(pending)
-        if withdrawn := watch.withdraw(incident):
-            self._withdrawn += withdrawn
-            self._interrupt()
-        problem = f"{host.origin} gives {incident.description}, also for pages that worked earlier in this crawl"
-        if incident.canaries:
-            relapses, healthy_pages = self._relapses.get(host, (0, 0))
-            relapses = relapses + 1 if watch.healthy_pages - healthy_pages < limits.INCIDENT_STREAK else 1
-            self._relapses[host] = (relapses, watch.healthy_pages)
-            if relapses > _MOST_RELAPSES:
-                raise HostDownError(
-                    f"{problem}, whenever it is asked for {incident.first_url}. Try --exclude or --rate"
-                )
-            self._say(f"{problem}. Pausing for up to {limits.INCIDENT_SECONDS:g} s.")
-            if not await self._wait_until_over(host, incident):
-                raise HostDownError(f"{problem}. It is down, or has shut sitechart out (--rate makes it gentler)")
-            self._say(f"{host.origin} works again.")
-        else:
-            _log.info("%s gave %s for a moment; those URLs are fetched again", host.origin, incident.description)
-        host.end_incident(self._loop.time())
-
-    async def _wait_until_over(self, host: Host, incident: Incident) -> bool:
-        deadline = self._loop.time() + limits.INCIDENT_SECONDS
-        for attempt in itertools.count(1):
-            left = deadline - self._loop.time()
-            if left < _TICK or host.given_up:
-                break
-            pause = min(backoff(attempt), left)
-            _log.info("%s: pausing for %.3g s", host.origin, pause)
-            await asyncio.sleep(pause)
-            if await self._watches[host].is_over(incident, self._request_canary):
-                return True
-        return False
 
     def _give_up(self, host: Host, error: HostDownError) -> None:
         if host.given_up:
