@@ -6,6 +6,7 @@ import pytest
 
 from crawler import api
 from crawler.crawl.sources import traffic
+from crawler.crawl.sources.logs import files
 from crawler.store.state import open_store
 from loopback import hub, numbered, page, redirect
 from results import Result, contents
@@ -74,6 +75,25 @@ def test_access_logs(serve, crawl, saved, tmp_path, out, monkeypatch):
         "2026-03-03",
         "2026-03-05",
     )
+
+
+ONE, TWO = line("/"), line("/", day=4)
+
+
+@pytest.mark.parametrize(
+    ("logs", "hits"),
+    [
+        ((ONE + TWO, gzip.compress((ONE + TWO).encode())), 2),
+        ((ONE + TWO, ONE), 2),
+        ((ONE, ONE + TWO + TWO, ONE + TWO), 3),
+        ((ONE + TWO, ONE + line("/", day=5)), 4),
+    ],
+    ids=["gzip copy", "earlier copy", "later copy", "two servers"],
+)
+def test_a_copy_of_a_log_counts_once(crawl, saved, monkeypatch, logs, hits):
+    monkeypatch.setattr(files, "_BLOCK", 50)
+    paths = [saved(f"access.log.{number}", log) for number, log in enumerate(logs)]
+    assert crawl(hub([]), access_log=paths).pages["/"]["bot_hits"] == hits
 
 
 def test_what_people_requested_stays_private(serve, crawl, saved, out):

@@ -37,7 +37,7 @@ _NOT_A_PAGE = re.compile(
 _IP_ADDRESS = re.compile(r"[\d.]+|\[?[\da-f]*:[\da-f:.]*\]?")
 
 
-def log_files(patterns: Iterable[str]) -> list[str]:
+def _log_files(patterns: Iterable[str]) -> list[str]:
     """Each file once. A value may be a pattern such as access.log*, since a rotated log has many files."""
     found: dict[Path, str] = {}
     for pattern in patterns:
@@ -49,10 +49,10 @@ def log_files(patterns: Iterable[str]) -> list[str]:
 
 def check_logs(patterns: Iterable[str]) -> None:
     """Refuse a file of another kind before the crawl begins. A pipe can be read only once, so it waits its turn."""
-    from crawler.crawl.sources.logs.files import blocks
+    from crawler.crawl.sources.logs.files import blocks, is_pipe
 
-    paths = log_files(patterns)
-    files = [path for path in paths if not Path(path).is_fifo() and not Path(path).is_char_device()]
+    paths = _log_files(patterns)
+    files = [path for path in paths if not is_pipe(path)]
     has_lines = [any(block.good.number for block in blocks(path)) for path in files]
     if paths and files == paths and not any(has_lines):  # one empty file among others has just been rotated
         raise UsageError(f"--access-log {paths[0]}: it is empty")
@@ -142,11 +142,11 @@ class TrafficImport:
 
     def add_logs(self, patterns: Iterable[str]) -> Iterator[int]:
         """Gives the number of lines read, after each block."""
-        from crawler.crawl.sources.logs.files import blocks
+        from crawler.crawl.sources.logs.files import blocks, without_copies
         from crawler.crawl.sources.logs.hits import Tally
 
         self._traffic.clear_logs()
-        paths = log_files(patterns)
+        paths = without_copies(_log_files(patterns))
         lines = good_lines = own_hits = 0
         days: set[date] = set()
         tally = Tally()

@@ -4,7 +4,7 @@ import gzip
 import io
 import re
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
 from pathlib import Path
 from typing import NamedTuple
@@ -30,33 +30,58 @@ class Block(NamedTuple):
 def blocks(path: str) -> Iterator[Block]:
     """Raises `UsageError` for a file that cannot be read, or that has lines and no good one."""
     lines = good_lines = 0
-    try:
-        for text in _texts(path):
-            for block in _read_block(text):
-                lines += block.lines
-                good_lines += block.good.number
-                yield block
-    except (EOFError, zlib.error, gzip.BadGzipFile):
-        raise UsageError(f"--access-log {path}: its gzip data is damaged or ends early") from None
-    except OSError as error:
-        raise UsageError(f"--access-log {path}: cannot read it: {error.strerror}") from None
+    for text in _texts(path):
+        for block in _read_block(text):
+            lines += block.lines
+            good_lines += block.good.number
+            yield block
     if lines and not good_lines:
         raise UsageError(
             f"--access-log {path}: no line is in the combined format, or JSON with a request, a status and a user agent"
         )
 
 
+def is_pipe(path: str) -> bool:
+    """Whether it can be read only once."""
+    return Path(path).is_fifo() or Path(path).is_char_device()
+
+
+def without_copies(paths: Iterable[str]) -> list[str]:
+    """Leave out each file whose text is that of another, or its beginning: a log may have grown since it was copied."""
+    kept: dict[str, str | None] = {}  # the first line of each
+    for path in paths:
+        first_line = None if is_pipe(path) else next(_texts(path), "").partition("\n")[0]
+        alike = [other for other, line in kept.items() if first_line and line == first_line]
+        if not any(_begins_with(other, path) for other in alike):
+            for other in alike:
+                if _begins_with(path, other):
+                    del kept[other]
+            kept[path] = first_line
+    return list(kept)
+
+
+def _begins_with(path: str, other: str) -> bool:
+    """For as long as two texts are equal, so are their blocks."""
+    texts = _texts(path)
+    return all(next(texts, "").startswith(text) for text in _texts(other))
+
+
 def _texts(path: str) -> Iterator[str]:
     """Whole lines, a block at a time."""
-    with ExitStack() as stack:
-        file: io.BufferedReader | gzip.GzipFile = stack.enter_context(Path(path).open("rb"))
-        if file.peek(2).startswith(GZIP_MAGIC):
-            file = stack.enter_context(gzip.GzipFile(fileobj=file))
-        encoding, mark = read_bom(file.peek(4)[:4] or b" ")
-        file.read(len(mark or b""))
-        reader = io.TextIOWrapper(file, encoding or "utf-8", errors="replace")
-        while text := reader.read(_BLOCK):
-            yield text + reader.readline(_LONGEST_LINE)
+    try:
+        with ExitStack() as stack:
+            file: io.BufferedReader | gzip.GzipFile = stack.enter_context(Path(path).open("rb"))
+            if file.peek(2).startswith(GZIP_MAGIC):
+                file = stack.enter_context(gzip.GzipFile(fileobj=file))
+            encoding, mark = read_bom(file.peek(4)[:4] or b" ")
+            file.read(len(mark or b""))
+            reader = io.TextIOWrapper(file, encoding or "utf-8", errors="replace")
+            while text := reader.read(_BLOCK):
+                yield text + reader.readline(_LONGEST_LINE)
+    except (EOFError, zlib.error, gzip.BadGzipFile):
+        raise UsageError(f"--access-log {path}: its gzip data is damaged or ends early") from None
+    except OSError as error:
+        raise UsageError(f"--access-log {path}: cannot read it: {error.strerror}") from None
 
 
 def _read_block(text: str) -> Iterator[Block]:
