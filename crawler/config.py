@@ -72,7 +72,7 @@ def _url(value: Any) -> str:
 def _path(value: Any) -> str:
     """A file's name or, where the option allows one, a URL."""
     text = _line(os.fspath(value) if isinstance(value, os.PathLike) else value)
-    return without_logins(text) if is_url(text) else os.path.expanduser(text)  # noqa: PTH111
+    return without_logins(text) if is_url(text) else os.path.expanduser(text)  # noqa: PTH111 (Path's can raise)
 
 
 def _regex(value: Any) -> str:
@@ -446,7 +446,7 @@ def _anchored(name: str, value: Any, folder: Path) -> Any:
     if isinstance(value, list):
         return [_anchored(name, each, folder) for each in value]
     is_path = name in OPTIONS and OPTIONS[name].check is _path and isinstance(value, str) and not is_url(value)
-    return str(folder / Path(value).expanduser()) if is_path and value else value
+    return str(folder / os.path.expanduser(value)) if is_path and value else value  # noqa: PTH111 (Path's can raise)
 
 
 def salvage(path: str | Path | None, flags: Mapping[str, Any]) -> tuple[Options, str | None]:

@@ -72,3 +72,8 @@ def test_the_parts_of_an_extraction(value, parts):
 def test_a_wrong_extraction_is_refused(value):
     with pytest.raises(api.UsageError, match="--extract"):
         api.Options(extract=value)
+
+
+def test_a_path_in_a_file_may_begin_with_a_tilde_that_names_no_user(tmp_path):
+    (tmp_path / "site.toml").write_text('seed = ["~old urls.txt"]')
+    assert api.load_options(tmp_path / "site.toml").seed == (str(tmp_path / "~old urls.txt"),)

@@ -202,6 +202,12 @@ def test_a_local_index_fetches_nothing(serve, tmp_path):
     assert result.urls == 1 and "not beside" in result.findings[0].message and not site.requests
 
 
+def test_a_child_whose_name_no_file_can_have_is_missing(tmp_path):
+    child = f"<sitemap><loc>https://garden.example/{'%E5%95%86' * 100}.xml</loc></sitemap>"
+    (tmp_path / "sitemap.xml").write_text(f'<sitemapindex xmlns="{NAMESPACE}">{child}</sitemapindex>')
+    assert [finding.code for finding in api.validate(tmp_path).findings] == ["sitemap-http-error"]
+
+
 def test_our_own_limits_are_not_called_invalid(serve):
     bomb = gzip.compress(CLEAN.encode().ljust(limits.SITEMAP_BYTES + 1), 1)
     site = serve({"/bomb.xml": Answer(bomb), "*": lambda request: index(request.path + "x")})

@@ -1,5 +1,6 @@
 """Sitemaps on disk."""
 
+import os
 from pathlib import Path
 from urllib.parse import unquote
 
@@ -23,10 +24,10 @@ def read(path: str | Path) -> Download:
 def beside(index: str | Path, url: str) -> Path | None:
     """The file for a child's URL: in the index's folder, or below it under the end of the URL's own path."""
     names = [unquote(segment) for segment in path_of(url).split("/")[1:]]
-    if any(name == ".." or len(name) > 200 or set(name) & set("/\\:\0") for name in names) or len(names) > 16:
+    if any(name == ".." or set(name) & set("/\\:\0") for name in names) or len(names) > 16:
         return None
     paths = (Path(index).parent.joinpath(*names[start:]) for start in range(len(names)))
-    return next((path for path in paths if path.is_file()), None)
+    return next(filter(os.path.isfile, paths), None)  # Path.is_file raises for a name that is too long
 
 
 async def load(address: str, index: str | None) -> Download:
