@@ -8,7 +8,7 @@ import pytest
 from crawler import api
 from crawler.cli.main import main
 from crawler.limits import DAY
-from crawler.results.archive import kept_runs, runs_to_keep
+from crawler.results.archive import SUMMARY, kept_runs, runs_to_keep
 from crawler.results.compare import FieldChange
 from loopback import hub, numbered, page, plain, redirect, robots_meta, urlset
 from results import Result
@@ -207,3 +207,16 @@ def test_damaged_tables_are_named_and_jam_no_run(serve, crawl, out):
     assert crawl(site).summary.published and api.explain("/a", out).included
     with pytest.raises(api.JobError):
         api.diff(out, since=1)
+
+
+def test_a_damaged_summary_is_named(crawl, out, tmp_path):
+    crawl(hub(["/a"]))
+    (kept_runs(out / "state")[1].folder / SUMMARY).write_text("{")
+    with pytest.raises(api.JobError, match="is damaged"):
+        api.export_xlsx(out, tmp_path / "audit.xlsx")
+
+
+def test_runs_can_be_compared_although_the_store_is_damaged(crawl, out):
+    crawl(hub(["/a"]))
+    (out / "state" / "crawl.db").write_bytes(b"not a database" * 100)
+    assert len(api.diff(out).added) == 2 and api.diff(out).published

@@ -3,15 +3,13 @@
 import asyncio
 import threading
 from collections.abc import Callable
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, suppress
 from pathlib import Path
 from typing import TypeVar
 
 import duckdb
-from msgspec import DecodeError, json
 
 from crawler.errors import JobError
-from crawler.report.summary import Summary
 from crawler.results import archive
 from crawler.results.archive import Kept
 from crawler.results.tables import open_tables
@@ -40,7 +38,7 @@ class LatestResults:
 
     async def read(self, work: Callable[[Results], T]) -> T:
         """Do some work in a thread, on a cursor of its own. If the browser stops waiting, the query is ended."""
-        results = await self.cursor()
+        results = await asyncio.to_thread(self._cursor)
         db = results.tables.db
 
         def in_thread() -> T:
@@ -51,42 +49,25 @@ class LatestResults:
         try:
             return await asyncio.shield(task)
         except asyncio.CancelledError:
-            interrupt(results)
+            with suppress(duckdb.ConnectionException):  # the work has just ended, and closed its cursor
+                db.connection.interrupt()
             await asyncio.gather(task, return_exceptions=True)
             raise
         except duckdb.Error as error:
             raise JobError(f"cannot read the results: {str(error).splitlines()[0]}") from error
 
-    async def cursor(self) -> Results:
-        """The latest results on a new cursor, which the caller closes."""
-        return await asyncio.to_thread(self._cursor)
-
     def _cursor(self) -> Results:
+        """The latest results on a new cursor, which the caller closes."""
         with self._lock:
             kept = self.kept()
             if not kept:
                 raise JobError(f"no crawl into {self.out} has finished yet")
             if not self._results or self._results.tables.folder != kept.folder:
                 self.close()
-                self._results = results_of(self._open.enter_context(open_tables(kept)), _summary_of(kept))
+                self._results = results_of(self._open.enter_context(open_tables(kept)), stored.summary_of(kept))
             tables = self._results.tables
             return self._results._replace(tables=tables._replace(db=tables.db.fork()))
 
     def close(self) -> None:
         self._results = None
         self._open.close()
-
-
-def interrupt(results: Results) -> None:
-    try:
-        results.tables.db.connection.interrupt()
-    except duckdb.ConnectionException:
-        return  # the work has just ended, and closed its cursor
-
-
-def _summary_of(kept: Kept) -> Summary:
-    path = kept.folder / archive.SUMMARY
-    try:
-        return json.decode(path.read_bytes(), type=Summary)
-    except (OSError, DecodeError) as error:
-        raise JobError(f"{path} is damaged ({error}). `sitechart build` writes it anew") from None

@@ -3,12 +3,12 @@
 import re
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from datetime import UTC, date, datetime
 from pathlib import Path
 from typing import TextIO
 
-from msgspec import json
+from msgspec import DecodeError, json
 
 from crawler import limits
 from crawler.errors import JobError, StateError, UsageError
@@ -27,7 +27,7 @@ from crawler.store.runs import read_runs
 from crawler.store.state import open_store
 
 
-def _upgraded(out: Path) -> None:
+def _upgrade_if_old(out: Path) -> None:
     """A folder of state format 1 gets its tables and its run log from the first command that reads it.
 
     Opening the store also refuses a newer format. A damaged store does not keep what is beside it from being read.
@@ -47,14 +47,22 @@ def _upgraded(out: Path) -> None:
 
 def latest(out: Path) -> Kept:
     """The results of the last finished run."""
-    _upgraded(out)
+    _upgrade_if_old(out)
     if kept := archive.latest(out / "state"):
         return kept
     raise JobError(f"no crawl into {out} has finished yet. Run the same crawl again to resume it")
 
 
+def summary_of(kept: Kept) -> Summary:
+    path = kept.folder / archive.SUMMARY
+    try:
+        return json.decode(path.read_bytes(), type=Summary)
+    except (OSError, DecodeError) as error:
+        raise JobError(f"{path} is damaged ({error}). `sitechart build` writes it anew") from None
+
+
 def history(out: Path) -> list[Run]:
-    _upgraded(out)
+    _upgrade_if_old(out)
     return read_runs(out)
 
 
@@ -88,9 +96,9 @@ def export_links(out: Path, file: TextIO) -> None:
 def export_xlsx(out: Path, path: Path) -> list[str]:
     from crawler.report.workbook import write_workbook
 
-    with open_tables(latest(out)) as tables:
-        summary = json.decode((tables.folder / archive.SUMMARY).read_bytes(), type=Summary)
-        return write_workbook(tables, summary, path)
+    kept = latest(out)
+    with open_tables(kept) as tables:
+        return write_workbook(tables, summary_of(kept), path)
 
 
 def diff(out: Path, other: Path | None, since: int | str | date | None, *, fields: bool) -> compare.Diff:
@@ -114,9 +122,10 @@ def diff(out: Path, other: Path | None, since: int | str | date | None, *, field
 
 def _is_published(out: Path, kept: Kept) -> bool:
     """A rollback changes this after the tables were written, and a refused `build` leaves its run published."""
-    with open_store(out, write=False) as store:
-        changes = store.changes.get()
-    return changes.published if changes else kept.info().published
+    with suppress(StateError), open_store(out, write=False) as store:
+        if changes := store.changes.get():
+            return changes.published
+    return kept.info().published
 
 
 def _run_since(since: int | str | date, kept: dict[int, Kept], out: Path) -> Kept:
