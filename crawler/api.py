@@ -142,7 +142,8 @@ def diff(
     """What the last run added, changed and removed; or all since an earlier run; or from `out` to `other`."""
     from crawler.stages import stored
 
-    return stored.diff(Path(out), Path(other) if other else None, since, fields=fields)
+    with stored.diff(Path(out), Path(other) if other else None, since, fields=fields) as streamed:
+        return streamed.in_memory()
 
 
 def export_links(out: str | Path, file: TextIO) -> None:

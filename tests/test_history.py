@@ -6,6 +6,7 @@ from itertools import pairwise
 import pytest
 
 from crawler import api
+from crawler.cli import rows
 from crawler.cli.main import main
 from crawler.limits import DAY
 from crawler.results.archive import SUMMARY, kept_runs, runs_to_keep
@@ -220,3 +221,13 @@ def test_runs_can_be_compared_although_the_store_is_damaged(crawl, out):
     crawl(hub(["/a"]))
     (out / "state" / "crawl.db").write_bytes(b"not a database" * 100)
     assert len(api.diff(out).added) == 2 and api.diff(out).published
+
+
+def test_a_diff_that_is_written_in_batches_is_one_json_object(crawl, out, capsys, monkeypatch):
+    monkeypatch.setattr(rows, "_ITEMS_AT_ONCE", 5)
+    crawl(hub(POSTS, "/gone"))
+    main(["diff", "--out", str(out), "--json", "--findings"])
+    printed = capsys.readouterr().out
+    diff = json.loads(printed)
+    assert printed == json.dumps(diff, indent=2) + "\n" and diff["removed"] == []
+    assert diff["added"] == api.diff(out).added and len(diff["added"]) == 13 and diff["new_findings"]

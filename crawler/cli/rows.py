@@ -3,7 +3,7 @@
 import csv
 import re
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from decimal import Decimal
 from itertools import chain, islice
 
@@ -14,23 +14,37 @@ from crawler.codec import printable
 
 Rows = Iterable[Sequence[object]]
 _MEASURED_ROWS = 1_000  # these set the widths of a table's columns
+_ITEMS_AT_ONCE = 2_000
 _WIDEST = 100  # a longer value is still shown whole
 _UNESCAPED_CONTROL = re.compile(r"[\x7f-\x9f\u2028-\u202e\u2066-\u2069]")  # JSON escapes only the first 32
 _encode = json.Encoder(enc_hook=str, decimal_format="number").encode
 
 
-def _write_json(encoded: bytes) -> None:
-    text = encoded.decode()
-    sys.stdout.write(_UNESCAPED_CONTROL.sub(lambda match: f"\\u{ord(match[0]):04x}", text) + "\n")
+def _escaped(encoded: bytes) -> str:
+    return _UNESCAPED_CONTROL.sub(lambda match: f"\\u{ord(match[0]):04x}", encoded.decode())
 
 
 def show_json(result: object) -> None:
-    encoded = json.format(_encode(result))
-    if encoded.isascii() and b"\x7f" not in encoded:  # saves two copies of what can be 100 MB
-        sys.stdout.flush()
-        sys.stdout.buffer.writelines([encoded, b"\n"])
+    if isinstance(result, Mapping):
+        _show_json_lists(result)
     else:
-        _write_json(encoded)
+        print(_escaped(json.format(_encode(result))))
+
+
+def _show_json_lists(lists: Mapping[str, Iterable[object]]) -> None:
+    """An object of lists, written a batch at a time, since they can hold millions of items."""
+    write = sys.stdout.write
+    write("{")
+    for position, (key, items) in enumerate(lists.items()):
+        write(f'{"," if position else ""}\n  "{key}": [')
+        remaining = iter(items)
+        has_items = False
+        while batch := list(islice(remaining, _ITEMS_AT_ONCE)):
+            lines = _escaped(json.format(_encode(batch))).removeprefix("[").removesuffix("\n]")
+            write(("," if has_items else "") + lines.replace("\n", "\n  "))
+            has_items = True
+        write("\n  ]" if has_items else "]")
+    write("\n}\n")
 
 
 def _cell(value: object) -> str:
@@ -67,7 +81,7 @@ def show_csv(columns: Sequence[str], rows: Rows) -> None:
 
 def show_json_lines(columns: Sequence[str], rows: Rows) -> None:
     for row in rows:
-        _write_json(_encode(dict(zip(columns, row))))
+        sys.stdout.write(_escaped(_encode(dict(zip(columns, row)))) + "\n")
 
 
 FORMATS = {"table": show_table, "csv": show_csv, "jsonl": show_json_lines}

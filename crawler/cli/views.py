@@ -1,5 +1,6 @@
 """Results, put into words."""
 
+from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -15,7 +16,7 @@ from crawler.plurals import counted
 
 if TYPE_CHECKING:
     from crawler.report.summary import Comparison, Summary
-    from crawler.results.compare import Diff
+    from crawler.results.compare import Diff, StreamedDiff
     from crawler.results.explain import Explanation
     from crawler.stages.reading import Validation
 
@@ -214,8 +215,8 @@ def _value(value: object) -> str:
     return "none" if value is None else json.encode(value).decode()
 
 
-def diff(result: "Diff") -> None:
-    groups = [
+def diff(result: "Diff | StreamedDiff") -> None:
+    groups: list[tuple[str, str, Iterable[str]]] = [
         ("good", "+ ", result.added),
         ("notice", "~ ", result.changed),
         ("error", "- ", (f"{each.url} ({each.reason})" for each in result.removed)),
@@ -224,7 +225,7 @@ def diff(result: "Diff") -> None:
         (
             "notice",
             "field ",
-            [f"{each.url} {each.field}: {_value(each.before)} -> {_value(each.after)}" for each in result.fields],
+            (f"{each.url} {each.field}: {_value(each.before)} -> {_value(each.after)}" for each in result.fields),
         ),
     ]
     for style, mark, texts in groups:

@@ -1,17 +1,20 @@
 """`diff`: the changes of the last run, and the differences between any two runs. URLs are compared as text."""
 
-from collections.abc import Iterable
-from typing import Any
+import sys
+from collections.abc import Callable, Iterable, Iterator
+from itertools import starmap
+from typing import Any, Generic, NamedTuple, TypeVar
 
 from msgspec import Struct
 
 from crawler.model.verdicts import Reason
 from crawler.results.archive import Kept
-from crawler.results.database import Row, literal, parquet
+from crawler.results.database import Database, literal, parquet
 from crawler.results.fixed import compare_findings, open_findings_in
 from crawler.results.tables import Tables, require
 from crawler.web.urls import origin_of
 
+T = TypeVar("T")
 # What an owner would call a change. Those of the response count only if both runs fetched the URL.
 _RESPONSE_FIELDS = ("status", "error", "redirect_to", "canonical", "noindex", "title", "depth", "reach")
 _CONTENT_FIELDS = ("description", "h1", "lang")  # unknown for a page without a media type
@@ -26,12 +29,12 @@ LASTMOD_MOVED = f"""
 """
 
 
-class Removal(Struct, frozen=True):
+class Removal(Struct, frozen=True, gc=False):
     url: str
     reason: Reason
 
 
-class Mention(Struct, frozen=True):
+class Mention(Struct, frozen=True, gc=False):
     code: str
     url: str
 
@@ -54,32 +57,73 @@ class Diff(Struct, frozen=True):
     since: int | None  # the run that it is compared with, if there is one
 
 
-def _diff(changes: Iterable[Row], fields: list[FieldChange], published: bool, since: int | None) -> Diff:
-    """From rows of change, URL, and the reason or finding code."""
-    result = Diff(published, [], [], [], [], [], fields, since)
-    for change, url, detail in changes:
-        match change:
-            case "added":
-                result.added.append(url)
-            case "changed":
-                result.changed.append(url)
-            case "removed":
-                result.removed.append(Removal(url, Reason(detail)))
-            case "new":
-                result.new_findings.append(Mention(detail, url))
-            case "fixed":
-                result.fixed_findings.append(Mention(detail, url))
-    return result
+class Stream(Generic[T]):
+    """The changes of one kind. They are read from the table as they are needed, since there can be millions."""
+
+    def __init__(self, db: Database, change: str, columns: str, make: Callable[..., T]) -> None:
+        self._db = db
+        self._rows = f"FROM compared WHERE change = {literal(change)}"
+        self._columns = columns
+        self._make = make
+
+    def __len__(self) -> int:
+        return int(self._db.value(f"SELECT count(*) {self._rows}"))
+
+    def __iter__(self) -> Iterator[T]:
+        return starmap(self._make, self._db.rows(f"SELECT {self._columns} {self._rows}"))
 
 
-def last_changes(tables: Tables, baseline: Kept | None, *, fields: bool, published: bool) -> Diff:
+class StreamedDiff(NamedTuple):
+    """A `Diff` that can be read only while its tables are open, and `fields` only once."""
+
+    published: bool
+    added: Stream[str]
+    changed: Stream[str]
+    removed: Stream[Removal]
+    new_findings: Stream[Mention]
+    fixed_findings: Stream[Mention]
+    fields: Iterable[FieldChange]
+    since: int | None
+
+    def in_memory(self) -> Diff:
+        return Diff(
+            self.published,
+            list(self.added),
+            list(self.changed),
+            list(self.removed),
+            list(self.new_findings),
+            list(self.fixed_findings),
+            list(self.fields),
+            self.since,
+        )
+
+
+def _diff(db: Database, fields: Iterable[FieldChange], published: bool, since: int | None) -> StreamedDiff:
+    """From `compared`, which has rows of change, url and detail. The detail is the reason or the finding code."""
+
+    def mention(code: str, url: str) -> Mention:
+        return Mention(sys.intern(code), url)
+
+    return StreamedDiff(
+        published,
+        Stream(db, "added", "url", str),
+        Stream(db, "changed", "url", str),
+        Stream(db, "removed", "url, detail", lambda url, reason: Removal(url, Reason(reason))),
+        Stream(db, "new", "detail, url", mention),
+        Stream(db, "fixed", "detail, url", mention),
+        fields,
+        since,
+    )
+
+
+def last_changes(tables: Tables, baseline: Kept | None, *, fields: bool, published: bool) -> StreamedDiff:
     """What the run itself recorded. Only the fields need the baseline's tables."""
-    changed_fields = _fields(tables, _Earlier(tables, baseline)) if fields and baseline else []
-    rows = tables.db.rows("SELECT change, url, detail FROM changes")
-    return _diff(rows, changed_fields, published, tables.info.baseline)
+    changed_fields = _fields(tables, _Earlier(tables, baseline)) if fields and baseline else ()
+    tables.db.run("CREATE VIEW compared AS FROM changes")
+    return _diff(tables.db, changed_fields, published, tables.info.baseline)
 
 
-def differences(tables: Tables, other: Kept, *, same_folder: bool, fields: bool, published: bool) -> Diff:
+def differences(tables: Tables, other: Kept, *, same_folder: bool, fields: bool, published: bool) -> StreamedDiff:
     """From another run to this one."""
     earlier = _Earlier(tables, other)
     changed = LASTMOD_MOVED if same_folder else _TEXT_DIFFERS
@@ -87,7 +131,8 @@ def differences(tables: Tables, other: Kept, *, same_folder: bool, fields: bool,
         f"SELECT code, {earlier.moved('url')} AS url, {earlier.moved('source')} AS source, about_page "
         f"FROM ({open_findings_in(other.folder)})"
     )
-    rows = tables.db.rows(f"""
+    tables.db.run(f"""
+        CREATE TABLE compared (change, url, detail) AS
         SELECT CASE WHEN before.included IS NOT TRUE THEN 'added' WHEN after.included THEN 'changed' ELSE 'removed' END,
             if(after.included, after.url, before.own_url), coalesce(after.reason, 'not-found')
         FROM ({earlier.pages()}) before
@@ -96,7 +141,7 @@ def differences(tables: Tables, other: Kept, *, same_folder: bool, fields: bool,
         UNION ALL SELECT DISTINCT change, url, code FROM ({compare_findings(tables, findings)})
         ORDER BY ALL
     """)
-    return _diff(rows, _fields(tables, earlier) if fields else [], published, other.run)
+    return _diff(tables.db, _fields(tables, earlier) if fields else (), published, other.run)
 
 
 class _Earlier:
@@ -107,7 +152,9 @@ class _Earlier:
         require(tables.db, self._folder, "pages", "findings", "changes")
         before = [origin_of(root) + "/" for root in kept.info().rules.site.roots]
         after = [origin_of(root) + "/" for root in tables.info.rules.site.roots]
-        self._hosts = list(zip((each for each in before if each not in after), (e for e in after if e not in before)))
+        self._hosts = list(
+            zip((old for old in before if old not in after), (new for new in after if new not in before))
+        )
 
     def moved(self, column: str) -> str:
         cases = "".join(
@@ -133,7 +180,7 @@ def field_conditions() -> dict[str, str]:
     return {name: f"before.{name} IS DISTINCT FROM after.{name} AND {known[name]}" for name in known}
 
 
-def _fields(tables: Tables, earlier: _Earlier) -> list[FieldChange]:
+def _fields(tables: Tables, earlier: _Earlier) -> Iterator[FieldChange]:
     names, differs = zip(*field_conditions().items())
     values = ", ".join(
         f"{condition}, before.{'own_' * (name in _URL_FIELDS)}{name}, after.{name}"
@@ -143,9 +190,9 @@ def _fields(tables: Tables, earlier: _Earlier) -> list[FieldChange]:
         SELECT after.url, {values} FROM ({earlier.pages()}) before JOIN pages after ON after.url = before.url
         WHERE {" OR ".join(differs)} ORDER BY after.url
     """)
-    return [
+    return (
         FieldChange(url, name, before, after)
         for url, *row in rows
         for name, differ, before, after in zip(names, row[::3], row[1::3], row[2::3])
         if differ
-    ]
+    )

@@ -101,7 +101,10 @@ def export_xlsx(out: Path, path: Path) -> list[str]:
         return write_workbook(tables, summary_of(kept), path)
 
 
-def diff(out: Path, other: Path | None, since: int | str | date | None, *, fields: bool) -> compare.Diff:
+@contextmanager
+def diff(
+    out: Path, other: Path | None, since: int | str | date | None, *, fields: bool
+) -> Iterator[compare.StreamedDiff]:
     """With `other`, from the last run in `out` to the last run there."""
     if other and since is not None:
         raise UsageError("--since compares the runs of one folder, so it does not go with two folders")
@@ -116,8 +119,9 @@ def diff(out: Path, other: Path | None, since: int | str | date | None, *, field
         if since is not None:
             earlier = _run_since(since, kept, out)
         if earlier:
-            return compare.differences(tables, earlier, same_folder=not other, fields=fields, published=published)
-        return compare.last_changes(tables, kept.get(tables.info.baseline or 0), fields=fields, published=published)
+            yield compare.differences(tables, earlier, same_folder=not other, fields=fields, published=published)
+        else:
+            yield compare.last_changes(tables, kept.get(tables.info.baseline or 0), fields=fields, published=published)
 
 
 def _is_published(out: Path, kept: Kept) -> bool:
