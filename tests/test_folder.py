@@ -2,11 +2,14 @@
 
 import os
 import socket
+from contextlib import nullcontext
 
 import pytest
 
 from crawler import api
-from crawler.crawl.folder import base_of, name_of
+from crawler.crawl.folder import base_of, name_of, require_base
+from crawler.model.pages import PageData, ParseResult
+from crawler.web.scope import Site
 from loopback import page, urlset, word
 from results import Result, contents
 from test_resources import healths
@@ -47,6 +50,27 @@ def test_no_url_names_a_file_outside_the_folder():
 
 def test_the_start_url_is_where_the_folder_is_served():
     assert {base_of(SITE + path) for path in ("/docs", "/docs/", "/docs/index.html", "/docs/?a")} == {SITE + "/docs/"}
+
+
+@pytest.mark.parametrize(
+    ("base", "links", "built_for"),
+    [
+        ("/", ["/project/", "/project/guide/", "/project/about"], "/project/"),
+        ("/project/", ["/", "/guide", "/about.html"], "/"),
+        ("/v2/", ["/docs/v1/guide/", "/docs/v1/site.css?v=2", "/v2/logo.png"], "/docs/v1/"),
+        ("/de/", ["/de/guide/", "/guide/", "/about", "/site.css"], None),
+        ("/project/", ["/", "/blog/", "/shop/index.html", "/about"], None),
+        ("/", [], None),
+    ],
+    ids=["deeper", "higher", "elsewhere", "its own pages too", "the host's other pages", "no links"],
+)
+def test_the_base_path_of_a_build_is_told_by_its_links(tmp_path, base, links, built_for):
+    (tmp_path / "guide").mkdir()
+    for name in ("index.html", "guide/index.html", "about.html", "site.css", "logo.png"):
+        (tmp_path / name).touch()
+    start = ParseResult(PageData(200), [SITE + link for link in links])
+    with pytest.raises(api.JobError, match=f"built for {SITE}{built_for},") if built_for else nullcontext():
+        require_base(str(tmp_path), SITE + base, Site((SITE + base,)), start)
 
 
 def test_index_files_and_clean_urls_are_served_as_static_hosts_do(build, out):

@@ -10,24 +10,28 @@ A query is disregarded. No URL names anything outside the folder.
 
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 from urllib.parse import quote, unquote
 
 from crawler.config import Options
+from crawler.errors import JobError
 from crawler.keys import KeyTable, key_of
+from crawler.model.pages import ParseResult
 from crawler.model.states import UrlState
 from crawler.sitemap.protocol import NAMESPACE, SIGNATURE
 from crawler.web.own_pages import is_our_html_sitemap
 from crawler.web.scope import Site
-from crawler.web.urls import folder_of
+from crawler.web.urls import folder_of, origin_of, path_of
 
 if TYPE_CHECKING:
     from crawler.store.state import Store
 
 INDEX_FILES = ("index.html", "index.htm")
+_DEEPEST_BASE = 6  # folders
 _HTML = (".html", ".htm")
 # Files that are meant to have no link. Hosts look for an error page in any folder, but posts/500/ is a post.
 _STATUS = r"(?:200|40[0134]|410|50[0234x]|_?not-?found|error|offline)"
@@ -63,7 +67,39 @@ def candidates(name: str) -> tuple[str, ...]:
     return name, name + ".html"
 
 
-def html_files(folder: str | Path) -> Iterator[str]:
+def require_base(folder: str, base: str, site: Site, start: ParseResult) -> None:
+    """Refuse a build whose start page was made for another base path. A crawl would find that one page alone."""
+    named = [*start.follow, *start.nofollow, *(start.outbound.urls if start.outbound else ())]
+    urls = [url for url in map(site.fetch_url, named) if origin_of(url) == origin_of(base)]
+    found = _files_named(folder, base, urls)
+    if any(name.lower().endswith(_HTML) for name in found):
+        return
+    below: dict[str, list[str]] = defaultdict(list)
+    for url in urls:
+        for other in _folders_above(url):
+            below[other].append(url)
+    fits = {other: len(_files_named(folder, other, its_urls)) for other, its_urls in below.items()}
+    best = max(fits, key=fits.__getitem__, default=base)
+    if fits.get(best, 0) > max(len(found), 1):  # one file may fit by chance
+        raise JobError(
+            f"--folder {folder} was built for {best}, not for {base}: the links of its start page fit only there. "
+            f"Crawl that address, or build the site with the base path {path_of(base)}. --force crawls it as it is"
+        )
+
+
+def _folders_above(url: str) -> list[str]:
+    segments = path_of(url).partition("?")[0].split("/")[:-1]
+    return [origin_of(url) + "/".join(segments[:depth]) + "/" for depth in range(1, len(segments) + 1)][:_DEEPEST_BASE]
+
+
+def _files_named(folder: str, base: str, urls: Iterable[str]) -> set[str]:
+    """If the folder were served at `base`. Its own index is left out, since every URL with a last slash fits that."""
+    names = filter(None, (name_of(url, base) for url in urls))
+    files = {file for name in names for slash in ("", "/") for file in candidates(name.removesuffix("/") + slash)}
+    return {file for file in files.difference(INDEX_FILES) if os.path.isfile(f"{folder}/{file}")}  # noqa: PTH113
+
+
+def _html_files(folder: str | Path) -> Iterator[str]:
     """Their paths below the folder, in a fixed order. Hidden folders, such as .git, are no part of a site."""
     for parent, folders, files in os.walk(folder):
         folders[:] = sorted(name for name in folders if not name.startswith("."))
@@ -82,7 +118,7 @@ def unreached_files(store: "Store", site: Site, folder: str | Path, states: Sequ
                 reached.claim(_key(candidate))
     urls = [
         base + quote(_shortest(name), safe="/!$&'()*+,;=:@", errors="surrogateescape")
-        for name in html_files(folder)
+        for name in _html_files(folder)
         if not reached.lookup([_key(name)])[0] and _is_page(Path(folder), name, store.out)
     ]
     return store.urls.intern(list(filter(site.contains, urls)))
