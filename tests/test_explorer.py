@@ -7,6 +7,7 @@ import subprocess
 import sys
 import tarfile
 import threading
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from urllib.parse import urlencode, urlsplit
 
@@ -145,6 +146,19 @@ def test_an_address_that_fails_is_told_and_can_be_corrected(browser, serve, out)
         user.press("Start").tab.get_by_role("alert").filter(has_text="404").wait_for()
         user.tab.get_by_label("The site's address").fill(site.url)
         user.press("Start").tab.get_by_text("The sitemaps were published, with 2 URLs").wait_for()
+
+
+def test_a_crawl_of_another_command_is_told_and_its_results_appear(browser, serve, crawl, out):
+    has_begun, may_answer = threading.Event(), threading.Event()
+    site = serve(hub(["/a"]) | {"/a": lambda _: has_begun.set() or (may_answer.wait(60) and page("/"))})
+    with ThreadPoolExecutor(1) as thread:
+        thread.submit(crawl, site)
+        has_begun.wait(60)
+        with explorer(out) as address, user_of(browser, address) as user:
+            heading = user.text("h1")
+            may_answer.set()
+            assert heading == "A crawl has begun"
+            user.tab.get_by_text("The sitemaps were published, with 2 URLs").wait_for()
 
 
 def test_a_newer_run_takes_the_place_of_the_one_on_show(browser, serve, crawl, out):

@@ -202,6 +202,11 @@ def test_search_reads_urls_as_people_do(user, origin):
     assert user.search("100%'\\").text("[role=status]") == "Nothing matches."
 
 
+def test_a_url_opens_as_it_was_pasted(user, origin):
+    user.go(f"url?u={quote(origin + '/café?utm_source=mail#menu')}")
+    assert user.text(".verdict h2") == "In the generated sitemaps"
+
+
 def test_urls_that_differ_look_different(user):
     assert user.go("pages?q=/a").first_cells() == LOOK_ALIKES
 
@@ -230,6 +235,11 @@ def test_traffic(user):
     assert user.follow("/old", section("Where bots waste requests")).first_cells() == ["/old"]
 
 
+def test_coverage_by_file_counts_bots_only_for_indexable_urls(user):
+    rows = user.go("traffic").rows(section("Coverage by existing sitemap file"))
+    assert next(row for row in rows if row[0] == "/other.xml")[1:4] == ["5", "1", "1"]
+
+
 def test_trends_and_the_last_changes(user):
     user.follow("History")
     assert user.first_cells(section("Runs")) == ["3", "2", "1"] and user.tab.locator(".trend").count() == 4
@@ -240,6 +250,7 @@ def test_trends_and_the_last_changes(user):
 def test_the_difference_between_any_two_runs(exploring):
     exploring.follow("History").follow("Compare runs")
     assert ["/dropped", "Removed", "Gone or refused", "–", "–"] in exploring.rows()
+    assert ["/dropped", "Different value", "Why it is left out", "–", "Gone or refused"] in exploring.rows()
     exploring.tab.get_by_label("From", exact=True).select_option("1")
     exploring.settled().tab.get_by_label("To", exact=True).select_option("2")
     (row,) = [row for row in exploring.settled().rows() if row[1] == "Different value"]
@@ -269,9 +280,18 @@ def test_paper_has_every_row_and_column(user):
     assert "Read part 11" in user.tab.locator(f".paper {section('Broken links')}").text_content()
     user.go("pages").press("Print").tab.locator(".paper").wait_for(state="attached")
     assert user.tab.locator(".paper tbody tr").count() > 70
+    assert user.tab.locator(".paper th button").count() == 0  # a head with a button is not repeated on each sheet
     if user.tab.context.browser.browser_type.name == "chromium":
         user.tab.emulate_media(media="print")
         assert user.overflow() == [] and not user.tab.locator("main").is_visible()
+
+
+def test_printing_from_the_browsers_menu_says_what_it_lacks(exploring):
+    note = exploring.tab.get_by_text("This is only what was on the screen")
+    assert not note.is_visible()
+    if exploring.tab.context.browser.browser_type.name == "chromium":
+        exploring.tab.emulate_media(media="print")
+        assert note.is_visible()
 
 
 def test_light_and_dark(user):
@@ -296,6 +316,18 @@ def test_a_refusal_leads_with_its_cause_and_says_what_stays_live(serve, crawl, r
     with reader() as user:
         assert user.text(".verdict h2").startswith("The sitemaps were not published: " + refusal[:20])
         assert "published before stay live" in user.text(".verdict")
+        assert "the live sitemaps have none of these changes" in user.text(section("Since the last run"))
+        assert "the live sitemaps have none of these changes" in user.go("changes").text("header")
+        assert "what it would have changed" in user.go("history").text(section("Runs"))
+
+
+def test_a_trend_leaves_out_the_runs_that_could_not_count_orphans(serve, crawl, reader):
+    site = serve(hub(BLOG[:9]) | {"/sitemap.xml": urlset("/")})
+    for options in ({"max_pages": 3}, {}, {}):
+        aside(crawl, site, **options)
+    with reader() as user:
+        trends = user.go("history").tab.locator(f"{section('Trends')} .card")
+        assert [trends.filter(has_text=title).locator(".dot").count() for title in ("Errors", "Orphans")] == [3, 2]
 
 
 def test_ignored_orphans_are_counted_as_such(crawl, reader):
@@ -322,6 +354,9 @@ def test_a_cut_report_keeps_some_of_everything_and_says_what_it_lacks(crawl, rea
         assert user.go("pages?q=zoo").first_cells() == ["/zoo"] and "There may be more" in user.text(".note:visible")
         user.go("structure").follow(re.compile("^zzz: 31 URLs"))
         assert 10 < len(user.rows()) < 31 and f"{len(user.rows())} of these 31 URLs" in user.text(".note:visible")
+        assert user.tab.locator(".note:visible").bounding_box()["y"] < user.tab.locator("table").bounding_box()["y"]
+        user.tab.evaluate("() => { saveFile = (name) => { window.saved = name; }; }")
+        assert user.press("CSV").tab.evaluate("() => window.saved") == f"pages-{len(user.rows())}-of-31.csv"
         assert user.go("structure").tab.locator(".branch", has_text="aaa/").inner_text().split()[1] == "120"
         user.go("finding?code=broken-link").follow("All 13, with anchors")
         assert len(user.rows()) == 13 and user.tab.locator(".note:visible").count() == 0
