@@ -1,6 +1,6 @@
 // Every node of the page is built here, and text becomes only text nodes: a site's words are never read as markup.
 
-const SVG_TAGS = new Set(["svg", "polyline", "circle", "line"]);
+const SVG_TAGS = new Set(["svg", "polyline"]);
 
 // el("p.soft", {title: "...", style: {width: "50%"}, onclick}, child, ...). Children may be nested arrays, and those
 // that are null, undefined or false are skipped.
@@ -30,7 +30,6 @@ const number = (value) => NUMBERS.format(value);
 const counted = (count, noun) => `${number(count)} ${noun}${count === 1 ? "" : "s"}`;
 const sentence = (text) => text.charAt(0).toUpperCase() + text.slice(1) + (/[.!?]$/.test(text) ? "" : ".");
 const sum = (items, valueOf) => items.reduce((total, item) => total + (valueOf(item) ?? 0), 0);
-const separated = (nodes, separator) => nodes.map((node, index) => [index > 0 && separator, node]);
 
 function groupBy(items, keyOf) {
   const groups = new Map();

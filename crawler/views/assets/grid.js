@@ -106,11 +106,16 @@ class Grid {
     if (focused) this.table.querySelector(`[data-column="${focused}"]`)?.focus();
   }
 
+  // Numbers start with the largest. Choosing a column again turns its order round.
+  nextSort({ name, kind }) {
+    const downwards = this.choices.sort === name ? !this.choices.descending : kind === "number";
+    return (downwards ? "-" : "") + name;
+  }
+
   head(column) {
     const { sort, descending } = this.choices;
     const isSorted = sort === column.name;
-    const downwards = isSorted ? !descending : column.kind === "number";
-    const onclick = () => this.change({ sort: (downwards ? "-" : "") + column.name });
+    const onclick = () => this.change({ sort: this.nextSort(column) });
     return el(`th.${column.kind}-cell`, { scope: "col", "aria-sort": isSorted && (descending ? "descending" : "ascending") },
       isSortable(column) && !paper.rows ? el("button", { type: "button", "data-column": column.name, onclick }, column.label) : column.label);
   }
@@ -164,10 +169,7 @@ class Grid {
 
   // On a narrow screen the rows are stacked, and there are no heads to sort by.
   sortPanel(apply) {
-    const sorter = ({ name, label, kind }) => button(label, () => {
-      const downwards = this.choices.sort === name ? !this.choices.descending : kind === "number";
-      apply({ sort: (downwards ? "-" : "") + name });
-    });
+    const sorter = (column) => button(column.label, () => apply({ sort: this.nextSort(column) }));
     return el("div.panel.tools", this.columns.filter(isSortable).map(sorter));
   }
 

@@ -4,6 +4,10 @@ function ownList(name, noun, columns, rows) {
   return memoryList({ name, noun, columns: columns.map((column) => ({ shown: true, ...column })) }, rows);
 }
 
+// The column of a table of URL patterns. `opens(row)` gives the list of a pattern's URLs.
+const patternColumn = (opens) => (
+  { name: "pattern", label: "Like", kind: "text", searched: true, show: (row) => link(opens(row), inOrder(readable(row.pattern))) });
+
 // A row for each value of the column `by` of a list, and a count for each of `counts`: {name, label, where}.
 // One that has `sums: "clicks"` adds up clicks in place of rows. A count that is zero in every row is left out.
 function tallyGrid({ name, noun, list, by, label, where = {}, counts, values = [] }) {

@@ -31,7 +31,7 @@ function runsGrid() {
   const count = (name, label) => ({ name, label, kind: "number" });
   const change = (name, label) => ({ ...count(name, label), opens: (row) => row.run === run.number && addressOfRun(row, { change: name }) });
   const columns = [
-    { ...count("run", "Run"), kind: "number", opens: addressOfRun },
+    { ...count("run", "Run"), opens: addressOfRun },
     { name: "started", label: "Started", kind: "choice", show: (row) => moment(row.started) },
     { name: "outcome", label: "Outcome", kind: "choice" },
     count("urls", "URLs"), count("included", "In the sitemaps"),

@@ -68,7 +68,7 @@ async function leftOutPatterns() {
   if (!run.leftOut.length) return null;
   const opens = (row) => addressOf("pages", { pattern: row.pattern, verdict: row.reason });
   const columns = [
-    { name: "pattern", label: "Like", kind: "text", searched: true, show: (row) => link(opens(row), inOrder(readable(row.pattern))) },
+    patternColumn(opens),
     { name: "count", label: "URLs", kind: "number", opens },
     { name: "reason", label: "Why", kind: "choice" },
     { name: "example", label: "Example", kind: "url", searched: true },

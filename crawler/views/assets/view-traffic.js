@@ -53,7 +53,7 @@ async function botWaste() {
   if (!run.botWaste.length) return null;
   const opens = ({ pattern, reason }) => addressOf("waste", { pattern, reason });
   const columns = [
-    { name: "pattern", label: "Like", kind: "text", searched: true, show: (row) => link(opens(row), inOrder(readable(row.pattern))) },
+    patternColumn(opens),
     { name: "reason", label: "Why it is waste", kind: "choice" },
     { name: "hits", label: "Requests", kind: "number" },
     { name: "urls", label: "URLs", kind: "number", opens },
