@@ -166,5 +166,5 @@ def rollback(out: str | Path, to: int | None = None, *, after_publish: str | Non
 
     restored = stage.rollback(out, to, after_publish)
     if restored.after_publish_error:
-        raise JobError(f"the earlier sitemaps are back in {restored.folder}, but {restored.after_publish_error}")
+        raise JobError(f"the earlier sitemaps are back in {restored.folder}. {restored.after_publish_error}")
     return restored.folder

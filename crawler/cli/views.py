@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 from msgspec import json
 
+from crawler import limits
 from crawler.cli.rows import show_table
 from crawler.cli.terminal import Piece, say, show, show_each
 from crawler.findings import Severity
@@ -41,13 +42,12 @@ def _sitemap_table(files: list["Comparison"], site: str) -> None:
     columns = [name for name in _LISTED if any(getattr(file, name) for file in files)]
     shown = sorted(files, key=lambda file: file.ok - file.listed)[:_MOST_FILES]
     names = [file.name.removeprefix(site) for file in shown]
-    width = max(map(len, names))
-    width = max(width, len("sitemaps"))
+    width = max(map(len, [*names, "sitemaps"]))
     _row("Existing", ("dim", "sitemaps".ljust(width) + "".join(f"  {name:>7}" for name in columns)))
     for name, file in zip(names, shown):
         _row("", name.ljust(width), *(f"  {getattr(file, each):>{max(len(each), 7)},}" for each in columns))
     if len(files) > len(shown):
-        _row("", f"and {len(files) - len(shown):,} more files")
+        _row("", f"and {counted(len(files) - len(shown), 'more file')}")
 
 
 def _traffic(result: "Summary") -> None:
@@ -60,7 +60,7 @@ def _traffic(result: "Summary") -> None:
         if section.bot_crawled is not None:
             counts.append(f"{section.bot_crawled:,} of them fetched by bots")
         if section.clicks is not None:
-            counts.append(f"{section.clicks:,} clicks")
+            counts.append(counted(section.clicks, "click"))
         counts += [f"{count:,} {status!r}" for status, count in section.index_statuses.items()]
         return f"{section.name}: {', '.join(counts)}"
 
@@ -84,14 +84,15 @@ def summary(result: "Summary", lead: str) -> None:
         f" (by section: {', '.join(sections)})" if len(sections) > 1 else "",
     )
     if result.in_grace:
-        _row("", f"{result.in_grace:,} of them are failing, unchecked or no longer linked, and stay for up to 7 days")
+        stay = f"stay for up to {limits.GRACE // limits.DAY} days"
+        _row("", f"{result.in_grace:,} of them are failing, unchecked or no longer linked, and {stay}")
     reasons = wording.by_reason(result)
     _row("Left out", f"{sum(result.excluded.values()):,} ({reasons})" if reasons else "none")
     for group in result.left_out[:_MOST_PATTERNS]:
         for line in wording.left_out(group):
             _row("", line)
     if len(result.left_out) > _MOST_PATTERNS:
-        _row("", f"and {len(result.left_out) - _MOST_PATTERNS:,} more patterns in the report")
+        _row("", f"and {counted(len(result.left_out) - _MOST_PATTERNS, 'more pattern')} in the report")
     _row("Orphans", wording.orphans(result))
     for gap in result.gaps:
         _row("Incomplete", ("warning", gap))
@@ -112,7 +113,7 @@ def summary(result: "Summary", lead: str) -> None:
             f", {counted(clicks, 'click')} at stake" if (clicks := result.clicks_at_stake.get(code)) else "",
         )
     if len(severe) > _MOST_KINDS:
-        _row("", f"and {len(severe) - _MOST_KINDS} more kinds in the report")
+        _row("", f"and {counted(len(severe) - _MOST_KINDS, 'more kind')} in the report")
     for sentence in result.shortfalls:
         _row("Unchecked", sentence)
     _traffic(result)
@@ -146,9 +147,8 @@ def validation(result: "Validation") -> None:
             _finding(finding)
             show("    ", ("dim", finding.code.fix))
     counts = [(sum(each.severity is severity for each in result.findings), severity) for severity in Severity]
-    faults = ", ".join(f"{count:,} {severity}{'s' * (count > 1)}" for count, severity in counts if count)
-    files = f"{len(result.files):,} file{'s' * (len(result.files) != 1)}"
-    show(f"{result.urls:,} URL{'s' * (result.urls != 1)} in {files}: ", faults or ("good", "valid"))
+    faults = ", ".join(counted(count, severity) for count, severity in counts if count)
+    show(f"{counted(result.urls, 'URL')} in {counted(len(result.files), 'file')}: ", faults or ("good", "valid"))
 
 
 def explanation(result: "Explanation") -> None:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from crawler import limits
 from crawler.audit.result import Audit, Flags, Numbers, code_of, column_of
 from crawler.config import is_url
 from crawler.model.verdicts import LOW_VALUE, Reason
@@ -116,7 +117,8 @@ def _failing_pages(audit: Audit, published: Flags) -> list[str]:
     total = int(published.sum())
     if not guard.is_collapse(failing, total, audit.options.max_loss):
         return []
-    return [f"{failing:,} of the {total:,} published pages are failing. They leave the sitemaps after 7 days of that."]
+    grace = f"They leave the sitemaps after {limits.GRACE // limits.DAY} days of that."
+    return [f"{failing:,} of the {total:,} published pages are failing. {grace}"]
 
 
 def _guarded_at_once(listed: Flags) -> Numbers:
