@@ -1,6 +1,7 @@
 """`validate` and `urls`: a tree of sitemaps from a file, a URL or a site's root."""
 
 import time
+from collections import Counter
 from collections.abc import AsyncGenerator, AsyncIterator
 from contextlib import aclosing, asynccontextmanager
 from pathlib import Path
@@ -79,12 +80,12 @@ async def urls(source: str, options: Options) -> AsyncGenerator[list[str] | Find
     async with _loader(source, options) as load:
         tree = Tree(load, time.time(), None)
         found = 0
-        skipped: dict[str, int] = {}
+        skipped = Counter[str]()
         async with aclosing(tree.walk(await _roots(tree, RobotsFiles(load), source))) as batches:
             async for batch in batches:
                 good = list(filter(is_absolute, [entry.loc for entry in batch.entries]))
                 if lost := len(batch.entries) - len(good):
-                    skipped[batch.source] = skipped.get(batch.source, 0) + lost
+                    skipped[batch.source] += lost
                 found += len(good)
                 yield good
     for file, count in skipped.items():

@@ -1,1 +1,1 @@
-"""Where URLs come from besides links: existing sitemaps, seed lists, and a site that has moved."""
+"""Where URLs come from besides links: existing sitemaps, seed lists, Search Console, logs, and an old site."""

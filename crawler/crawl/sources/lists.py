@@ -4,6 +4,7 @@ They are read before the first request, so that a bad file costs nothing.
 """
 
 from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -119,33 +120,34 @@ class _Reader:
             self.lists.old_lists.add(source)
 
 
-def _content(flag: str, path: str) -> bytes:
+@contextmanager
+def _errors_in(place: str) -> Iterator[None]:
     try:
-        return content_of(path)
+        yield
     except ListError as error:
-        raise UsageError(f"{flag} {path}: {error}") from None
+        raise UsageError(f"{place}: {error}") from None
+
+
+def _content(flag: str, path: str) -> bytes:
+    with _errors_in(f"{flag} {path}"):
+        return content_of(path)
 
 
 def _tables(flag: str, path: str, content: bytes) -> Iterator[Table]:
     found = False
-    try:
+    with _errors_in(f"{flag} {path}"):
         for table in tables_in(content, Path(path).name):
             found = True
             yield table
-    except ListError as error:
-        raise UsageError(f"{flag} {path}: {error}") from None
-    if not found:
-        raise UsageError(f"{flag} {path}: it holds no URL. Expected one a line, or a table with a column of them")
+        if not found:
+            raise ListError("it holds no URL. Expected one a line, or a table with a column of them")
 
 
 def _addresses(flag: str, path: str, table: Table, position: int) -> Iterator[tuple[Row, str]]:
-    place = f"{flag} {path}: {table.name}" if table.name else f"{flag} {path}"
-    try:
+    with _errors_in(f"{flag} {path}: {table.name}" if table.name else f"{flag} {path}"):
         for row in table.rows:
             if not is_address(address := row.cell(position)):
                 continue
             if "\ufffd" in address:  # it would be requested, and reported as dead
                 raise ListError(f"line {row.line} has a broken character: {address[:100]!r}. Save the file as UTF-8")
             yield row, address
-    except ListError as error:
-        raise UsageError(f"{place}: {error}") from None

@@ -33,7 +33,7 @@ _ZIP_FAULTS = (zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, OSError
 
 
 class ListError(Exception):
-    pass
+    """Its message is a clause about the file, whose name and option the caller adds."""
 
 
 class Sheet(NamedTuple):
@@ -67,10 +67,11 @@ def sheets_in(content: bytes, name: str) -> Iterator[Sheet]:
 def tables_in(content: bytes, name: str) -> Iterator[Table]:
     """The sheets that list addresses."""
     for sheet in sheets_in(content, name):
-        yield from _with_addresses(sheet.name, sheet.rows)
+        if table := _with_addresses(sheet.name, sheet.rows):
+            yield table
 
 
-def _with_addresses(name: str, rows: Iterator[Row]) -> Iterator[Table]:
+def _with_addresses(name: str, rows: Iterator[Row]) -> Table | None:
     head = list(islice(rows, lists.HEAD_ROWS))
     columns = address_columns(head)
     if name:
@@ -79,8 +80,7 @@ def _with_addresses(name: str, rows: Iterator[Row]) -> Iterator[Table]:
     elif not columns:  # the addresses of a plain list may begin far down
         head += rows
         columns = address_columns([row for row in head if any(map(lists.is_address, row.cells))][: lists.HEAD_ROWS])
-    if columns:
-        yield Table(name, columns, chain(head, rows))
+    return Table(name, columns, chain(head, rows)) if columns else None
 
 
 def _is_a_list(column: Column, rows: list[Row]) -> bool:
