@@ -1,11 +1,11 @@
 """Which URLs stay in the sitemaps although this crawl could not confirm them, and for how long.
 
-| The URL                                                  | Stays                                              |
-|----------------------------------------------------------|----------------------------------------------------|
-| was published, and now fails or gives an outage page     | for `limits.GRACE`                                 |
-| was published, and a page or depth limit cut it          | for `limits.GRACE`                                 |
-| was cut by --max-time, and was fit to list when last seen | until its turn comes in a later run               |
-| was published, and no link or source names it any more   | for `limits.GRACE`, counted while that is proven   |
+| The URL                                                   | Stays                                            |
+|-----------------------------------------------------------|--------------------------------------------------|
+| was published, and now fails or gives an outage page      | for `limits.GRACE`                               |
+| was published, and a page or depth limit cut it           | for `limits.GRACE`                               |
+| was cut by --max-time, and was fit to list when last seen | until its turn comes in a later run              |
+| was published, and no link or source names it any more    | for `limits.GRACE`, counted while that is proven |
 """
 
 from dataclasses import dataclass

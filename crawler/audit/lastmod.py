@@ -1,5 +1,6 @@
-"""lastmod is true or absent. It is set from the best witness, moves only with an edit, and is never erased.
+"""When each page last changed. A page for which no source is believed gets no lastmod, and none is made up.
 
+The date comes from the best source, moves only with an edit, and is never erased.
 Pages are compared with the version that the published sitemaps date, so a run that is refused moves nothing.
 """
 
@@ -67,9 +68,9 @@ def compute_lastmod(
     deploy = _deploy(stamps, _SMALL_SITE, int(checked.sum()))
     header_date[~is_new | ((header_date >= deploy.start) & (header_date < deploy.stop))] = 0
     listed_date = np.where(sources.usable_lastmod <= crawl.ended, sources.usable_lastmod, 0)
-    for witness in (own_date, listed_date, header_date, _past(responses.page_published, crawl.ended)):
+    for source in (own_date, listed_date, header_date, _past(responses.page_published, crawl.ended)):
         undated = checked & (lastmod == 0)
-        lastmod[undated] = witness[undated]
+        lastmod[undated] = source[undated]
 
     claimed_before = column_of(manifest.claimed, np.uint32, size)
     claims_change = (claimed_before > 0) & (sources.sitemap_lastmod > np.maximum(claimed_before, lastmod))

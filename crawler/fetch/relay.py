@@ -1,4 +1,6 @@
-"""The requests that a page's scripts make. Our own client sends them, so the crawl's rules hold for them too.
+"""The requests that a page's scripts make. Our own client sends them.
+
+So the rules for credentials and private addresses hold on every host, and robots.txt on the crawled ones.
 
 A page holds one of the crawl's connections, so it asks each host for one thing at a time, at the site's pace. A host
 other than the page's gets no more connections from one worker than it would from one browser.

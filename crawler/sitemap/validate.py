@@ -20,7 +20,7 @@ from crawler.web.links import some
 from crawler.web.urls import folder_of, normalise, origin_of
 
 _UNESCAPED = re.compile(r'[\s<>"\\]|%(?![0-9A-Fa-f]{2})')
-_NEAR = 0.95
+_NEAR = 0.95  # the share of a limit past which a file gets a warning
 
 
 def generator_stamp(lastmods: "array[int]") -> range:

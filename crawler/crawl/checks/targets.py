@@ -38,7 +38,7 @@ _LOADED = 2
 _HOSTS_PER_CONNECTION = 8  # how many other hosts are checked side by side, for each of --concurrency
 _AHEAD = 8  # how many of the site's files are under way, for each of --concurrency
 _HOST_SECONDS = 600  # for one other host in one run. The next run goes on, since good responses are kept
-_LONGEST_DOUBT = 128
+_LONGEST_DOUBT = 128  # failures that may wait for one canary
 _COMMIT_SECONDS = 0.5
 
 
