@@ -13,10 +13,10 @@ from numpy.typing import NDArray
 from crawler.audit.responses import Responses
 from crawler.audit.result import Codes, Flags, Numbers, Route, ids_of
 from crawler.audit.sources import Sources
+from crawler.store.arrays import ID_BYTES
 from crawler.store.state import Store
 
 _PAGES_AT_A_TIME = 4_000
-_ID_BYTES = 4
 
 
 class LinkChunk(NamedTuple):
@@ -45,7 +45,7 @@ def link_chunks(store: Store, pages: Numbers) -> Iterator[LinkChunk]:
         if rows := store.pages.packed_links(pages[start : start + _PAGES_AT_A_TIME].tolist()):
             ids, follow, nofollow, hints = zip(*rows)
             links = list(map(bytes.__add__, follow, nofollow))
-            sources = np.repeat(np.array(ids, np.uint32), [len(each) // _ID_BYTES for each in links])
+            sources = np.repeat(np.array(ids, np.uint32), [len(each) // ID_BYTES for each in links])
             yield LinkChunk(sources, *(np.frombuffer(b"".join(each), np.uint32) for each in (links, nofollow, hints)))
 
 

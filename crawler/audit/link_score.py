@@ -14,13 +14,13 @@ from crawler import limits
 from crawler.audit.responses import Responses
 from crawler.audit.result import Codes, Numbers, code_of, ids_of
 from crawler.model.verdicts import Reason
+from crawler.store.arrays import ID_BYTES
 from crawler.store.state import Store
 
 _DAMPING = 0.85
 _SETTLED = 0.001  # the share of all rank that still moves in a round
 _MOST_ROUNDS = 50
 _PAGES_AT_A_TIME = 10_000
-_ID_BYTES = 4
 
 
 def link_scores(store: Store, responses: Responses) -> Codes:
@@ -33,7 +33,7 @@ def link_scores(store: Store, responses: Responses) -> Codes:
         for start in range(0, len(sources), _PAGES_AT_A_TIME):
             rows = store.pages.packed_links(sources[start : start + _PAGES_AT_A_TIME].tolist())
             batches.append(np.array([url_id for url_id, *_ in rows], np.uint32))
-            outlinks[batches[-1]] = [len(follow) // _ID_BYTES for _, follow, *_ in rows]
+            outlinks[batches[-1]] = [len(follow) // ID_BYTES for _, follow, *_ in rows]
             file.write(stand_in[np.frombuffer(b"".join([follow for _, follow, *_ in rows]), np.uint32)].data)
         rank = _page_rank(file, batches, outlinks, is_node / max(is_node.sum(), 1))
     scores = np.zeros(len(stand_in), np.uint8)
@@ -64,7 +64,7 @@ def _page_rank(
         file.seek(0)
         for pages in batches:
             counts = outlinks[pages]
-            targets = np.frombuffer(file.read(int(counts.sum()) * _ID_BYTES), np.uint32)
+            targets = np.frombuffer(file.read(int(counts.sum()) * ID_BYTES), np.uint32)
             np.add.at(carried, targets, np.repeat(_DAMPING * rank[pages] / np.maximum(counts, 1), counts))
         following = carried + (1 - carried.sum()) * even
         moved = np.abs(following - rank).sum()

@@ -15,9 +15,11 @@ _CHECKS = {code: code.check for code in FindingCode if code.check}
 
 
 def check_conditions(db: Database, store: Store, audit: Audit) -> None:
+    """The findings are there after `db.wait()`."""
     listing = audit.crawl.listing
     hosts = db.column("SELECT DISTINCT split_part(url, '/', 3) FROM urls WHERE vouched")
-    db.run(
+    db.later(
+        Database.run,
         _statement({code: check for code, check in _CHECKS.items() if check.cites is not Cites.USERS}),
         complete=not audit.gaps,
         cut=audit.unfetched > 0,

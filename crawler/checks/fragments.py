@@ -1,9 +1,7 @@
 """`--check-fragments`: links whose fragment names nothing on the page at which they arrive."""
 
-from itertools import groupby, islice
+from itertools import groupby
 from pathlib import Path
-
-import numpy as np
 
 from crawler import limits
 from crawler.audit.result import REASONS, Audit
@@ -11,11 +9,10 @@ from crawler.findings import FindingCode
 from crawler.model.pages import ContentKind
 from crawler.model.verdicts import Reason
 from crawler.results.database import Database
-from crawler.results.tables import add_views
+from crawler.results.writing.rows import save_table
 from crawler.store.state import Store
 from crawler.web.fragments import resolves
 
-_CHUNK_ROWS = 50_000
 _BROKEN = """
     SELECT urls.url AS source, page || '#' || fragment AS target
     FROM linked SEMI JOIN missing USING (page, fragment) JOIN urls ON id = source_id
@@ -32,10 +29,8 @@ _FINDINGS = f"""
 
 def check_fragments(db: Database, store: Store, audit: Audit, folder: Path) -> None:
     """Write the table `broken_fragments`, and add a finding for each of its targets."""
-    path = folder / "broken_fragments.parquet"
     if not audit.crawl.recipe.fragments:
-        db.save("SELECT '' AS source, '' AS target WHERE false", path)
-        add_views(db, folder, "broken_fragments")
+        save_table(db, folder, "broken_fragments", "SELECT '' AS source, '' AS target WHERE false")
         return
     _load_links(db, store, audit)
     db.run("CREATE TABLE missing (page TEXT, fragment TEXT)")
@@ -47,11 +42,9 @@ def check_fragments(db: Database, store: Store, audit: Audit, folder: Path) -> N
         for _, fragment in rows
         if not resolves(fragment, anchors)
     )
-    while chunk := list(islice(missing, _CHUNK_ROWS)):
-        db.append("missing", dict(zip(("page", "fragment"), zip(*chunk))))
-    db.save(_BROKEN, path)
+    db.append_rows("missing", ("page", "fragment"), missing)
+    save_table(db, folder, "broken_fragments", _BROKEN)
     db.run("DROP TABLE linked; DROP TABLE missing")
-    add_views(db, folder, "broken_fragments")
     db.run(_FINDINGS)
 
 
@@ -60,9 +53,7 @@ def _load_links(db: Database, store: Store, audit: Audit) -> None:
     counts = audit.columns.fetched & ~audit.columns.failing & ~audit.columns.redirects
     pages = (page for page in store.resources.fragments() if counts[page[0]])
     links = ((page_id, *link) for page_id, fragments in pages for link in fragments.links)
-    while chunk := list(islice(links, _CHUNK_ROWS)):
-        source_ids, urls, fragments = zip(*chunk)
-        db.append("linked", {"source_id": np.array(source_ids), "page": urls, "fragment": fragments})
+    db.append_rows("linked", ("source_id", "page", "fragment"), links)
 
 
 def _anchors(store: Store, audit: Audit, url: str) -> set[str] | None:

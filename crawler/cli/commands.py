@@ -91,8 +91,11 @@ def _conclusion(summary: "Summary", lead: str) -> Exit:
 
 
 def _crawl(args: argparse.Namespace, given: dict[str, Any]) -> Exit:
-    with Display() as display:
-        summary = api.crawl(args.url, Options(**given), on_progress=display)
+    from crawler.crawl.workers.process import forked_ahead
+
+    options = Options(**given)
+    with Display() as display, forked_ahead(options):
+        summary = api.crawl(args.url, options, on_progress=display)
     seconds = time.monotonic() - display.started
     return _conclusion(
         summary, f"{summary.site}: {summary.urls:,} found, {summary.fetched:,} fetched in {seconds:,.1f} s"

@@ -23,6 +23,7 @@ from crawler.crawl.walks import Walks
 from crawler.crawl.workers.dispatch import Dispatcher
 from crawler.crawl.workers.messages import BuiltFolder
 from crawler.crawl.workers.pool import Pool
+from crawler.crawl.workers.process import ProcessChannel, pool_sizes
 from crawler.errors import JobError, UsageError
 from crawler.fetch.config import ClientConfig, access_for, typed_url
 from crawler.keys import key_of_records
@@ -196,19 +197,13 @@ def require_extras(options: Options) -> None:
 
 @contextmanager
 def pool_for(options: Options) -> Iterator[Pool]:
-    """No more workers than connections, since each needs one."""
-    most = options.concurrency
     if options.ray:
         from crawler.crawl.workers.cluster import connected
 
         with connected(options.ray) as cores:
             from crawler.crawl.workers.actor import ActorChannel
 
-            size = min(options.workers or cores, most)
+            size = min(options.workers or cores, options.concurrency)
             yield Pool(ActorChannel.open, size, size)
     else:
-        from crawler.crawl.workers.process import ProcessChannel
-
-        cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-        size = min(options.workers or min(cores, 1 if options.renders else 2), most)
-        yield Pool(ProcessChannel.open, size, size if options.workers else max(size, min(cores, most // 2)))
+        yield Pool(ProcessChannel.open, *pool_sizes(options))

@@ -6,9 +6,9 @@ from pathlib import Path
 from crawler.findings import FindingCode
 from crawler.model.results import Finding, Page
 from crawler.report.spreadsheet import write_csv
-from crawler.results.database import literal
+from crawler.results.database import Database, literal
 from crawler.results.fixed import ORPHANS
-from crawler.results.tables import STAKES, Tables
+from crawler.results.tables import STAKES
 
 # The places at which to fix a finding, in one cell.
 SOURCES = """
@@ -65,18 +65,20 @@ BROKEN_LINKS = f"""
 """
 
 
-def write_files(tables: Tables, found: Collection[FindingCode], folder: Path) -> None:
+def write_page_files(db: Database, folder: Path) -> None:
+    db.run(f"COPY (FROM pages) TO {literal(folder / 'pages.jsonl')} (FORMAT json)")
+    write_csv(db, folder / "pages.csv", Page.__struct_fields__, _PAGES, _PAGE_TEXTS)
+    write_csv(db, folder / "redirects.csv", _REDIRECT_HEADER, "FROM redirects")
+
+
+def write_finding_files(db: Database, found: Collection[FindingCode], folder: Path) -> None:
     """`found` has the codes of the run's findings. A query that can give no row is not run."""
 
     def if_any(codes: Collection[FindingCode], sql: str) -> str | None:
         return sql if any(code in found for code in codes) else None
 
-    db = tables.db
-    db.run(f"COPY (FROM pages) TO {literal(folder / 'pages.jsonl')} (FORMAT json)")
     db.run(f"COPY ({_FINDINGS_JSON}) TO {literal(folder / 'findings.jsonl')} (FORMAT json)")
-    write_csv(db, folder / "pages.csv", Page.__struct_fields__, _PAGES, _PAGE_TEXTS)
     findings = if_any(found, f"SELECT * REPLACE ({SOURCES} AS sources) FROM findings")
     write_csv(db, folder / "findings.csv", Finding.__struct_fields__, findings, ["url", "message", "sources"])
     write_csv(db, folder / "orphans.csv", _ORPHAN_HEADER, if_any(ORPHANS, _ORPHANS), ["title", "sitemap", "sources"])
-    write_csv(db, folder / "redirects.csv", _REDIRECT_HEADER, "FROM redirects")
     write_csv(db, folder / "broken-links.csv", BROKEN_HEADER, if_any(BROKEN, BROKEN_LINKS), ["anchor"])

@@ -1,6 +1,5 @@
 """The report folder. Its files are written aside and renamed, so a reader never meets half of one."""
 
-import os
 import shutil
 from collections.abc import Mapping, Sequence
 from itertools import accumulate
@@ -10,9 +9,10 @@ from crawler.findings import FindingCode
 from crawler.model.results import Finding
 from crawler.model.runs import Run
 from crawler.report import ci
-from crawler.report.files import write_files
+from crawler.report.files import write_finding_files, write_page_files
 from crawler.report.summary import Summary, summary_json
-from crawler.results.database import parquet
+from crawler.results import archive
+from crawler.results.database import Database, parquet
 from crawler.results.query import add_runs
 from crawler.results.tables import FILES, FINDING_KEYS, Tables, finding_of
 
@@ -21,12 +21,21 @@ def staging_folder(report: Path) -> Path:
     return report / ".new"
 
 
-def stage_report(tables: Tables, summary: Summary, runs: Sequence[Run], *, gated: bool) -> None:
-    """Write every file but index.html, which `crawler.views` adds. `gated` says that --fail-on was given."""
-    aside = staging_folder(Path(summary.report_dir)).absolute()
+def begin_report(db: Database, report: Path) -> None:
+    """Begin with the files that need no finding."""
+    aside = staging_folder(report).absolute()
     shutil.rmtree(aside, ignore_errors=True)
     (aside / "data").mkdir(parents=True)
-    write_files(tables, summary.findings, aside)
+    db.later(write_page_files, aside)
+
+
+def stage_report(tables: Tables, summary: Summary, runs: Sequence[Run], *, gated: bool) -> None:
+    """Every other file but index.html, which `crawler.views` adds. They are whole after `db.wait()`.
+
+    `gated` says that --fail-on was given.
+    """
+    aside = staging_folder(Path(summary.report_dir)).absolute()
+    tables.db.later(write_finding_files, summary.findings, aside)
     examples = _first_examples(tables, summary.findings)
     (aside / "summary.json").write_bytes(summary_json(summary))
     (aside / "summary.md").write_bytes(ci.markdown(summary, examples))
@@ -34,12 +43,7 @@ def stage_report(tables: Tables, summary: Summary, runs: Sequence[Run], *, gated
     add_runs(tables.db, runs)
     tables.db.save("FROM runs", aside / "data" / "runs.parquet")
     for name in FILES:
-        try:
-            os.link(
-                tables.folder / name, aside / "data" / name
-            )  # the files never change, so both folders can share them
-        except OSError:
-            shutil.copyfile(tables.folder / name, aside / "data" / name)
+        archive.share(tables.folder / name, aside / "data")
 
 
 def _first_examples(tables: Tables, counts: Mapping[FindingCode, int]) -> dict[FindingCode, list[Finding]]:

@@ -5,6 +5,7 @@ it changes afterwards: `build` writes the next version. The latest run has every
 `diff --since` reads: the last 30 of them, and before those one a month for two years.
 """
 
+import os
 import re
 import shutil
 import time
@@ -39,6 +40,7 @@ class RunInfo(Struct, frozen=True, kw_only=True):
     baseline: int | None = None  # the run that its changes are counted from
     first: bool = True  # no sitemaps had been published before it
     published: bool = False  # by the crawl, or by a later `build`
+    links_checksum: int = 0  # see `crawler.results.writing.reuse`
 
 
 class Kept(NamedTuple):
@@ -78,6 +80,14 @@ def new_folder(state: Path) -> Path:
     shutil.rmtree(folder, ignore_errors=True)
     folder.mkdir(parents=True)
     return folder
+
+
+def share(table: Path, folder: Path) -> None:
+    """Give another folder a table's file. It never changes, so one file can serve both where the disk allows that."""
+    try:
+        os.link(table, folder / table.name)
+    except OSError:
+        shutil.copyfile(table, folder / table.name)
 
 
 def seal(folder: Path, info: RunInfo, summary: bytes) -> None:

@@ -1,11 +1,15 @@
 """DuckDB, set up once: in memory, within a memory limit, spilling into the state folder, and never on the network."""
 
 import logging
+import time
 import uuid
-from collections.abc import Iterator, Mapping, Sequence
+from collections import deque
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import closing, contextmanager, suppress
+from itertools import islice
 from pathlib import Path
-from typing import Any
+from typing import Any, Concatenate, ParamSpec
 
 import duckdb
 import numpy as np
@@ -13,9 +17,11 @@ from numpy.typing import NDArray
 
 from crawler.errors import JobError
 
+P = ParamSpec("P")
 Row = tuple[Any, ...]
 Values = Sequence[object] | NDArray[Any]  # one column; a sequence holds text, numbers or None
 Cursor = duckdb.DuckDBPyConnection
+CHUNK_ROWS = 20_000
 _log = logging.getLogger(__name__)
 _MORE_MEMORY = (1.5, 2.5, 5, 10, 20)  # times the limit
 _ROWS_AT_ONCE = 2_000
@@ -27,9 +33,16 @@ def literal(text: object) -> str:
     return "'" + str(text).replace("'", "''") + "'"
 
 
-def parquet(path: Path) -> str:
-    """SQL that reads a file. Without the flag, a folder named like `env=test` would add a column."""
-    return f"read_parquet({literal(path)}, hive_partitioning = false)"
+def parquet(*paths: Path) -> str:
+    """SQL that reads files, one after another. Without the flag, a folder named like `env=test` would add a column."""
+    return f"read_parquet([{', '.join(map(literal, paths))}], hive_partitioning = false)"
+
+
+def in_chunks(names: Collection[str], rows: Iterable[Iterable[object]]) -> Iterator[dict[str, Values]]:
+    """Rows as named columns, as many at a time as are worth a statement."""
+    remaining = iter(rows)
+    while chunk := list(islice(remaining, CHUNK_ROWS)):
+        yield dict(zip(names, zip(*chunk)))
 
 
 class Database:
@@ -39,6 +52,7 @@ class Database:
         self.connection = connection
         self._megabytes = megabytes
         self._raised = False
+        self._background: _Background | None = None
 
     def execute(self, sql: str, parameters: object = (), cursor: Cursor | None = None) -> Cursor:
         """The memory limit makes DuckDB spill, and must never fail a run. What cannot spill is tried with more."""
@@ -62,7 +76,22 @@ class Database:
         """The same tables for another thread. Close its `connection` when done."""
         return Database(self.connection.cursor(), self._megabytes)
 
-    def run(self, sql: str, **parameters: object) -> None:
+    def later(self, job: Callable[Concatenate["Database", P], object], *args: P.args, **kwargs: P.kwargs) -> None:
+        """Do a job on a second connection and core, after the earlier such jobs. It must not use the working state."""
+        self._background = self._background or _Background(self.fork())
+        self._background.submit(lambda db: job(db, *args, **kwargs))
+
+    def wait(self) -> None:
+        """Until those jobs are done. This raises the error of one that has failed."""
+        if self._background:
+            self._background.wait()
+
+    def close(self) -> None:
+        if self._background:
+            self._background.close()
+        self.connection.close()
+
+    def run(self, /, sql: str, **parameters: object) -> None:
         self.execute(sql, parameters)
 
     def all(self, sql: str, **parameters: object) -> list[Row]:
@@ -90,19 +119,54 @@ class Database:
         for batch in self.batches(sql, **parameters):
             yield from batch
 
+    @contextmanager
+    def reading(self, name: str, columns: Mapping[str, Values]) -> Iterator[None]:
+        """Let SQL on this connection read these columns as a table."""
+        arrays = {
+            column: values if isinstance(values, np.ndarray) else np.fromiter(values, object, len(values))
+            for column, values in columns.items()
+        }
+        self.connection.register(name, arrays)
+        yield
+        self.connection.unregister(name)
+
     def append(self, table: str, columns: Mapping[str, Values]) -> None:
         """Add rows. Each value is cast to its column's type, and a column that is not named is null."""
-        arrays = {
-            name: values if isinstance(values, np.ndarray) else np.fromiter(values, object, len(values))
-            for name, values in columns.items()
-        }
-        self.connection.register("appended", arrays)
-        self.run(f"INSERT INTO {table} BY NAME FROM appended")
-        self.connection.unregister("appended")
+        with self.reading("appended", columns):
+            self.run(f"INSERT INTO {table} BY NAME FROM appended")
+
+    def append_rows(self, table: str, names: Collection[str], rows: Iterable[Iterable[object]]) -> None:
+        for chunk in in_chunks(names, rows):
+            self.append(table, chunk)
 
     def save(self, sql: str, path: Path, **parameters: object) -> None:
         options = f"FORMAT parquet, COMPRESSION zstd, COMPRESSION_LEVEL 1, ROW_GROUP_SIZE {_ROW_GROUP}"
         self.run(f"COPY ({sql}) TO {literal(path)} ({options})", **parameters)
+
+
+class _Background:
+    """DuckDB releases the GIL while it works, so a thread is enough."""
+
+    def __init__(self, db: Database) -> None:
+        self._db = db
+        self._thread = ThreadPoolExecutor(1)
+        self._jobs: deque[Future[object]] = deque()
+
+    def submit(self, job: Callable[[Database], object]) -> None:
+        self._jobs.append(self._thread.submit(job, self._db))
+
+    def wait(self) -> None:
+        while self._jobs:
+            self._jobs[0].result()
+            self._jobs.popleft()
+
+    def close(self) -> None:
+        """Jobs are left only after an error or Ctrl-C, and nobody wants them then."""
+        self._thread.shutdown(wait=False, cancel_futures=True)
+        while not all(job.done() for job in self._jobs):
+            self._db.connection.interrupt()
+            time.sleep(0.01)
+        self._db.close()
 
 
 @contextmanager
@@ -119,9 +183,9 @@ def connect(state: Path, *, megabytes: int, threads: int) -> Iterator[Database]:
         "pandas_analyze_sample": 0,  # Python objects are read as text, with no guess at their type
     }
     try:
-        with closing(duckdb.connect(config=settings)) as connection:
-            connection.execute("SET enable_progress_bar = false; SET parquet_metadata_cache = true")
-            yield Database(connection, megabytes)
+        with closing(Database(duckdb.connect(config=settings), megabytes)) as db:
+            db.run("SET enable_progress_bar = false; SET GLOBAL parquet_metadata_cache = true")
+            yield db
     except (duckdb.IOException, duckdb.OutOfMemoryException) as error:
         raise JobError(f"cannot use the tables in {state}: {str(error).splitlines()[0]}") from error
     except (RuntimeError, duckdb.InterruptException) as error:

@@ -21,7 +21,7 @@ from crawler.checks.site import site_findings
 from crawler.findings import FindingCode
 from crawler.model.results import Finding
 from crawler.report import caveats, counts, traffic
-from crawler.report.staging import move_into_place, stage_report, staging_folder
+from crawler.report.staging import begin_report, move_into_place, stage_report, staging_folder
 from crawler.report.summary import Moved, Summary, summary_json
 from crawler.results import archive
 from crawler.results.database import Database, connect
@@ -34,7 +34,8 @@ from crawler.store.published import Changes
 from crawler.store.state import Store
 from crawler.views.mailed import write_report
 
-# For DuckDB, beside the audit and the manifests. It gets one thread: more would buffer rows to keep their order.
+# For DuckDB, beside the audit and the manifests. Each of its two connections gets one thread, since more
+# would buffer rows to keep their order.
 WRITER_MEGABYTES = 96
 
 
@@ -63,10 +64,12 @@ def staged_results(store: Store, audit: Audit, findings: Iterable[Finding], prop
     folder = archive.new_folder(store.folder)
     try:
         with connect(store.folder, megabytes=WRITER_MEGABYTES, threads=1) as db:
-            info = write_site_tables(db, store, audit, proposal.run, folder)
+            info = write_site_tables(db, store, audit, proposal.run, folder, rebuilt=proposal.rebuilt)
             moves = check_moves(store, audit)
             _check(db, store, audit, chain(findings, moves.findings))
             check_fragments(db, store, audit, folder)
+            db.wait()
+            begin_report(db, report)
             write_findings(db, audit.options.ignore_finding, folder)
             lacking = uncheckable(
                 store, audit, has_migration=moves.checked > 0 and not moves.cut, rebuilt=proposal.rebuilt
@@ -79,6 +82,7 @@ def staged_results(store: Store, audit: Audit, findings: Iterable[Finding], prop
             runs = log_with(store.out, summary, rebuilt=proposal.rebuilt)
             stage_report(tables, summary, runs, gated=gated)
             write_report(tables, summary, runs, staging_folder(report) / "index.html")
+            db.wait()
         info = replace(tables.info, published=tables.info.published or summary.published)
         archive.seal(folder, info, summary_json(summary))
         yield summary

@@ -66,7 +66,7 @@ def convert(store: Store) -> None:
 def _write(store: Store, audit: Audit, proposal: Proposal) -> None:
     folder = archive.new_folder(store.folder)
     with connect(store.folder, megabytes=WRITER_MEGABYTES, threads=1) as db:
-        info = write_site_tables(db, store, audit, _RUN, folder)
+        info = write_site_tables(db, store, audit, _RUN, folder, rebuilt=False)
         tables = Tables(db, folder, replace(info, first=proposal.changes.first, published=not proposal.refusal))
         start_findings(db)
         add_findings(db, format1.findings(store.db))

@@ -62,6 +62,9 @@ class Urls:
     def all(self, *, in_order: bool = False) -> Iterator[tuple[int, str]]:
         return self._db.execute(f"SELECT id, url FROM {self._name} ORDER BY {'url' if in_order else 'id'}")
 
+    def ids_in_order(self) -> Iterator[int]:
+        return (url_id for (url_id,) in self._db.execute(f"SELECT id FROM {self._name} ORDER BY url"))
+
     def _load(self) -> KeyTable:
         self._ids = KeyTable(self.size)
         expected = 1

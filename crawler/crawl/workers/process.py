@@ -1,18 +1,27 @@
-"""A worker as a child process. Messages cross its standard streams, each behind its length."""
+"""A worker as a child process. Messages cross its standard streams, each behind its length.
+
+A worker is normally a new interpreter: multiprocessing would import the caller's main module again, and a fork is
+unsafe beside the caller's threads. The command has neither, so it forks its first workers, which spares each of them
+half of its imports.
+"""
 
 import asyncio
 import gc
 import os
 import signal
+import socket
 import subprocess
 import sys
 import threading
-from contextlib import suppress
-from typing import Any, NoReturn
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import contextmanager, suppress
+from typing import Any, NamedTuple, NoReturn
 
+from crawler.config import Options
 from crawler.crawl.workers.environment import environment
 from crawler.loop import run
 
+_READ_AHEAD = 1 << 20
 _LENGTH = 4
 _spawning = threading.Lock()  # uvloop raises if the loops of two threads start a process at once
 # Ctrl-C must reach only the coordinator, which saves the crawl and then ends its workers. A terminal sends it to a
@@ -27,29 +36,108 @@ def _framed(data: bytes) -> bytes:
     return len(data).to_bytes(_LENGTH) + data
 
 
+def pool_sizes(options: Options) -> tuple[int, int]:
+    """How many workers to start with, and the most to grow to. Each needs a connection."""
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    size = min(options.workers or min(cores, 1 if options.renders else 2), options.concurrency)
+    return size, size if options.workers else max(size, min(cores, options.concurrency // 2))
+
+
+class _Fork(NamedTuple):
+    pid: int
+    socket: socket.socket
+
+    def end(self) -> None:
+        with suppress(ProcessLookupError, ChildProcessError):  # whoever started us may have SIGCHLD ignored
+            os.kill(self.pid, signal.SIGKILL)
+            os.waitpid(self.pid, 0)
+
+
+_forks: list[_Fork] = []  # those that no channel has taken yet
+
+
+@contextmanager
+def forked_ahead(options: Options) -> Iterator[None]:
+    """Fork the first workers of a crawl. The caller must own the process, and have no file of the state open yet."""
+    try:
+        if sys.platform == "linux" and threading.active_count() == 1 and not options.ray:
+            import crawler.crawl.workers.messages  # noqa: F401  (with all that both sides need)
+
+            with suppress(OSError):  # `open` starts what is missing, and reports if it cannot
+                for _ in range(pool_sizes(options)[0]):
+                    _forks.append(_fork())
+        yield
+    finally:
+        while _forks:
+            unused = _forks.pop()
+            unused.end()
+            unused.socket.close()
+
+
+def _fork() -> _Fork:
+    ours, theirs = socket.socketpair()
+    if pid := os.fork():
+        theirs.close()
+        return _Fork(pid, ours)
+    try:
+        os.setsid()
+        for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+            signal.signal(number, signal.SIG_DFL)
+        for stream in (0, 1):
+            os.dup2(theirs.fileno(), stream)
+        for inherited in (ours, *(earlier.socket for earlier in _forks)):
+            inherited.close()
+        serve()
+    finally:  # the child must never return into the command
+        os._exit(1)
+
+
 class ProcessChannel:
     """The coordinator's end."""
 
-    def __init__(self, process: asyncio.subprocess.Process) -> None:
-        assert process.stdin and process.stdout
-        self._process = process
-        self._in = process.stdin
-        self._out = process.stdout
+    def __init__(
+        self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter, end: Callable[[], Awaitable[None]]
+    ) -> None:
+        self._out = reader
+        self._in = writer
+        self._end = end
 
     @classmethod
     async def open(cls) -> "ProcessChannel":
-        # multiprocessing would import the caller's main module again, and a fork is unsafe beside its threads.
+        return await (cls._connect() if _forks else cls._spawn())
+
+    @classmethod
+    async def _connect(cls) -> "ProcessChannel":
+        fork = _forks.pop()
+
+        async def end() -> None:
+            fork.end()
+
+        return cls(*await asyncio.open_connection(sock=fork.socket, limit=_READ_AHEAD), end)
+
+    @classmethod
+    async def _spawn(cls) -> "ProcessChannel":
         code = f"import sys; sys.path[:] = {list(map(str, sys.path))!r}; from {__name__} import serve; serve()"
         pipe = asyncio.subprocess.PIPE
         while not _spawning.acquire(blocking=False):
             await asyncio.sleep(0.001)
         try:
             process = await asyncio.create_subprocess_exec(
-                sys.executable, "-c", code, stdin=pipe, stdout=pipe, limit=1 << 20, **_OWN_GROUP
+                sys.executable, "-c", code, stdin=pipe, stdout=pipe, limit=_READ_AHEAD, **_OWN_GROUP
             )
         finally:
             _spawning.release()
-        return cls(process)
+        reader, writer = process.stdout, process.stdin
+        assert reader and writer
+
+        async def end() -> None:
+            with suppress(ProcessLookupError):
+                process.kill()
+            with suppress(ConnectionError):
+                await reader.read()
+            await process.wait()
+
+        return cls(reader, writer, end)
 
     def send(self, data: bytes) -> None:
         if not self._in.is_closing():
@@ -63,12 +151,8 @@ class ProcessChannel:
 
     async def close(self) -> None:
         """A worker keeps nothing, and a browser ends when its pipe to the worker closes."""
-        with suppress(ProcessLookupError):
-            self._process.kill()
         self._in.close()
-        with suppress(ConnectionError):
-            await self._out.read()
-        await self._process.wait()
+        await self._end()
 
 
 def serve() -> NoReturn:

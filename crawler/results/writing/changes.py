@@ -6,7 +6,6 @@ are compared with the run before. The previous results say what their own baseli
 """
 
 from collections.abc import Iterable
-from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
@@ -21,7 +20,6 @@ from crawler.results.fixed import changed_findings_in, compare_findings, finding
 from crawler.results.tables import Tables, add_views, require
 from crawler.store.published import Changes
 
-_CHUNK_ROWS = 50_000
 _ADD_PLANNED = (
     "INSERT INTO changed BY NAME SELECT change, url, planned.reason AS detail FROM planned JOIN urls USING (id)"
 )
@@ -73,9 +71,7 @@ def write_recorded_changes(tables: Tables, planned: Changes, findings: Iterable[
     """For results that were compared before they became tables. `findings` has the change, the code and the URL."""
     _start(tables.db, planned)
     tables.db.run(_ADD_PLANNED)
-    remaining = iter(findings)
-    while chunk := list(islice(remaining, _CHUNK_ROWS)):
-        tables.db.append("changed", dict(zip(("change", "detail", "url"), zip(*chunk))))
+    tables.db.append_rows("changed", ("change", "detail", "url"), findings)
     _finish(tables)
 
 

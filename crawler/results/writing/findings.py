@@ -6,7 +6,6 @@ up the linking pages or the sitemaps that each finding cites, and saves the resu
 
 import re
 from collections.abc import Iterable, Sequence
-from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -16,10 +15,9 @@ from crawler import limits
 from crawler.config import pairs
 from crawler.findings import Cites, FindingCode
 from crawler.model.results import Finding
-from crawler.results.database import Database, Values, literal
+from crawler.results.database import Database, literal
 from crawler.results.tables import STAKES, add_views
 
-_CHUNK_ROWS = 20_000
 _IDS_AT_ONCE = 30_000  # DuckDB cannot spill the lists that it is building
 _BY_URGENCY = sorted(FindingCode, key=lambda code: code.urgency)
 _SOURCES = "STRUCT(url TEXT, anchor TEXT)[]"
@@ -69,19 +67,13 @@ def start_findings(db: Database) -> None:
 
 
 def add_findings(db: Database, findings: Iterable[Finding]) -> None:
-    remaining = iter(findings)
-    while chunk := list(islice(remaining, _CHUNK_ROWS)):
-        columns: dict[str, Values] = {
-            "code": [finding.code.value for finding in chunk],
-            "url": [finding.url for finding in chunk],
-            "message": [finding.message for finding in chunk],
-            "sources": [_as_json(finding) if finding.sources else None for finding in chunk],
-        }
-        db.append("found", {**columns, "source_count": np.array([finding.source_count for finding in chunk])})
+    rows = ((each.code.value, each.url, each.message, _as_json(each), each.source_count) for each in findings)
+    db.append_rows("found", ("code", "url", "message", "sources", "source_count"), rows)
 
 
-def _as_json(finding: Finding) -> str:
-    return json.encode([{"url": source.url, "anchor": source.anchor} for source in finding.sources]).decode()
+def _as_json(finding: Finding) -> str | None:
+    sources = [{"url": source.url, "anchor": source.anchor} for source in finding.sources]
+    return json.encode(sources).decode() if sources else None
 
 
 def write_findings(db: Database, ignore: Sequence[str], folder: Path) -> None:
@@ -111,11 +103,13 @@ def write_findings(db: Database, ignore: Sequence[str], folder: Path) -> None:
 
 def _set_aside(db: Database, ignore: Sequence[str], folder: Path) -> None:
     """The patterns are Python's, as in every other option, so they are not matched in SQL."""
+    if not ignore:
+        db.save("SELECT '' AS code, '' AS url WHERE false", folder / "ignored.parquet")
+        return
     db.run("CREATE TABLE ignored (row BIGINT)")
     for code, pattern in pairs(ignore):
         search = re.compile(pattern).search
         for batch in db.batches("SELECT rowid, url FROM found WHERE code = $code", code=code):
             db.append("ignored", {"row": np.array([row for row, url in batch if search(url)], np.int64)})
     db.save("SELECT code, url FROM found WHERE rowid IN (FROM ignored)", folder / "ignored.parquet")
-    if ignore:
-        db.run("DELETE FROM found WHERE rowid IN (FROM ignored)")
+    db.run("DELETE FROM found WHERE rowid IN (FROM ignored)")

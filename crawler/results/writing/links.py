@@ -13,32 +13,35 @@ from numpy.typing import NDArray
 from crawler import limits
 from crawler.audit.result import Audit, Flags, Numbers
 from crawler.results.database import Database, Values
-from crawler.results.tables import add_views
+from crawler.results.writing.rows import Rows, save_table
+from crawler.store.arrays import ID_BYTES
 from crawler.store.state import Store
 from crawler.store.urls import EACH, id_list
 
 _PAGES_AT_ONCE = 10_000
 _CHUNK_LINKS = 100_000
-_ID_BYTES = 4
 StoredLinks = tuple[int, bytes, bytes, Any]  # a page, two arrays of its targets, and their texts
 
 
-def linking_pages(audit: Audit, in_order: Numbers) -> Numbers:
+def linking_pages(store: Store, audit: Audit) -> Numbers:
     """The pages whose links count, by their clicks from the start URL and then in the order of their URLs."""
     columns = audit.columns
+    in_order = np.fromiter(store.urls.ids_in_order(), np.uint32)
     sources = in_order[(columns.has_links & ~columns.redirects)[in_order]]
     clicks = columns.depth[sources].astype(np.uint32)  # which turns -1, for a page that no link reaches, into the most
     return sources[np.argsort(clicks, kind="stable")]
 
 
+def link_columns(target: str) -> dict[str, str]:
+    return {"source_id": "UINTEGER", target: "UINTEGER", "anchor": "TEXT", "nofollow": "BOOL", "nearest": "BOOL"}
+
+
 def write_links(db: Database, store: Store, sources: Numbers, folder: Path) -> None:
     named = np.zeros(store.urls.size, np.uint8)
-    db.run("CREATE TABLE loaded (source_id UINTEGER, target_id UINTEGER, anchor TEXT, nofollow BOOL, nearest BOOL)")
+    rows = Rows(db, folder, "linked", link_columns("target_id"))
     for pages in stored_chunks(store, "link", "follow, nofollow, anchors", sources):
-        db.append("loaded", _columns(pages, named))
-    db.save("SELECT *, 'page' AS kind FROM loaded", folder / "links.parquet")
-    db.run("DROP TABLE loaded")
-    add_views(db, folder, "links")
+        rows.add_columns(_columns(pages, named))
+    db.later(save_table, folder, "links", "SELECT *, 'page' AS kind FROM linked", rows)
 
 
 def stored_chunks(store: Store, table: str, columns: str, sources: Numbers) -> Iterator[list[StoredLinks]]:
@@ -48,7 +51,7 @@ def stored_chunks(store: Store, table: str, columns: str, sources: Numbers) -> I
     links = 0
     for start in range(0, len(sources), _PAGES_AT_ONCE):
         for page in store.db.execute(query, (id_list(sources[start : start + _PAGES_AT_ONCE].tolist()),)):
-            if count := (len(page[1]) + len(page[2])) // _ID_BYTES:
+            if count := (len(page[1]) + len(page[2])) // ID_BYTES:
                 chunk.append(page)
                 links += count
             if links >= _CHUNK_LINKS:
@@ -62,7 +65,7 @@ def stored_chunks(store: Store, table: str, columns: str, sources: Numbers) -> I
 def _columns(pages: list[StoredLinks], named: NDArray[np.uint8]) -> dict[str, Values]:
     packed = [targets for page in pages for targets in page[1:3]]
     targets = np.frombuffer(b"".join(packed), np.uint32)
-    counts = np.fromiter(map(len, packed), np.int64) // _ID_BYTES  # followed, nofollow, followed, ...
+    counts = np.fromiter(map(len, packed), np.int64) // ID_BYTES  # followed, nofollow, followed, ...
     page_counts = counts[::2] + counts[1::2]
     return {
         "source_id": np.repeat([page[0] for page in pages], page_counts),

@@ -1,7 +1,6 @@
 """The table `redirects`: each URL of an old site and each redirecting URL of this one, followed to its end."""
 
-from collections.abc import Sequence
-from itertools import islice
+from collections.abc import Iterable
 from pathlib import Path
 
 from msgspec import json
@@ -10,9 +9,9 @@ from crawler.audit.redirects import RedirectChain, chain_of_move
 from crawler.audit.result import Audit
 from crawler.model.verdicts import Reason
 from crawler.results.database import Database
+from crawler.results.writing.rows import Rows, save_table
 from crawler.store.state import Store
 
-_CHUNK_ROWS = 20_000
 _COLUMNS = {
     "url": "TEXT",
     "status": "INTEGER",
@@ -29,24 +28,26 @@ _COLUMNS = {
 _STEPS = """from_json(steps, '[{"url": "TEXT", "status": "INTEGER"}]')"""
 
 
-def start(db: Database, store: Store, audit: Audit) -> set[str]:
-    """Begin with the URLs of the old site. Returns those that are on this site too, and so need no second row."""
-    db.run(f"CREATE TABLE chains ({', '.join(f'{name} {kind}' for name, kind in _COLUMNS.items())})")
-    on_site: set[str] = set()
-    moves = store.listed.moves()
-    while chunk := list(islice(moves, _CHUNK_ROWS)):
-        add(db, [(chain_of_move(store, audit.columns, move), move.expected) for move in chunk])
-        on_site.update(move.url for move in chunk if audit.scope.site.contains(move.url))
-    return on_site
+class Redirects:
+    """The URLs of the old site come first. One that is on this site too needs no second row."""
 
+    def __init__(self, db: Database, store: Store, audit: Audit, folder: Path) -> None:
+        self._db = db
+        self._folder = folder
+        self._rows = Rows(db, folder, "chains", _COLUMNS)
+        self._rows.add(_row(chain_of_move(store, audit.columns, move), move.expected) for move in store.listed.moves())
+        self._moved = {move.url for move in store.listed.moves() if audit.scope.site.contains(move.url)}
 
-def add(db: Database, chains: Sequence[tuple[RedirectChain, str]]) -> None:
-    """Each chain comes with the URL at which the user's list expects it to end, if any."""
-    if chains:
-        db.append("chains", dict(zip(_COLUMNS, zip(*(_row(chain, expected) for chain, expected in chains)))))
+    def add(self, chains: Iterable[RedirectChain]) -> None:
+        self._rows.add(_row(chain, "") for chain in chains if chain.url not in self._moved)
+
+    def save(self) -> None:
+        sql = f"SELECT * REPLACE ({_STEPS} AS steps) FROM chains ORDER BY url"
+        self._db.later(save_table, self._folder, "redirects", sql, self._rows)
 
 
 def _row(chain: RedirectChain, expected: str) -> tuple[object, ...]:
+    """`expected` is the URL at which the user's list wants the chain to end, if any."""
     last = chain.hops[-1]
     return (
         chain.url,
@@ -76,8 +77,3 @@ def _why_not_indexable(chain: RedirectChain) -> str | None:
     if (last.status or 0) >= 400:
         return Reason.GONE if (last.status or 0) < 500 else Reason.UNAVAILABLE
     return "off-site"
-
-
-def finish(db: Database, folder: Path) -> None:
-    db.save(f"SELECT * REPLACE ({_STEPS} AS steps) FROM chains ORDER BY url", folder / "redirects.parquet")
-    db.run("DROP TABLE chains")

@@ -1,7 +1,7 @@
 """The tables `outlinks` and `resources`: what pages load, and what they link to on other sites."""
 
 from collections.abc import Iterator
-from itertools import islice
+from itertools import islice, starmap
 from pathlib import Path
 from typing import NamedTuple
 
@@ -11,18 +11,22 @@ from numpy.typing import NDArray
 
 from crawler.audit.result import Audit, Numbers
 from crawler.model.links import LinkKind, OutLinks
-from crawler.results.database import Database, Values
-from crawler.results.tables import add_views
-from crawler.results.writing.links import first_few, link_texts, stored_chunks
+from crawler.results.database import CHUNK_ROWS, Database, Values
+from crawler.results.writing.links import first_few, link_columns, link_texts, stored_chunks
+from crawler.results.writing.rows import Rows, save_table
 from crawler.store.resources import Health, LinkCheck
 from crawler.store.state import Store
 from crawler.web import dates
 from crawler.web.urls import origin_of
 
-_CHUNK_ROWS = 20_000
 _decode_links = msgpack.Decoder(OutLinks).decode
 _KINDS = np.array([kind.name.lower() for kind in LinkKind], object)
 _VERDICTS = {Health.OK: "ok", Health.BROKEN: "broken", Health.UNKNOWN: "unverified"}
+_TARGETS = {"id": "UINTEGER", "url": "TEXT", "kind": "TEXT", "external": "BOOL", "blocked": "TEXT", "inlinks": "INT"}
+_CHECKS = {
+    "id": "UINTEGER", "verdict": "TEXT", "status": "INT", "error": "TEXT", "content_type": "TEXT", "size": "BIGINT",
+    "detail": "TEXT", "checked": "TEXT",
+}  # fmt: skip
 _RESOURCES = """
     SELECT url, kind, status, error, content_type, size, external, coalesce(verdict, 'unchecked') AS verdict, detail,
         checked, blocked, inlinks, id
@@ -42,28 +46,16 @@ def write_resources(db: Database, store: Store, audit: Audit, sources: Numbers, 
     """`sources` are the pages whose links count, nearest to the start URL first."""
     size = store.resources.targets.size
     uses = _Uses(np.zeros(size, np.int64), np.zeros(size, np.uint8), np.zeros(size, np.uint8))
-    db.run("""
-        CREATE TABLE loaded (
-            source_id UINTEGER, resource_id UINTEGER, anchor TEXT, nofollow BOOL, nearest BOOL, kind TEXT
-        );
-        CREATE TABLE targets (id UINTEGER, url TEXT, kind TEXT, external BOOL, blocked TEXT, inlinks INT);
-        CREATE TABLE checks (
-            id UINTEGER, verdict TEXT, status INT, error TEXT, content_type TEXT, size BIGINT, detail TEXT, checked TEXT
-        )
-    """)
+    outlinks = Rows(db, folder, "used", link_columns("resource_id") | {"kind": "TEXT"})
     for pages in stored_chunks(store, "outlink", "targets, x'', data", sources):
-        db.append("loaded", _outlinks(pages, uses))
-    db.save("FROM loaded", folder / "outlinks.parquet")
-    db.run("DROP TABLE loaded")
-    for targets in _targets(store, audit, uses):
-        db.append("targets", targets)
-    checks = store.resources.checks(audit.crawl.number)
-    while chunk := list(islice(checks, _CHUNK_ROWS)):
-        names = ("id", "verdict", "status", "error", "content_type", "size", "detail", "checked")
-        db.append("checks", dict(zip(names, zip(*(_check_row(*each) for each in chunk)))))
-    db.save(_RESOURCES, folder / "resources.parquet")
-    db.run("DROP TABLE targets; DROP TABLE checks")
-    add_views(db, folder, "outlinks", "resources")
+        outlinks.add_columns(_outlinks(pages, uses))
+    db.later(save_table, folder, "outlinks", "FROM used", outlinks)
+    targets = Rows(db, folder, "targets", _TARGETS)
+    for chunk in _targets(store, audit, uses):
+        targets.add_columns(chunk)
+    checks = Rows(db, folder, "checks", _CHECKS)
+    checks.add(starmap(_check_row, store.resources.checks(audit.crawl.number)))
+    db.later(save_table, folder, "resources", _RESOURCES, targets, checks)
 
 
 def _outlinks(pages: list[tuple[int, bytes, bytes, bytes]], uses: _Uses) -> dict[str, Values]:
@@ -93,7 +85,7 @@ def _targets(store: Store, audit: Audit, uses: _Uses) -> Iterator[dict[str, Valu
     scope = audit.scope
     hosts = {origin_of(root) for root in scope.site.roots}
     linked = ((target_id, url) for target_id, url in store.resources.targets.all() if uses.inlinks[target_id])
-    while chunk := list(islice(linked, _CHUNK_ROWS)):
+    while chunk := list(islice(linked, CHUNK_ROWS)):
         ids = np.array([target_id for target_id, _ in chunk], np.uint32)
         urls = [url for _, url in chunk]
         external = [origin_of(url) not in hosts for url in urls]

@@ -1,9 +1,8 @@
 """The table `traffic`: what Search Console and the logs say about each URL, be it a page of this crawl or not."""
 
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass
-from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -13,11 +12,10 @@ from numpy.typing import NDArray
 from crawler.audit.result import Numbers
 from crawler.model.traffic import BotHits, ConsoleRow
 from crawler.results.database import Database
-from crawler.results.tables import add_views
+from crawler.results.writing.rows import Rows, save_table
 from crawler.store.state import Store
 
 UNKNOWN = -1  # no file says, which is not zero
-_CHUNK_ROWS = 20_000
 _JOINED = """
     SELECT url, clicks, impressions, index_status, googlebot + bingbot AS bot_hits, googlebot, bingbot,
         redirects AS bot_redirects, errors AS bot_errors,
@@ -38,24 +36,15 @@ class TrafficColumns:
 
 
 def write_traffic(db: Database, store: Store, folder: Path) -> None:
-    db.run("""
-        CREATE TABLE console (url TEXT, url_id INT, clicks BIGINT, impressions BIGINT, index_status TEXT);
-        CREATE TABLE hits (
-            url TEXT, url_id INT, googlebot BIGINT, bingbot BIGINT, successes BIGINT, redirects BIGINT, errors BIGINT,
-            last_visit BIGINT
-        )
-    """)
-    _load(db, "console", ConsoleRow._fields, store.traffic.console_rows())
-    _load(db, "hits", BotHits._fields, store.traffic.bot_hits())
-    db.save(_JOINED, folder / "traffic.parquet")
-    db.run("DROP TABLE console; DROP TABLE hits")
-    add_views(db, folder, "traffic")
+    console = Rows(db, folder, "console", _types(ConsoleRow._fields))
+    console.add(store.traffic.console_rows())
+    hits = Rows(db, folder, "hits", _types(BotHits._fields))
+    hits.add(store.traffic.bot_hits())
+    db.later(save_table, folder, "traffic", _JOINED, console, hits)
 
 
-def _load(db: Database, table: str, columns: Sequence[str], rows: Iterable[tuple[object, ...]]) -> None:
-    remaining = iter(rows)
-    while chunk := list(islice(remaining, _CHUNK_ROWS)):
-        db.append(table, dict(zip(columns, zip(*chunk))))
+def _types(columns: Iterable[str]) -> dict[str, str]:
+    return {name: "TEXT" if name in ("url", "index_status") else "BIGINT" for name in columns}
 
 
 def traffic_columns(store: Store) -> TrafficColumns:

@@ -17,17 +17,17 @@ from crawler.audit.result import INCLUDED, REACHES, REASONS, Audit, Numbers, Rou
 from crawler.model.failure import Failure
 from crawler.model.pages import ContentKind, PageData
 from crawler.model.verdicts import Reason
-from crawler.results.database import Database, Values
+from crawler.results.database import CHUNK_ROWS, Database, Values
 from crawler.results.reasons import response_of, why_in_grace, why_left_out
-from crawler.results.tables import PAGE_KEYS, add_views
-from crawler.results.writing import redirects
+from crawler.results.tables import PAGE_KEYS
+from crawler.results.writing.redirects import Redirects
+from crawler.results.writing.rows import Rows, save_table
 from crawler.results.writing.traffic import UNKNOWN, TrafficColumns, traffic_columns
 from crawler.store.pages import decode_page
 from crawler.store.state import Store
 from crawler.web import dates
 from crawler.web.scope import first_match
 
-_CHUNK_ROWS = 20_000
 _TURNED_AWAY = (401, 403, 429, 430)
 
 
@@ -276,7 +276,7 @@ def _chunks(store: Store, audit: Audit) -> Iterator[Chunk]:
     columns = audit.columns
     traffic = traffic_columns(store)
     stored = store.pages.all(in_order=True)
-    while rows := list(islice(stored, _CHUNK_ROWS)):
+    while rows := list(islice(stored, CHUNK_ROWS)):
         ids = np.array([row[0] for row in rows], np.uint32)
         fetched = columns.fetched[ids]
         pages = [decode_page(row[2]) if fresh and row[2] else UNFETCHED for row, fresh in zip(rows, fetched.tolist())]
@@ -285,26 +285,18 @@ def _chunks(store: Store, audit: Audit) -> Iterator[Chunk]:
         yield Chunk(store, audit, traffic, ids, [row[1] for row in rows], pages, chains)
 
 
-def write_urls(db: Database, store: Store, audit: Audit, folder: Path) -> Numbers:
-    """Write `urls`, `pages`, `redirects` and `extracted` from one read of the store. Returns the ids by URL."""
-    db.run(f"CREATE TABLE loaded ({', '.join(f'{name} {column.type}' for name, column in _COLUMNS.items())})")
-    db.run("CREATE TABLE extracts (url TEXT, name TEXT, value TEXT)")
-    old_urls = redirects.start(db, store, audit)
-    in_order = []
+def write_urls(db: Database, store: Store, audit: Audit, folder: Path) -> None:
+    """Write `urls`, `pages`, `redirects` and `extracted` from one read of the store."""
+    loaded = Rows(db, folder, "loaded", {name: column.type for name, column in _COLUMNS.items()})
+    extracts = Rows(db, folder, "extracts", dict.fromkeys(("url", "name", "value"), "TEXT"))
+    redirects = Redirects(db, store, audit, folder)
     for chunk in _chunks(store, audit):
-        db.append("loaded", {name: column.values(chunk) for name, column in _COLUMNS.items()})
-        redirects.add(db, [(chain, "") for chain in chunk.chains.values() if chain.url not in old_urls])
-        extracts = [(url, *pair) for url, page in zip(chunk.urls, chunk.pages) for pair in page.extracted]
-        if extracts:
-            db.append("extracts", dict(zip(("url", "name", "value"), zip(*extracts))))
-        in_order.append(chunk.ids)
-    shown = [f"{column.shown or name} AS {name}" for name, column in _COLUMNS.items()]
-    derived = [f"{sql} AS {name}" for name, sql in _DERIVED.items()]
-    db.save(f"SELECT *, {', '.join(derived)} FROM (SELECT {', '.join(shown)} FROM loaded)", folder / "urls.parquet")
-    db.save("FROM extracts", folder / "extracted.parquet")
-    db.run("DROP TABLE loaded; DROP TABLE extracts")
-    add_views(db, folder, "urls")
-    db.save(f"SELECT {PAGE_KEYS}, content_hash, text_hash FROM urls WHERE discovered", folder / "pages.parquet")
-    redirects.finish(db, folder)
-    add_views(db, folder, "pages", "redirects", "extracted")
-    return np.concatenate(in_order)
+        loaded.add_columns({name: column.values(chunk) for name, column in _COLUMNS.items()})
+        redirects.add(chunk.chains.values())
+        extracts.add((url, *pair) for url, page in zip(chunk.urls, chunk.pages) for pair in page.extracted)
+    redirects.save()
+    db.later(save_table, folder, "extracted", "FROM extracts", extracts)
+    shown = ", ".join(f"{column.shown or name} AS {name}" for name, column in _COLUMNS.items())
+    derived = ", ".join(f"{sql} AS {name}" for name, sql in _DERIVED.items())
+    save_table(db, folder, "urls", f"SELECT *, {derived} FROM (SELECT {shown} FROM loaded)", loaded)
+    save_table(db, folder, "pages", f"SELECT {PAGE_KEYS}, content_hash, text_hash FROM urls WHERE discovered")
