@@ -49,9 +49,9 @@ def audit(store: Store, crawl: Crawl, manifest: PublishManifest, options: Option
     size = store.urls.size
     rules = replace(crawl.rules, include=options.include, exclude=options.exclude)
     scope = Scope(rules)
-    responses = read_responses(store, scope, now)
+    responses = read_responses(store, crawl, rules, now)
     sources = read_sources(store, crawl)
-    graph = link_graph(store, crawl.start, responses, sources)
+    graph = link_graph(store, crawl, responses, sources)
     home = _end_of_redirects(crawl.start, responses)
 
     content = _content_verdicts(store, crawl, responses, graph, sources, home)

@@ -10,10 +10,12 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from crawler.audit.kept import kept
 from crawler.audit.responses import Responses
 from crawler.audit.result import Codes, Flags, Numbers, Route, ids_of
 from crawler.audit.sources import Sources
 from crawler.store.arrays import ID_BYTES
+from crawler.store.crawl import Crawl
 from crawler.store.state import Store
 
 _PAGES_AT_A_TIME = 4_000
@@ -27,13 +29,20 @@ class LinkChunk(NamedTuple):
 
 
 @dataclass(frozen=True, kw_only=True)
-class LinkGraph:
+class _Links:
+    """What links alone say."""
+
     depth: NDArray[np.int32]
     parent: Numbers
     inlinks: Numbers
     nofollow_inlinks: Numbers
     noindex_inlinks: Numbers
     has_outlinks: Flags
+    hinted: Flags  # a page that links reach names it as its canonical, with hreflang or with rel=next
+
+
+@dataclass(frozen=True, kw_only=True)
+class LinkGraph(_Links):
     route: Codes
     named: Flags  # links lead to it from the start URL, a seed, the site's own sitemaps or Search Console
     observed: Flags  # it is not named, and only a log or an unlinked file leads to it
@@ -49,42 +58,37 @@ def link_chunks(store: Store, pages: Numbers) -> Iterator[LinkChunk]:
             yield LinkChunk(sources, *(np.frombuffer(b"".join(each), np.uint32) for each in (links, nofollow, hints)))
 
 
-def link_graph(store: Store, start: int, responses: Responses, sources: Sources) -> LinkGraph:
-    size = len(responses.reason)
-    graph = LinkGraph(
+def link_graph(store: Store, crawl: Crawl, responses: Responses, sources: Sources) -> LinkGraph:
+    has_links = responses.fetched | responses.cached
+    noindex = np.packbits(responses.noindex).tobytes()
+    links = kept(store, crawl, _Links, lambda: _walk_links(store, responses, has_links, crawl.start), noindex)
+    named = links.depth >= 0
+    routes = named * np.uint8(Route.LINKED)
+    for origins, route in (
+        (links.hinted, Route.POINTED_TO),
+        (sources.seed | sources.moved_to, Route.SEEDED),
+        (sources.vouched | sources.in_search_console, Route.NONE),
+    ):
+        reached = _spread(store, origins, named, has_links)
+        routes[reached] = route
+        named[reached] = True
+    observed = _spread(store, sources.in_log | sources.in_folder, named, has_links)
+    return LinkGraph(**vars(links), route=routes, named=named, observed=observed)
+
+
+def _walk_links(store: Store, responses: Responses, has_links: Flags, start: int) -> _Links:
+    """Breadth first from the start URL. The links of the pages that it does not reach are then counted too."""
+    size = len(has_links)
+    graph = _Links(
         depth=np.full(size, -1, np.int32),
         parent=np.zeros(size, np.uint32),
         inlinks=np.zeros(size, np.uint32),
         nofollow_inlinks=np.zeros(size, np.uint32),
         noindex_inlinks=np.zeros(size, np.uint32),
         has_outlinks=np.zeros(size, np.bool_),
-        route=np.zeros(size, np.uint8),
-        named=np.zeros(size, np.bool_),
-        observed=np.zeros(size, np.bool_),
+        hinted=np.zeros(size, np.bool_),
     )
-    has_links = responses.fetched | responses.cached
     is_page = has_links & ~responses.redirects
-    hinted = _walk_links(store, graph, responses, is_page, start)
-    for chunk in link_chunks(store, ids_of(is_page & (graph.depth < 0))):
-        _count(graph, chunk, responses)
-
-    graph.named[:] = graph.depth >= 0
-    graph.route[graph.named] = Route.LINKED
-    for origins, route in (
-        (hinted, Route.POINTED_TO),
-        (sources.seed | sources.moved_to, Route.SEEDED),
-        (sources.vouched | sources.in_search_console, Route.NONE),
-    ):
-        reached = _spread(store, origins, graph.named, has_links)
-        graph.route[reached] = route
-        graph.named[reached] = True
-    graph.observed[:] = _spread(store, sources.in_log | sources.in_folder, graph.named, has_links)
-    return graph
-
-
-def _walk_links(store: Store, graph: LinkGraph, responses: Responses, is_page: Flags, start: int) -> Flags:
-    """Breadth first from the start URL, filling in depth and counts. Gives the URLs that its pages hint at."""
-    hinted = np.zeros(len(is_page), np.bool_)
     level = _place(graph, responses, np.array([start], np.uint32), np.zeros(1, np.uint32), 0)
     clicks = 0
     while level:
@@ -93,12 +97,14 @@ def _walk_links(store: Store, graph: LinkGraph, responses: Responses, is_page: F
         level = []
         for chunk in link_chunks(store, pages[is_page[pages]]):
             _count(graph, chunk, responses)
-            hinted[chunk.hints] = True
+            graph.hinted[chunk.hints] = True
             level += _place(graph, responses, chunk.targets, chunk.sources, clicks)
-    return hinted
+    for chunk in link_chunks(store, ids_of(is_page & (graph.depth < 0))):
+        _count(graph, chunk, responses)
+    return graph
 
 
-def _place(graph: LinkGraph, responses: Responses, targets: Numbers, parents: Numbers, clicks: int) -> list[Numbers]:
+def _place(graph: _Links, responses: Responses, targets: Numbers, parents: Numbers, clicks: int) -> list[Numbers]:
     """Give a depth to the targets that have none. A redirect costs no click, so its target is placed along with it."""
     placed = []
     while len(new := np.flatnonzero(graph.depth[targets] < 0)):
@@ -113,7 +119,7 @@ def _place(graph: LinkGraph, responses: Responses, targets: Numbers, parents: Nu
     return placed
 
 
-def _count(graph: LinkGraph, chunk: LinkChunk, responses: Responses) -> None:
+def _count(graph: _Links, chunk: LinkChunk, responses: Responses) -> None:
     one = np.uint32(1)
     np.add.at(graph.inlinks, chunk.targets, one)
     np.add.at(graph.nofollow_inlinks, chunk.nofollow, one)

@@ -5,15 +5,17 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from crawler.audit.kept import kept
 from crawler.audit.result import INCLUDED, REASONS, Codes, Flags, Hashes, Numbers, code_of
 from crawler.keys import zeros
 from crawler.model.pages import ContentKind, PageData
 from crawler.model.states import WITH_LINKS, UrlState
 from crawler.model.verdicts import Reason
+from crawler.store.crawl import Crawl
 from crawler.store.pages import decode_page
 from crawler.store.state import Store
 from crawler.web.response import REDIRECTS
-from crawler.web.scope import Scope
+from crawler.web.scope import Rules, Scope
 
 _CODES = {reason: code for code, reason in enumerate(REASONS)}
 _UNFETCHED = {UrlState.NOFOLLOW: Reason.NOFOLLOW, UrlState.TRAP: Reason.TRAP, UrlState.REFUSED: Reason.EXCLUDED}
@@ -31,6 +33,7 @@ class Responses:
     failing: Flags
     links_unknown: Flags  # it is unavailable, and no earlier links stand in
     noindex: Flags
+    expires: Numbers  # its unavailable_after, from which time it is noindex
     is_html: Flags  # and no app shell
     redirects: Flags
     redirect_target: Numbers
@@ -42,12 +45,23 @@ class Responses:
     header_lastmod: Numbers
 
 
-def read_responses(store: Store, scope: Scope, now: int) -> Responses:
+def read_responses(store: Store, crawl: Crawl, rules: Rules, now: int) -> Responses:
+    responses = kept(store, crawl, Responses, lambda: _read(store, Scope(rules)), rules)
+    expired = (responses.expires > 0) & (responses.expires <= now)
+    responses.noindex[expired] = True
+    has_no_earlier_reason = np.isin(responses.reason, [INCLUDED, code_of(Reason.CANONICALISED)])
+    responses.reason[expired & has_no_earlier_reason] = code_of(Reason.NOINDEX)
+    return responses
+
+
+def _read(store: Store, scope: Scope) -> Responses:
     size = store.urls.size
     states = (store.states.get() or b"")[:size].ljust(size, b"\0")
     reasons = bytearray([_CODES[Reason.NOT_FOUND]]) * size
     in_scope, failing, links_unknown, noindex, is_html, redirects = (bytearray(size) for _ in range(6))
-    redirect_target, canonical, page_lastmod, page_published, header_lastmod = (zeros("I", size) for _ in range(5))
+    redirect_target, canonical, expires, page_lastmod, page_published, header_lastmod = (
+        zeros("I", size) for _ in range(6)
+    )
     content, version = (zeros("Q", size) for _ in range(2))
     for url_id, url, data in store.pages.all():
         if (state := states[url_id]) == UrlState.UNSEEN:
@@ -61,8 +75,9 @@ def read_responses(store: Store, scope: Scope, now: int) -> Responses:
             reasons[url_id] = _CODES[block.reason if block else _UNFETCHED.get(UrlState(state), Reason.LIMIT)]
             continue
         page = decode_page(data)
-        noindex[url_id] = is_noindex = bool(page.noindex) or 0 < page.expires <= now
-        reason = _reason_for(page, url, is_noindex, block.reason if block else None)
+        noindex[url_id] = bool(page.noindex)
+        expires[url_id] = page.expires
+        reason = _reason_for(page, url, block.reason if block else None)
         reasons[url_id] = _CODES[reason]
         if page.redirect_to:
             redirects[url_id] = True
@@ -94,6 +109,7 @@ def read_responses(store: Store, scope: Scope, now: int) -> Responses:
         failing=np.frombuffer(failing, np.bool_),
         links_unknown=np.frombuffer(links_unknown, np.bool_),
         noindex=np.frombuffer(noindex, np.bool_),
+        expires=np.frombuffer(expires, np.uint32),
         is_html=np.frombuffer(is_html, np.bool_),
         redirects=np.frombuffer(redirects, np.bool_),
         redirect_target=np.frombuffer(redirect_target, np.uint32),
@@ -117,14 +133,14 @@ def stored_pages(store: Store, ids: Iterable[int]) -> Iterator[tuple[int, str, P
                 yield url_id, url, stored.facts
 
 
-def _reason_for(page: PageData, url: str, noindex: bool, blocked: Reason | None) -> Reason | None:
+def _reason_for(page: PageData, url: str, blocked: Reason | None) -> Reason | None:
     if blocked is Reason.EXCLUDED:
         return blocked
     if page.private:
         return Reason.PRIVATE
     if reason := _reason_for_status(page) or blocked:
         return reason
-    if noindex:
+    if page.noindex:
         return Reason.NOINDEX
     return None if page.canonical in (None, url) else Reason.CANONICALISED
 

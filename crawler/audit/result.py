@@ -40,6 +40,12 @@ def flags_at(ids: Iterable[int], size: int) -> Flags:
     return flags
 
 
+def is_among(values: NDArray[Value], ordered: NDArray[Value]) -> Flags:
+    """np.isin for a set that is sorted already. That would sort both, in a copy."""
+    found: Flags = ordered.searchsorted(values, "left") < ordered.searchsorted(values, "right")
+    return found
+
+
 def column_of(packed: bytes, kind: type[Value], size: int) -> NDArray[Value]:
     """A stored column, with zeros for the URLs that were given ids since it was packed."""
     stored = np.frombuffer(packed, kind)[:size]

@@ -8,7 +8,7 @@ from urllib.parse import unquote
 
 import numpy as np
 
-from crawler.audit.result import Flags, Hashes, Numbers, column_of, ids_of
+from crawler.audit.result import Flags, Hashes, Numbers, column_of, ids_of, is_among
 from crawler.config import Options, pairs
 from crawler.keys import key_of, zeros
 from crawler.store.published import PublishManifest
@@ -106,7 +106,7 @@ def _is_section(keys: Hashes, counted: Flags, earlier: Hashes) -> Flags:
     """A path becomes a section when it is large enough, and stays one for as long as it has a URL."""
     paths, counts = np.unique(keys[counted & (keys > 0)], return_counts=True)
     sections = paths[(counts >= _LEAST_URLS) | np.isin(paths, earlier)]
-    return sections.searchsorted(keys, "left") < sections.searchsorted(keys, "right")  # np.isin would sort all the keys
+    return is_among(keys, sections)
 
 
 def _inherited(store: Store, manifest: PublishManifest, position_of: Callable[[str], int]) -> Numbers:

@@ -13,6 +13,7 @@ from msgspec import DecodeError
 
 from crawler.errors import JobError, StateError, UsageError
 from crawler.store import disk, schema
+from crawler.store.columns import KeptColumns
 from crawler.store.crawl import Crawl
 from crawler.store.format1 import PackedVerdicts
 from crawler.store.indexnow import IndexNowQueue
@@ -41,6 +42,7 @@ class Store:
         self.listed = SitemapEntries(db)
         self.traffic = Traffic(db)
         self.resources = Resources(db)
+        self.columns = KeptColumns(db)
         self.unsent = IndexNowQueue(db)
         self.crawl = Slot(db, "pass", Crawl)
         self.states = Slot(db, "fates", bytes)  # a UrlState for each URL id

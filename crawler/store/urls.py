@@ -3,6 +3,7 @@
 import sqlite3
 from array import array
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import repeat
 
 from msgspec import json
 
@@ -10,6 +11,7 @@ from crawler.keys import KeyTable, key_of, keys_of
 
 # Joins a table to a list of ids given as one parameter, and keeps their order.
 EACH = "json_each(?) AS each CROSS JOIN"
+_FIRST_URLS = 20_000
 
 
 def id_list(ids: Iterable[int]) -> str:
@@ -24,10 +26,20 @@ class Urls:
         self._name = table
         self.size: int = db.execute(f"SELECT coalesce(max(id), 0) + 1 FROM {table}").fetchone()[0]
         self._ids: KeyTable | None = None
+        self._first: dict[str, int] = {}  # quicker than that table, for the URLs met first, which most links go to
         self._free = array("I")
 
     def intern(self, urls: Sequence[str]) -> list[int]:
         """The id of each URL, which is given one if it has none."""
+        ids = list(map(self._first.get, urls, repeat(0)))
+        if not (missing := ids.count(0)):
+            return ids
+        if missing == len(urls):
+            return self._intern(urls)
+        others = iter(self._intern([url for url, url_id in zip(urls, ids) if not url_id]))
+        return [url_id or next(others) for url_id in ids]
+
+    def _intern(self, urls: Sequence[str]) -> list[int]:
         table = self._ids or self._load()
         ids = table.lookup(keys_of(urls))
         position = -1
@@ -46,6 +58,8 @@ class Urls:
             ids[position] = url_id
         if new:
             self._db.executemany(f"INSERT INTO {self._name} VALUES (?, ?)", new)
+        if len(self._first) < _FIRST_URLS:
+            self._first.update(zip(urls[:_FIRST_URLS], ids))
         return ids
 
     def find(self, url: str) -> int:

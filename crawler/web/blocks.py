@@ -9,7 +9,7 @@ import re
 from array import array
 from bisect import bisect_left
 from collections.abc import Iterable
-from itertools import filterfalse, pairwise
+from itertools import accumulate, filterfalse, pairwise
 from urllib.parse import unquote
 
 from xxhash import xxh3_64_intdigest as digest
@@ -23,12 +23,14 @@ TEXT_BLOCKS = 16
 SUBSTANTIAL = 100  # letters. A picture or a video counts as this many
 COMMON = 3  # a block that this many pages have is no page's own
 
+_CANDIDATES = 3 * TEXT_BLOCKS  # many of the longest texts are link labels
 _LETTERS = 0xFFFF
 _HASH = 0xFFFF_FFFF_FFFF_0000
 _LONG = 300  # bytes. A longer text is prose, and is not searched for echoes of the address
 _TEASER_ENDS = tuple((dots + bracket).encode() for dots in ("…", "...") for bracket in ("", "]", ")"))
 _CURRENCIES = (b"$", "€".encode(), "£".encode(), "¥".encode(), "₹".encode())
 _PRICE_BYTES = 60
+_MOST_PRICES = 32
 _FEWEST_FIGURES = 5
 _FIGURES_LETTERS = 10  # too few to make a filtered view rich by the counts beside its filters
 _RELATIVE_DATE = re.compile(rb"(?i)(?:about)?(?:an?|\d{1,3})(?:second|minute|hour|day|week|month|year)s?ago|yesterday")
@@ -55,7 +57,7 @@ def fingerprints(url: str, title: str, content: MainContent, link_labels: str, h
     """`link_labels` has NUL between the texts of the page's links."""
     path = path_of(url)
     texts = content.texts.split(b"\0")
-    longest = _longest(texts, link_labels)
+    longest = _longest(texts, len(content.texts) // len(texts), link_labels)
     first_long = bisect_left(longest, _LONG, key=len)
     words = words_of(b" \0 ".join([title.encode(), *longest[:first_long]]))
     telling = filterfalse(echoes_of(url).__contains__, filterfalse(DATE_WORDS.__contains__, words))
@@ -74,15 +76,18 @@ def fingerprints(url: str, title: str, content: MainContent, link_labels: str, h
         content=content_hash,
         exact=digest("\n".join(others).encode(), content_hash) if others else content_hash,
         wording=digest(_without_relative_dates(_without_address(whole, path)).translate(None, b"0123456789")),
-        prices=_prices(content.text, texts),
+        prices=_prices(content.texts, texts),
         blocks=array("Q", dict.fromkeys(blocks)).tobytes(),
         numbers=_numbers(words) if is_numbered else {},
     )
 
 
-def _longest(texts: list[bytes], link_labels: str) -> list[bytes]:
+def _longest(texts: list[bytes], average: int, link_labels: str) -> list[bytes]:
     """Shortest first."""
-    candidates = dict.fromkeys(map(bytes.strip, sorted(texts, key=len)[-3 * TEXT_BLOCKS :]))
+    if len(texts) > 2 * _CANDIDATES:  # sorting them all would cost more than this
+        longer = [text for text in texts if len(text) > average]
+        texts = longer if len(longer) >= _CANDIDATES else texts
+    candidates = dict.fromkeys(map(bytes.strip, sorted(texts, key=len)[-_CANDIDATES:]))
     for label in candidates.keys() & link_labels.encode().split(b"\0"):
         del candidates[label]
     longest = sorted(candidates, key=len)[-TEXT_BLOCKS:]
@@ -128,14 +133,19 @@ def _without_address(text: bytes, path: str) -> bytes:
     return text
 
 
-def _prices(whole: bytes, texts: list[bytes]) -> int:
+def _prices(joined: bytes, texts: list[bytes]) -> int:
     """A price is the one number whose change is news. It stands with its currency, or in the element beside it."""
-    if not (signs := [sign for sign in _CURRENCIES if sign[-1] in whole and sign in whole]):
+    if not (signs := [sign for sign in _CURRENCIES if sign[-1] in joined and sign in joined]):
         return 0
     found = []
-    for position in [position for position, text in enumerate(texts) for sign in signs if sign in text][:32]:
+    for position in sorted(position for sign in signs for position in _texts_with(sign, joined))[:_MOST_PRICES]:
         if texts[position].strip() in signs:
             found += texts[max(position - 1, 0) : position + 2]
         else:
             found.append(texts[position])
     return digest(b"".join(text for text in map(squeezed, found) if len(text) < _PRICE_BYTES))
+
+
+def _texts_with(sign: bytes, joined: bytes) -> set[int]:
+    """The positions of the texts that have it."""
+    return set(accumulate([before.count(0) for before in joined.split(sign)[:-1]]))

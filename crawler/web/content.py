@@ -11,17 +11,16 @@ from crawler.model.pages import Listing
 from crawler.web.elements import NEVER_CONTENT, Elements
 
 # Without a main element, the frame around the content has to be told by its usual names.
-_FRAME = (
-    "body>header,body>div>header,[role=banner],[role=navigation],[role=contentinfo],[role=complementary],"
-    "#header,#footer,#nav,#sidebar,.footer,.site-header,.site-footer,.navbar,.sidebar"
-)
+_FRAME_ROLES = ("banner", "navigation", "contentinfo", "complementary")
+_FRAME_NAMES = "#header,#footer,#nav,#sidebar,.footer,.site-header,.site-footer,.navbar,.sidebar"
+_FRAME_HEADERS = "body>header,body>div>header"
 _MOUNTS = "#root,#app,#__next,#__nuxt,#___gatsby,#svelte,app-root,[ng-app],[data-reactroot]"
 # What an app shell says while it waits, with the spaces squeezed out.
 _PLACEHOLDER = re.compile(
     rb"(?i)loading\W*(?:pleasewait\W*)?$|^loading.{0,30}(?:\.\.\.|\xe2\x80\xa6)$"
     rb"|(?:enable|requires?|needs?|without|turnon)javascript|javascript(?:is)?(?:required|disabled|enabled)"
 )
-_MEDIA = "img,video,audio,source,iframe,embed,object"
+_MEDIA = ("img", "video", "audio", "source", "iframe", "embed", "object")
 # Beside a lazy-loading attribute, src is a placeholder.
 _SOURCES = ("data-src", "data-lazy-src", "data-original", "data-srcset", "src", "srcset", "data")
 # A version behind the name of a picture changes with each deploy.
@@ -52,7 +51,7 @@ class MainContent(NamedTuple):
         return any(part.css_first(selector) for part in self.parts)
 
     def is_blank(self) -> bool:
-        return not (self.text or self.media or self.has(f"{_MEDIA},form,a,canvas,svg"))
+        return not (self.text or self.media or self.has(",".join([*_MEDIA, "form,a,canvas,svg"])))
 
     def listing(self) -> Listing | None:
         """Whether it has a list of teasers, each under a heading that links to another page.
@@ -67,34 +66,20 @@ class MainContent(NamedTuple):
         lead = squeezed(max(self.texts[: max(self.texts.find(label), 0)].split(b"\0"), key=len))
         return Listing(digest(lead) if len(lead) >= _AN_INTRODUCTION else 0)
 
-    def asks_for_password(self, html: str) -> bool:
-        """A search of the source is far quicker than a selector, and rules out most pages."""
-        return len(self.text) < _SHORT and "assword" in html and self.has("input[type=password i]")
+    def asks_for_password(self, page: Elements) -> bool:
+        return len(self.text) < _SHORT and bool(page.named["input"]) and self.has("input[type=password i]")
 
-    def asks_for_text(self, html: str) -> bool:
-        return len(self.text) < _SHORT and "<form" in html and self.has(_TEXT_FIELDS)
+    def asks_for_text(self, page: Elements) -> bool:
+        return len(self.text) < _SHORT and bool(page.named["form"]) and self.has(_TEXT_FIELDS)
 
 
 def main_content(page: Elements, selector: str | None, ignored: Sequence[str], preview: str) -> MainContent:
     """`preview` is the page's og:image. This removes the rest from the tree, so it comes after other extraction."""
-    has_media = bool(page.named["img"] or page.named["video"] or page.named["iframe"])
-    tree = page.tree
-    if ignored:
-        _remove(tree.css(",".join(ignored)))
-    parts = tree.css(selector) if selector else []
-    noise = ("script", "style") if parts else NEVER_CONTENT
-    if not parts and (main := next(iter(page.named["main"]), None) or tree.css_first("[role=main]")):
-        parts = [main]
-    for name in noise:
-        _remove(page.named[name])
-    if not parts and tree.body:
-        parts = [tree.body]
-        _remove(tree.body.css(_FRAME))
+    parts = _main_parts(page, selector, ignored)
     texts = "\0".join([part.text(separator="\0", skip_empty=True) for part in parts]).encode()
     text = squeezed(texts)
     is_short = len(text) < _NEARLY_NO_TEXT
-    selector = f"{_MEDIA},[style*='url(']" if is_short else _MEDIA
-    nodes = [node for part in parts for node in part.css(selector)] if has_media or is_short else []
+    nodes = _media_in(page, parts, is_short=is_short)
     sources = {source: node for node in nodes if (source := _source_of(node))}
     media = list(sources)
     # One or two linked pictures may be a gallery's way to the next page. More of them are thumbnails.
@@ -105,6 +90,34 @@ def main_content(page: Elements, selector: str | None, ignored: Sequence[str], p
         media = [*media, preview]
         own = [*own, preview]
     return MainContent(parts, texts, text, media, own[:_FIRST_MEDIA] + own[_FIRST_MEDIA:][-_LAST_MEDIA:])
+
+
+def _main_parts(page: Elements, selector: str | None, ignored: Sequence[str]) -> list[LexborNode]:
+    tree = page.tree
+    if ignored:
+        _remove(tree.css(",".join(ignored)))
+    if selector and (parts := tree.css(selector)):
+        _remove([*page.named["script"], *page.named["style"]])
+        return parts
+    with_role = [] if page.named["main"] else [(node.attrs.sget("role"), node) for node in tree.css("[role]")]
+    for name in NEVER_CONTENT:
+        _remove(page.named[name])
+    parts = page.named["main"] or [node for role, node in with_role if role == "main"]
+    if parts or not (body := tree.body):
+        return parts[:1]
+    _remove(body.css(f"{_FRAME_HEADERS},{_FRAME_NAMES}" if page.named["header"] else _FRAME_NAMES))
+    _remove([node for role, node in with_role if role in _FRAME_ROLES])
+    return [body]
+
+
+def _media_in(page: Elements, parts: list[LexborNode], *, is_short: bool) -> list[LexborNode]:
+    """Each selector costs a test of every element, so only those that can match are tried."""
+    if not (is_short or page.named["img"] or page.named["video"] or page.named["iframe"]):
+        return []
+    selectors = [name for name in _MEDIA if page.named[name]]
+    if is_short and page.may_have_backgrounds:
+        selectors.append("[style*='url(']")
+    return [node for part in parts for node in part.css(",".join(selectors))] if selectors else []
 
 
 def is_shell(page: Elements, content: MainContent) -> bool:
@@ -140,4 +153,5 @@ def _is_linked(node: LexborNode) -> bool:
 
 def _remove(nodes: Iterable[LexborNode]) -> None:
     for node in nodes:
-        node.decompose(recursive=False)
+        if node.tag != "html":  # a selector may match it, and the parser refuses to remove it
+            node.decompose(recursive=False)

@@ -14,7 +14,7 @@ from crawler.web.directives import relations
 NEVER_CONTENT = ("script", "style", "noscript", "nav", "footer", "aside")
 _LINKS = {"a": "href", "area": "href", "frame": "src", "iframe": "src"}
 _MEDIA = ("img", "video", "audio", "source", "track", "embed", "object", "input", "svg")
-_OTHERS = ("meta", "link", "base", "title", "main", "h1", "template", "time", *_MEDIA, *NEVER_CONTENT)
+_OTHERS = ("meta", "link", "base", "title", "main", "h1", "template", "time", "header", "form", *_MEDIA, *NEVER_CONTENT)
 _NAMES = {LexborHTMLParser("").create_node(name).tag_id: name for name in (*_LINKS, *_OTHERS)}
 _ANCHOR = next(iter(_NAMES))
 _AS_WRITTEN = LexborDocumentOptions.WO_EVENTS.value
@@ -27,7 +27,7 @@ class Elements:
     """A parsed page as a browser holds it: with its declarative shadow roots, and without other templates."""
 
     def __init__(self, html: str) -> None:
-        self.html = html
+        self._html = html
         self.tree = LexborHTMLParser(html, options=_AS_WRITTEN)
         self.named: dict[str, list[LexborNode]] = defaultdict(list)
         # The first element for each address, fragments aside.
@@ -85,6 +85,10 @@ class Elements:
         for node in self._repeats:
             by_address[_address(node)].append(node)
         return by_address
+
+    @cached_property
+    def may_have_backgrounds(self) -> bool:
+        return "url(" in self._html  # quicker than the selector
 
     def title(self) -> str:
         """The first title anywhere in the page, since frameworks stream it into the body. An SVG's own is not it."""

@@ -23,7 +23,7 @@ from crawler.web.fragments import fragments_of
 from crawler.web.outbound import out_links, with_videos
 from crawler.web.own_pages import is_our_html_sitemap
 from crawler.web.page_dates import page_dates
-from crawler.web.response import REDIRECTS, XHTML, Response, content_kind, location, media_type
+from crawler.web.response import REDIRECTS, XHTML, Response, content_kind, content_length, location, media_type
 from crawler.web.scope import Site
 from crawler.web.signals import Signals, header_source
 from crawler.web.sketch import sketch_of
@@ -33,9 +33,8 @@ VERSION = 2  # raise it when the same response would give other data: stored dat
 _CONTENT_VERSION = 1  # raise it only when `Fingerprints.content` changes: edits since the last crawl go unnoticed
 _SIGNAL_HEADERS = frozenset({"x-robots-tag", "link", "refresh"})
 _TELLING_LINK = re.compile(r"canonical|hreflang|next|prev|sitemap", re.I)
-_MAY_BE_A_VIEW = re.compile(
-    r"\?|/search/|\d(?:/|\.\w+)?$"
-)  # of a listing; other pages are spared the search for teasers
+# Only such an address can be a view of a listing, so other pages are spared the search for teasers.
+_MAY_BE_A_VIEW = re.compile(r"\?|/search/|\d(?:/|\.\w+)?$")
 _SELF_CLOSED = re.compile(r"<(?!br\b)([A-Za-z][\w:-]*+)([^<>]*)/>")
 _NO_EXTRAS = SitemapExtensions()
 
@@ -133,8 +132,7 @@ class Extractor:
             reading = self._read_html(html, resolve, signals, known | {"size": len(response.body)}, now)
         else:
             prints = _document_fingerprints(headers, known["header_lastmod"])
-            length = headers.get("content-length", "")
-            size = int(length) if length.isascii() and length.isdigit() and len(length) < 16 else 0
+            size = content_length(headers)
             data = _page_data(signals, known, detail=basics["content_type"], size=size, prints=prints)
             extras = SitemapExtensions(tuple(signals.alternates)) if signals.alternates else None
             reading = ParseResult(data, hints=signals.hints(), extras=extras)
@@ -211,8 +209,8 @@ class Extractor:
             shell=shell,
             empty=not shell and content.is_blank() and not (title and (follow or nofollow)),
             listing=content.listing() if _MAY_BE_A_VIEW.search(url, len(origin_of(url))) else None,
-            form=content.asks_for_text(html),
-            login=content.asks_for_password(html),
+            form=content.asks_for_text(page),
+            login=content.asks_for_password(page),
             hash_routes=hash_routes,
             elsewhere=resolve.most_linked_origin() if few_links else "",
         )

@@ -113,7 +113,7 @@ def _rarer_images(page: Elements) -> Iterator[str | None]:
             yield attributes.get("src")
     if (root := page.tree.root) and not {"amp", "⚡"}.isdisjoint(root.attributes):
         yield from (node.attributes.get("src") for node in page.tree.css("amp-img"))
-    if "url(" in page.html:  # far quicker than the selector
+    if page.may_have_backgrounds:
         for node in page.tree.css('[style*="url("]'):
             yield from map("".join, _CSS_URL.findall(node.attributes.get("style") or ""))
 

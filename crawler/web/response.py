@@ -58,6 +58,12 @@ def content_kind(url: str, headers: Mapping[str, str]) -> ContentKind:
     return kind_of(content_type)
 
 
+def content_length(headers: Mapping[str, str]) -> int:
+    """0 if the header is absent, or is no size that a file could have."""
+    length = headers.get("content-length", "")
+    return int(length) if length.isascii() and length.isdigit() and len(length) < 16 else 0
+
+
 def with_spelling(result: ParseResult, url: str, requested: str) -> ParseResult:
     """Have a page listed as it was `requested` after a redirect, if that differs from `url` only in its escapes."""
     path = path_of(requested)

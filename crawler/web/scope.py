@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from enum import Enum
+from functools import lru_cache
 from ipaddress import ip_address
 from typing import NamedTuple
 
@@ -72,10 +73,15 @@ class Site(Record, frozen=True):
 
     def is_leak(self, url: str) -> bool:
         """Whether a URL off the site names a developer's machine or a staging host of this site."""
-        host, own = host_of(url), host_of(self.roots[0]).removeprefix("www.")
-        if _is_local(host):
-            return not _is_local(own)
-        return host.endswith("." + own) and bool(_STAGING_LABEL.search(host.removesuffix("." + own)))
+        return _is_leak(origin_of(url), self.roots[0])
+
+
+@lru_cache(maxsize=1024)
+def _is_leak(origin: str, root: str) -> bool:
+    host, own = host_of(origin), host_of(root).removeprefix("www.")
+    if _is_local(host):
+        return not _is_local(own)
+    return host.endswith("." + own) and bool(_STAGING_LABEL.search(host.removesuffix("." + own)))
 
 
 def is_loopback(url: str) -> bool:

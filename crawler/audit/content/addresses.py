@@ -14,6 +14,7 @@ _PAGE_PARAMETER = re.compile(
 _ITEM_OR_PAGE = re.compile(r"p[-_/:=]?\d", re.I)  # p is as often a post or a product
 _NUMBER_SUFFIX = re.compile(r"[-_]?\d{1,3}(?:/|\.html?)?")
 _NUMBERED_NAME = re.compile(r"(.*[^\d/_-])([-_]?\d{1,3})(/|\.html?|)")  # such as /tag/soil2.html
+_DIGITS = re.compile(r"\d+")
 _FOLDERS_UP = 3
 _MOST_PARAMETERS = 8
 
@@ -77,4 +78,4 @@ def has_page_parameter(url: str) -> bool:
 
 
 def without_digits(text: str) -> str:
-    return re.sub(r"\d+", "0", text)
+    return _DIGITS.sub("0", text)

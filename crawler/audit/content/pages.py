@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from crawler.audit.responses import stored_pages
-from crawler.audit.result import Flags, Numbers, flags_at, ids_of
+from crawler.audit.result import Flags, Numbers, flags_at, ids_of, is_among
 from crawler.keys import KeyTable, key_of, zeros
 from crawler.model.pages import PageData
 from crawler.store.crawl import TrapRecord
@@ -54,8 +54,7 @@ class Census:
         """The letters of each block that is the page's own."""
         blocks = np.array(list(set(blocks_of(page.data.prints)).difference(apart_from)), np.uint64)
         halves = (blocks >> np.uint64(32)).astype(np.uint32)
-        is_own = self.common.searchsorted(halves, "left") == self.common.searchsorted(halves, "right")
-        return list(map(letters_of, blocks[is_own].tolist()))
+        return list(map(letters_of, blocks[~is_among(halves, self.common)].tolist()))
 
     def noise_of(self, page: Page) -> int:
         if not self.noise:

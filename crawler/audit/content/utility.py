@@ -1,6 +1,7 @@
 """Pages for logging in and paying: told by their address or a password field, and by having little to read."""
 
 import re
+from functools import lru_cache
 
 from crawler.audit.content.pages import Census, Page
 from crawler.web.languages import is_language
@@ -18,6 +19,7 @@ _is_its_folder = re.compile(
 ).fullmatch
 _SAYS_LOGIN = re.compile(r"log ?-?[io]n|sign ?-?(?:in|on|up)|register|account|password|anmeld|connexion", re.I)
 _SEGMENT_END = re.compile(r"(?:\.(?:php|html?|aspx?|jsp))?(?:/|$)")
+_ROUTE = re.compile(r"(?:route|controller|do|action)=([^&]*)")
 _A_WIDGET = 20  # pages. A password field on this many is part of the site's frame
 
 
@@ -33,7 +35,15 @@ def is_utility(census: Census, page: Page, password_pages: int) -> bool:
 def _has_utility_address(url: str) -> bool:
     """/basket/ and /de/account/login are such addresses. /products/basket/ is not."""
     path, _, query = path_of(url).lower().replace("_", "-").partition("?")
-    if route := re.match(r"(?:route|controller|do|action)=([^&]*)", query):
+    folder, is_folder, _ = path[1:].partition("/")
+    if is_folder and not _may_hold_one(_SEGMENT_END.split(folder)[0]):
+        return False
+    if route := _ROUTE.match(query):
         path = path.rpartition("/")[0] + "/" + route[1]
     names = [name for name in _SEGMENT_END.split(path) if name]
-    return any(map(_is_utility, names)) and all(_is_its_folder(name) or is_language(name) for name in names)
+    return any(map(_is_utility, names)) and all(map(_may_hold_one, names))
+
+
+@lru_cache(maxsize=1024)
+def _may_hold_one(name: str) -> bool:
+    return not name or bool(_is_its_folder(name)) or is_language(name)

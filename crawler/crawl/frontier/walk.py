@@ -103,6 +103,7 @@ class Walk:
         if UrlState.LIMIT in frontier.states and not self._options.only_listed:
             self._use_earlier_responses(any_age=cut_by == "--max-time")
         self._store.states.put(bytes(frontier.states[: self._store.urls.size]))
+        self._store.columns.clear()
         probes, not_found_pages = self._probes.found()
         return replace(
             crawl,

@@ -12,7 +12,7 @@ from crawler.keys import key_of
 from crawler.model.pages import PageData, ParseResult
 from crawler.web import dates
 from crawler.web.redirects import target_of
-from crawler.web.response import Response, media_type
+from crawler.web.response import Response, content_length, media_type
 from crawler.web.scope import Site
 from crawler.web.urls import path_of
 
@@ -46,14 +46,13 @@ def link_result(url: str, response: Response, site: Site | None = None) -> Resul
     """The result of a request whose body was not wanted."""
     fields = dict(response.headers)
     target = target_of(response, site.fetch_url(url) if site else url)
-    length = fields.get("content-length", "")
     page = PageData(
         response.status,
         response.error,
         response.detail,
         redirect_to=site.public(target) if site and target else target,
         content_type=printable(media_type(fields.get("content-type", ""))[:100]),
-        size=int(length) if length.isascii() and length.isdigit() and len(length) < 19 else 0,
+        size=content_length(fields),
     )
     wait = retry_after(response.headers, time.time()) if page.throttled else None
     return Result(0, ParseResult(page), response.latency, wait, usable_cookies(response))
