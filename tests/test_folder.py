@@ -73,6 +73,20 @@ def test_the_base_path_of_a_build_is_told_by_its_links(tmp_path, base, links, bu
         require_base(str(tmp_path), SITE + base, Site((SITE + base,)), start)
 
 
+@pytest.mark.parametrize(("given", "built_for"), [("/", "/project/"), ("/project/", "/"), ("/other/", "/project/")])
+def test_a_build_for_another_base_path_is_refused_and_the_right_one_named(build, out, given, built_for):
+    home = page(f"{built_for}guide/", head=f'<link rel=stylesheet href="{built_for}site.css">')
+    with pytest.raises(api.JobError, match=f"was built for {SITE}{built_for}, not for {SITE}{given}:"):
+        build({"index.html": home, "guide/index.html": page(), "site.css": ""}, start=given)
+    assert not (out / "sitemaps" / "sitemap.xml").exists()
+    assert build({}, start=built_for).listed == {built_for, f"{built_for}guide/"}
+
+
+def test_force_crawls_a_build_for_another_base_path(build):
+    files = {"index.html": page("/project/a", "/project/b"), "a.html": page(), "b.html": page()}
+    assert build(files, force=True).found("broken-link") == {"/project/a", "/project/b"}
+
+
 def test_index_files_and_clean_urls_are_served_as_static_hosts_do(build, out):
     result = build({
         "index.html": page("guide", "/about", "/gone", "/café", "/..%2Fsecret.html", "/a.pdf", "/empty/", "/team/",

@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from crawler import limits
 from crawler.config import Options
 from crawler.crawl import login
+from crawler.crawl.folder import require_base
 from crawler.crawl.frontier import responses
 from crawler.crawl.hosts import SiteHosts, unreachable
 from crawler.crawl.workers.dispatch import Dispatcher
@@ -130,6 +131,8 @@ class StartUrlResolver:
             raise JobError(f"--folder {folder.path} has no file for {hop.url}, such as an index.html")
         if page.status != 200 or page.error:
             raise unreachable(hop.url, page, self._options)
+        if (folder := hosts.config.folder) and not self._options.force:
+            require_base(folder.path, folder.url, site, result.reading)
         self._dispatcher.trust(job, result)
         on_site = [(url, result) for its_site, url, result in visited if its_site == site]
         by_url = {each: earlier for each, earlier in on_site if each != url} | {url: result}
