@@ -166,23 +166,27 @@ def _history(args: argparse.Namespace, given: dict[str, Any]) -> Exit:
 
 
 def _diff(args: argparse.Namespace, given: dict[str, Any]) -> Exit:
+    from crawler.stages import stored  # the API's form would hold all the changes in memory
+
     if len(args.folders) not in (0, 2):
         raise UsageError("diff takes two folders to compare, or one folder with --out")
-    result = api.diff(*args.folders or [Options(**given).out], since=args.since, fields=args.fields)
-    if args.since is not None:
-        say(f"Compared with run {result.since}.")
-    if not (result.published or args.folders) and (result.added or result.changed or result.removed):
-        runs = [run for run in api.history(Options(**given).out) if run.urls is not None]
-        say(f"These changes are not in the published sitemaps: {views.why_unpublished(runs[-1] if runs else None)}.")
-    if args.json:
-        keys = ["added", "changed", "removed"]
-        if args.findings:
-            keys += ["new_findings", "fixed_findings"]
-        if args.fields:
-            keys.append("fields")
-        rows.show_json({key: getattr(result, key) for key in keys})
-    else:
-        views.diff(result)
+    out, other = map(Path, args.folders) if args.folders else (Path(Options(**given).out), None)
+    with stored.diff(out, other, args.since, fields=args.fields) as result:
+        if args.since is not None:
+            say(f"Compared with run {result.since}.")
+        if not (result.published or args.folders) and (result.added or result.changed or result.removed):
+            runs = [run for run in api.history(out) if run.urls is not None]
+            why = views.why_unpublished(runs[-1] if runs else None)
+            say(f"These changes are not in the published sitemaps: {why}.")
+        if args.json:
+            keys = ["added", "changed", "removed"]
+            if args.findings:
+                keys += ["new_findings", "fixed_findings"]
+            if args.fields:
+                keys.append("fields")
+            rows.show_json({key: getattr(result, key) for key in keys})
+        else:
+            views.diff(result)
     return Exit.DONE
 
 

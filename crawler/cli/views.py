@@ -17,7 +17,7 @@ from crawler.plurals import counted
 
 if TYPE_CHECKING:
     from crawler.report.summary import Comparison, Summary
-    from crawler.results.compare import Diff, StreamedDiff
+    from crawler.results.compare import StreamedDiff
     from crawler.results.explain import Explanation
     from crawler.stages.reading import Validation
 
@@ -215,7 +215,7 @@ def _value(value: object) -> str:
     return "none" if value is None else json.encode(value).decode()
 
 
-def diff(result: "Diff | StreamedDiff") -> None:
+def diff(result: "StreamedDiff") -> None:
     groups: list[tuple[str, str, Iterable[str]]] = [
         ("good", "+ ", result.added),
         ("notice", "~ ", result.changed),
