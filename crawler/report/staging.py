@@ -30,12 +30,9 @@ def begin_report(db: Database, report: Path) -> None:
 
 
 def stage_report(tables: Tables, summary: Summary, runs: Sequence[Run], *, gated: bool) -> None:
-    """Every other file but index.html, which `crawler.views` adds. They are whole after `db.wait()`.
-
-    `gated` says that --fail-on was given.
-    """
+    """Write the other files, but for index.html, which `crawler.views` adds. `gated` says that --fail-on was given."""
     aside = staging_folder(Path(summary.report_dir)).absolute()
-    tables.db.later(write_finding_files, summary.findings, aside)
+    write_finding_files(tables.db, summary.findings, aside)
     examples = _first_examples(tables, summary.findings)
     (aside / "summary.json").write_bytes(summary_json(summary))
     (aside / "summary.md").write_bytes(ci.markdown(summary, examples))

@@ -6,10 +6,10 @@ import uuid
 from collections import deque
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import closing, contextmanager, suppress
+from contextlib import AbstractContextManager, closing, contextmanager, suppress
 from itertools import islice
 from pathlib import Path
-from typing import Any, Concatenate, ParamSpec
+from typing import Any, Concatenate, ParamSpec, TypeVar
 
 import duckdb
 import numpy as np
@@ -18,6 +18,7 @@ from numpy.typing import NDArray
 from crawler.errors import JobError
 
 P = ParamSpec("P")
+T = TypeVar("T")
 Row = tuple[Any, ...]
 Values = Sequence[object] | NDArray[Any]  # one column; a sequence holds text, numbers or None
 Cursor = duckdb.DuckDBPyConnection
@@ -76,10 +77,10 @@ class Database:
         """The same tables for another thread. Close its `connection` when done."""
         return Database(self.connection.cursor(), self._megabytes)
 
-    def later(self, job: Callable[Concatenate["Database", P], object], *args: P.args, **kwargs: P.kwargs) -> None:
+    def later(self, job: Callable[Concatenate["Database", P], T], *args: P.args, **kwargs: P.kwargs) -> Future[T]:
         """Do a job on a second connection and core, after the earlier such jobs. It must not use the working state."""
         self._background = self._background or _Background(self.fork())
-        self._background.submit(lambda db: job(db, *args, **kwargs))
+        return self._background.submit(lambda db: job(db, *args, **kwargs))
 
     def wait(self) -> None:
         """Until those jobs are done. This raises the error of one that has failed."""
@@ -150,10 +151,11 @@ class _Background:
     def __init__(self, db: Database) -> None:
         self._db = db
         self._thread = ThreadPoolExecutor(1)
-        self._jobs: deque[Future[object]] = deque()
+        self._jobs: deque[Future[Any]] = deque()
 
-    def submit(self, job: Callable[[Database], object]) -> None:
-        self._jobs.append(self._thread.submit(job, self._db))
+    def submit(self, job: Callable[[Database], T]) -> Future[T]:
+        self._jobs.append(future := self._thread.submit(job, self._db))
+        return future
 
     def wait(self) -> None:
         while self._jobs:
@@ -169,21 +171,29 @@ class _Background:
         self._db.close()
 
 
-@contextmanager
-def connect(state: Path, *, megabytes: int, threads: int) -> Iterator[Database]:
-    """Faults of the disk become `JobError`. DuckDB makes the spill folder when it needs one, and removes it."""
+def connect(state: Path, *, megabytes: int, threads: int) -> AbstractContextManager[Database]:
+    """DuckDB starts at once, on another core, so a caller with other work can enter the context later."""
     settings: dict[str, Any] = {
         "memory_limit": f"{megabytes}MB",
         "threads": threads,
-        "temp_directory": str(state.absolute() / f"spill-{uuid.uuid4().hex}"),
+        "temp_directory": str(state.absolute() / f"spill-{uuid.uuid4().hex}"),  # made when needed, and removed
         "enable_external_file_cache": False,  # the system caches files already
         "autoinstall_known_extensions": False,
         "autoload_known_extensions": False,
         "python_enable_replacements": False,  # or a table's name could stand for a Python variable
         "pandas_analyze_sample": 0,  # Python objects are read as text, with no guess at their type
     }
+    thread = ThreadPoolExecutor(1)
+    opening = thread.submit(duckdb.connect, config=settings)
+    thread.shutdown(wait=False)
+    return _connected(opening, state, megabytes)
+
+
+@contextmanager
+def _connected(opening: Future[Cursor], state: Path, megabytes: int) -> Iterator[Database]:
+    """Faults of the disk become `JobError`."""
     try:
-        with closing(Database(duckdb.connect(config=settings), megabytes)) as db:
+        with closing(Database(opening.result(), megabytes)) as db:
             db.run("SET enable_progress_bar = false; SET GLOBAL parquet_metadata_cache = true")
             yield db
     except (duckdb.IOException, duckdb.OutOfMemoryException) as error:

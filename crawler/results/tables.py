@@ -1,9 +1,10 @@
 """The tables of one run, as views in a database. Everything that shows results reads through these."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future
 from contextlib import contextmanager
 from pathlib import Path
-from typing import NamedTuple
+from typing import Concatenate, NamedTuple
 
 import duckdb
 from msgspec import convert
@@ -11,7 +12,7 @@ from msgspec import convert
 from crawler.errors import JobError
 from crawler.model.results import Finding, Page
 from crawler.results.archive import Kept, RunInfo
-from crawler.results.database import Database, Row, connect, parquet
+from crawler.results.database import Database, P, Row, T, connect, parquet
 
 PAGE_KEYS = ", ".join(Page.__struct_fields__)
 FINDING_KEYS = ", ".join(Finding.__struct_fields__)
@@ -53,6 +54,10 @@ class Tables(NamedTuple):
     db: Database
     folder: Path
     info: RunInfo
+
+    def later(self, job: Callable[Concatenate["Tables", P], T], *args: P.args, **kwargs: P.kwargs) -> Future[T]:
+        """As `Database.later`."""
+        return self.db.later(lambda db: job(self._replace(db=db), *args, **kwargs))
 
 
 def add_views(db: Database, folder: Path, *files: str) -> None:

@@ -22,6 +22,8 @@ from crawler.stages.runs import Recorder, history, holding, notifying, settle, w
 if TYPE_CHECKING:
     from crawler.report.summary import Summary
 
+_LARGE_SITE = 50_000  # URLs
+
 
 def _check(url: str, options: Options) -> None:
     """Refuse now what would otherwise be refused after the crawl."""
@@ -50,10 +52,11 @@ def run(url: str, options: Options, progress: Callable[[Progress], None], stop: 
             number = recorder.begin(history(store))
             with pool_for(options) as pool, ThreadPoolExecutor(1) as background:
                 # numpy and DuckDB take a quarter of a second to import, which a crawl has to spare while it waits.
-                background.submit(import_module, "crawler.stages.publishing")
+                background.map(import_module, ["crawler.stages.publishing", "numpy.ma"])
                 crawl = loop.run(coordinator.run(pool), stop)
             del coordinator, pool
-            gc.collect()  # the frontier's arrays are held in cycles, and the audit needs the room
+            if store.urls.size > _LARGE_SITE:
+                gc.collect()  # the frontier's arrays are held in cycles, and the audit needs the room
             from crawler.stages.publishing import audit_and_publish
 
             summary, problems = audit_and_publish(store, crawl, options, number, progress, rebuilt=False)

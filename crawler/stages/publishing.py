@@ -14,7 +14,7 @@ from crawler.model.progress import Progress
 from crawler.publish import swap
 from crawler.publish.plan import Plan, make_plan
 from crawler.report.summary import Summary
-from crawler.stages.reporting import Proposal, staged_results
+from crawler.stages.reporting import Proposal, staged_results, writer_database
 from crawler.store.crawl import Crawl
 from crawler.store.prune import prune
 from crawler.store.published import PublishManifest
@@ -30,6 +30,7 @@ def audit_and_publish(
     store: Store, crawl: Crawl, options: Options, run: int, progress: Callable[[Progress], None], *, rebuilt: bool
 ) -> Published:
     """The report is written before the swap, so that a run which fails has published nothing."""
+    database = writer_database(store)
     before = store.manifest.get() or PublishManifest()
     progress(Progress("auditing"))
     audit = run_audit(store, crawl, before, options, int(time.time()))
@@ -39,7 +40,7 @@ def audit_and_publish(
     del before
     problems = plan.problems
     progress(Progress("writing the report"))
-    staged = staged_results(store, audit, extensions.findings(), _proposal(plan, run, rebuilt))
+    staged = staged_results(database, store, audit, extensions.findings(), _proposal(plan, run, rebuilt))
     del audit, extensions  # the report needs their memory
     with staged as summary:
         progress(Progress("publishing"))

@@ -1,11 +1,12 @@
 """From an audit to its tables, findings and report. They are written aside, and take their place after publishing."""
 
 import shutil
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from itertools import chain
+from typing import Any
 
 from msgspec.structs import replace
 
@@ -34,9 +35,12 @@ from crawler.store.published import Changes
 from crawler.store.state import Store
 from crawler.views.mailed import write_report
 
-# For DuckDB, beside the audit and the manifests. Each of its two connections gets one thread, since more
-# would buffer rows to keep their order.
-WRITER_MEGABYTES = 96
+_WRITER_MEGABYTES = 96  # for DuckDB, beside the audit and the manifests
+
+
+def writer_database(store: Store) -> AbstractContextManager[Database]:
+    """Each statement gets one thread, since more would buffer rows to keep their order."""
+    return connect(store.folder, megabytes=_WRITER_MEGABYTES, threads=1)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -55,7 +59,13 @@ class Proposal:
 
 
 @contextmanager
-def staged_results(store: Store, audit: Audit, findings: Iterable[Finding], proposal: Proposal) -> Iterator[Summary]:
+def staged_results(
+    database: AbstractContextManager[Database],
+    store: Store,
+    audit: Audit,
+    findings: Iterable[Finding],
+    proposal: Proposal,
+) -> Iterator[Summary]:
     """The block publishes the sitemaps, if the summary says so. If it raises, the last run's results stay.
 
     `findings` are those that the caller has made: of hreflang, images, videos and news.
@@ -63,12 +73,13 @@ def staged_results(store: Store, audit: Audit, findings: Iterable[Finding], prop
     report = store.out / "report"
     folder = archive.new_folder(store.folder)
     try:
-        with connect(store.folder, megabytes=WRITER_MEGABYTES, threads=1) as db:
+        with database as db:
             info = write_site_tables(db, store, audit, proposal.run, folder, rebuilt=proposal.rebuilt)
             moves = check_moves(store, audit)
             _check(db, store, audit, chain(findings, moves.findings))
             check_fragments(db, store, audit, folder)
             db.wait()
+            page_counts = Tables(db, folder, info).later(counts.page_counts, complete=not audit.gaps)
             begin_report(db, report)
             write_findings(db, audit.options.ignore_finding, folder)
             lacking = uncheckable(
@@ -76,11 +87,11 @@ def staged_results(store: Store, audit: Audit, findings: Iterable[Finding], prop
             )
             tables = Tables(db, folder, replace(info, uncheckable=lacking))
             tables = write_changes(tables, proposal.changes, rebuilt=proposal.rebuilt)
-            summary = summarise(tables, store, audit, proposal, moves)
+            summary = summarise(tables, store, audit, proposal, moves, page_counts.result())
             gated = bool(audit.options.fail_on)
             del audit, findings, moves  # 100 MB at a million pages, if the caller has let go of them too
             runs = log_with(store.out, summary, rebuilt=proposal.rebuilt)
-            stage_report(tables, summary, runs, gated=gated)
+            tables.later(stage_report, summary, runs, gated=gated)
             write_report(tables, summary, runs, staging_folder(report) / "index.html")
             db.wait()
         info = replace(tables.info, published=tables.info.published or summary.published)
@@ -103,7 +114,9 @@ def _check(db: Database, store: Store, audit: Audit, others: Iterable[Finding]) 
     add_findings(db, chain(others, site_findings(db, audit), about_pages))
 
 
-def summarise(tables: Tables, store: Store, audit: Audit, proposal: Proposal, moves: MoveReport) -> Summary:
+def summarise(
+    tables: Tables, store: Store, audit: Audit, proposal: Proposal, moves: MoveReport, page_counts: Mapping[str, Any]
+) -> Summary:
     options = audit.options
     listing = audit.crawl.listing
     findings = counts.finding_counts(tables)
@@ -146,5 +159,5 @@ def summarise(tables: Tables, store: Store, audit: Audit, proposal: Proposal, mo
         robots_lines=proposal.robots_lines,
         publish_dir=proposal.publish_dir,
         report_dir=str(store.out / "report"),
-        **counts.page_counts(tables, complete=not audit.gaps),
+        **page_counts,
     )

@@ -19,14 +19,14 @@ from crawler.checks.fragments import check_fragments
 from crawler.config import OPTIONS, Options
 from crawler.model.verdicts import Reach, Reason
 from crawler.report import wording
+from crawler.report.counts import page_counts
 from crawler.report.summary import summary_json
 from crawler.results import archive
-from crawler.results.database import connect
 from crawler.results.tables import Tables
 from crawler.results.writing import write_site_tables
 from crawler.results.writing.changes import write_recorded_changes
 from crawler.results.writing.findings import add_findings, start_findings, write_findings
-from crawler.stages.reporting import WRITER_MEGABYTES, Proposal, summarise
+from crawler.stages.reporting import Proposal, summarise, writer_database
 from crawler.stages.runs import history, log_with
 from crawler.store import format1
 from crawler.store.crawl import Crawl
@@ -65,7 +65,7 @@ def convert(store: Store) -> None:
 
 def _write(store: Store, audit: Audit, proposal: Proposal) -> None:
     folder = archive.new_folder(store.folder)
-    with connect(store.folder, megabytes=WRITER_MEGABYTES, threads=1) as db:
+    with writer_database(store) as db:
         info = write_site_tables(db, store, audit, _RUN, folder, rebuilt=False)
         tables = Tables(db, folder, replace(info, first=proposal.changes.first, published=not proposal.refusal))
         start_findings(db)
@@ -73,7 +73,8 @@ def _write(store: Store, audit: Audit, proposal: Proposal) -> None:
         check_fragments(db, store, audit, folder)
         write_findings(db, (), folder)
         write_recorded_changes(tables, proposal.changes, format1.changed_findings(store.db))
-        summary = summarise(tables, store, audit, proposal, check_moves(store, audit))
+        counts = page_counts(tables, complete=not audit.gaps)
+        summary = summarise(tables, store, audit, proposal, check_moves(store, audit), counts)
     archive.seal(folder, tables.info, summary_json(summary))
     archive.commit(store.folder, folder, tables.info)
     counted = log_with(store.out, summary, rebuilt=True) if history(store) else []

@@ -25,19 +25,22 @@ _FOLDERS = 3_000
 
 def write_report(tables: Tables, summary: Summary, runs: Sequence[Run], path: Path) -> None:
     results = results_of(tables, summary)
+    db, lists = tables.db, results.lists
+    largest = db.later(folders.largest, lists, _FOLDERS) if _is_cut(results, "pages") else None
     held = _held_rows(results)
-    lists = results.lists
+    pages = db.later(_as_json, _stored(lists["pages"]), held["pages"])  # as much work as all the other lists
+    others = {name: _as_json(db, _stored(lists[name]), rows) for name, rows in held.items() if name != "pages"}
     data = {
         "overview": overview(results, runs),
-        "rows": {name: _as_json(tables.db, _stored(lists[name]), rows) for name, rows in held.items()},
         "named": {name: _named(results, held, name) for name in ("pages", "resources") if _is_cut(results, name)},
-        "folders": folders.largest(tables.db, lists, _FOLDERS) if _is_cut(results, "pages") else [],
+        "rows": {"pages": pages.result(), **others},
+        "folders": largest.result() if largest else [],
     }
     page = page_with(f"Site audit: {summary.site}", [ASSETS / "file.js"], connects=False)
     with path.open("wb") as file:
         file.writelines([page.head, json.encode(data).replace(b"<", rb"\u003c"), page.tail])
     if picked := [name for name in held if _is_cut(results, name)]:
-        tables.db.run("; ".join(f"DROP TABLE held_{name}" for name in picked))
+        db.run("; ".join(f"DROP TABLE held_{name}" for name in picked))
 
 
 def _limit(name: str) -> int:
@@ -59,7 +62,7 @@ def _held_rows(results: Results) -> dict[str, str]:
     """SQL for the rows that the file holds of each list. Each list prefers the rows kept of those before it."""
     held: dict[str, str] = {}
     for name, listed in results.lists.items():
-        if not results.totals[name]:
+        if not results.totals[name] and name != "pages":
             continue
         held[name] = f"(FROM {listed.relation()} WHERE belongs)"
         if _is_cut(results, name):

@@ -27,8 +27,9 @@ _COMMAND = r"[?&](?:action|act|do|op|cmd|task|mode|route|controller|title|q|r|a)
 _ID = r"(?:\d+|(?=[a-f-]*\d)[\da-f-]{8,})"
 
 
-def _any_of(*patterns: str) -> re.Pattern[str]:
-    return re.compile("|".join(patterns))
+def _any_of(*patterns: str) -> str:
+    """It is left to `re` to compile these on first use, which most crawls never come to."""
+    return "|".join(patterns)
 
 
 _ACTS = _any_of(
@@ -39,7 +40,7 @@ _ACTS = _any_of(
     rf"/{_BASKET}/(?:index/)?(?:add|remove|delete|change|clear|update)(?:{_SCRIPT}|\.js)?{_END}",
     rf"/{_BASKET}(?:{_SCRIPT})?/?\?(?:[^&]*&)*(?:(?:add|remove|delete)=|action=(?:add|remove|delete)\b)",
 )
-_NONCE = re.compile(
+_NONCE = _any_of(
     rf"[?&](?:[\w-]*[-_]|_?wp)?(?:nonce|[cx]srf(?:middleware)?(?:{_GAP}token)?|authenticity_token|form_key|sesskey)=[^&]"
 )
 _CHANGES_ACCOUNT = _any_of(
@@ -51,7 +52,7 @@ _CHANGES_ACCOUNT = _any_of(
     rf"/{_DELETE}(?:{_GAP}[a-z]+)?(?:/{_ID}{_END}|(?:{_SCRIPT})?/?\?(?:[^&]*&)*\w*id=)",
 )
 # A name of up to three words that begins or ends with the verb, as a path segment, a parameter or its value.
-_NAMED_SO = re.compile(
+_NAMED_SO = _any_of(
     rf"[/?&=:](?:(?:[a-z]+[-_.]){{0,2}}(?:{_LOG_OUT}|{_DELETE})|(?:{_LOG_OUT}|{_DELETE})(?:[-_.][a-z\d]+){{1,2}})"
     rf"(?:\.\w+)?(?=[/?;&=]|$)"
 )
@@ -69,11 +70,11 @@ def action_of(url: str, *, logged_in: bool, token_acts: bool = True) -> str | No
     if "%" in path:
         path = unquote(path)
     if _may_act(path):
-        if _ACTS.search(path):
+        if re.search(_ACTS, path):
             return "it changes a cart or a list"
-        if token_acts and _NONCE.search(path):
+        if token_acts and re.search(_NONCE, path):
             return "it carries a one-time token, as links that change something do"
-    if logged_in and _CHANGES_ACCOUNT.search(path):
+    if logged_in and re.search(_CHANGES_ACCOUNT, path):
         return "it may log out or delete something, and the crawl has a login"
     return None
 
@@ -81,7 +82,7 @@ def action_of(url: str, *, logged_in: bool, token_acts: bool = True) -> str | No
 def is_unsafe_with_login(url: str) -> bool:
     """Whether a request for a URL must go without the login and its cookies."""
     words = _WORD_BREAK.sub("-", unquote(path_of(url))).lower()
-    return bool(_NAMED_SO.search(words) or action_of(url, logged_in=True, token_acts=False))
+    return bool(re.search(_NAMED_SO, words) or action_of(url, logged_in=True, token_acts=False))
 
 
 def is_login_header(name: str) -> bool:

@@ -47,10 +47,8 @@ class _Fork(NamedTuple):
     pid: int
     socket: socket.socket
 
-    def end(self) -> None:
-        with suppress(ProcessLookupError, ChildProcessError):  # whoever started us may have SIGCHLD ignored
-            os.kill(self.pid, signal.SIGKILL)
-            os.waitpid(self.pid, 0)
+    def kill(self) -> None:
+        os.kill(self.pid, signal.SIGKILL)
 
 
 _forks: list[_Fork] = []  # those that no channel has taken yet
@@ -59,19 +57,24 @@ _forks: list[_Fork] = []  # those that no channel has taken yet
 @contextmanager
 def forked_ahead(options: Options) -> Iterator[None]:
     """Fork the first workers of a crawl. The caller must own the process, and have no file of the state open yet."""
+    forked: list[_Fork] = []
     try:
-        if sys.platform == "linux" and threading.active_count() == 1 and not options.ray:
+        # With SIGCHLD ignored, the id of a dead worker could go to another process before we kill it.
+        reaps = sys.platform == "linux" and signal.getsignal(signal.SIGCHLD) is signal.SIG_DFL
+        if reaps and threading.active_count() == 1 and not options.ray:
             import crawler.crawl.workers.messages  # noqa: F401  (with all that both sides need)
 
             with suppress(OSError):  # `open` starts what is missing, and reports if it cannot
                 for _ in range(pool_sizes(options)[0]):
-                    _forks.append(_fork())
+                    forked.append(_fork())
+                    _forks.append(forked[-1])
         yield
     finally:
         while _forks:
-            unused = _forks.pop()
-            unused.end()
-            unused.socket.close()
+            _forks.pop().socket.close()
+        for fork in forked:
+            fork.kill()
+            os.waitpid(fork.pid, 0)
 
 
 def _fork() -> _Fork:
@@ -111,7 +114,7 @@ class ProcessChannel:
         fork = _forks.pop()
 
         async def end() -> None:
-            fork.end()
+            fork.kill()
 
         return cls(*await asyncio.open_connection(sock=fork.socket, limit=_READ_AHEAD), end)
 
