@@ -4,7 +4,6 @@ Only what Google accepts is written. The rest is reported for every indexable pa
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from functools import lru_cache
 
 import numpy as np
@@ -15,6 +14,7 @@ from crawler.audit.hreflang import Alternates, Faults, Hreflang
 from crawler.audit.result import INCLUDED, Audit, Flags
 from crawler.findings import FindingCode
 from crawler.model.extensions import Article, SitemapExtensions, Video
+from crawler.model.record import Record
 from crawler.model.results import Finding
 from crawler.sitemap import protocol
 from crawler.store.extensions import ExtensionTable
@@ -27,8 +27,7 @@ _NONE = SitemapExtensions()
 _FETCHED_BY = {"thumbnail_loc": Googlebot.IMAGE, "content_loc": Googlebot.VIDEO, "player_loc": Googlebot.VIDEO}
 
 
-@dataclass(frozen=True)
-class ValidatedExtensions:
+class ValidatedExtensions(Record, frozen=True):
     extended: Flags  # by URL id: it is included, and has something to write
     _table: ExtensionTable
 

@@ -8,19 +8,17 @@
 | was published, and no link or source names it any more    | for `limits.GRACE`, counted while that is proven |
 """
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from crawler import limits
 from crawler.audit.responses import Responses
 from crawler.audit.result import INCLUDED, Codes, Flags, Numbers, code_of, column_of
+from crawler.model.record import Record
 from crawler.model.verdicts import Reason
 from crawler.store.published import PublishManifest
 
 
-@dataclass(frozen=True, kw_only=True)
-class Doubts:
+class Doubts(Record, frozen=True, kw_only=True):
     """Why URLs could not be confirmed."""
 
     outage: Flags  # it now gives the page that many other URLs give

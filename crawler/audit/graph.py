@@ -4,16 +4,17 @@ Links stream from the store a few thousand pages at a time, and only columns ove
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
+from msgspec.structs import asdict
 from numpy.typing import NDArray
 
 from crawler.audit.kept import kept
 from crawler.audit.responses import Responses
 from crawler.audit.result import Codes, Flags, Numbers, Route, ids_of
 from crawler.audit.sources import Sources
+from crawler.model.record import Record
 from crawler.store.arrays import ID_BYTES
 from crawler.store.crawl import Crawl
 from crawler.store.state import Store
@@ -28,8 +29,7 @@ class LinkChunk(NamedTuple):
     hints: Numbers  # named by a canonical, hreflang or rel=next, which are no links
 
 
-@dataclass(frozen=True, kw_only=True)
-class _Links:
+class _Links(Record, frozen=True, kw_only=True):
     """What links alone say."""
 
     depth: NDArray[np.int32]
@@ -41,8 +41,7 @@ class _Links:
     hinted: Flags  # a page that links reach names it as its canonical, with hreflang or with rel=next
 
 
-@dataclass(frozen=True, kw_only=True)
-class LinkGraph(_Links):
+class LinkGraph(_Links, frozen=True, kw_only=True):
     route: Codes
     named: Flags  # links lead to it from the start URL, a seed, the site's own sitemaps or Search Console
     observed: Flags  # it is not named, and only a log or an unlinked file leads to it
@@ -73,7 +72,7 @@ def link_graph(store: Store, crawl: Crawl, responses: Responses, sources: Source
         routes[reached] = route
         named[reached] = True
     observed = _spread(store, sources.in_log | sources.in_folder, named, has_links)
-    return LinkGraph(**vars(links), route=routes, named=named, observed=observed)
+    return LinkGraph(**asdict(links), route=routes, named=named, observed=observed)
 
 
 def _walk_links(store: Store, responses: Responses, has_links: Flags, start: int) -> _Links:

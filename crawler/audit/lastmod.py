@@ -5,7 +5,6 @@ Pages are compared with the version that the published sitemaps date, so a run t
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 import numpy as np
 from msgspec.structs import replace
@@ -17,6 +16,7 @@ from crawler.audit.result import Flags, Hashes, Numbers, column_of, flags_at, id
 from crawler.audit.sources import Sources
 from crawler.keys import key_of
 from crawler.model.pages import ContentKind
+from crawler.model.record import Record
 from crawler.store.crawl import Crawl
 from crawler.store.published import PublishManifest
 from crawler.store.state import Store
@@ -27,8 +27,7 @@ _SMALL_SITE = 20  # up to here, pages may well have been written in one sitting
 _FEW_FILES = 2
 
 
-@dataclass(frozen=True, kw_only=True)
-class Dates:
+class Dates(Record, frozen=True, kw_only=True):
     lastmod: Numbers
     changed: Flags
     untrue: Flags

@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 from crawler import limits
 from crawler.audit.redirects import RedirectChain, chain_of_move
@@ -10,6 +9,7 @@ from crawler.audit.result import Audit
 from crawler.findings import FindingCode, Severity
 from crawler.keys import key_of
 from crawler.model.failure import Failure
+from crawler.model.record import Record
 from crawler.model.results import Finding
 from crawler.model.verdicts import LOW_VALUE, Reason
 from crawler.store.sources import Hop, Move
@@ -20,8 +20,7 @@ from crawler.web.urls import path_of, without_index
 _INDEXABLE = (None, Reason.OMITTED, Reason.ORPHAN, *LOW_VALUE)
 
 
-@dataclass(frozen=True)
-class MoveReport:
+class MoveReport(Record, frozen=True):
     checked: int  # old URLs that were followed to their end
     passed: int  # of those, with no warning or error
     findings: list[Finding]

@@ -4,12 +4,11 @@ Pages whose sketches agree in a whole band of eight bins sort next to each other
 (locality-sensitive hashing).
 """
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from crawler.audit.responses import stored_pages
 from crawler.audit.result import Codes, Flags, Hashes, Numbers, ids_of
+from crawler.model.record import Record
 from crawler.store.state import Store
 from crawler.web.sketch import BINS
 
@@ -18,8 +17,7 @@ _LEAST_SHARED = 0.8
 _PAIRS_AT_A_TIME = 50_000
 
 
-@dataclass(frozen=True)
-class NearDuplicates:
+class NearDuplicates(Record, frozen=True):
     of: Numbers  # the most similar other page, or 0
     similarity: Codes  # in percent of the text
 

@@ -1,7 +1,6 @@
 """The first step of the audit: what each URL's own response says, before it is compared with any other."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -9,6 +8,7 @@ from crawler.audit.kept import kept
 from crawler.audit.result import INCLUDED, REASONS, Codes, Flags, Hashes, Numbers, code_of
 from crawler.keys import zeros
 from crawler.model.pages import ContentKind, PageData
+from crawler.model.record import Record
 from crawler.model.states import WITH_LINKS, UrlState
 from crawler.model.verdicts import Reason
 from crawler.store.crawl import Crawl
@@ -22,8 +22,7 @@ _UNFETCHED = {UrlState.NOFOLLOW: Reason.NOFOLLOW, UrlState.TRAP: Reason.TRAP, Ur
 _BATCH = 2_000
 
 
-@dataclass(frozen=True, kw_only=True)
-class Responses:
+class Responses(Record, frozen=True, kw_only=True):
     """Columns by URL id. For a URL that a limit cut, they tell of its response in an earlier crawl."""
 
     fetched: Flags

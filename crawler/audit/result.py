@@ -1,7 +1,6 @@
 """What the audit decides. Nothing changes it afterwards: the tables and the sitemaps are both made from it."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field
 from enum import IntEnum
 from typing import TypeVar
 
@@ -9,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from crawler.config import Options
+from crawler.model.record import Record
 from crawler.model.results import LeftOut
 from crawler.model.verdicts import Reach, Reason
 from crawler.store.crawl import Crawl
@@ -61,8 +61,7 @@ class Route(IntEnum):
     LINKED = 3  # by links from the start URL
 
 
-@dataclass(frozen=True, kw_only=True)
-class Columns:
+class Columns(Record, frozen=True, kw_only=True):
     """Each column has one value for each URL id."""
 
     reason: Codes  # INCLUDED, or why the generated sitemaps leave it out; NOT_FOUND for an id that this crawl never met
@@ -103,8 +102,7 @@ class Columns:
     sitemap_lastmod: Numbers  # its date in the existing sitemap
 
 
-@dataclass(frozen=True, kw_only=True)
-class Audit:
+class Audit(Record, frozen=True, kw_only=True):
     crawl: Crawl
     options: Options
     now: int
@@ -119,4 +117,4 @@ class Audit:
     unfetched: int  # how many URLs a limit cut
     left_out: list[LeftOut]  # what the content rule left out, by pattern
     churn: int  # if most pages changed at once, how many
-    suggestions: dict[int, tuple[int, ...]] = field(default_factory=dict)  # pages to link from, best first
+    suggestions: dict[int, tuple[int, ...]] = {}  # pages to link from, best first

@@ -4,17 +4,15 @@ A sitemap that we published is no witness. It lists a URL, but only the site's o
 A log or a folder shows that a URL exists, and not that its owner wants it found.
 """
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from crawler.audit.result import Flags, Numbers, flags_at
+from crawler.model.record import Record
 from crawler.store.crawl import Crawl
 from crawler.store.state import Store
 
 
-@dataclass(frozen=True, kw_only=True)
-class Sources:
+class Sources(Record, frozen=True, kw_only=True):
     listed: Flags
     vouched: Flags
     seed: Flags

@@ -6,7 +6,7 @@ from itertools import chain, groupby, islice
 import numpy as np
 
 from crawler import limits
-from crawler.audit.result import REASONS, Audit
+from crawler.audit.result import REASONS, Audit, code_of
 from crawler.checks.conditions import CHECKED
 from crawler.findings import FindingCode
 from crawler.model.results import Finding
@@ -27,6 +27,8 @@ def notes(db: Database, store: Store) -> Iterator[Finding]:
 
 def canonicals(db: Database, audit: Audit) -> Iterator[Finding]:
     """A page that is indexable although it names another canonical is one whose canonical redirects back to it."""
+    if not (audit.columns.canonical.any() or (audit.columns.reason == code_of(Reason.CANONICALISED)).any()):
+        return
     rows = db.rows(f"""
         WITH page AS (
             SELECT id, url, canonical FROM {CHECKED} WHERE canonical <> url AND (reason = 'canonicalised' OR indexable)

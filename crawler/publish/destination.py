@@ -5,7 +5,6 @@ owner's, even under a name that we would use.
 """
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -13,6 +12,7 @@ from xxhash import xxh3_64_intdigest
 
 from crawler.audit.result import Flags
 from crawler.fetch import files
+from crawler.model.record import Record
 from crawler.publish.hosting import INDEX, SitemapLocation
 from crawler.sitemap.read import SitemapFormat, open_sitemap
 from crawler.store.published import File, PublishManifest
@@ -21,8 +21,7 @@ from crawler.web.scope import Site
 from crawler.web.urls import normalise, origin_of, site_name
 
 
-@dataclass(frozen=True, kw_only=True)
-class Destination:
+class Destination(Record, frozen=True, kw_only=True):
     """The last three fields describe the sitemaps there that this output folder did not publish."""
 
     folder: Path

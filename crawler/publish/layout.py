@@ -11,7 +11,6 @@ import shutil
 import tempfile
 from array import array
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 from typing import IO
 
@@ -24,6 +23,7 @@ from crawler.audit.result import INCLUDED, Audit, Flags, Numbers, column_of
 from crawler.audit.sections import NEWS
 from crawler.config import pairs
 from crawler.model.extensions import SitemapExtensions
+from crawler.model.record import Record
 from crawler.publish import html_sitemap
 from crawler.publish.destination import Destination
 from crawler.publish.hosting import INDEX, SitemapLocation, subfolder_of
@@ -35,8 +35,7 @@ from crawler.store.state import Store
 _BATCH = 1000
 
 
-@dataclass(frozen=True, kw_only=True)
-class Layout:
+class Layout(Record, frozen=True, kw_only=True):
     files: tuple[File, ...]  # children before their index
     addresses: tuple[str, ...]  # for robots.txt
     placement: Numbers  # a position in `files` plus one, or 0
@@ -44,8 +43,7 @@ class Layout:
     problems: list[str]
 
 
-@dataclass(frozen=True, kw_only=True)
-class LayoutInput:
+class LayoutInput(Record, frozen=True, kw_only=True):
     audit: Audit
     extensions: ValidatedExtensions
     before: PublishManifest

@@ -1,6 +1,5 @@
 """From an audit to sitemaps that are ready to publish, with their manifest, their changes and the guard's verdict."""
 
-from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -8,6 +7,7 @@ import numpy as np
 from crawler import limits
 from crawler.audit.extensions import ValidatedExtensions
 from crawler.audit.result import REASONS, Audit, Flags, column_of
+from crawler.model.record import Record
 from crawler.model.verdicts import Reason
 from crawler.publish import swap
 from crawler.publish.destination import own_files, survey
@@ -21,8 +21,7 @@ from crawler.web import extract
 from crawler.web.urls import origin_of
 
 
-@dataclass(frozen=True, kw_only=True)
-class Plan:
+class Plan(Record, frozen=True, kw_only=True):
     folder: Path
     manifest: PublishManifest
     changes: Changes

@@ -1,13 +1,13 @@
 """Holds the new sitemaps against the ones that they would replace, by the rules in `guard`."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
 from crawler import limits
 from crawler.audit.result import Audit, Flags, Numbers, code_of, column_of
 from crawler.config import is_url
+from crawler.model.record import Record
 from crawler.model.verdicts import LOW_VALUE, Reason
 from crawler.publish import guard
 from crawler.publish.destination import Destination
@@ -21,8 +21,7 @@ _JUDGEMENTS = (*LOW_VALUE, Reason.DUPLICATE, Reason.SOFT_404, Reason.ACTION, Rea
 _BATCH = 10_000
 
 
-@dataclass(frozen=True, kw_only=True)
-class Review:
+class Review(Record, frozen=True, kw_only=True):
     refusal: str | None
     held: bool  # the refusal is the hold after a rollback
     problems: list[str]

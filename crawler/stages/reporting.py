@@ -3,7 +3,6 @@
 import shutil
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager
-from dataclasses import dataclass
 from datetime import UTC, datetime
 from itertools import chain
 from typing import Any
@@ -20,6 +19,7 @@ from crawler.checks.fragments import check_fragments
 from crawler.checks.gate import failing
 from crawler.checks.site import site_findings
 from crawler.findings import FindingCode
+from crawler.model.record import Record
 from crawler.model.results import Finding
 from crawler.report import caveats, counts, traffic
 from crawler.report.staging import begin_report, move_into_place, stage_report, staging_folder
@@ -43,8 +43,7 @@ def writer_database(store: Store) -> AbstractContextManager[Database]:
     return connect(store.folder, megabytes=_WRITER_MEGABYTES, threads=1)
 
 
-@dataclass(frozen=True, kw_only=True)
-class Proposal:
+class Proposal(Record, frozen=True, kw_only=True):
     """What publishing would do."""
 
     run: int

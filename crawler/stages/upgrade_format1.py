@@ -4,7 +4,6 @@ Format 1 kept less than an audit holds. The columns that only the checks read st
 as they were stored. If a crawl was interrupted, the store already has its responses, and those stand in the tables.
 """
 
-from dataclasses import fields
 from dataclasses import replace as with_options
 from typing import Any
 
@@ -71,6 +70,7 @@ def _write(store: Store, audit: Audit, proposal: Proposal) -> None:
         start_findings(db)
         add_findings(db, format1.findings(store.db))
         check_fragments(db, store, audit, folder)
+        db.wait()
         write_findings(db, (), folder)
         write_recorded_changes(tables, proposal.changes, format1.changed_findings(store.db))
         counts = page_counts(tables, complete=not audit.gaps)
@@ -140,5 +140,5 @@ def _columns(store: Store, packed: PackedVerdicts, manifest: PublishManifest) ->
         "lastmod": padded(arrays["lastmod"], "u4"),
         "dated_content": padded(manifest.content, "u8"),
     }
-    empty: dict[str, Any] = dict.fromkeys((field.name for field in fields(Columns)), np.zeros(size, np.bool_))
+    empty: dict[str, Any] = dict.fromkeys(Columns.__struct_fields__, np.zeros(size, np.bool_))
     return Columns(**empty | known)

@@ -12,7 +12,7 @@ from crawler.web.elements import NEVER_CONTENT, Elements
 
 # Without a main element, the frame around the content has to be told by its usual names.
 _FRAME_ROLES = ("banner", "navigation", "contentinfo", "complementary")
-_FRAME_NAMES = "#header,#footer,#nav,#sidebar,.footer,.site-header,.site-footer,.navbar,.sidebar"
+_FRAME_NAMES = "[id]:is(#header,#footer,#nav,#sidebar),[class]:is(.footer,.site-header,.site-footer,.navbar,.sidebar)"
 _FRAME_HEADERS = "body>header,body>div>header"
 _MOUNTS = "#root,#app,#__next,#__nuxt,#___gatsby,#svelte,app-root,[ng-app],[data-reactroot]"
 # What an app shell says while it waits, with the spaces squeezed out.

@@ -33,6 +33,7 @@ VERSION = 2  # raise it when the same response would give other data: stored dat
 _CONTENT_VERSION = 1  # raise it only when `Fingerprints.content` changes: edits since the last crawl go unnoticed
 _SIGNAL_HEADERS = frozenset({"x-robots-tag", "link", "refresh"})
 _TELLING_LINK = re.compile(r"canonical|hreflang|next|prev|sitemap", re.I)
+_TELLING_REL = re.compile(r"canonical|alternate|next|prev|sitemap", re.I)
 # Only such an address can be a view of a listing, so other pages are spared the search for teasers.
 _MAY_BE_A_VIEW = re.compile(r"\?|/search/|\d(?:/|\.\w+)?$")
 _SELF_CLOSED = re.compile(r"<(?!br\b)([A-Za-z][\w:-]*+)([^<>]*)/>")
@@ -285,7 +286,7 @@ def _read_meta_elements(nodes: list[LexborNode], html: str, signals: Signals) ->
 
 def _read_link_elements(nodes: list[LexborNode], html: str, signals: Signals) -> None:
     def telling(nodes: list[LexborNode]) -> list[tuple[dict[str, str | None], bool]]:
-        found = [(node.attributes, node.parent) for node in nodes if node.attrs.sget("rel") != "stylesheet"]
+        found = [(node.attributes, node.parent) for node in nodes if _TELLING_REL.search(node.attrs.sget("rel"))]
         return [(attributes, parent is not None and parent.tag == "head") for attributes, parent in found]
 
     elements = telling(nodes)

@@ -10,7 +10,7 @@ from xxhash import xxh3_64_intdigest as digest
 from crawler.web.words import words_of
 
 BINS = 128
-_UNSPACED = re.compile("[\u0e00-\u0eff\u3040-\u9fff]")  # in these scripts each character stands for a word
+_UNSPACED = "[\u0e00-\u0eff\u3040-\u9fff]"  # in these scripts each character stands for a word
 _FEWEST_WORDS = 20
 _MOST_WORDS = 20_000
 
@@ -18,7 +18,7 @@ _MOST_WORDS = 20_000
 def sketch_of(text: bytes) -> bytes:
     """Empty for a text that is too short to compare."""
     if not text.isascii():
-        text = _UNSPACED.sub(r" \g<0> ", text.decode()[: 10 * _MOST_WORDS]).encode()
+        text = re.sub(_UNSPACED, r" \g<0> ", text.decode()[: 10 * _MOST_WORDS]).encode()
     words = words_of(text.replace(b"\0", b" "))[:_MOST_WORDS]
     if len(words) < _FEWEST_WORDS:
         return b""

@@ -2,7 +2,6 @@
 
 from array import array
 from collections.abc import Iterable
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -11,6 +10,7 @@ from crawler.audit.responses import stored_pages
 from crawler.audit.result import Flags, Numbers, flags_at, ids_of, is_among
 from crawler.keys import KeyTable, key_of, zeros
 from crawler.model.pages import PageData
+from crawler.model.record import Record
 from crawler.store.crawl import TrapRecord
 from crawler.store.state import Store
 from crawler.web import likeness
@@ -28,8 +28,7 @@ class Page(NamedTuple):
         return self.data.title or ""
 
 
-@dataclass(frozen=True, kw_only=True)
-class Census:
+class Census(Record, frozen=True, kw_only=True):
     """Exact copies count as one page."""
 
     store: Store

@@ -5,7 +5,6 @@ They are read before the first request, so that a bad file costs nothing.
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
 from pathlib import Path
 
 from crawler.config import Options, is_url
@@ -16,6 +15,7 @@ from crawler.crawl.sources.tables import ListError, Table, content_of, tables_in
 from crawler.crawl.sources.traffic import check_logs, read_exports
 from crawler.errors import UsageError
 from crawler.fetch.config import typed_url
+from crawler.model.record import Record
 from crawler.sitemap import columns
 from crawler.sitemap.lists import Row, is_address
 from crawler.sitemap.read import SitemapFormat, open_sitemap
@@ -24,12 +24,11 @@ from crawler.web.urls import host_of, site_name
 _XML = (SitemapFormat.URLSET, SitemapFormat.INDEX, SitemapFormat.FEED)
 
 
-@dataclass(frozen=True)
-class Lists:
-    seeds: list[str] = field(default_factory=list)  # as written
-    old_urls: dict[str, str] = field(default_factory=dict)  # each with its new address as written, if a list has one
-    old_lists: set[str] = field(default_factory=set)  # the values of --sitemap and --moved-from that held just those
-    exports: list[Export] = field(default_factory=list)  # of Search Console
+class Lists(Record, frozen=True):
+    seeds: list[str] = []  # as written
+    old_urls: dict[str, str] = {}  # each with its new address as written, if a list has one
+    old_lists: set[str] = set()  # the values of --sitemap and --moved-from that held just those
+    exports: list[Export] = []  # of Search Console
 
 
 def read_lists(start: str, options: Options) -> Lists:

@@ -15,6 +15,7 @@ import sys
 import threading
 from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager, suppress
+from importlib import import_module
 from typing import Any, NamedTuple, NoReturn
 
 from crawler.config import Options
@@ -62,7 +63,8 @@ def forked_ahead(options: Options) -> Iterator[None]:
         # With SIGCHLD ignored, the id of a dead worker could go to another process before we kill it.
         reaps = sys.platform == "linux" and signal.getsignal(signal.SIGCHLD) is signal.SIG_DFL
         if reaps and threading.active_count() == 1 and not options.ray:
-            import crawler.crawl.workers.messages  # noqa: F401  (with all that both sides need)
+            for module in ("uvloop", "crawler.crawl.workers.messages"):  # with all else that both sides need
+                import_module(module)
 
             with suppress(OSError):  # `open` starts what is missing, and reports if it cannot
                 for _ in range(pool_sizes(options)[0]):

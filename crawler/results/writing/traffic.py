@@ -2,7 +2,6 @@
 
 import sys
 from collections.abc import Iterable
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from crawler.audit.result import Numbers
+from crawler.model.record import Record
 from crawler.model.traffic import BotHits, ConsoleRow
 from crawler.results.database import Database
 from crawler.results.writing.rows import Rows, save_table
@@ -24,8 +24,7 @@ _JOINED = """
 """
 
 
-@dataclass(frozen=True, kw_only=True)
-class TrafficColumns:
+class TrafficColumns(Record, frozen=True, kw_only=True):
     """The same by URL id, for the table of pages."""
 
     clicks: NDArray[np.int64]

@@ -286,7 +286,7 @@ def _chunks(store: Store, audit: Audit) -> Iterator[Chunk]:
 
 
 def write_urls(db: Database, store: Store, audit: Audit, folder: Path) -> None:
-    """Write `urls`, `pages`, `redirects` and `extracted` from one read of the store."""
+    """Write `urls`, `redirects` and `extracted` from one read of the store."""
     loaded = Rows(db, folder, "loaded", {name: column.type for name, column in _COLUMNS.items()})
     extracts = Rows(db, folder, "extracts", dict.fromkeys(("url", "name", "value"), "TEXT"))
     redirects = Redirects(db, store, audit, folder)
@@ -299,4 +299,7 @@ def write_urls(db: Database, store: Store, audit: Audit, folder: Path) -> None:
     shown = ", ".join(f"{column.shown or name} AS {name}" for name, column in _COLUMNS.items())
     derived = ", ".join(f"{sql} AS {name}" for name, sql in _DERIVED.items())
     save_table(db, folder, "urls", f"SELECT *, {derived} FROM (SELECT {shown} FROM loaded)", loaded)
+
+
+def write_pages(db: Database, folder: Path) -> None:
     save_table(db, folder, "pages", f"SELECT {PAGE_KEYS}, content_hash, text_hash FROM urls WHERE discovered")
