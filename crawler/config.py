@@ -17,6 +17,11 @@ CHANGEFREQS = ("always", "hourly", "daily", "weekly", "monthly", "yearly", "neve
 _URL = re.compile(r"https?://[^\s/?#]", re.I)
 
 
+def expanded(path: str) -> str:
+    """With the home folder for a leading ~. pathlib's way raises for a name such as ~old.txt."""
+    return os.path.expanduser(path)  # noqa: PTH111
+
+
 def is_url(text: str) -> bool:
     return bool(_URL.match(text))
 
@@ -72,7 +77,7 @@ def _url(value: Any) -> str:
 def _path(value: Any) -> str:
     """A file's name or, where the option allows one, a URL."""
     text = _line(os.fspath(value) if isinstance(value, os.PathLike) else value)
-    return without_logins(text) if is_url(text) else os.path.expanduser(text)  # noqa: PTH111 (Path's can raise)
+    return without_logins(text) if is_url(text) else expanded(text)
 
 
 def _regex(value: Any) -> str:
@@ -446,7 +451,7 @@ def _anchored(name: str, value: Any, folder: Path) -> Any:
     if isinstance(value, list):
         return [_anchored(name, each, folder) for each in value]
     is_path = name in OPTIONS and OPTIONS[name].check is _path and isinstance(value, str) and not is_url(value)
-    return str(folder / os.path.expanduser(value)) if is_path and value else value  # noqa: PTH111 (Path's can raise)
+    return str(folder / expanded(value)) if is_path and value else value
 
 
 def salvage(path: str | Path | None, flags: Mapping[str, Any]) -> tuple[Options, str | None]:

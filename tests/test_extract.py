@@ -130,3 +130,19 @@ def test_texts_without_spaces_can_be_compared():
     text = "".join(chr(0x4E00 + each) for each in random.Random(1).sample(range(5000), 300))
     one, other = sketch_of(text.encode()), sketch_of(("的" + text).encode())
     assert sum(a == b for a, b in zip(one, other)) > 0.9 * BINS
+
+
+@pytest.mark.parametrize(
+    ("html", "words"),
+    [
+        ("<body><header>Menu</header><div role=navigation>Menu</div><p id=nav>Menu<p class='a footer'>Menu<p>One", 1),
+        ("<body><p>Menu<div role=main>One two</div><div role=main>Three</div>", 2),
+        ("<html role=banner><body>One two", 2),
+    ],
+)
+def test_the_main_content_of_a_page_with_no_main_element(html, words):
+    assert read(Answer(200, html)).words == words
+
+
+def test_an_ignored_selector_that_matches_the_whole_page_removes_nothing():
+    assert read(Answer(200, "<html class=dark><p>One two"), ignore_selectors=[".dark"]).words == 2

@@ -95,6 +95,7 @@ def test_passing_failures_are_tried_again_and_lasting_ones_are_not(serve, crawl)
         pytest.param("<div>" * 1_000_000, id="time"),
     ],
 )
+@pytest.mark.slow
 def test_a_page_that_blows_up_the_parser(crawl, markup):
     paths = numbered("fine", 10)
     result = crawl(hub(paths, "/tangle") | {"/tangle": Answer(markup)})

@@ -291,6 +291,7 @@ def test_running_out_of_time_in_an_incident_publishes_nothing(failing, crawl, mo
         crawl(failing(hub(PATHS), SHUT_OUT["403"], after=20), max_time=4)
 
 
+@pytest.mark.slow
 def test_a_url_that_gets_us_banned_each_time_is_named(failing, crawl, monkeypatch):
     monkeypatch.setattr(limits, "INCIDENT_SECONDS", 30)
     site = failing({"/": page("/a"), "/a": page("/honeypot")}, SHUT_OUT["403"], after=0)

@@ -208,3 +208,11 @@ def test_quotes_that_rotate_among_the_pages_are_no_edits():
 
     changes = [Change(n, 0, version(n, 0), version(n, 1, " Corrected." * (n == 7))) for n in range(30)]
     assert list(edits_among(lambda: changes, lambda _: 30, 30).ids) == [7]
+
+
+def test_a_page_dated_at_the_time_of_the_request_is_read_again_next_time():
+    """It may have been edited a moment before the crawl, and a 304 would then hide its date for a week."""
+    now = int(time.time())
+    fresh, older = (read(page(head=modified(dates.w3c(at)), headers=(("ETag", '"1"'), *OLD))) for at in (now, now - 99))
+    assert (fresh.page_lastmod, fresh.etag, fresh.last_modified, fresh.body_hash) == (0, "", "", 0)
+    assert older.page_lastmod == now - 99 and older.etag and older.last_modified and older.body_hash

@@ -279,11 +279,13 @@ def test_throttling_loses_no_page_even_without_retries(crawl, refusal):
     assert crawl(hub(["/a", "/b"]) | {"/a": in_turn(refusal, refusal, page())}).listed == {"/", "/a", "/b"}
 
 
+@pytest.mark.slow
 def test_one_url_that_keeps_giving_503_is_only_a_broken_page(crawl):
     result = crawl(hub(numbered("p", 20), "/broken") | {"/broken": plain("", 503)})
     assert result.reasons == {"/broken": "unavailable"}
 
 
+@pytest.mark.slow
 def test_a_host_that_asks_for_an_hour_ends_the_run(crawl):
     paths = numbered("p", 20)
     with pytest.raises(api.JobError, match="asks for a pause of 3,600 s"):

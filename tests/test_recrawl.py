@@ -100,6 +100,7 @@ def outcome(result, urls, keys):
 
 
 @pytest.mark.parametrize("seed", range(6))
+@pytest.mark.slow
 def test_a_recrawl_gives_what_a_fresh_crawl_gives(serve, crawl, tmp_path, monkeypatch, seed):
     monkeypatch.setattr(limits, "INCIDENT_SECONDS", 0)
     model = ChangingSite(seed)

@@ -69,6 +69,7 @@ def test_robots_txt_and_credentials_hold_for_the_browser(serve, crawl):
     assert other.asked("/lib.js")[0].headers["X-Key"] is None
 
 
+@pytest.mark.slow
 def test_a_page_that_never_settles_costs_that_page(crawl):
     result = crawl({"/": page("/spin", "/a"), "/spin": app("while (true);"), "/a": page()}, render=True, timeout=5)
     assert result.pages["/spin"]["error"] == "timeout" and result.listed == {"/", "/a"}

@@ -1,4 +1,4 @@
-"""After any stop, the same command goes on and gives the set of an unbroken run."""
+"""After any stop, the same command resumes, and gives the sitemaps of an unbroken run."""
 
 import signal
 import subprocess

@@ -37,6 +37,7 @@ def test_a_rollback_holds_until_a_run_is_forced(serve, crawl, out):
     assert api.build(out, force=True).change.removed == 2 and crawl(site).summary.published
 
 
+@pytest.mark.slow
 def test_any_of_the_last_ten_can_be_restored(serve, crawl, out):
     site, published = serve({}), {}
     for run in range(1, 14):

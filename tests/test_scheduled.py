@@ -96,6 +96,7 @@ def test_build_publishes_where_the_crawl_did_from_any_folder(crawl, out, tmp_pat
     assert len(entries(tmp_path / "public")) == 2 and not (out / "public").exists()
 
 
+@pytest.mark.slow
 def test_max_time_covers_a_site_that_has_a_sitemap_over_several_runs(serve, crawl, tmp_path, days_pass):
     site, root, served = serve({"/": page(*PATHS)}), tmp_path / "www", set()
     root.mkdir()

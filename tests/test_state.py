@@ -68,6 +68,7 @@ def test_a_damaged_database_is_named(serve, crawl, out):
     assert api.history(out)[-1].outcome == "failed" and api.explain("/a", out).included
 
 
+@pytest.mark.slow
 def test_forgotten_urls_make_room_and_leave_no_trace(serve, crawl, out, days_pass):
     site, sizes = serve({}), []
     for quarter in range(16):

@@ -16,7 +16,7 @@ from python_calamine import CalamineWorkbook
 
 from crawler import api
 from crawler.cli.main import main
-from crawler.results.database import connect
+from crawler.results.database import Database, connect
 from crawler.results.writing.links import first_few
 from loopback import hub, numbered, page, plain, redirect, urlset
 from loopback import index as sitemap_index
@@ -223,10 +223,29 @@ def test_chunks_change_no_result(serve, crawl, out, monkeypatch):
     crawl(site)
     names = ("pages.jsonl", "findings.jsonl", "broken-links.csv", "data/links.parquet", "data/listings.parquet")
     whole = [(out / "report" / name).read_bytes() for name in names]
-    for name in ("urls._CHUNK_ROWS", "links._CHUNK_LINKS", "listings._CHUNK_ROWS", "findings._IDS_AT_ONCE"):
+    for name in ("urls.CHUNK_ROWS", "links._CHUNK_LINKS", "findings._IDS_AT_ONCE"):
         monkeypatch.setattr(f"crawler.results.writing.{name}", 3)
+    monkeypatch.setattr("crawler.results.database.CHUNK_ROWS", 3)
+    monkeypatch.setattr("crawler.results.writing.reuse_link_tables", lambda *_: 0)
     api.build(out)
     assert [(out / "report" / name).read_bytes() for name in names] == whole
+    assert not list(out.rglob("*.part"))
+
+
+def test_a_job_on_the_second_connection_gives_its_result_or_its_error(tmp_path):
+    with connect(tmp_path, megabytes=16, threads=1) as db:
+        db.later(Database.run, "CREATE TABLE made AS SELECT 7")
+        assert db.later(Database.value, "FROM made").result() == 7
+        db.later(Database.run, "FROM missing")
+        with pytest.raises(duckdb.CatalogException):
+            db.wait()
+
+
+def test_an_error_ends_the_jobs_on_the_second_connection(tmp_path):
+    with pytest.raises(ZeroDivisionError), connect(tmp_path, megabytes=16, threads=1) as db:
+        endless = [db.later(Database.run, "SELECT sum(hash(range)) FROM range(10000000000000)") for _ in range(2)]
+        raise ZeroDivisionError
+    assert all(job.done() for job in endless) and endless[1].cancelled()
 
 
 def test_the_first_five_links_to_each_url_are_marked_across_chunks():

@@ -72,3 +72,19 @@ def test_a_cluster_that_is_not_there(out):
 def test_rendering(crawl, workers, chromium):
     script = "<script>document.body.append(Object.assign(document.createElement('a'), {href: '/a'}))</script>"
     assert crawl({"/": page(body=script), "/a": page()}, render=True, **workers).listed == {"/", "/a"}
+
+
+def test_the_command_replaces_a_worker_that_it_forked_and_leaves_none_behind(serve, out):
+    workers = []
+
+    def deadly(request):
+        if not workers:
+            (command,) = (each for each in psutil.Process().children() if str(out) in each.cmdline())
+            workers.extend(command.children())
+            next(each for each in workers if is_connected(each, site)).kill()
+        return page()
+
+    site = serve(hub(PATHS) | {PATHS[50]: deadly})
+    done = sitechart("crawl", site.origin, "--out", out, "--workers", "2")
+    assert done.returncode == 0 and "In sitemaps 101" in done.stderr
+    assert len(workers) == 2 and not any(each.is_running() for each in workers)

@@ -6,7 +6,7 @@ from functools import lru_cache
 from crawler import limits
 from crawler.audit.result import REASONS, Audit
 from crawler.findings import FindingCode
-from crawler.model.verdicts import LOW_VALUE, Reason
+from crawler.model.verdicts import LOW_VALUE, STILL_INDEXABLE, Reason
 from crawler.store.urls import Urls
 from crawler.web.languages import is_hreflang
 
@@ -16,7 +16,6 @@ Faults = dict[FindingCode, list[str]]  # examples of each
 # Nothing is known against a target that the crawl did not fetch.
 _UNCHECKED = (Reason.EXCLUDED, Reason.LIMIT, Reason.NOT_FOUND)
 # A search engine can index these, whether or not the generated sitemaps list them.
-_INDEXABLE = (None, Reason.OMITTED, Reason.ORPHAN, *LOW_VALUE)
 
 
 class Hreflang:
@@ -55,7 +54,7 @@ class Hreflang:
         reason = REASONS[self._columns.reason[target_id]]
         if not target_id or reason in _UNCHECKED or (reason in LOW_VALUE and not self._columns.fetched[target_id]):
             return None
-        if reason not in _INDEXABLE:
+        if reason not in STILL_INDEXABLE:
             return FindingCode.HREFLANG_BAD_TARGET, f" ({reason})"
         codes = self._codes_by_url(target_id).get(url, [])
         own_codes += codes

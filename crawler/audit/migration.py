@@ -11,13 +11,12 @@ from crawler.keys import key_of
 from crawler.model.failure import Failure
 from crawler.model.record import Record
 from crawler.model.results import Finding
-from crawler.model.verdicts import LOW_VALUE, Reason
+from crawler.model.verdicts import STILL_INDEXABLE, Reason
 from crawler.store.sources import Hop, Move
 from crawler.store.state import Store
 from crawler.web.urls import path_of, without_index
 
 # A search engine can index these, whether or not the generated sitemaps list them.
-_INDEXABLE = (None, Reason.OMITTED, Reason.ORPHAN, *LOW_VALUE)
 
 
 class MoveReport(Record, frozen=True):
@@ -82,7 +81,7 @@ def _faults(move: Move, chain: RedirectChain, homes: set[str], merged: int) -> I
         return
     if merged >= limits.MOVED_TO_ONE_PAGE and _leads_to_another_page(chain):
         yield FindingCode.MOVED_TO_ONE_PAGE, f": {merged:,} old URLs end there"
-    if chain.reason not in _INDEXABLE:
+    if chain.reason not in STILL_INDEXABLE:
         yield FindingCode.MOVED_NOT_INDEXABLE, f": {chain.reason if chain.end else 'not on the new site'}"
 
 

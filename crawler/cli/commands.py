@@ -16,7 +16,7 @@ from typing import TYPE_CHECKING, Any
 from crawler import api
 from crawler.cli import rows, views
 from crawler.cli.terminal import Display, logging_to_stderr, say, show_each, until_reader_leaves
-from crawler.config import OPTIONS, Options, from_environment, from_file
+from crawler.config import OPTIONS, Options, expanded, from_environment, from_file
 from crawler.errors import JobError, UsageError
 from crawler.model.results import Exit
 from crawler.plurals import counted
@@ -192,18 +192,19 @@ def _diff(args: argparse.Namespace, given: dict[str, Any]) -> Exit:
 
 def _export(args: argparse.Namespace, given: dict[str, Any]) -> Exit:
     out = Options(**given).out
-    if args.to and Path(args.to).suffix.lower() == (".csv" if args.what == "xlsx" else ".xlsx"):
+    path = Path(expanded(args.to or ""))
+    if path.suffix.lower() == (".csv" if args.what == "xlsx" else ".xlsx"):
         raise UsageError(f"--to {args.to}: `export links` writes CSV, and `export xlsx` a workbook")
     if args.what == "xlsx":
         if not args.to:
             raise UsageError("export xlsx needs --to FILE")
-        for note in api.export_xlsx(out, Path(args.to).expanduser()):
+        for note in api.export_xlsx(out, path):
             say(("warning", note))
         say(f"Wrote {args.to}.")
     elif args.to:
         api.history(out)  # a wrong folder must not cost the file that is there
         try:
-            with Path(args.to).expanduser().open("w", encoding="utf-8-sig", newline="") as file:
+            with path.open("w", encoding="utf-8-sig", newline="") as file:
                 api.export_links(out, file)
         except OSError as error:
             raise JobError(f"cannot write {args.to}: {error.strerror}") from None

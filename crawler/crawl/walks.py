@@ -9,9 +9,9 @@ it is also how a running crawl takes in a change to what it knows. A new walk be
 """
 
 import asyncio
+from array import array
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
-from itertools import islice
 
 from msgspec.structs import replace
 
@@ -147,13 +147,11 @@ class Walks:
         known = set(map(site_name, site.roots))
         anywhere = Scope(replace(rules, site=replace(site, roots=("",))))
         found: dict[str, str] = {}  # by name, so that a host joins under one spelling: the shortest
-        refused = walk.refused()
-        while url_ids := list(islice(refused, 10_000)):
-            for url in self._store.urls.texts(url_ids):
-                name = site_name(url)
-                if name not in known and site.to_internal(url) and not anywhere.crawl_block(url):
-                    root = origin_of(url) + "/"
-                    found[name] = min(root, found.get(name, root), key=len)
+        for _, url in self._store.urls.each(array("I", walk.refused())):
+            name = site_name(url)
+            if name not in known and site.to_internal(url) and not anywhere.crawl_block(url):
+                root = origin_of(url) + "/"
+                found[name] = min(root, found.get(name, root), key=len)
         joined = len(site.roots) - len(self._options.allow_host) - 1
         if found and joined >= limits.SUBDOMAINS:
             self._say(

@@ -52,6 +52,10 @@ def files(status: int, content_type: str) -> bool:
     return 200 <= status < 300
 
 
+def no_body(status: int, content_type: str) -> bool:
+    return False
+
+
 class Client:
     """Sends the credentials to the site alone, and connects to no private address for a public site."""
 

@@ -4,7 +4,7 @@ from enum import StrEnum
 
 
 class Reason(StrEnum):
-    """Why a URL is not in the set. The store keeps positions in this list: append only."""
+    """Why a URL is not in the generated sitemaps. The store keeps positions in this list: append only."""
 
     REDIRECT = "redirect"
     GONE = "gone"
@@ -35,6 +35,8 @@ class Reason(StrEnum):
 
 # The reasons that the content rule gives. `--keep`, a seed or the site's own sitemap overrules them.
 LOW_VALUE = (Reason.TRAP, Reason.VARIANT, Reason.PAGINATION, Reason.REPEATED_FORM, Reason.UTILITY, Reason.EMPTY)
+# With these, search engines can still index a page: only we leave it out.
+STILL_INDEXABLE = (None, Reason.OMITTED, Reason.ORPHAN, *LOW_VALUE)
 
 
 class Reach(StrEnum):

@@ -19,7 +19,7 @@ from crawler.store.state import Store
 from crawler.web.urls import origin_of
 
 if TYPE_CHECKING:
-    from crawler.fetch.client import Client
+    from crawler.fetch.client import Client, no_body
 
 _RECEIVED = 200
 _KEY_UNCHECKED = 202
@@ -74,7 +74,7 @@ async def _send_host(store: Store, client: "Client", root: str, key: str, endpoi
     sent = 0
     while urls := store.unsent.below(root, limits.INDEXNOW_BATCH):
         body = json.encode(request | {"urlList": urls})
-        response = await client.request(endpoint, lambda *_: False, 0, headers, "POST", body)
+        response = await client.request(endpoint, no_body, 0, headers, "POST", body)
         if response.status == _RECEIVED or (response.status == _KEY_UNCHECKED and key_folder):
             sent += len(urls)
         elif response.status in _REJECTED:

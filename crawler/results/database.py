@@ -115,6 +115,8 @@ class Database:
             self.execute(sql, parameters, cursor)
             while batch := cursor.fetchmany(_ROWS_AT_ONCE):
                 yield batch
+                if len(batch) == _ROWS_AT_ONCE:
+                    self.wait()  # a fetch cannot be tried again with more memory, so it must not compete for it
 
     def rows(self, sql: str, **parameters: object) -> Iterator[Row]:
         for batch in self.batches(sql, **parameters):

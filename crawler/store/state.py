@@ -47,7 +47,6 @@ class Store:
         self.crawl = Slot(db, "pass", Crawl)
         self.states = Slot(db, "fates", bytes)  # a UrlState for each URL id
         self.manifest = Slot(db, "ledger", PublishManifest)
-        self.earlier_manifest = Slot(db, "earlier ledger", PublishManifest)
         self.next_manifest = Slot(db, "next ledger", PublishManifest)
         self._only_snapshot = Slot(db, "snapshot", Snapshot)  # format 1 kept one
         self._snapshots = Slot(db, "snapshots", tuple[Snapshot, ...])

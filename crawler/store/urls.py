@@ -12,6 +12,7 @@ from crawler.keys import KeyTable, key_of, keys_of
 # Joins a table to a list of ids given as one parameter, and keeps their order.
 EACH = "json_each(?) AS each CROSS JOIN"
 _FIRST_URLS = 20_000
+_AT_ONCE = 10_000
 
 
 def id_list(ids: Iterable[int]) -> str:
@@ -72,6 +73,12 @@ class Urls:
     def texts(self, ids: Iterable[int]) -> list[str]:
         query = f"SELECT url FROM {EACH} {self._name} ON {self._name}.id = each.value"
         return [url for (url,) in self._db.execute(query, (id_list(ids),))]
+
+    def each(self, ids: Sequence[int]) -> Iterator[tuple[int, str]]:
+        """For more URLs than are worth holding at once."""
+        for start in range(0, len(ids), _AT_ONCE):
+            batch = ids[start : start + _AT_ONCE]
+            yield from zip(batch, self.texts(batch))
 
     def all(self, *, in_order: bool = False) -> Iterator[tuple[int, str]]:
         return self._db.execute(f"SELECT id, url FROM {self._name} ORDER BY {'url' if in_order else 'id'}")

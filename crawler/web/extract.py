@@ -177,7 +177,11 @@ class Extractor:
 
         title = page.title()
         things = media.things(page.named["script"], signals.notes)
-        own_dates = page_dates(html, page, things, signals.meta)
+        given_dates = page_dates(html, page, things, signals.meta)
+        modified, published = own_dates = tuple(date if abs(date - now) > dates.JUST_NOW else 0 for date in given_dates)
+        if own_dates != given_dates:
+            # The time of the request is either the server's clock or a fresh edit. Only reading it again can tell.
+            known = known | {"etag": "", "last_modified": "", "body_hash": 0}
         outbound = out_links(page, resolve, page_is_nofollow)
         fragments = fragments_of(page, resolve) if self._options.fragments else None
         few_links = len(follow) < 5
@@ -203,9 +207,8 @@ class Extractor:
             words=onpage.count_words(content.texts),
             extracted=extracted,
             sketch=sketch_of(content.texts) if self._options.sketches else b"",
-            # A date that is the time of the request comes from the server's clock, and tells of no change.
-            page_lastmod=own_dates.modified if abs(own_dates.modified - now) > dates.JUST_NOW else 0,
-            page_published=own_dates.published if abs(own_dates.published - now) > dates.JUST_NOW else 0,
+            page_lastmod=modified,
+            page_published=published,
             prints=fingerprints(url, title, content, texts, follow),
             shell=shell,
             empty=not shell and content.is_blank() and not (title and (follow or nofollow)),

@@ -25,12 +25,12 @@ _TAG = re.compile(r"([a-z]{2})(?:-[a-z]{4})?(?:-([a-z]{2}))?")
 _NEWS = re.compile(r"zh-cn|zh-tw|[a-z]{2,3}")
 
 
+@lru_cache(maxsize=1024)
 def is_language(code: str) -> bool:
     tag = _TAG.fullmatch(code.lower())
     return tag is not None and tag[1] in _LANGUAGES and (tag[2] is None or tag[2] in _REGIONS)
 
 
-@lru_cache(maxsize=1024)
 def is_hreflang(code: str) -> bool:
     return code.lower() == "x-default" or is_language(code)
 

@@ -77,7 +77,10 @@ def slow(request):
 def main(site, folder):
     def require_same(name, outcome, what):
         assert outcome[0] == 0 and contents(folder / name / "sitemaps") == local, outcome[1]
-        print(f"{what}: the set is byte-identical to a local run's, from {len(site.requests):,} requests", flush=True)
+        print(
+            f"{what}: the sitemaps are byte-identical to a local run's, from {len(site.requests):,} requests",
+            flush=True,
+        )
 
     crawl(site, folder / "local")
     local, on_ray = contents(folder / "local" / "sitemaps"), ("--ray", HEAD)

@@ -1,4 +1,4 @@
-"""Fifty stops at random moments. Each crawl must still end in the set of an unbroken one, with little done twice."""
+"""Fifty stops at random moments. Each crawl must still end as an unbroken one does, with little done twice."""
 
 import random
 import shutil

@@ -54,10 +54,11 @@ def views_of(url: str) -> Iterator[View]:
         if stem.count("/") < 2:
             return
         suffix = path[len(stem) + 1 :]
-        if not pairs or _PAGE_SUFFIX.fullmatch(suffix):
+        is_page_number = _PAGE_SUFFIX.fullmatch(suffix)
+        if not pairs or is_page_number:
             yield View(stem + "/", suffix, pairs)
             yield View(stem, suffix, pairs)
-            if _PAGE_SUFFIX.fullmatch(suffix):
+            if is_page_number:
                 yield View(stem + "/index.html", suffix, pairs)
 
 

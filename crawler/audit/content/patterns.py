@@ -12,7 +12,6 @@ from crawler.model.verdicts import Reason
 from crawler.store.state import Store
 from crawler.web.urls import path_of, without_index
 
-_BATCH = 10_000
 _FEW = 5  # up to this many pages of a kind are named one by one
 _HOST = "//[^/]+"
 
@@ -33,14 +32,12 @@ def left_out_patterns(store: Store, left_out: Flags, reason: Codes, related: Num
     column = np.zeros(len(reason), np.uint32)
     positions: dict[tuple[Reason, _Pattern], int] = {}
     examples: dict[int, str] = {}
-    for start in range(0, len(ids), _BATCH):
-        batch = ids[start : start + _BATCH].tolist()
-        for url_id, url in zip(batch, store.urls.texts(batch)):
-            why = REASONS[reason[url_id]]
-            base = store.urls.text(int(related[url_id])) if related[url_id] else None
-            key = why, _pattern_of(url, why, base, totals[reason[url_id]] <= _FEW)
-            position = column[url_id] = positions.setdefault(key, len(positions) + 1)
-            examples[position] = min(examples.get(position, url), url, key=lambda each: (len(each), each))
+    for url_id, url in store.urls.each(ids.data):
+        why = REASONS[reason[url_id]]
+        base = store.urls.text(int(related[url_id])) if related[url_id] else None
+        key = why, _pattern_of(url, why, base, totals[reason[url_id]] <= _FEW)
+        position = column[url_id] = positions.setdefault(key, len(positions) + 1)
+        examples[position] = min(examples.get(position, url), url, key=lambda each: (len(each), each))
     counts = np.bincount(column).tolist()
     unfetched = np.bincount(column[~fetched], minlength=len(counts)).tolist()
     found = {

@@ -55,19 +55,31 @@ class LeftOutView(NamedTuple):
     base: int = 0
 
 
-def nearest_view(census: Census, listed: Flags, url: str) -> tuple[int, View] | None:
-    for view in views_of(url):
-        if listed[base := census.store.urls.find(view.base)]:
-            return base, view
-    return None
+class _Bases:
+    """Finds the listed page whose address a URL extends."""
+
+    def __init__(self, store: Store, listed: Flags) -> None:
+        @lru_cache(maxsize=4096)  # neighbours ask for the same folders
+        def listed_id(url: str) -> int:
+            url_id = store.urls.find(url)
+            return url_id if listed[url_id] else 0
+
+        self._listed_id = listed_id
+
+    def nearest(self, url: str) -> tuple[int, View] | None:
+        for view in views_of(url):
+            if base := self._listed_id(view.base):
+                return base, view
+        return None
 
 
 def find_views(census: Census, listed: Flags) -> Iterator[LeftOutView]:
     """`listed` marks the pages that no other part of the rule has left out."""
-    suspects = _suspects(census, listed)
+    finder = _Bases(census.store, listed)
+    suspects = _suspects(census, listed, finder)
     judge = _Judge(census, listed, suspects)
     for page in census.each(ids_of(suspects.flags)):
-        found = nearest_view(census, listed, page.url)
+        found = finder.nearest(page.url)
         reason = judge.reason_with_base(page, *found) if found else None
         if reason := reason or judge.reason_alone(page):
             yield LeftOutView(page.url_id, reason, found[0] if found else 0)
@@ -79,7 +91,7 @@ class _Suspects(NamedTuple):
     repeated: Flags  # its suffix is found under many pages
 
 
-def _suspects(census: Census, listed: Flags) -> _Suspects:
+def _suspects(census: Census, listed: Flags, finder: _Bases) -> _Suspects:
     """One cheap look at every address, so that only these pages have to be compared."""
     flags = listed & census.asks_for_input
     bases = np.zeros(len(listed), np.uint32)
@@ -96,10 +108,8 @@ def _suspects(census: Census, listed: Flags) -> _Suspects:
             endings[url_id] = key_of(without_digits(url.rstrip("/").rpartition("/")[2])) >> 32
     names, counts = np.unique(endings[listed], return_counts=True)
     may_have_base = listed & (flags | is_numbered | np.isin(endings, names[counts >= MANY]))
-    for url_id, url in census.store.urls.all():
-        if not may_have_base[url_id]:
-            continue
-        if found := nearest_view(census, listed, url):
+    for url_id, url in census.store.urls.each(ids_of(may_have_base).data):
+        if found := finder.nearest(url):
             bases[url_id], view = found
             if view.has_page_number or view.is_bare_number:
                 flags[url_id] = True

@@ -14,8 +14,8 @@ from ipaddress import ip_address
 from msgspec.structs import replace
 
 from crawler.crawl.workers.messages import Result
-from crawler.crawl.workers.signs import link_result, no_body
-from crawler.fetch.client import Client, cookie_header
+from crawler.crawl.workers.signs import link_result
+from crawler.fetch.client import Client, cookie_header, no_body
 from crawler.fetch.config import ClientConfig
 from crawler.model.failure import Failure
 from crawler.web.redirects import Hop

@@ -37,11 +37,6 @@ def outline_of(url: str, reading: ParseResult) -> int:
     return key_of(f"{len(reading.follow)} {_ADDRESS_OR_TOKEN.sub('', title)}")
 
 
-def no_body(status: int, content_type: str) -> bool:
-    """For `Client.request`: no body is wanted."""
-    return False
-
-
 def link_result(url: str, response: Response, site: Site | None = None) -> Result:
     """The result of a request whose body was not wanted."""
     fields = dict(response.headers)

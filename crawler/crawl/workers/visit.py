@@ -6,6 +6,7 @@ Whatever goes wrong with one page is that page's error, and never ends the crawl
 import asyncio
 import time
 import traceback
+from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
@@ -17,7 +18,7 @@ from crawler.crawl.workers.folder import FolderClient
 from crawler.crawl.workers.messages import AnyJob, FileJob, Job, LinkJob, Result, WorkerConfig
 from crawler.crawl.workers.watchdog import Watchdog
 from crawler.errors import JobError
-from crawler.fetch.client import Client, cookie_header, pages
+from crawler.fetch.client import Client, cookie_header, no_body, pages
 from crawler.fetch.config import ClientConfig
 from crawler.findings import FindingCode
 from crawler.model.failure import Failure
@@ -57,8 +58,11 @@ class Visitor:
         self._client.add_busy(seconds)
         self._anonymous_client.add_busy(seconds)
 
-    async def visit(self, job: AnyJob, delay: float) -> Result:
-        """`delay` is the time to leave between the requests of this job, if it makes several."""
+    async def visit(self, job: AnyJob, delay: float, release: Callable[[], None]) -> Result:
+        """`delay` is the time to leave between the requests of this job, if it makes several.
+
+        `release` is called if the job is done with its connection early, so that no parse keeps a connection idle.
+        """
         try:
             if isinstance(job, FileJob):
                 download = await self._client.download(job.url, job.max_bytes)
@@ -67,7 +71,7 @@ class Visitor:
                 return await self._check_link(job)
             if self._config.login_headers and not job.anonymous:
                 return await self._visit_logged_in(job, delay)
-            return await self._visit(job, delay)
+            return await self._visit(job, delay, release)
         except JobError:
             raise
         except Exception as error:
@@ -85,7 +89,7 @@ class Visitor:
     async def _check_link(self, job: LinkJob) -> Result:
         headers = {"Accept": "*/*", **self._cookie_header(job)}
         client = self._client_for(job)
-        response = await client.request(job.url, signs.no_body, headers=headers, method=job.method)
+        response = await client.request(job.url, no_body, headers=headers, method=job.method)
         return signs.link_result(job.url, response, self._scope.site)
 
     async def _visit_logged_in(self, job: Job, delay: float) -> Result:
@@ -116,16 +120,18 @@ class Visitor:
             return visitor
         return replace(member, reading=login.with_public_view(job.url, member.reading, visitor.reading))
 
-    async def _visit(self, job: Job, delay: float) -> Result:
+    async def _visit(self, job: Job, delay: float, release: Callable[[], None] | None = None) -> Result:
         client = self._client_for(job)
         cookie = self._cookie_header(job)
         response = await client.request(job.spelling or job.url, pages, headers=_conditions(job) | cookie)
-        # All that has arrived is received, then parsed, and only then is more requested. Code that runs in one go
-        # stays in the CPU's cache.
-        await asyncio.sleep(0)
         renders = self._config.extraction.renders(job.url)
-        reading = self._read(job.url, response, known_body=0 if renders else job.body_hash)
+        if release and response.status == 200 and not response.error and not renders:
+            release()
+        # All that has arrived is received, then the next requests go out, and then all is parsed. Code that runs in
+        # one go stays in the CPU's cache.
         await asyncio.sleep(0)
+        await asyncio.sleep(0)
+        reading = self._read(job.url, response, known_body=0 if renders else job.body_hash)
         page = reading.facts
         if page.kind is ContentKind.HTML and not page.redirect_to and renders:
             reading = await self._render(client, job.url, response, reading, cookie, delay)

@@ -73,7 +73,7 @@ class Worker:
     def _begin(self) -> None:
         for origin in list(self._waiting) if self._free_connections > 0 else ():
             while entry := self._next(origin):
-                task = self._loop.create_task(self._work(origin, entry))
+                task = self._loop.create_task(self._work(origin, *entry))
                 self._tasks.add(task)
                 task.add_done_callback(self._tasks.discard)
             if self._free_connections <= 0:
@@ -92,26 +92,30 @@ class Worker:
             self._waiting[origin] = jobs
         return jobs.popleft()
 
-    async def _work(self, origin: str, entry: tuple[int, AnyJob] | None) -> None:
-        """Use one connection for as long as no other host waits for it."""
+    async def _work(self, origin: str, serial: int, job: AnyJob) -> None:
         assert self._visitor
-        while entry:
-            serial, job = entry
-            try:
-                result = await self._visitor.visit(job, self._quotas[origin].delay)
-            except JobError as error:
-                self._report(WorkerUpdate(error=str(error)))
-                return
-            self._running[origin] -= 1
-            self._free_connections += 1
-            self._made_progress = True
-            self._results.append((serial, result))
-            if result.reading.facts.throttled or origin not in self._waiting:
-                self._give_back(origin)
-            elif not self._flush_timer:
-                self._flush_timer = self._loop.call_later(_BATCH_SECONDS, self._flush)
-            entry = self._next(origin) if len(self._waiting) == 1 else None
-        self._begin()
+        has_connection = True
+
+        def release() -> None:
+            nonlocal has_connection
+            if has_connection:
+                has_connection = False
+                self._running[origin] -= 1
+                self._free_connections += 1
+                self._begin()
+
+        try:
+            result = await self._visitor.visit(job, self._quotas[origin].delay, release)
+        except JobError as error:
+            self._report(WorkerUpdate(error=str(error)))
+            return
+        self._made_progress = True
+        self._results.append((serial, result))
+        if result.reading.facts.throttled or origin not in self._waiting:
+            self._give_back(origin)
+        elif not self._flush_timer:
+            self._flush_timer = self._loop.call_later(_BATCH_SECONDS, self._flush)
+        release()
 
     def _give_back(self, origin: str) -> None:
         """Report at once, with the jobs for a host that have not begun."""

@@ -83,8 +83,7 @@ def link_texts(joined: list[str], counts: list[int]) -> list[str]:
         if anchors.count("\0") + 1 != count:  # one page must never shift the texts of those after it
             anchors = "\0".join((anchors.split("\0") + [""] * count)[:count])
         texts.append(anchors)
-    collapsed = " ".join("\0".join(texts).split())
-    return collapsed.replace(" \0", "\0").replace("\0 ", "\0").split("\0")
+    return list(map(str.strip, " ".join("\0".join(texts).split()).split("\0")))
 
 
 def first_few(targets: Numbers, named: NDArray[np.uint8]) -> Flags:

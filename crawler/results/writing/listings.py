@@ -1,7 +1,6 @@
 """The table `listings`: every entry of every existing sitemap that names a URL of the site."""
 
 from collections.abc import Iterator
-from itertools import repeat
 from pathlib import Path
 
 from crawler.results.database import Database, Row
@@ -10,7 +9,6 @@ from crawler.store.state import Store
 from crawler.web import dates
 
 _COLUMNS = {"url": "TEXT", "sitemap": "TEXT", "lastmod": "TEXT", "generated": "BOOLEAN", "url_id": "UINTEGER"}
-_URLS_AT_ONCE = 20_000
 
 
 def write_listings(db: Database, store: Store, folder: Path) -> tuple[str, ...]:
@@ -20,10 +18,8 @@ def write_listings(db: Database, store: Store, folder: Path) -> tuple[str, ...]:
     def entries() -> Iterator[Row]:
         for file in store.listed.files():
             sources.append(file.source)
-            for start in range(0, len(file.ids), _URLS_AT_ONCE):
-                ids = file.ids[start : start + _URLS_AT_ONCE]
-                lastmods = (dates.w3c(date) if date else None for date in file.dates[start : start + _URLS_AT_ONCE])
-                yield from zip(store.urls.texts(ids), repeat(file.source), lastmods, repeat(file.ours), ids)
+            for (url_id, url), date in zip(store.urls.each(file.ids), file.dates):
+                yield url, file.source, dates.w3c(date) if date else None, file.ours, url_id
 
     rows = Rows(db, folder, "entries", _COLUMNS)
     rows.add(entries())
