@@ -141,8 +141,8 @@ def test_texts_without_spaces_can_be_compared():
     ],
 )
 def test_the_main_content_of_a_page_with_no_main_element(html, words):
-    assert read(Answer(200, html)).words == words
+    assert read(Answer(html)).words == words
 
 
 def test_an_ignored_selector_that_matches_the_whole_page_removes_nothing():
-    assert read(Answer(200, "<html class=dark><p>One two"), ignore_selectors=[".dark"]).words == 2
+    assert read(Answer("<html class=dark><p>One two"), ignore_selectors=[".dark"]).words == 2
