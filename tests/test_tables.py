@@ -6,6 +6,7 @@ import json
 import re
 import subprocess
 import sys
+import threading
 import zipfile
 from pathlib import Path
 
@@ -234,8 +235,9 @@ def test_chunks_change_no_result(serve, crawl, out, monkeypatch):
 
 def test_a_job_on_the_second_connection_gives_its_result_or_its_error(tmp_path):
     with connect(tmp_path, megabytes=16, threads=1) as db:
-        db.later(Database.run, "CREATE TABLE made AS SELECT 7")
-        assert db.later(Database.value, "FROM made").result() == 7
+        squares = [db.later(Database.value, f"SELECT {number} ** 2") for number in range(20)]
+        db.wait()
+        assert [square.result(0) for square in squares] == [number**2 for number in range(20)]
         db.later(Database.run, "FROM missing")
         with pytest.raises(duckdb.CatalogException):
             db.wait()
@@ -243,9 +245,14 @@ def test_a_job_on_the_second_connection_gives_its_result_or_its_error(tmp_path):
 
 def test_an_error_ends_the_jobs_on_the_second_connection(tmp_path):
     with pytest.raises(ZeroDivisionError), connect(tmp_path, megabytes=16, threads=1) as db:
-        endless = [db.later(Database.run, "SELECT sum(hash(range)) FROM range(10000000000000)") for _ in range(2)]
+        begun = threading.Event()
+        endless = db.later(
+            lambda second: begun.set() or second.run("SELECT sum(hash(range)) FROM range(10000000000000)")
+        )
+        unwanted = db.later(Database.run, "SELECT 1")
+        begun.wait()
         raise ZeroDivisionError
-    assert all(job.done() for job in endless) and endless[1].cancelled()
+    assert isinstance(endless.exception(0), duckdb.InterruptException) and not unwanted.done()
 
 
 def test_the_first_five_links_to_each_url_are_marked_across_chunks():

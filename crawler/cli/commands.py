@@ -45,7 +45,6 @@ def _terminate(number: int, frame: FrameType | None) -> None:
 
 def _prepare_process() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # numpy would start a thread for each core, and use none
-    gc.set_threshold(20_000, 20, 50)  # our records hold no cycles, and the default would walk them over and over
     atexit.register(gc.freeze)  # nor is the last collection worth waiting for
     sys.unraisablehook = _interrupt_again
     if threading.current_thread() is threading.main_thread():

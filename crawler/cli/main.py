@@ -1,6 +1,7 @@
 """The command line: its grammar, and the exit codes. Nothing heavy is imported until a command runs."""
 
 import argparse
+import gc
 import sys
 from collections.abc import Sequence
 from typing import Any, NamedTuple, NoReturn
@@ -167,6 +168,7 @@ def _mistake(command: str, unknown: Sequence[str]) -> str:
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    gc.set_threshold(50_000, 20, 50)  # the default would walk modules and records, none of them garbage, over and over
     args = _parse(sys.argv[1:] if argv is None else argv)
     from crawler.cli import terminal
     from crawler.model.results import Exit

@@ -1,9 +1,7 @@
 """DuckDB, set up once: in memory, within a memory limit, spilling into the state folder, and never on the network."""
 
 import logging
-import time
 import uuid
-from collections import deque
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import AbstractContextManager, closing, contextmanager, suppress
@@ -16,6 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from crawler.errors import JobError
+from crawler.results.jobs import Jobs
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -53,7 +52,7 @@ class Database:
         self.connection = connection
         self._megabytes = megabytes
         self._raised = False
-        self._background: _Background | None = None
+        self._jobs: Jobs[Database] | None = None
 
     def execute(self, sql: str, parameters: object = (), cursor: Cursor | None = None) -> Cursor:
         """The memory limit makes DuckDB spill, and must never fail a run. What cannot spill is tried with more."""
@@ -78,18 +77,20 @@ class Database:
         return Database(self.connection.cursor(), self._megabytes)
 
     def later(self, job: Callable[Concatenate["Database", P], T], *args: P.args, **kwargs: P.kwargs) -> Future[T]:
-        """Do a job on a second connection and core, after the earlier such jobs. It must not use the working state."""
-        self._background = self._background or _Background(self.fork())
-        return self._background.submit(lambda db: job(db, *args, **kwargs))
+        """Begin a job on a second connection and core. It must use neither the working state nor another such job."""
+        self._jobs = self._jobs or Jobs(self.fork())
+        return self._jobs.submit(lambda db: job(db, *args, **kwargs))
 
     def wait(self) -> None:
-        """Until those jobs are done. This raises the error of one that has failed."""
-        if self._background:
-            self._background.wait()
+        """Until the jobs of `later` are done. This raises the error of one that has failed."""
+        if self._jobs:
+            self._jobs.finish(self)
 
     def close(self) -> None:
-        if self._background:
-            self._background.close()
+        if self._jobs:
+            second = self._jobs.connection
+            self._jobs.abandon(second.connection.interrupt)
+            second.close()
         self.connection.close()
 
     def run(self, /, sql: str, **parameters: object) -> None:
@@ -145,32 +146,6 @@ class Database:
     def save(self, sql: str, path: Path, **parameters: object) -> None:
         options = f"FORMAT parquet, COMPRESSION zstd, COMPRESSION_LEVEL 1, ROW_GROUP_SIZE {_ROW_GROUP}"
         self.run(f"COPY ({sql}) TO {literal(path)} ({options})", **parameters)
-
-
-class _Background:
-    """DuckDB releases the GIL while it works, so a thread is enough."""
-
-    def __init__(self, db: Database) -> None:
-        self._db = db
-        self._thread = ThreadPoolExecutor(1)
-        self._jobs: deque[Future[Any]] = deque()
-
-    def submit(self, job: Callable[[Database], T]) -> Future[T]:
-        self._jobs.append(future := self._thread.submit(job, self._db))
-        return future
-
-    def wait(self) -> None:
-        while self._jobs:
-            self._jobs[0].result()
-            self._jobs.popleft()
-
-    def close(self) -> None:
-        """Jobs are left only after an error or Ctrl-C, and nobody wants them then."""
-        self._thread.shutdown(wait=False, cancel_futures=True)
-        while not all(job.done() for job in self._jobs):
-            self._db.connection.interrupt()
-            time.sleep(0.01)
-        self._db.close()
 
 
 def connect(state: Path, *, megabytes: int, threads: int) -> AbstractContextManager[Database]:

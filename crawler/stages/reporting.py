@@ -30,6 +30,7 @@ from crawler.results.tables import Tables
 from crawler.results.writing import write_site_tables
 from crawler.results.writing.changes import write_changes
 from crawler.results.writing.findings import add_findings, start_findings, write_findings
+from crawler.results.writing.urls import write_pages
 from crawler.stages.runs import log_with
 from crawler.store.published import Changes
 from crawler.store.state import Store
@@ -78,12 +79,14 @@ def staged_results(
             _check(db, store, audit, chain(findings, moves.findings))
             check_fragments(db, store, audit, folder)
             db.wait()
+            pages_written = db.later(write_pages, folder)
             page_counts = Tables(db, folder, info).later(counts.page_counts, complete=not audit.gaps)
-            begin_report(db, report)
             write_findings(db, audit.options.ignore_finding, folder)
             lacking = uncheckable(
                 store, audit, has_migration=moves.checked > 0 and not moves.cut, rebuilt=proposal.rebuilt
             )
+            pages_written.result()
+            begin_report(db, report)
             tables = Tables(db, folder, replace(info, uncheckable=lacking))
             tables = write_changes(tables, proposal.changes, rebuilt=proposal.rebuilt)
             summary = summarise(tables, store, audit, proposal, moves, page_counts.result())

@@ -25,6 +25,7 @@ from crawler.results.tables import Tables
 from crawler.results.writing import write_site_tables
 from crawler.results.writing.changes import write_recorded_changes
 from crawler.results.writing.findings import add_findings, start_findings, write_findings
+from crawler.results.writing.urls import write_pages
 from crawler.stages.reporting import Proposal, summarise, writer_database
 from crawler.stages.runs import history, log_with
 from crawler.store import format1
@@ -70,7 +71,7 @@ def _write(store: Store, audit: Audit, proposal: Proposal) -> None:
         start_findings(db)
         add_findings(db, format1.findings(store.db))
         check_fragments(db, store, audit, folder)
-        db.wait()
+        write_pages(db, folder)
         write_findings(db, (), folder)
         write_recorded_changes(tables, proposal.changes, format1.changed_findings(store.db))
         counts = page_counts(tables, complete=not audit.gaps)

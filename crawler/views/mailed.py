@@ -28,12 +28,13 @@ def write_report(tables: Tables, summary: Summary, runs: Sequence[Run], path: Pa
     db, lists = tables.db, results.lists
     largest = db.later(folders.largest, lists, _FOLDERS) if _is_cut(results, "pages") else None
     held = _held_rows(results)
-    pages = db.later(_as_json, _stored(lists["pages"]), held["pages"])  # as much work as all the other lists
-    others = {name: _as_json(db, _stored(lists[name]), rows) for name, rows in held.items() if name != "pages"}
+    as_json = {name: db.later(_as_json, _stored(lists[name]), rows) for name, rows in held.items()}
+    named = {name: _named(results, held, name) for name in ("pages", "resources") if _is_cut(results, name)}
+    db.wait()
     data = {
         "overview": overview(results, runs),
-        "named": {name: _named(results, held, name) for name in ("pages", "resources") if _is_cut(results, name)},
-        "rows": {"pages": pages.result(), **others},
+        "named": named,
+        "rows": {name: future.result() for name, future in as_json.items()},
         "folders": largest.result() if largest else [],
     }
     page = page_with(f"Site audit: {summary.site}", [ASSETS / "file.js"], connects=False)
@@ -62,7 +63,7 @@ def _held_rows(results: Results) -> dict[str, str]:
     """SQL for the rows that the file holds of each list. Each list prefers the rows kept of those before it."""
     held: dict[str, str] = {}
     for name, listed in results.lists.items():
-        if not results.totals[name] and name != "pages":
+        if not results.totals[name]:
             continue
         held[name] = f"(FROM {listed.relation()} WHERE belongs)"
         if _is_cut(results, name):

@@ -15,6 +15,7 @@ DOCS = {
     "python3.11-doc": "/usr/share/doc/python3.11/html",
     "postgresql-doc-15": "/usr/share/doc/postgresql-doc-15/html",
     "sqlite3-doc": "/usr/share/doc/sqlite3",
+    "python-django-doc": "/usr/share/doc/python-django-doc/html",
 }
 NGINX = """
 daemon off; pid {folder}/pid; error_log stderr crit; events {{}}

@@ -14,7 +14,6 @@ from selectolax.lexbor import SelectolaxError
 
 from crawler.crawl import login
 from crawler.crawl.workers import signs
-from crawler.crawl.workers.folder import FolderClient
 from crawler.crawl.workers.messages import AnyJob, FileJob, Job, LinkJob, Result, WorkerConfig
 from crawler.crawl.workers.watchdog import Watchdog
 from crawler.errors import JobError
@@ -42,7 +41,7 @@ class Visitor:
         self._scope = Scope(config.rules)
         self._extractor = Extractor(config.rules.site, config.extraction)
         self._watchdog = watchdog
-        self._client = FolderClient(config.client, config.folder) if config.folder else Client(config.client)
+        self._client = _client_of(config)
         self._anonymous_client = Client(_without_login(config))
         self._browsers: dict[Client, Browser] = {}
 
@@ -194,6 +193,14 @@ def failed_with(error: Exception, url_id: int) -> Result:
     name = type(error).__name__
     trace = "".join([*traceback.format_tb(error.__traceback__), f"{name}: {str(error)[:200]!a}"])
     return Result(url_id, ParseResult(PageData(error=Failure.EXCEPTION, detail=name)), trace=trace)
+
+
+def _client_of(config: WorkerConfig) -> Client:
+    if not config.folder:
+        return Client(config.client)
+    from crawler.crawl.workers.folder import FolderClient
+
+    return FolderClient(config.client, config.folder)
 
 
 def _without_login(config: WorkerConfig) -> ClientConfig:

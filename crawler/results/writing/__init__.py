@@ -12,12 +12,12 @@ from crawler.results.writing.resources import write_resources
 from crawler.results.writing.reuse import LINK_TABLES, checksum, reuse_link_tables
 from crawler.results.writing.suggestions import write_suggestions
 from crawler.results.writing.traffic import write_traffic
-from crawler.results.writing.urls import write_pages, write_urls
+from crawler.results.writing.urls import write_urls
 from crawler.store.state import Store
 
 
 def write_site_tables(db: Database, store: Store, audit: Audit, run: int, folder: Path, *, rebuilt: bool) -> RunInfo:
-    """Write the tables that the checks read, and define their views. `pages` follows, and is there after `db.wait()`.
+    """Write the tables that the checks read, and define their views.
 
     Only this thread can read the store. So the other tables go first, and are saved while it loads the URLs.
     """
@@ -32,7 +32,6 @@ def write_site_tables(db: Database, store: Store, audit: Audit, run: int, folder
     sitemaps = write_listings(db, store, folder)
     write_urls(db, store, audit, folder)
     db.wait()
-    db.later(write_pages, folder)
     return RunInfo(
         run=run,
         ended=audit.crawl.ended,

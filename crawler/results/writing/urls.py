@@ -302,4 +302,5 @@ def write_urls(db: Database, store: Store, audit: Audit, folder: Path) -> None:
 
 
 def write_pages(db: Database, folder: Path) -> None:
+    """No check reads this table, so it can be written beside the findings."""
     save_table(db, folder, "pages", f"SELECT {PAGE_KEYS}, content_hash, text_hash FROM urls WHERE discovered")
