@@ -4,10 +4,10 @@ import tempfile
 from pathlib import Path
 
 from benchmarks.inputs import folder, logs
-from benchmarks.real import features, jdk, recrawl, small
+from benchmarks.real import features, jdk, recrawl, small, tls
 from benchmarks.synthetic import coordinator, latency, render, scale, shapes, start, urls
 
-JOBS = jdk, small, features, recrawl, folder, logs, start, urls, latency, render, coordinator, scale, shapes
+JOBS = jdk, small, tls, features, recrawl, folder, logs, start, urls, latency, render, coordinator, scale, shapes
 ALL = {job.__name__: job for job in JOBS}
 
 parser = argparse.ArgumentParser(prog="scripts/bench")

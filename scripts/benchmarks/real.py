@@ -10,11 +10,12 @@ from crawler import api
 JDK = "openjdk-17-doc"
 
 
-def _against_scrapy(package, folder, runs, floor=False):
+def _against_scrapy(package, folder, runs, floor=False, certificate=None):
     out, found = folder / "out", folder / "scrapy.jsonl"
-    with servers.docs(package) as url:
+    trust = ("--ca-file", certificate) if certificate else ()
+    with servers.docs(package, certificate=certificate) as url:
         jobs = [
-            lambda: crawl(url, out),
+            lambda: crawl(url, out, *trust),
             lambda: run(PEER_PYTHON, PEERS / "spider.py", url, found, "audit"),
             lambda: run(PEER_PYTHON, PEERS / "spider.py", url, folder / "links.jsonl", "links"),
         ]
@@ -27,7 +28,7 @@ def _against_scrapy(package, folder, runs, floor=False):
     require_same(pages, answered(found))
     names = "Scrapy with the same facts", "Scrapy for links alone", "wget2"
     theirs = (f"{name} {peer.seconds:.2f} s: {peer.seconds / ours.seconds:.1f}x" for name, peer in zip(names, peers))
-    row(f"{package}, {len(pages):,} pages", "; ".join([f"{ours.seconds:.2f} s", *theirs]))
+    row(f"{package}{' over TLS' if certificate else ''}, {len(pages):,} pages", "; ".join([f"{ours.seconds:.2f} s", *theirs]))
 
 
 def jdk(folder, runs):
@@ -38,6 +39,11 @@ def small(folder, runs):
     for package in servers.DOCS:
         if package != JDK:
             _against_scrapy(package, folder, runs)
+
+
+def tls(folder, runs):
+    for package in (JDK, "sqlite3-doc"):
+        _against_scrapy(package, folder, runs, certificate=servers.self_signed(folder))
 
 
 def recrawl(folder, runs, package=JDK):
@@ -93,7 +99,7 @@ def stored_commands(name, out, url, runs, crawled):
     """`crawled` is the cost of the crawl that they work from."""
     commands = {
         "diff": ("diff", "--out", out),  # before `build`, while it has every URL to print
-        "build": ("build", "--out", out),
+        "build": ("build", "--out", out, "--omit", url + "$"),  # a change, so that the sitemaps are published anew
         "explain": ("explain", url, "--out", out),
         "query": ("query", f"select source, anchor from links where target = '{url}'", "--out", out),
         "export links": ("export", "links", "--out", out),

@@ -27,7 +27,7 @@ http {{
   sendfile on; tcp_nopush on; keepalive_requests 1000000; absolute_redirect off;
   client_body_temp_path {folder}; proxy_temp_path {folder}; fastcgi_temp_path {folder};
   uwsgi_temp_path {folder}; scgi_temp_path {folder};
-  server {{ listen 127.0.0.1:{port}; root {root}; {more} }}
+  server {{ listen 127.0.0.1:{port}{ssl}; root {root}; {more} }}
 }}
 """
 NO_VALIDATORS = 'etag off; if_modified_since off; add_header Last-Modified "";'
@@ -59,16 +59,30 @@ def _running(command, port):
 
 
 @contextmanager
-def nginx(root, log=None, validators=True):
-    """With `log`, the size of each response is written there."""
+def nginx(root, log=None, validators=True, certificate=None):
+    """With `log`, the size of each response is written there. With `certificate`, it serves https."""
     program, port = need("nginx-light", shutil.which("nginx") or shutil.which("/usr/sbin/nginx")), free_port()
     with tempfile.TemporaryDirectory() as folder:
         config = Path(folder, "nginx.conf")
         log = f"{log} sizes" if log else "off"
         more = "" if validators else NO_VALIDATORS
-        config.write_text(NGINX.format(folder=folder, port=port, root=root, log=log, more=more))
+        if certificate:
+            more += f"ssl_certificate {certificate}; ssl_certificate_key {certificate.with_suffix('.key')};"
+        ssl = " ssl" if certificate else ""
+        config.write_text(NGINX.format(folder=folder, port=port, ssl=ssl, root=root, log=log, more=more))
         with _running([program, "-c", config, "-e", "stderr"], port) as url:
-            yield url
+            yield url.replace("http:", "https:") if certificate else url
+
+
+def self_signed(folder):
+    """A certificate for loopback. Its key lies beside it."""
+    certificate = folder / "loopback.pem"
+    command = [
+        need("openssl", shutil.which("openssl")), "req", "-x509", "-newkey", "rsa:2048", "-noenc", "-subj", "/CN=bench",
+        "-addext", "subjectAltName=IP:127.0.0.1", "-out", certificate, "-keyout", certificate.with_suffix(".key"),
+    ]  # fmt: skip
+    subprocess.run(command, check=True, capture_output=True)
+    return certificate
 
 
 def docs_folder(package):
