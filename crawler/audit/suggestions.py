@@ -36,7 +36,8 @@ def suggest_links(store: Store, indexable: Flags, graph: LinkGraph, score: Codes
     candidates = candidates[np.argsort(-score[candidates].astype(int), kind="stable")][: limits.SUGGESTED_PAGES]
 
     pages_with: dict[bytes, list[int]] = defaultdict(list)
-    for url_id, url, page in stored_pages(store, candidates):
+    # Ids depend on the order in which responses arrive, so they must not decide between equals.
+    for url_id, url, page in sorted(stored_pages(store, candidates), key=lambda row: (-int(score[row[0]]), row[1])):
         for word in _topic(url, page) if page.prints.blocks else ():
             pages_with[word].append(url_id)
     most = max(len(candidates) / 2, _SUGGESTIONS)

@@ -1,6 +1,5 @@
 """A whole run: crawl, audit, publish, and announce."""
 
-import gc
 import threading
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
@@ -18,11 +17,10 @@ from crawler.model.progress import Progress
 from crawler.publish.hosting import check_folders, locations_of
 from crawler.stages import announcing
 from crawler.stages.runs import Recorder, history, holding, notifying, settle, with_scheme
+from crawler.store.memory import release_memory
 
 if TYPE_CHECKING:
     from crawler.report.summary import Summary
-
-_LARGE_SITE = 50_000  # URLs
 
 
 def _check(url: str, options: Options) -> None:
@@ -55,8 +53,7 @@ def run(url: str, options: Options, progress: Callable[[Progress], None], stop: 
                 background.map(import_module, ["crawler.stages.publishing", "numpy.ma"])
                 crawl = loop.run(coordinator.run(pool), stop)
             del coordinator, pool
-            if store.urls.size > _LARGE_SITE:
-                gc.collect()  # the frontier's arrays are held in cycles, and the audit needs the room
+            release_memory(store)
             from crawler.stages.publishing import audit_and_publish
 
             summary, problems = audit_and_publish(store, crawl, options, number, progress, rebuilt=False)

@@ -16,6 +16,7 @@ from crawler.publish.plan import Plan, make_plan
 from crawler.report.summary import Summary
 from crawler.stages.reporting import Proposal, staged_results, writer_database
 from crawler.store.crawl import Crawl
+from crawler.store.memory import release_memory
 from crawler.store.prune import prune
 from crawler.store.published import PublishManifest
 from crawler.store.state import Store
@@ -35,6 +36,7 @@ def audit_and_publish(
     progress(Progress("auditing"))
     audit = run_audit(store, crawl, before, options, int(time.time()))
     extensions = validate_extensions(store, audit)
+    release_memory(store)
     progress(Progress("writing the sitemaps"))
     plan = make_plan(store, audit, extensions, before)
     del before

@@ -28,7 +28,10 @@ def _against_scrapy(package, folder, runs, floor=False, certificate=None):
     require_same(pages, answered(found))
     names = "Scrapy with the same facts", "Scrapy for links alone", "wget2"
     theirs = (f"{name} {peer.seconds:.2f} s: {peer.seconds / ours.seconds:.1f}x" for name, peer in zip(names, peers))
-    row(f"{package}{' over TLS' if certificate else ''}, {len(pages):,} pages", "; ".join([f"{ours.seconds:.2f} s", *theirs]))
+    row(
+        f"{package}{' over TLS' if certificate else ''}, {len(pages):,} pages",
+        "; ".join([f"{ours.seconds:.2f} s", *theirs]),
+    )
 
 
 def jdk(folder, runs):

@@ -36,7 +36,7 @@ def _has_utility_address(url: str) -> bool:
     """/basket/ and /de/account/login are such addresses. /products/basket/ is not."""
     path, _, query = path_of(url).lower().replace("_", "-").partition("?")
     folder, is_folder, _ = path[1:].partition("/")
-    if is_folder and not _may_hold_one(_SEGMENT_END.split(folder)[0]):
+    if is_folder and not _may_lead_to_one(folder):
         return False
     if route := _ROUTE.match(query):
         path = path.rpartition("/")[0] + "/" + route[1]
@@ -45,5 +45,10 @@ def _has_utility_address(url: str) -> bool:
 
 
 @lru_cache(maxsize=1024)
+def _may_lead_to_one(folder: str) -> bool:
+    """The first folder rules out nearly every address of a site, and few differ in it."""
+    return all(map(_may_hold_one, filter(None, _SEGMENT_END.split(folder))))
+
+
 def _may_hold_one(name: str) -> bool:
-    return not name or bool(_is_its_folder(name)) or is_language(name)
+    return bool(_is_its_folder(name)) or is_language(name)

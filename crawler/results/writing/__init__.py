@@ -13,6 +13,7 @@ from crawler.results.writing.reuse import LINK_TABLES, checksum, reuse_link_tabl
 from crawler.results.writing.suggestions import write_suggestions
 from crawler.results.writing.traffic import write_traffic
 from crawler.results.writing.urls import write_urls
+from crawler.store.memory import release_memory
 from crawler.store.state import Store
 
 
@@ -30,6 +31,7 @@ def write_site_tables(db: Database, store: Store, audit: Audit, run: int, folder
     write_traffic(db, store, folder)
     write_suggestions(db, store, audit, folder)
     sitemaps = write_listings(db, store, folder)
+    release_memory(store)
     write_urls(db, store, audit, folder)
     db.wait()
     return RunInfo(

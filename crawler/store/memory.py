@@ -1,0 +1,23 @@
+"""Keeps the stages of a large run from adding up in memory."""
+
+import gc
+import sys
+
+from crawler.store.state import Store
+
+_LARGE_SITE = 50_000  # URLs. On a smaller one, this would save little and cost a noticeable part of the run
+
+
+def release_memory(store: Store) -> None:
+    """Free what the last stage has left in cycles, and return it to the system.
+
+    glibc would keep it for later arrays, where neither Python's nor DuckDB's own allocator can use it.
+    """
+    if store.urls.size < _LARGE_SITE:
+        return
+    gc.collect()
+    if sys.platform == "linux":
+        import ctypes
+
+        if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):  # musl has none
+            trim(0)
