@@ -39,13 +39,12 @@ def outcome(summary: Summary) -> str:
 
 
 def force_advice(summary: Summary) -> str:
-    """How to overrule the guard. Empty if that would not get the sitemaps published, or the refusal says it itself."""
-    refusal = summary.refusal or ""
-    if not summary.forceable or summary.failed_on or "--force" in refusal:
+    """How to overrule the guard. Empty if that would not get the sitemaps published."""
+    if not summary.refusal or not summary.forceable or summary.failed_on:
         return ""
     when = "When the site is as it should be" if summary.held else "If the change is meant"
     advice = f"{when}, `sitechart build --force` publishes them."
-    if refusal.startswith("they lack"):
+    if summary.refusal.startswith("they lack"):
         return f"If the site always changes this fast, raise --max-loss. {advice}"
     return advice
 
