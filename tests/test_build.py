@@ -1,4 +1,4 @@
-"""`build` takes over what its options cannot change, and gives what it would have given without that."""
+"""`build` reuses what its options cannot change, and gives what it would have given without that."""
 
 import time
 
@@ -73,3 +73,28 @@ def test_a_build_after_a_second_crawl_has_that_crawls_links(serve, crawl, out):
     api.build(out)
     assert [pages(out)[path]["inlinks"] for path in "ac"] == [1, 2]
     assert len(api.query("FROM links WHERE target LIKE '%/c'", out)) == 2
+
+
+@pytest.mark.parametrize("table", ["pages", "findings", "changes"])
+def test_damage_in_the_middle_of_a_table_is_named_and_stops_no_run(crawl, out, table):
+    crawl(ROUTES)
+    findings = api.query("FROM findings", out)
+    (path,) = out.glob(f"state/results/*/{table}.parquet")
+    data = path.read_bytes()
+    footer = int.from_bytes(data[-8:-4], "little") + 8
+    path.write_bytes(data[:4] + b"\x15" * (len(data) - footer - 4) + data[-footer:])
+    with pytest.raises(api.JobError, match="is damaged"):
+        api.query(f"FROM {table}", out)
+    assert api.build(out).published and api.query("FROM findings", out) == findings
+
+
+def test_traffic_can_be_taken_out_again(crawl, out, tmp_path):
+    result = crawl(ROUTES)
+    log, export = tmp_path / "access.log", tmp_path / "Pages.csv"
+    log.write_text('192.0.2.1 - - [01/Mar/2026:10:00:00 +0000] "GET /a HTTP/1.1" 200 5 "-" "Googlebot/2.1"\n')
+    export.write_text(f"Top pages,Clicks,Impressions\n{result.origin}/a,3,40\n")
+    kept = []
+    for changes in ({"access_log": [log], "search_console": [export]}, {}, {"access_log": []}, {"search_console": []}):
+        api.build(out, **changes)
+        kept.append((pages(out)["a"]["bot_hits"], pages(out)["a"]["clicks"]))
+    assert kept == [(1, 3), (1, 3), (None, 3), (None, None)]

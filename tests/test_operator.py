@@ -204,3 +204,14 @@ def test_a_command_that_hangs_is_stopped(crawl, monkeypatch):
     monkeypatch.setattr("crawler.stages.announcing._COMMAND_SECONDS", 0.1)
     summary = crawl(hub(PATHS), after_publish="sleep 600; true").summary
     assert summary.exit_code == 5 and "was stopped" in summary.warnings[0]
+
+
+@pytest.mark.skipif(os.name != "posix", reason="sends signals")
+@pytest.mark.parametrize(
+    ("hook", "code", "outcome"),
+    [("kill $PPID; sleep 0.2", 0, "published"), ("kill $PPID; sleep 0.2; kill $PPID; sleep 20", 130, "interrupted")],
+    ids=["one signal", "two"],
+)
+def test_only_a_second_signal_stops_a_run_that_has_replaced_the_sitemaps(serve, out, hook, code, outcome):
+    done = sitechart("crawl", serve({"/": page()}).origin, "--out", out, "--after-publish", hook)
+    assert (done.returncode, status(out)["outcome"], status(out)["published"]) == (code, outcome, True)

@@ -4,17 +4,14 @@ import argparse
 import atexit
 import gc
 import os
-import signal
 import sys
-import threading
 import time
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from pathlib import Path
-from types import FrameType
 from typing import TYPE_CHECKING, Any
 
 from crawler import api
-from crawler.cli import rows, views
+from crawler.cli import rows, signals, views
 from crawler.cli.terminal import Display, logging_to_stderr, say, show_each, until_reader_leaves
 from crawler.config import OPTIONS, Options, expanded, from_environment, from_file
 from crawler.errors import JobError, UsageError
@@ -25,32 +22,10 @@ if TYPE_CHECKING:
     from crawler.report.summary import Summary
 
 
-def _interrupt_again(lost: "sys.UnraisableHookArgs") -> None:
-    """Python drops a Ctrl-C that lands in a finaliser, and the run would go on to publish."""
-    if lost.exc_type is KeyboardInterrupt:
-        again = threading.Timer(0.01, signal.raise_signal, [signal.SIGINT])
-        again.daemon = True
-        again.start()
-    else:
-        sys.__unraisablehook__(lost)
-
-
-def _terminate(number: int, frame: FrameType | None) -> None:
-    """`systemctl stop` or a closed terminal is handled as Ctrl-C is, so the run leaves its status."""
-    if callable(handler := signal.getsignal(signal.SIGINT)):
-        handler(signal.SIGINT, frame)
-    else:
-        raise KeyboardInterrupt
-
-
 def _prepare_process() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # numpy would start a thread for each core, and use none
     atexit.register(gc.freeze)  # nor is the last collection worth waiting for
-    sys.unraisablehook = _interrupt_again
-    if threading.current_thread() is threading.main_thread():
-        for name in ("SIGTERM", "SIGHUP"):
-            if hasattr(signal, name) and signal.getsignal(getattr(signal, name)) is signal.SIG_DFL:  # not under nohup
-                signal.signal(getattr(signal, name), _terminate)
+    signals.install()
 
 
 def _gather(args: argparse.Namespace, names: Collection[str]) -> dict[str, Any]:
@@ -84,20 +59,32 @@ def run(args: argparse.Namespace, names: Collection[str]) -> Exit:
     return Exit.DONE
 
 
-def _conclusion(summary: "Summary", lead: str) -> Exit:
-    views.summary(summary, lead)
+def _run(job: Callable[[api.OnProgress], "Summary"], lead: Callable[["Summary", float], str]) -> Exit:
+    """A `crawl` or a `build`. `lead` makes the first line from the summary and the seconds that the job took."""
+    display = Display()
+    with signals.point_of_no_return() as reach:
+
+        def on_progress(progress: api.Progress) -> None:
+            if progress.stage == "publishing":
+                reach()
+            display(progress)
+
+        with display:
+            summary = job(on_progress)
+        views.summary(summary, lead(summary, time.monotonic() - display.started))
     return summary.exit_code
 
 
 def _crawl(args: argparse.Namespace, given: dict[str, Any]) -> Exit:
     from crawler.crawl.workers.process import forked_ahead
 
-    options = Options(**given)
-    with Display() as display, forked_ahead(options):
-        summary = api.crawl(args.url, options, on_progress=display)
-    seconds = time.monotonic() - display.started
-    return _conclusion(
-        summary, f"{summary.site}: {summary.urls:,} found, {summary.fetched:,} fetched in {seconds:,.1f} s"
+    def job(on_progress: api.OnProgress) -> "Summary":
+        options = Options(**given)
+        with forked_ahead(options):
+            return api.crawl(args.url, options, on_progress=on_progress)
+
+    return _run(
+        job, lambda done, seconds: f"{done.site}: {done.urls:,} found, {done.fetched:,} fetched in {seconds:,.1f} s"
     )
 
 
@@ -109,10 +96,9 @@ def _demo(args: argparse.Namespace, given: dict[str, Any]) -> Exit:
 
 
 def _build(args: argparse.Namespace, given: dict[str, Any]) -> Exit:
-    with Display() as display:
-        summary = api.build(**{"out": Options().out} | given, on_progress=display)
-    return _conclusion(
-        summary, f"{summary.site}: {counted(summary.urls, 'URL')} from the crawl of {summary.crawled[:10]}"
+    return _run(
+        lambda on_progress: api.build(**{"out": Options().out} | given, on_progress=on_progress),
+        lambda done, _: f"{done.site}: {counted(done.urls, 'URL')} from the crawl of {done.crawled[:10]}",
     )
 
 
@@ -217,7 +203,9 @@ def _rollback(args: argparse.Namespace, given: dict[str, Any]) -> Exit:
     from crawler.stages.rollback import rollback  # the API's form does not tell a failed upload from other errors
 
     options = Options(**given)
-    restored = rollback(options.out, args.to, options.after_publish)
+    with signals.point_of_no_return() as reach:
+        reach()
+        restored = rollback(options.out, args.to, options.after_publish)
     say(f"The earlier sitemaps are back in {restored.folder}. Runs publish nothing until one is given --force.")
     if restored.after_publish_error:
         say(("error", restored.after_publish_error))

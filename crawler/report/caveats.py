@@ -81,4 +81,4 @@ def traffic_notes(tables: Tables, console: ConsoleImport | None, logs: LogImport
             yield f"Could not read {logs.bad_lines:,} of the logs' {counted(logs.lines, 'line')}."
     for source, unknown in (("Search Console", console and console.unknown), ("the logs", logs and logs.unknown)):
         if unknown:
-            yield f"The stored crawl lacks {counted(unknown, 'URL')} from {source}. A new crawl fetches them."
+            yield f"The stored crawl lacks {counted(unknown, 'URL')} from {source}. That takes a new crawl."

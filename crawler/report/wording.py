@@ -73,7 +73,7 @@ def left_out(group: LeftOut) -> list[str]:
     lines.append(f"  to list {them}: {keep_option(group)}")
     if group.unfetched:
         most = f"{limits.TRAP_ALLOWANCE:,}"
-        lines.append(f"  {group.unfetched:,} not fetched: that needs a new crawl, which follows up to {most} more")
+        lines.append(f"  {group.unfetched:,} not fetched: give it to a new crawl, for up to {most} more URLs")
     return lines
 
 

@@ -38,6 +38,11 @@ def parquet(*paths: Path) -> str:
     return f"read_parquet([{', '.join(map(literal, paths))}], hive_partitioning = false)"
 
 
+def is_damage(error: duckdb.Error) -> bool:
+    """Whether this is how DuckDB tells of damage in the middle of a file, which it meets only as it reads there."""
+    return type(error) in (duckdb.Error, duckdb.InvalidInputException)
+
+
 def in_chunks(names: Collection[str], rows: Iterable[Iterable[object]]) -> Iterator[dict[str, Values]]:
     """Rows as named columns, as many at a time as are worth a statement."""
     remaining = iter(rows)

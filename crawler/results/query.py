@@ -43,8 +43,13 @@ def ask(db: Database, folder: Path, sql: str, parameters: Sequence[object] = ())
             raise UsageError("query takes one statement that only reads, such as SELECT, DESCRIBE or SHOW TABLES")
         cursor = db.execute(sql, parameters)
     except duckdb.Error as error:
-        raise UsageError(str(error)) from None
+        raise _blamed(error) from None
     return Answer(_distinct([column[0] for column in cursor.description]), _rows(cursor))
+
+
+def _blamed(error: duckdb.Error) -> Exception:
+    """Each mistake in SQL has a type of its own. A damaged file has none, or is named."""
+    return error if type(error) is duckdb.Error or "Failed to read file" in str(error) else UsageError(str(error))
 
 
 def _only_reads(db: Database, sql: str) -> bool:
@@ -68,7 +73,7 @@ def _rows(cursor: duckdb.DuckDBPyConnection) -> Iterator[Row]:
         while batch := cursor.fetchmany(_ROWS_AT_ONCE):
             yield from batch
     except duckdb.Error as error:
-        raise UsageError(str(error)) from None
+        raise _blamed(error) from None
 
 
 def _distinct(names: list[str]) -> list[str]:

@@ -12,7 +12,7 @@ from msgspec import convert
 from crawler.errors import JobError
 from crawler.model.results import Finding, Page
 from crawler.results.archive import Kept, RunInfo
-from crawler.results.database import Database, P, Row, T, connect, parquet
+from crawler.results.database import Database, P, Row, T, connect, is_damage, parquet
 
 PAGE_KEYS = ", ".join(Page.__struct_fields__)
 FINDING_KEYS = ", ".join(Finding.__struct_fields__)
@@ -79,8 +79,12 @@ def _damage_named(folder: Path) -> Iterator[None]:
     try:
         yield
     except duckdb.Error as error:
-        cause = str(error).splitlines()[0]
-        raise JobError(f"{folder} is damaged ({cause}). `sitechart build` writes the last run's tables anew") from None
+        raise _damaged(folder, error) from None
+
+
+def _damaged(folder: Path, error: duckdb.Error) -> JobError:
+    cause = str(error).splitlines()[0]
+    return JobError(f"{folder} is damaged ({cause}). `sitechart build` writes the last run's tables anew")
 
 
 @contextmanager
@@ -90,7 +94,12 @@ def open_tables(kept: Kept, *, threads: int = 2) -> Iterator[Tables]:
         with _damage_named(kept.folder):
             add_views(db, kept.folder)
             db.run(f"CREATE VIEW links AS {_LINKS}")
-        yield Tables(db, kept.folder, kept.info())
+        try:
+            yield Tables(db, kept.folder, kept.info())
+        except duckdb.Error as error:
+            if not is_damage(error):
+                raise
+            raise _damaged(kept.folder.parent, error) from None  # it may be in an earlier run's tables
 
 
 def finding_of(row: Row) -> Finding:

@@ -35,6 +35,10 @@ def build(changes: dict[str, Any], progress: Callable[[Progress], None]) -> "Sum
         options = _options_for(store, crawl, changes)
         settle(store, progress)
         number = recorder.begin(history(store), options)
+        if "search_console" in changes and not options.search_console:
+            store.traffic.clear_console()
+        if "access_log" in changes and not options.access_log:
+            store.traffic.clear_logs()
         if options.search_console or options.access_log:
             from crawler.crawl.sources.traffic import import_for_build
 

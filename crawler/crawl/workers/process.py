@@ -16,6 +16,7 @@ import threading
 from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager, suppress
 from importlib import import_module
+from pathlib import Path
 from typing import Any, NamedTuple, NoReturn
 
 from crawler.config import Options
@@ -62,7 +63,7 @@ def forked_ahead(options: Options) -> Iterator[None]:
     try:
         # With SIGCHLD ignored, the id of a dead worker could go to another process before we kill it.
         reaps = sys.platform == "linux" and signal.getsignal(signal.SIGCHLD) is signal.SIG_DFL
-        if reaps and threading.active_count() == 1 and not options.ray:
+        if reaps and not options.ray and len(list(Path("/proc/self/task").glob("*"))) == 1:  # threads, of C too
             for module in ("uvloop", "crawler.crawl.workers.messages"):  # with all else that both sides need
                 import_module(module)
 

@@ -9,13 +9,14 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
 
+import duckdb
 import numpy as np
 from msgspec.structs import replace
 
 from crawler.errors import JobError
 from crawler.results import archive
 from crawler.results.archive import RunInfo
-from crawler.results.database import Database, Values, parquet
+from crawler.results.database import Database, Values, is_damage, parquet
 from crawler.results.fixed import changed_findings_in, compare_findings, findings_in, open_findings_in
 from crawler.results.tables import Tables, add_views, require
 from crawler.store.published import Changes
@@ -36,9 +37,21 @@ class _Previous(NamedTuple):
 
 
 def write_changes(tables: Tables, planned: Changes, *, rebuilt: bool) -> Tables:
-    """`planned` is what publishing does to the sitemaps that are published now. The result names its baseline."""
+    """`planned` is what publishing does to the sitemaps that are published now. The result names its baseline.
+
+    Damaged tables cost the comparison with them, and never the run.
+    """
+    previous = _previous(tables.db, tables.folder.parents[1])
+    try:
+        return _compare(tables, previous, planned, rebuilt=rebuilt)
+    except duckdb.Error as error:
+        if previous is None or not is_damage(error):
+            raise
+    return _compare(tables, None, planned, rebuilt=rebuilt)
+
+
+def _compare(tables: Tables, previous: _Previous | None, planned: Changes, *, rebuilt: bool) -> Tables:
     db = tables.db
-    previous = _previous(db, tables.folder.parents[1])
     info = replace(tables.info, first=planned.first)
     _start(db, planned)
     if previous is None:
@@ -76,7 +89,6 @@ def write_recorded_changes(tables: Tables, planned: Changes, findings: Iterable[
 
 
 def _previous(db: Database, state: Path) -> _Previous | None:
-    """Damaged tables cost the comparison with them, and never the run."""
     kept = archive.latest(state)
     if kept is None:
         return None
@@ -95,8 +107,8 @@ def _baseline_of(previous: _Previous) -> str:
 
 
 def _start(db: Database, planned: Changes) -> None:
-    db.run("CREATE TABLE changed (change TEXT, url TEXT, detail TEXT, source TEXT, about_page BOOLEAN)")
-    db.run("CREATE TABLE planned (change TEXT, id UINTEGER, reason TEXT)")
+    db.run("CREATE OR REPLACE TABLE changed (change TEXT, url TEXT, detail TEXT, source TEXT, about_page BOOLEAN)")
+    db.run("CREATE OR REPLACE TABLE planned (change TEXT, id UINTEGER, reason TEXT)")
     for change, packed in (("added", planned.added), ("changed", planned.changed), ("removed", planned.removed)):
         if packed:
             ids = np.frombuffer(packed, np.uint32)

@@ -1,6 +1,6 @@
 """No option of `build` changes the tables of links and resources, which are most of a large site's rows.
 
-So it takes them over from the tables that its crawl already has. `build` is also the cure for damaged tables, and so it
+So it reuses the ones that its crawl already has. `build` is also the cure for damaged tables, and so it
 trusts those files only if their checksum holds.
 """
 
