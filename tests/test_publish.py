@@ -171,6 +171,7 @@ def swap_failing_at(step, fault, out, arguments):
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
 @pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
 @pytest.mark.parametrize("fault", ["kill", "full disk"])
+@pytest.mark.slow
 def test_every_file_that_the_index_names_is_always_there(crawl, tmp_path, monkeypatch, fault):
     work, saved = tmp_path / "work", tmp_path / "saved"
     out, root = work / "out", work / "www"

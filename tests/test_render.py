@@ -75,6 +75,7 @@ def test_a_page_that_never_settles_costs_that_page(crawl):
     assert result.pages["/spin"]["error"] == "timeout" and result.listed == {"/", "/a"}
 
 
+@pytest.mark.slow
 def test_a_crashed_browser_is_replaced_and_none_is_left_behind(crawl):
     once, started = threading.Lock(), []
 

@@ -157,6 +157,7 @@ def test_filter_sort_and_choose_columns_then_reload_and_go_back(user):
 
 
 @pytest.mark.parametrize("view", ["overview", "sitemaps", "structure", "traffic"])
+@pytest.mark.slow
 def test_every_count_opens_a_list_of_that_many(user, view):
     counts = user.go(view).tab.evaluate("""() => [...document.querySelectorAll("main a[href^='#']")]
         .filter((link) => !link.hash.includes("sort=-clicks"))

@@ -20,7 +20,7 @@ ROUTES = hub(PATHS, "/old", "/missing", "/busy") | {"/old": redirect("/new"), "/
 ROUTES["/sitemap.xml"] = urlset("/", "/lone")
 
 
-@pytest.fixture(scope="module", params=["processes", "ray"])
+@pytest.fixture(scope="module", params=["processes", pytest.param("ray", marks=pytest.mark.slow)])
 def workers(request):
     """The options that choose them."""
     if request.param == "processes":

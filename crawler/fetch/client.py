@@ -184,6 +184,10 @@ class Client:
                 detail = coding if error is Failure.BAD_ENCODING else ""
         return Response(status, received, body, error, detail, latency, cookies)
 
+    async def post(self, url: str, body: bytes, content_type: str) -> Response:
+        """Only the status of the response is wanted."""
+        return await self.request(url, no_body, 0, {"Content-Type": content_type}, "POST", body)
+
     async def download(self, url: str, cap: int) -> Download:
         """A file, through its redirects. A small one is read up to `cap` even when it is longer."""
         site = self.config.site

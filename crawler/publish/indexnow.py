@@ -19,7 +19,7 @@ from crawler.store.state import Store
 from crawler.web.urls import origin_of
 
 if TYPE_CHECKING:
-    from crawler.fetch.client import Client, no_body
+    from crawler.fetch.client import Client
 
 _RECEIVED = 200
 _KEY_UNCHECKED = 202
@@ -70,11 +70,10 @@ async def _send_host(store: Store, client: "Client", root: str, key: str, endpoi
     request: dict[str, object] = {"host": origin.partition("://")[2], "key": key}
     if key_folder not in (None, origin + "/"):
         request["keyLocation"] = f"{key_folder}{key}.txt"
-    headers = {"Content-Type": "application/json; charset=utf-8"}
     sent = 0
     while urls := store.unsent.below(root, limits.INDEXNOW_BATCH):
         body = json.encode(request | {"urlList": urls})
-        response = await client.request(endpoint, no_body, 0, headers, "POST", body)
+        response = await client.post(endpoint, body, "application/json; charset=utf-8")
         if response.status == _RECEIVED or (response.status == _KEY_UNCHECKED and key_folder):
             sent += len(urls)
         elif response.status in _REJECTED:

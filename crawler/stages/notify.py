@@ -31,14 +31,14 @@ def post(webhook: str, status: dict[str, object], text: str, options: Options) -
 
 
 async def _post(webhook: str, body: bytes, options: Options) -> str | None:
-    from crawler.fetch.client import Client, no_body
+    from crawler.fetch.client import Client
 
     # The site's login and --insecure are for the site. A login in the webhook's own URL is sent to it.
     access = await access_for(webhook, replace(options, header=(), basic_auth=None, insecure=False))
     url = without_logins(parse(webhook) or webhook)
     async with Client(access) as client:
         for _ in range(_TRIES):
-            response = await client.request(url, no_body, 0, {"Content-Type": "application/json"}, "POST", body)
+            response = await client.post(url, body, "application/json")
             if response.status and response.status < 500:
                 break
     return None if 200 <= (response.status or 0) < 300 else response.error or f"HTTP {response.status}"
