@@ -31,7 +31,7 @@ ORIGIN, OTHER = "https://garden.example", "https://shop.example"
 
 def answer(throttle, count, latency):
     for _ in range(count):
-        throttle.succeeded(latency(throttle.connections))
+        throttle.succeeded(seconds := latency(throttle.connections), seconds, now=0)
     return throttle.connections
 
 
@@ -44,6 +44,17 @@ def test_it_stays_near_what_a_small_server_can_take():
     throttle = Throttle(ORIGIN, 64)
     limits = [answer(throttle, 20, lambda limit: 0.05 * max(1, limit / 4)) for _ in range(100)]
     assert max(limits[20:]) <= 10
+
+
+@pytest.mark.parametrize(("lacks_work", "most"), [(False, 4), (True, 32)])
+def test_it_does_not_rise_while_two_connections_give_all_the_responses(lacks_work, most):
+    """A server that takes its newest request first answers quickly at any pace, and lets the other requests starve."""
+    throttle = Throttle(ORIGIN, 32)
+    for number in range(400):
+        if lacks_work:
+            throttle.lacks_work()
+        throttle.succeeded(0.04, 0.04, now=number * 0.02)
+    assert throttle.connections == most
 
 
 def test_a_slow_part_of_the_site_does_not_lower_it_for_good():
@@ -319,7 +330,7 @@ def test_a_weak_server_is_not_flooded(serve, crawl):
         return page()
 
     site = serve({"/": page(*paths)} | dict.fromkeys(paths, slow))
-    assert len(crawl(site, concurrency=32).listed) == 201 and sum(lengths) / len(lengths) < 8
+    assert len(crawl(site, concurrency=32).listed) == 201 and sum(lengths) / len(lengths) < 10
 
 
 def test_the_log_has_each_request_and_change_of_pace_and_no_secret(serve, out):

@@ -156,7 +156,7 @@ class Host:
         """The seconds until the job is tried again, or None if this result stands. May raise `HostDownError`."""
         page = result.reading.facts
         if not page.unavailable:
-            self._succeeded(pending, result)
+            self._succeeded(pending, result, now)
             return None
         if page.status == 503 and isinstance(pending.job, Job) and pending.job.anonymous:
             return None  # a maintenance mode, which lets only the login in
@@ -174,8 +174,8 @@ class Host:
         pending.failures += 1
         return None if pending.is_check or pending.failures > self._retries else backoff(pending.failures) / 2
 
-    def _succeeded(self, pending: PendingJob, result: Result) -> None:
-        self.throttle.succeeded(result.latency)
+    def _succeeded(self, pending: PendingJob, result: Result, now: float) -> None:
+        self.throttle.succeeded(result.latency, result.seconds, now)
         self._throttled_since = None
         if pending.purpose is Purpose.CRAWL:
             self._challenges = 0

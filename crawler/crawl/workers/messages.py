@@ -85,6 +85,7 @@ class Result(Record, frozen=True, array_like=True):
     from_cache: bool = False  # the headers say that a cache served it, so it tells nothing of the server
     download: Download | None = None  # of a FileJob
     trace: str = ""  # of the exception that reading the page raised
+    seconds: float = 0.0  # for which the job held its connection
 
 
 class HostQuota(Record, frozen=True, array_like=True):

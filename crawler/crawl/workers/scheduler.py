@@ -186,6 +186,7 @@ class Scheduler:
 
     def _serve(self, host: Host, takers: list[WorkerSlot], now: float) -> None:
         if not self.is_busy(host):
+            host.throttle.lacks_work()
             self._busy.pop(host, None)
             return
         self._busy[host] = None
@@ -203,12 +204,15 @@ class Scheduler:
             if free[slot] <= -prefetch:
                 return
             if now < throttle.not_before:
+                throttle.lacks_work()
                 if host not in self._sleeping:
                     self._sleeping.add(host)
                     self.queue_at(throttle.not_before, host)
                 return
             free[slot] -= 1
             self._assign(queue.popleft(), slot, now)
+        if not free or max(free.values()) > 0:
+            throttle.lacks_work()
 
     def _run_isolated(self, slot: WorkerSlot, now: float) -> float:
         """Gives the time at which to try again."""

@@ -2,6 +2,10 @@
 
 Connections start at two and double while the time to first byte stays flat. When it rises they are halved, and from
 then on grow by a quarter. Errors never speed the crawl up.
+
+A server with an unfair queue answers new requests at once and lets the others starve, so its latency looks flat. That
+shows in another way: the responses that do come account for only a few of the connections. A few very slow pages
+look the same until they arrive, so this only holds back growth.
 """
 
 import logging
@@ -11,6 +15,7 @@ from statistics import median
 _SLOWER = 1.5  # latency has risen when it is past `base * _SLOWER + _NOISE`
 _NOISE = 0.008
 _RELIEF = 0.8  # a cut has helped when latency falls to this part of what it was
+_GROWS_FROM = 0.6  # the part of the connections that responses must account for
 _RECOVERY = 0.08  # how much a learned rate limit is raised each second
 _MARGIN = 0.85  # the part of a learned rate limit that we use
 _RATE_WINDOW = 60.0  # two pauses within this many seconds show a rate limit
@@ -42,6 +47,10 @@ class Throttle:
         self._before_cut: tuple[int, float] | None = None  # connections and latency, until the cut has been judged
         self._latencies: list[float] = []  # since the number of connections was last reviewed
         self._failures = 0  # in the same time
+        self._sample_began = 0.0
+        self._last_response = 0.0
+        self._busy_seconds = 0.0  # for which the sample's responses held their connections
+        self._lacked_work = True  # at some time in the sample, so that connections were idle anyway
         self._stale = 0  # responses still to come to requests that were sent at the earlier pace
         self._paused_at = -math.inf
         self._resumed_at = -math.inf
@@ -75,7 +84,12 @@ class Throttle:
         """A job that makes requests of its own has ended, so the delay counts from now."""
         self.not_before = max(self.not_before, now + self.delay)
 
-    def succeeded(self, latency: float) -> None:
+    def lacks_work(self) -> None:
+        self._lacked_work = True
+
+    def succeeded(self, latency: float, seconds: float, now: float) -> None:
+        """`seconds` is how long the job held its connection."""
+        self._last_response = now
         self.pauses = 0
         self.successes += 1
         if self._learned_delay > 0.001:
@@ -85,7 +99,9 @@ class Throttle:
             _log.info("%s: no more sign of a rate limit", self._origin)
         if self._stale:
             self._stale -= 1
+            self._sample_began = now
         else:
+            self._busy_seconds += seconds
             self._latencies.append(latency)
             self._review()
 
@@ -126,6 +142,9 @@ class Throttle:
         self.connections = connections
         self._latencies = []
         self._failures = 0
+        self._sample_began = self._last_response
+        self._busy_seconds = 0.0
+        self._lacked_work = False
 
     def _review(self) -> None:
         """Change the number of connections, once the sample is large enough to tell."""
@@ -149,11 +168,16 @@ class Throttle:
         quick = sorted(self._latencies)[len(self._latencies) // 4]
         if quick > self._base_latency * _SLOWER + _NOISE:
             self._cut(middle)
-        elif self._failures * 10 > count:
+        elif self._failures * 10 > count or self._accounted_for(middle) < _GROWS_FROM:
             self._set(self.connections)
         else:
             more = self.connections if self._doubling else max(1, self.connections // 4)
             self._set(self.connections + more, "latency is flat")
+
+    def _accounted_for(self, latency: float) -> float:
+        """The part of the connections' time that went into the sample's responses, or 1 where that tells nothing."""
+        available = (self._last_response - self._sample_began) * self.connections
+        return 1 if self._lacked_work or latency < _NOISE or not available else self._busy_seconds / available
 
     def _cut(self, latency: float) -> None:
         self._doubling = False

@@ -7,6 +7,7 @@ from collections import Counter, defaultdict, deque
 from collections.abc import Callable
 
 from msgspec import msgpack
+from msgspec.structs import replace
 
 from crawler.crawl.workers.messages import AnyJob, HostQuota, Result, WorkerCommand, WorkerUpdate
 from crawler.crawl.workers.visit import Visitor, failed_with
@@ -94,12 +95,13 @@ class Worker:
 
     async def _work(self, origin: str, serial: int, job: AnyJob) -> None:
         assert self._visitor
-        has_connection = True
+        started = time.monotonic()
+        released = 0.0
 
         def release() -> None:
-            nonlocal has_connection
-            if has_connection:
-                has_connection = False
+            nonlocal released
+            if not released:
+                released = time.monotonic()
                 self._running[origin] -= 1
                 self._free_connections += 1
                 self._begin()
@@ -110,7 +112,7 @@ class Worker:
             self._report(WorkerUpdate(error=str(error)))
             return
         self._made_progress = True
-        self._results.append((serial, result))
+        self._results.append((serial, replace(result, seconds=(released or time.monotonic()) - started)))
         if result.reading.facts.throttled or origin not in self._waiting:
             self._give_back(origin)
         elif not self._flush_timer:
