@@ -149,7 +149,9 @@ def test_a_dry_run_a_refusal_and_a_hold_are_worded_truly(serve, out, capsys):
     assert last_words(0, "crawl", site.url, "--dry-run").endswith("A real run would publish 13 URLs in 2 files.")
     assert "would not publish either: --fail-on" in last_words(3, "build", "--dry-run", "--fail-on", "error")
     assert last_words(0, "build", "--no-fail-on").startswith("Sitemap: ")
-    assert last_words(4, "build", "--omit", "/post/").endswith("`sitechart build --force` publishes them.")
+    refusal = last_words(4, "build", "--omit", "/post/")
+    assert "raise --max-loss" in refusal
+    assert refusal.endswith("`sitechart build --force` publishes them.")
     assert "--force" not in last_words(4, "build", "--omit", ".", "--force")
     last_words(0, "build", "--omit", "/post/", "--force")
     assert "--force" in last_words(0, "rollback")

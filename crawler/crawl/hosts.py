@@ -7,8 +7,8 @@ from msgspec.structs import replace
 
 from crawler import limits
 from crawler.config import Options
+from crawler.crawl.advice import unreachable
 from crawler.crawl.workers.dispatch import Dispatcher
-from crawler.crawl.workers.host import challenged
 from crawler.crawl.workers.messages import BuiltFolder, WorkerConfig
 from crawler.errors import JobError
 from crawler.fetch.config import ClientConfig
@@ -18,46 +18,6 @@ from crawler.web import actions
 from crawler.web.extract import ExtractionOptions
 from crawler.web.scope import Rules, Scope, Site
 from crawler.web.urls import origin_of
-
-
-def unreachable(url: str, page: PageData, options: Options) -> JobError:
-    """The error for a URL that the crawl cannot do without, with the likeliest remedy."""
-    if page.error is Failure.CHALLENGE:
-        return challenged(url, page)
-    advice = _advice(page, options)
-    return JobError(f"cannot fetch {url}: {page.answer}" + (f". {advice}" if advice else ""))
-
-
-def _advice(page: PageData, options: Options) -> str | None:
-    """It never tells the user to add an option that they gave."""
-    has_login = bool(options.basic_auth or options.header)
-    match page.error or page.status:
-        case 401:
-            return "The login was refused" if has_login else "Give a login with --basic-auth or --header"
-        case 403 if has_login:
-            return "The server refuses this client; the login may have expired, or it may want another User-Agent"
-        case 403:
-            return (
-                "The server refuses this client; it may need a login (--basic-auth, --header) or another --user-agent"
-            )
-        case Failure.NOT_TLS:
-            return "Try http://"
-        case Failure.TIMEOUT:
-            return "A slow site may need a longer --timeout"
-        case Failure.TLS if not options.insecure:
-            return _certificate_advice(page.detail, has_ca_file=bool(options.ca_file))
-    return None
-
-
-def _certificate_advice(fault: str, *, has_ca_file: bool) -> str:
-    advice = []
-    if "intermediate" in fault:
-        advice.append(
-            "Browsers fetch a missing intermediate, but search engines may not: have the server send its full chain"
-        )
-    if ("intermediate" in fault or "self" in fault) and not has_ca_file:  # "self-signed"
-        advice.append("For a private certificate authority, use --ca-file")
-    return ". ".join([*advice, "--insecure turns the check off"])
 
 
 class SiteHosts:

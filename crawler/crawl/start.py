@@ -9,9 +9,10 @@ from msgspec.structs import replace
 from crawler import limits
 from crawler.config import Options
 from crawler.crawl import login
+from crawler.crawl.advice import unreachable
 from crawler.crawl.folder import require_base
 from crawler.crawl.frontier import responses
-from crawler.crawl.hosts import SiteHosts, unreachable
+from crawler.crawl.hosts import SiteHosts
 from crawler.crawl.workers.dispatch import Dispatcher
 from crawler.crawl.workers.messages import Job, Result
 from crawler.errors import JobError, UsageError
