@@ -16,7 +16,7 @@ def test_a_304_reuses_facts_and_links_and_rewrites_nothing(serve, crawl):
     site = serve({"/": page("/a", headers=(("ETag", '"1"'),)), "/a": page("/", headers=OLD)})
     first = crawl(site)
     files = {path: path.stat() for path in first.folder.iterdir()}
-    assert crawl(site).pages == first.pages
+    assert crawl(site).steady_pages == first.steady_pages
     assert site.asked("/")[1].headers["If-None-Match"] == '"1"'
     assert site.asked("/a")[1].headers["If-Modified-Since"] == OLD[0][1]
     assert all((path.stat().st_ino, path.stat().st_mtime) == (was.st_ino, was.st_mtime) for path, was in files.items())
