@@ -116,6 +116,17 @@ def test_a_page_whose_body_was_unchanged_is_no_canary_for_an_error(bench):
     assert bench.check(lambda _: status(403))
 
 
+@pytest.mark.parametrize("code", [401, 403])
+def test_refusals_between_healthy_pages_are_withdrawn_if_one_has_passed(bench, code):
+    answers = {f"/{number}": status(code) if number % 2 else html(number) for number in range(1, 11)}
+    for result in answers.values():
+        bench.arrive(result)
+    assert not bench.watch.is_due and bench.check(answers.get) is None
+    incident = bench.check((answers | {"/5": html(5)}).get)
+    assert bench.requested.count("/5") == 2 and not incident.canaries
+    assert bench.watch.withdraw(incident) == [1, 3, 5, 7, 9]
+
+
 def test_a_fact_costs_ever_fewer_checks_and_is_not_held_again(bench):
     checks = passed = 0
     for _ in range(2000):
@@ -213,6 +224,12 @@ def test_an_incident_that_passes_leaves_no_trace(failing, crawl, monkeypatch, ki
 def test_an_incident_that_is_over_before_the_canary_is_noticed(serve, crawl):
     refusals = iter(range(12))
     routes = {path: lambda _: page() if next(refusals, None) is None else plain("", 403) for path in PATHS[40:]}
+    assert crawl(hub(PATHS) | routes).listed == {"/", *PATHS}
+
+
+def test_scattered_refusals_that_pass_leave_no_trace(crawl):
+    refusals = {path: [plain("", 403)] for path in PATHS[4::8]}
+    routes = dict.fromkeys(refusals, lambda request: left.pop() if (left := refusals[request.path]) else page())
     assert crawl(hub(PATHS) | routes).listed == {"/", *PATHS}
 
 

@@ -40,6 +40,7 @@ _LATEST = 8  # two responses among so many that are no pages are cause for doubt
 _INNER_CANARIES = 3
 _FAILED_CANARIES = 2  # any one page may be deleted during a crawl
 _MOST_BLIPS = 3  # incidents that were over before their canary
+_REFUSALS = ((Kind.STATUS, 401), (Kind.STATUS, 403))
 
 
 class Incident(NamedTuple):
@@ -194,7 +195,9 @@ class IncidentWatch:
                     break
         if failed and not is_healthy:
             return self._incident(failed, alarm)
-        return await self._check_sample(alarm, request, is_healthy=bool(unchanged)) if alarm else None
+        if alarm:
+            return await self._check_sample(alarm, request, is_healthy=bool(unchanged))
+        return await self._check_refusals(request)
 
     def _sightings(self) -> list[Sighting]:
         return [*self._recent, *(held.sighting for held in self._held)]
@@ -246,13 +249,27 @@ class IncidentWatch:
         over = Incident(describe(alarm.symptom, alarm.first), alarm.url, frozenset({alarm.symptom}), [])
         if not is_healthy and alarm.symptom[0] is Kind.FAILURE and alarm.count >= _HOPELESS_STREAK:
             return over._replace(canaries=[Sighting(Job(0, alarm.url), alarm.symptom)])
-        if not alarm.sample or self._blips >= _MOST_BLIPS:  # some pages never give the same response twice
+        return over if alarm.sample and await self._was_blip(alarm.sample, alarm.symptom, request) else None
+
+    async def _check_refusals(self, request: Request) -> Incident | None:
+        """A short ban may raise no alarm: its refusals come at once, and slower, earlier pages break their streak."""
+        refused = [each for each in self._sightings() if each.symptom in _REFUSALS]
+        if len(refused) < limits.INCIDENT_STREAK:
             return None
-        result = await request(replace(alarm.sample, no_cache=True))
-        if not result or symptom_of(alarm.sample.url, result) == alarm.symptom:
+        sample = refused[len(refused) // 2]
+        if not await self._was_blip(sample.job, sample.symptom, request):
             return None
+        return Incident(f"HTTP {sample.symptom[1]}", sample.job.url, frozenset({sample.symptom}), [])
+
+    async def _was_blip(self, job: Job, symptom: Symptom, request: Request) -> bool:
+        """Whether a URL has lost its symptom."""
+        if self._blips >= _MOST_BLIPS:  # some pages never give the same response twice
+            return False
+        result = await request(replace(job, no_cache=True))
+        if not result or symptom_of(job.url, result) == symptom:
+            return False
         self._blips += 1
-        return over
+        return True
 
     async def is_over(self, incident: Incident, request: Request) -> bool:
         for canary in incident.canaries:
