@@ -4,7 +4,7 @@ import asyncio
 import selectors
 import threading
 from collections import Counter
-from itertools import pairwise
+from itertools import cycle, pairwise
 
 import pytest
 from msgspec import msgpack
@@ -55,6 +55,14 @@ def test_it_does_not_rise_while_two_connections_give_all_the_responses(lacks_wor
             throttle.lacks_work()
         throttle.succeeded(0.04, 0.04, now=number * 0.02)
     assert throttle.connections == most
+
+
+def test_it_rises_slowly_while_half_of_the_responses_are_slow():
+    """They may be slow pages, or be waiting in a queue that the others have jumped."""
+    throttle, latencies = Throttle(ORIGIN, 16), cycle([0.03, 0.2])
+    assert answer(throttle, 4, lambda _: 0.03) == 4
+    assert answer(throttle, 40, lambda _: next(latencies)) <= 8
+    assert answer(throttle, 300, lambda _: next(latencies)) == 16
 
 
 def test_a_slow_part_of_the_site_does_not_lower_it_for_good():

@@ -165,11 +165,15 @@ class Throttle:
                 return
         self._base_latency = min(self._base_latency or middle, middle)
         # A queue at the server delays every response, where a few slow pages leave the quick ones quick.
-        quick = sorted(self._latencies)[len(self._latencies) // 4]
-        if quick > self._base_latency * _SLOWER + _NOISE:
+        ranked = sorted(self._latencies)
+        quick, slow = ranked[len(ranked) // 4], ranked[len(ranked) * 2 // 3]
+        risen = self._base_latency * _SLOWER + _NOISE
+        if quick > risen:
             self._cut(middle)
         elif self._failures * 10 > count or self._accounted_for(middle) < _GROWS_FROM:
             self._set(self.connections)
+        elif slow > risen:  # many slow pages, or a queue that some requests jump
+            self._set(self.connections + 1, "only some responses are quick")
         else:
             more = self.connections if self._doubling else max(1, self.connections // 4)
             self._set(self.connections + more, "latency is flat")
