@@ -338,7 +338,7 @@ def test_a_weak_server_is_not_flooded(serve, crawl):
         return page()
 
     site = serve({"/": page(*paths)} | dict.fromkeys(paths, slow))
-    assert len(crawl(site, concurrency=32).listed) == 201 and sum(lengths) / len(lengths) < 10
+    assert len(crawl(site, concurrency=32).listed) == 201 and sum(lengths) / len(lengths) < 8
 
 
 def test_the_log_has_each_request_and_change_of_pace_and_no_secret(serve, out):
