@@ -14,6 +14,7 @@ from crawler.errors import UsageError, without_logins
 from crawler.findings import FindingCode, Severity
 
 CHANGEFREQS = ("always", "hourly", "daily", "weekly", "monthly", "yearly", "never")
+STATIC_HOSTS = ("netlify", "github-pages", "cloudflare-pages", "vercel", "nginx")
 _URL = re.compile(r"https?://[^\s/?#]", re.I)
 
 
@@ -182,6 +183,10 @@ class Options:
         (), "Scope", "REGEX", _regex, "Do not crawl the URLs that match", "build", scope=True)
     folder: str | Path | None = _option(
         None, "Scope", "DIR", _path, "Read the site at URL from this built folder, with no server", scope=True)
+    host: str | None = _option(
+        None, "Scope", "NAME", _choice(*STATIC_HOSTS),
+        "How --folder will be served: netlify, github-pages, cloudflare-pages, vercel or nginx. By default, told from "
+        "its files", scope=True)
     seed: Sequence[str] = _option(
         (), "Scope", "FILE|URL", _path, "One more start URL, or a list of them: text, CSV, a workbook or a ZIP",
         scope=True, remembered=False)
