@@ -22,16 +22,16 @@ from crawler.web.extract import ExtractionOptions
 from crawler.web.scope import Rules, Scope, Site
 from extraction import ORIGIN, parse
 from generated_sites import GeneratedSite, filters, pagination
-from loopback import Request, canonical, page, plain, redirect, robots_meta, word
+from loopback import Answer, Request, canonical, page, plain, redirect, robots_meta, word
 
 
 class Walked:
     """A site walked to its end. With a seed, the responses come in a shuffled order."""
 
-    def __init__(self, store, routes, seed=None, sketches=False, **settings):
+    def __init__(self, store, routes, seed=None, sketches=False, start="/", **settings):
         options = Options(**settings)
-        rules = Rules(Site((ORIGIN + "/",)), (ORIGIN + "/",))
-        start = store.urls.intern([ORIGIN + "/"])[0]
+        rules = Rules(Site((ORIGIN + "/",)), (ORIGIN + start,))
+        start = store.urls.intern([ORIGIN + start])[0]
         crawl = Crawl(1, "", 0, 0, rules, ExtractionOptions(sketches=sketches), {}, start=start)
         frontier = Frontier(store, Scope(rules), options, crawl, Queue())
         frontier.seed([start])
@@ -152,3 +152,30 @@ def test_a_weakly_linked_page_is_offered_related_and_well_linked_pages(walk):
     assert {tuple(walked.paths([page_id, *ids])) for page_id, ids in walked.audit.suggestions.items()} == {
         ("/pruning", "/roses")
     }
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_no_shape_of_url_ends_a_walk_through_pages_of_links(walk, seed):
+    chance = random.Random(seed)
+    shapes = [
+        "/?a",
+        "/?=",
+        "//",
+        "/-",
+        "/_/",
+        "/1",
+        "/2026/1",
+        "/%C3%A9",
+        "/%E2%80%94",
+        "/a.html",
+        "/a/",
+        "/a/b/",
+        "/~",
+    ]
+    paths = [*chance.sample(shapes, 8), "/"]
+    routes = {
+        path: Answer("<title>Acme</title>" + "".join(f'<a href="{ORIGIN}{link}">{link}</a>' for link in links))
+        for path, links in zip(["/start", *paths], ([each, *chance.sample(paths[:4], 1)] for each in [*paths, "/end"]))
+    }
+    walked = walk(routes | {"*": routes["/"]}, start="/start")
+    assert UrlState.QUEUED not in walked.states.values() and walked.states["/"] is UrlState.FETCHED

@@ -197,7 +197,8 @@ class TrapBudget:
     def _is_new_subfolder(self, page: JudgedPage) -> bool:
         """A tree of link-only categories names each of them anew, where filters repeat the same few words."""
         judgement = page.judgement
-        if not judgement.new_folder or judgement.copy or "?" in page.url or not judgement.words[-1].isalpha():
+        is_named = bool(judgement.words) and judgement.words[-1].isalpha()  # the address / has no words
+        if not judgement.new_folder or judgement.copy or "?" in page.url or not is_named:
             return False
         return page.url.startswith(self._urls_of([page.origin])[0].rstrip("/") + "/")
 
