@@ -2,6 +2,7 @@
 
 import asyncio
 import itertools
+import random
 import time
 from types import SimpleNamespace
 
@@ -242,6 +243,26 @@ def test_an_incident_on_the_very_last_page_is_caught_at_the_end(failing, crawl, 
         crawl(site)
     site.is_down = lambda: False
     assert crawl(site).listed == {"/", "/a", "/b", "/c"}
+
+
+@pytest.mark.parametrize(("seed", "title", "in_main"), [(0, "Item {}", False), (1, "Item {}", True), (2, "Shop", True)])
+def test_a_healthy_site_whose_pages_vary_never_has_an_incident(serve, crawl, caplog, seed, title, in_main):
+    items, chance = numbered("item", 200), random.Random(seed)
+
+    def varying(request):
+        related = chance.sample(items, chance.randint(0, 12))
+        text = f"<p>All that there is to say about {{word}}.</p><p>{chance.randint(1, 99)} people are looking.</p>"
+        own = {"title": title.format(request.path[6:]), "text": text}
+        return (
+            page("/all", body=page(*related).body.split("nav>")[1][:-2], **own)
+            if in_main
+            else page("/all", *related, **own)
+        )
+
+    site = serve(dict.fromkeys([*items, "/"], varying) | {"/all": page(*items)})
+    with caplog.at_level("INFO", "crawler"):
+        assert len(crawl(site).listed) == 202
+    assert "pausing" not in caplog.text and "fetched again" not in caplog.text and len(site.crawled) < 220
 
 
 def test_a_cached_home_page_does_not_hide_an_outage(failing, crawl):

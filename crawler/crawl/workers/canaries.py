@@ -2,8 +2,9 @@
 
 | The canary now gives                                                    | Verdict   |
 |-------------------------------------------------------------------------|-----------|
-| What it gave before                                                     | unchanged |
+| What it gave before, or the same title and text with other links        | unchanged |
 | A page that has lost most of its links, or gained noindex               | collapsed |
+| Its title still, which no other URL has                                 | unchanged |
 | An error, a redirect, or a page that other URLs have given too          | failed    |
 | A page with no validators and hardly a link, where it had given a 304   | failed    |
 | Some other page, since pages are edited                                 | edited    |
@@ -18,7 +19,7 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from crawler.crawl.workers.messages import Job, Result
-from crawler.crawl.workers.symptoms import Kind, Sighting, Symptom, sighting_of
+from crawler.crawl.workers.symptoms import Kind, Sighting, Symptom, is_same_response, sighting_of
 
 Request = Callable[[Job], Awaitable[Result | None]]  # gives None if robots.txt forbids the request
 
@@ -43,7 +44,7 @@ class Examination(NamedTuple):
 def judge(canary: Sighting, now: Sighting, result: Result, others: Iterable[Sighting]) -> Verdict:
     """`others` are the recent responses of the host."""
     job, page = canary.job, result.reading.facts
-    if now.symptom == canary.symptom:
+    if is_same_response(canary, now):
         return Verdict.UNCHANGED
     if canary.kind is Kind.NOT_MODIFIED:
         had_validators = bool(job.etag or job.last_modified)
@@ -58,8 +59,10 @@ def judge(canary: Sighting, now: Sighting, result: Result, others: Iterable[Sigh
     has_lost_links = canary.links >= _MANY_LINKS and now.links * 4 <= canary.links
     if canary.kind is Kind.PAGE and (has_lost_links or (now.noindex and not canary.noindex)):
         return Verdict.COLLAPSED
-    is_shared = any(other.symptom == now.symptom and other.job.url != job.url for other in others)
-    return Verdict.FAILED if is_shared else Verdict.EDITED
+    others = [other for other in others if other.job.url != job.url]
+    if now.title and now.title == canary.title and all(other.title != now.title for other in others):
+        return Verdict.UNCHANGED
+    return Verdict.FAILED if any(other.symptom == now.symptom for other in others) else Verdict.EDITED
 
 
 async def examine(

@@ -28,7 +28,16 @@ from crawler import limits
 from crawler.crawl.workers.canaries import Examination, Request, Verdict, examine
 from crawler.crawl.workers.host import PendingJob
 from crawler.crawl.workers.messages import Job, Result
-from crawler.crawl.workers.symptoms import SERVED, Kind, Sighting, Symptom, describe, sighting_of, symptom_of
+from crawler.crawl.workers.symptoms import (
+    SERVED,
+    Kind,
+    Sighting,
+    Symptom,
+    describe,
+    is_same_response,
+    sighting_of,
+    symptom_of,
+)
 
 _RECENT = 2048  # the responses that can still be withdrawn
 _CHECK_EVERY = _RECENT // 2
@@ -61,7 +70,7 @@ class _Streak:
         self.symptom = symptom
         self.first = first.reading.facts
         self.count = 0
-        self.sample: Job | None = None  # the first whose result was final
+        self.sample: Sighting | None = None  # the first whose result was final
         self.is_loose = symptom[0] is Kind.PAGE  # none of its later pages has the title of the first
 
 
@@ -135,7 +144,7 @@ class IncidentWatch:
                 self._streaks.clear()
                 released = self._release(before=pending.sent) if self._held else released
             streak = self._count(job.url, symptom, result)
-            streak.sample = streak.sample or job
+            streak.sample = streak.sample or sighting
             if is_repeat and (symptom not in self._facts or (streak is self._alarm and not streak.is_loose)):
                 self._held.append(_Held(now, pending, sighting, result))
                 return released
@@ -249,7 +258,7 @@ class IncidentWatch:
         over = Incident(describe(alarm.symptom, alarm.first), alarm.url, frozenset({alarm.symptom}), [])
         if not is_healthy and alarm.symptom[0] is Kind.FAILURE and alarm.count >= _HOPELESS_STREAK:
             return over._replace(canaries=[Sighting(Job(0, alarm.url), alarm.symptom)])
-        return over if alarm.sample and await self._was_blip(alarm.sample, alarm.symptom, request) else None
+        return over if alarm.sample and await self._was_blip(alarm.sample, request) else None
 
     async def _check_refusals(self, request: Request) -> Incident | None:
         """A short ban may raise no alarm: its refusals come at once, and slower, earlier pages break their streak."""
@@ -257,16 +266,16 @@ class IncidentWatch:
         if len(refused) < limits.INCIDENT_STREAK:
             return None
         sample = refused[len(refused) // 2]
-        if not await self._was_blip(sample.job, sample.symptom, request):
+        if not await self._was_blip(sample, request):
             return None
         return Incident(f"HTTP {sample.symptom[1]}", sample.job.url, frozenset({sample.symptom}), [])
 
-    async def _was_blip(self, job: Job, symptom: Symptom, request: Request) -> bool:
+    async def _was_blip(self, sample: Sighting, request: Request) -> bool:
         """Whether a URL has lost its symptom."""
         if self._blips >= _MOST_BLIPS:  # some pages never give the same response twice
             return False
-        result = await request(replace(job, no_cache=True))
-        if not result or symptom_of(job.url, result) == symptom:
+        result = await request(replace(sample.job, no_cache=True))
+        if not result or is_same_response(sample, sighting_of(sample.job, result)):
             return False
         self._blips += 1
         return True

@@ -1,11 +1,13 @@
 """A response's *symptom*: what it would share with the responses to other URLs, if one incident caused them all."""
 
 import re
+from array import array
 from enum import Enum
 
 from crawler.crawl.workers.messages import Job, Result
 from crawler.model.pages import ContentKind, PageData
 from crawler.model.record import Record
+from crawler.web.blocks import SUBSTANTIAL, letters_of
 from crawler.web.urls import path_of
 
 _SEGMENT_WITH_DIGIT = re.compile(r"(?<![:/])/[^/\d]*\d[^/]*")
@@ -48,6 +50,8 @@ class Sighting(Record, frozen=True):
     symptom: Symptom
     links: int = 0
     noindex: bool = False
+    title: str | None = None
+    blocks: bytes = b""  # of its main content; see `crawler.web.blocks`
 
     @property
     def kind(self) -> Kind:
@@ -55,8 +59,25 @@ class Sighting(Record, frozen=True):
 
 
 def sighting_of(job: Job, result: Result) -> Sighting:
-    reading = result.reading
-    return Sighting(job, symptom_of(job.url, result), len(reading.follow), bool(reading.facts.noindex))
+    page = result.reading.facts
+    links = len(result.reading.follow)
+    return Sighting(job, symptom_of(job.url, result), links, bool(page.noindex), page.title, page.prints.blocks)
+
+
+def is_same_response(before: Sighting, now: Sighting) -> bool:
+    """Whether a URL still gives what it gave. Links to related pages may be picked anew for every request."""
+    if now.symptom == before.symptom:
+        return True
+    if not (before.kind is now.kind is Kind.PAGE) or (before.title, before.noindex) != (now.title, now.noindex):
+        return False
+    longest = _longest_text(before)
+    return longest is not None and longest in array("Q", now.blocks)
+
+
+def _longest_text(page: Sighting) -> int | None:
+    """Link labels are no blocks, so this is the page's own. The first block is the title, and a picture is no text."""
+    texts = [block for block in array("Q", page.blocks)[1:] if letters_of(block) not in (0, SUBSTANTIAL)]
+    return max(texts, key=letters_of, default=None)
 
 
 def describe(symptom: Symptom, page: PageData) -> str:
