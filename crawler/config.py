@@ -67,6 +67,7 @@ def _text(pattern: str = r"[^\x00-\x1f\ud800-\udfff]+", expected: str = "one lin
 
 
 _line = _text()
+_header = _text(r"[-!#$%&'*+.^`|~0-9A-Za-z_]+:[^\x00-\x1f\x7f]*", "Name: value")
 _endpoint = _text(r"(?i)https?://[^\s/?#]\S*", "a URL that starts with http:// or https://")
 
 
@@ -222,8 +223,12 @@ class Options:
         None, "Pace", "N", _number(int, 1, 1000), "Worker processes; by default two, and more under load")
 
     header: Sequence[str] = _option(
-        (), "Access", "'NAME: VALUE'", _text(r"[-!#$%&'*+.^`|~0-9A-Za-z_]+:[^\x00-\x1f\x7f]*", "Name: value"),
-        "Send this header, to the site alone", _READERS, secret=True)
+        (), "Access", "'NAME: VALUE'", _header, "Send this header, to the site alone. Most count as a login",
+        _READERS, secret=True)
+    pass_header: Sequence[str] = _option(
+        (), "Access", "'NAME: VALUE'", _header,
+        "Send this header with every request to the site, to pass a firewall or a rate limit. It is no login",
+        _READERS, secret=True)
     basic_auth: str | None = _option(
         None, "Access", "USER:PASSWORD", _text(r"[^:\n]*:.*", "USER:PASSWORD"),
         "Log in, to the site alone", _READERS, secret=True)

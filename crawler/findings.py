@@ -180,6 +180,11 @@ class FindingCode(StrEnum):
         "The page links to no other page of the site.",
         "Add navigation or related links.",
         Check("indexable AND html AND NOT has_outlinks", "'it links to no other page of the site'"))
+    POSSIBLE_ACTION = (
+        "possible-action", _N, "URLs that may delete or change something",
+        "Its address or its link is that of an action, so it was not requested, and it is not listed if it is a page.",
+        "If it acts, make it a form that posts. If it is a page, name it in the site's sitemap or with --seed.",
+        Check("may_be_page OR reason = 'action' AND (vouched OR seed)", "rule", Cites.LINKS))
     TRAP = (
         "trap", _W, "Crawler traps",
         "Links here lead on and on to pages with nothing of their own. The crawl stopped following them.",

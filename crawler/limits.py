@@ -46,6 +46,13 @@ OTHER_HOST_WAIT = 90
 SUBDOMAINS = 200
 ROBOTS_AGE = DAY
 
+# How many of the files that pages load are checked in one run.
+SAMPLED_SIZES = 200
+RESAMPLED_SIZES = 40
+MUCH_LOADED_FILES = 200
+ROTATED_FILES = 1_000
+CHECKS_PER_PAGE = 10
+
 # Memory between runs.
 RESUME_WITHIN = DAY
 GRACE = 7 * DAY

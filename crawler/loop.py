@@ -3,7 +3,7 @@
 import asyncio
 import sys
 import threading
-from collections.abc import AsyncGenerator, Coroutine, Iterator
+from collections.abc import AsyncGenerator, Awaitable, Coroutine, Iterable, Iterator
 from typing import Any, TypeVar
 
 T = TypeVar("T")
@@ -56,3 +56,13 @@ def iterate(items: AsyncGenerator[T]) -> Iterator[T]:
                 yield taken.pop()
         finally:  # left to the loop, nested generators would be closed all at once
             runner.run(close())
+
+
+async def together(work: Iterable[Awaitable[None]]) -> None:
+    """Like `gather`, but nothing is left running when one of them fails."""
+    tasks = [asyncio.ensure_future(each) for each in work]
+    try:
+        await asyncio.gather(*tasks)
+    finally:
+        for task in tasks:
+            task.cancel()

@@ -13,6 +13,7 @@ from crawler.crawl.checks.external import OtherHosts
 from crawler.crawl.checks.links import LinkChecker
 from crawler.fetch import guard
 from crawler.fetch.config import ClientConfig
+from crawler.model.links import LinkKind
 from loopback import in_turn, numbered, page, plain, redirect
 from test_resources import checks, healths
 
@@ -21,12 +22,14 @@ CHECK = {"check_external": True}
 
 @pytest.fixture
 def resolver(monkeypatch):
-    """Every name is 127.0.0.1, but for those that begin with `no-such`."""
+    """Every name is 127.0.0.1, but for those that begin with `no-such` or `unanswered`."""
 
     class FakeResolver(AbstractResolver):
         async def resolve(self, host, port=0, family=socket.AF_INET):
             if host.startswith("no-such"):
                 raise socket.gaierror(socket.EAI_NONAME, "Name or service not known")
+            if host.startswith("unanswered"):
+                raise socket.gaierror(socket.EAI_AGAIN, "Temporary failure in name resolution")
             return [
                 {"hostname": host, "host": "127.0.0.1", "port": port, "family": socket.AF_INET, "proto": 0, "flags": 0}
             ]
@@ -93,6 +96,50 @@ def test_a_passing_failure_is_tried_again(serve, crawl, out):
     assert healths(out) == {other.url: "ok"}
 
 
+def test_a_host_that_stops_taking_connections_has_no_broken_link(serve, crawl, out):
+    other = serve({"*": page(headers=(("Connection", "close"),))})
+    other.routes["/p/002"] = lambda _: other.__exit__() or page()
+    links = [other.origin + path for path in numbered("p", 20)]
+    crawl({"/": page(*links)}, **CHECK)
+    assert healths(out) == dict.fromkeys(links[:3], "ok") | dict.fromkeys(links[3:], "unknown")
+
+
+def test_a_restart_is_waited_for(serve, crawl, out, monkeypatch):
+    monkeypatch.setattr(external, "_RETRY_WAITS", (0, 0, 0))
+    other = serve({"*": in_turn(page(), None, plain("", 502), plain("", 503), plain("", 502), page())})
+    links = [other.origin + path for path in numbered("p", 4)]
+    crawl({"/": page(*links)}, retries=2, **CHECK)
+    assert healths(out) == dict.fromkeys(links, "ok")
+
+
+def test_a_resolver_that_fails_does_not_make_a_host_unknown(serve, crawl, out, resolver):
+    fine = serve({"/": page()})
+    links = [f"http://{name}.example/{path}" for name in ("unanswered", "no-such") for path in "ab"]
+    crawl({"/": page(fine.url, *links)}, **CHECK)
+    assert [healths(out)[link] for link in links] == ["unknown", "unknown", "broken", "broken"]
+
+
+def test_slow_links_do_not_hide_the_others_for_good(serve, crawl, out, monkeypatch):
+    monkeypatch.setattr(external, "_TIMEOUT", 0.2)
+    other = serve({"/dead": plain("", 404)})
+    other.routes["*"] = lambda _: other.closing.wait() and None
+    site = serve({"/": page(other.url + "slow/a", other.url + "dead", other.url + "slow/b")})
+    assert not crawl(site, **CHECK).found("broken-external")
+    assert crawl(site, **CHECK).found("broken-external") == {other.url + "dead"}
+
+
+def test_a_link_is_requested_as_a_click_and_a_picture_as_a_browser_loads_it(serve, crawl):
+    other = serve({"*": plain("")})
+    summary = crawl(
+        site := serve({"/": page(other.url + "a", body=f'<img alt="" src="{other.url}b">')}), **CHECK
+    ).summary
+    assert [other.asked(path)[0].headers["Accept"].partition(",")[0] for path in ("/a", "/b")] == [
+        "text/html",
+        "image/*",
+    ]
+    assert summary.requests == len(site.requests) + 2
+
+
 def test_hosts_go_side_by_side_and_each_gets_one_request_at_a_time(serve, crawl, out, resolver):
     meeting, under_way, overlaps = threading.Barrier(20, timeout=20), set(), []
 
@@ -121,7 +168,7 @@ def check(url, **config):
     async def run():
         hosts = OtherHosts(ClientConfig("test", 5, **config), retries=0)
         try:
-            return await LinkChecker(hosts.request).check(url, is_loaded=False)
+            return (await LinkChecker(hosts.request, lambda url: False).check(url, LinkKind.EXTERNAL)).check
         finally:
             await hosts.close()
 

@@ -146,3 +146,15 @@ def test_the_main_content_of_a_page_with_no_main_element(html, words):
 
 def test_an_ignored_selector_that_matches_the_whole_page_removes_nothing():
     assert read(Answer("<html class=dark><p>One two"), ignore_selectors=[".dark"]).words == 2
+
+
+@pytest.mark.parametrize(
+    ("html", "words"),
+    [
+        ("<p>un<b>usual</b> H<sub>2</sub>O <a href=/a>link</a>s</p>", 3),
+        ("<b>one</b> <i>two</i><br>three<ul><li>four</li><li>five</li></ul>six<table><td>seven<td>eight</table>", 8),
+        ("<p>React<!-- -->ive</p><script>no()</script><div><span>a</span></div><span>b</span>", 3),
+    ],
+)
+def test_a_word_ends_at_a_block_and_not_at_an_inline_element(html, words):
+    assert read(Answer(f"<main>{html}</main>")).words == words

@@ -3,43 +3,11 @@
 import pytest
 
 from crawler import api, limits
-from crawler.web.actions import action_of, is_login_header, is_unsafe_with_login
-from loopback import Answer, canonical, hub, numbered, page, plain, redirect, robots_meta
+from loopback import Answer, canonical, hub, numbered, page, plain, redirect, robots_meta, urlset
 
-SITE = "https://garden.example"
 COOKIE = {"header": ["Cookie: session=abc"]}
 ETAG = (("ETag", '"1"'),)
 FORM = '<form><input type="password"></form>'
-
-ACTS = """/?add-to-cart=7 /shop/?a=1&add_to_wishlist=7 /cart/add?id=3 /cart/add/7 /basket/remove/2/ /cart?add=1
-/checkout/cart/add/uenc/aHR0/product/7/ /index.php?route=checkout/cart/add /add-to-cart/7 /products/7/add_to_basket
-/cart/?remove_item=ab12 /p?_wpnonce=1a2b3c /vote?up=3&csrf_token=f00 /x?nonce=1 /wishlist/index/add/product/3"""
-CHANGES_ACCOUNT = """/logout /logout/ /user/logout?destination=x /Account/LogOff /users/sign_out /logout.php /?logout
-/wp-login.php?action=logout /index.php?title=Special:UserLogout /my-account/customer-logout/ /posts/7/delete
-/admin/shop/item/7/delete/ /delete/7 /delete.php?id=7 /post.php?post=7&action=trash /edit?delete=7 /de/abmelden
-/files/3f2a9c1e-77b0/remove /comments/delete-comment?comment_id=4"""
-NAMED_SO = "/sql/delete /docs/delete.html /account/delete-account /api/deletePost /posts/hello/destroy /logout/all"
-PAGES = """/ /blog/how-to-delete-a-branch /cart /shopping-cart-software /blog/add-to-cart-button-design
-/docs/add-to-cart /deleted-scenes /model /blog/logout-best-practices-for-apps /glossary/nonce
-/announce?x=1 /?annonce=7 /handbag/added"""
-
-
-@pytest.mark.parametrize(
-    ("paths", "expected"),
-    [(ACTS, (True, True)), (CHANGES_ACCOUNT, (False, True)), (NAMED_SO, (False, False)), (PAGES, (False, False))],
-)
-def test_which_urls_are_never_requested(paths, expected):
-    for path in paths.split():
-        assert tuple(bool(action_of(SITE + path, logged_in=each)) for each in (False, True)) == expected, path
-
-
-def test_which_urls_never_get_the_login():
-    assert [path for path in f"{CHANGES_ACCOUNT} {NAMED_SO}".split() if not is_unsafe_with_login(SITE + path)] == []
-    assert [path for path in PAGES.split() if is_unsafe_with_login(SITE + path)] == []
-
-
-def test_a_header_that_chooses_a_language_is_no_login():
-    assert list(map(is_login_header, ["Cookie", "X-Api-Key", "Accept-Language"])) == [True, True, False]
 
 
 def by_login(member, visitor):
@@ -66,11 +34,6 @@ def test_a_logged_in_crawl_does_not_log_out_or_delete(serve, crawl):
     }
 
 
-def test_without_a_login_only_links_that_act_for_anybody_are_spared(serve, crawl):
-    site = serve(hub(["/docs/logout", "/sql/delete", "/cart/add/7"]))
-    assert crawl(site).reasons == {"/cart/add/7": "action"} and not site.asked("/cart/add/7")
-
-
 def test_a_page_that_only_the_login_gets_is_audited_but_not_listed(crawl):
     refusals = {
         "/403": plain("", 403),
@@ -87,7 +50,7 @@ def test_a_page_that_only_the_login_gets_is_audited_but_not_listed(crawl):
     routes = {path: by_login(page("/gone"), refusal) for path, refusal in refusals.items()}
     routes["/plan.pdf"] = by_login(Answer(b"%PDF", type="application/pdf"), page(title="Log in"))
     public = {
-        "/": by_login(page(*routes, "/same", "/greets"), page("/same")),
+        "/": by_login(page(*routes, "/same", "/greets"), page("/same", "/greets")),
         "/same": page(),
         "/greets": by_login(page(title="(3) Shop", text="Hello Ann"), page(title="Shop", text="Hello")),
     }
@@ -221,5 +184,50 @@ def test_scripts_do_not_log_out_and_their_pages_can_be_private(serve, crawl, chr
     assert not site.asked("/logout") and not any(each.headers["Cookie"] for each in site.asked("/account/delete"))
 
 
-def test_a_nofollow_link_that_acts_is_reported_as_nofollow(crawl):
-    assert crawl({"/": page(text='<a rel=nofollow href="/cart?add=1">Buy</a>')}).reasons == {"/cart?add=1": "nofollow"}
+def test_a_share_link_that_only_members_are_given_is_not_listed(serve, crawl):
+    routes = {
+        "/": by_login(page("/a", "/desk", "/latest", "/share/1"), page("/a", "/latest", "/pricing")),
+        "/desk": by_login(page("/share/2", "/a", "/listed", "/seeded", "/pricing"), plain("", 403)),
+        "/latest": by_login(redirect("/share/3", 302), plain("", 403)),
+        "/a": by_login(page(head=canonical("/a") + '<link rel="next" href="/share/4">'), page()),
+        "/share/1": page("/share/5"),
+        "/listed": page("/behind-listed"),
+        "/sitemap.xml": urlset("/listed"),
+    }
+    routes |= dict.fromkeys(["/pricing", "/seeded", "/behind-listed", *(f"/share/{n}" for n in range(2, 6))], page())
+    site = serve(routes)
+    result = crawl(site, seed=[site.url + "seeded"], **COOKIE)
+    assert result.listed == {"/", "/a", "/pricing", "/listed", "/behind-listed", "/seeded"}
+    assert {result.reasons[f"/share/{n}"] for n in range(1, 6)} == {"private"}
+    assert "no link that a visitor gets" in api.explain("/share/2", result.out).rule
+
+
+def test_a_page_leaves_at_once_when_only_members_are_given_its_link(serve, crawl):
+    site = serve(hub([*numbered("p", 5), "/share"]))
+    assert "/share" in crawl(site, **COOKIE).listed
+    site.routes["/"] = by_login(site.routes["/"], page(*numbered("p", 5)))
+    assert crawl(site, **COOKIE).reasons == {"/share": "private"}
+
+
+def test_a_failing_page_keeps_its_members_links_to_itself(serve, crawl):
+    site = serve(hub(numbered("p", 5)) | {"/p/000": by_login(page("/share", "/open"), page("/open"))})
+    site.routes |= {"/share": page(), "/open": page()}
+    crawl(site, **COOKIE)
+    site.routes["/p/000"] = plain("", 500)
+    result = crawl(site, **COOKIE)
+    assert "/open" in result.listed and result.reasons == {"/share": "private"}
+
+
+def test_members_who_are_sent_on_from_the_home_page_do_not_hide_the_public_site(crawl):
+    routes = {"/": by_login(redirect("/desk", 302), page("/a")), "/a": page(), "/share": page()}
+    result = crawl(routes | {"/desk": by_login(page("/share"), plain("", 403))}, **COOKIE)
+    assert (result.listed, result.reasons) == ({"/", "/a"}, {"/desk": "private", "/share": "private"})
+
+
+@pytest.mark.parametrize(("then", "listed"), [(page(), {"/", "/here"}), (plain("", 403), {"/"})])
+def test_a_visitor_is_followed_through_a_cookie_bounce(crawl, then, listed):
+    def here(request):
+        bounced = redirect("/here", 302, (("Set-Cookie", "seen=1"),))
+        return by_login(page(), then if "seen=1" in (request.headers["Cookie"] or "") else bounced)(request)
+
+    assert crawl({"/": page("/here"), "/here": here}, **COOKIE).listed == listed

@@ -1,10 +1,13 @@
 """What a page loads, its links to other sites, and its fragments. No socket is needed."""
 
+import random
+
 import pytest
 
 from crawler.model.extensions import Field
 from crawler.model.links import LinkKind
 from crawler.web import media
+from crawler.web.css import addresses_in
 from crawler.web.elements import Elements
 from crawler.web.fragments import fragments_of, resolves
 from crawler.web.links import Addresses, Resolver
@@ -46,12 +49,48 @@ def test_every_way_to_load_something():
 def test_rarer_ways_to_load_something():
     links, notes = read("""<html amp><meta property="og:image" content="http://example.org/og.png">
     <link rel=preload as=font href=/f.woff2><link rel=preload as=fetch href=/api>
-    <style>.x{background:url(/no.png)}</style>
+    <style>.x{background:url(/bg.png)}</style>
     <svg><use href="/icons.svg#a"/><use href="#local"/><image xlink:href="/in.png"/></svg>
     <amp-img src=/amp.jpg></amp-img>
     <input type=image src=/go.png><p style="background: url( '/a (1).png' ), url(/b.png); fill: url(#shade)">""")
     images = ["http://example.org/og.png", "/icons.svg", "/in.png", "/amp.jpg", "/go.png", "/a%20(1).png", "/b.png"]
+    images.append("/bg.png")
     assert not notes and kinds(links) == {"/f.woff2": "style", **dict.fromkeys(images, "image")}
+
+
+def test_a_picture_has_one_main_address():
+    links, _ = read("""<img alt="" src="/wait.gif" data-src="/a.jpg" data-srcset="/a-1.jpg 1x, /a.jpg 2x, /a-3.jpg 3x">
+    <picture><source srcset="/b.avif"><source srcset="/b.webp"><img alt="" src="/b.jpg"></picture>
+    <img alt="" srcset="/c-1.jpg 1x, /c-2.jpg 2x"><img alt="" src="/c-2.jpg"><script src="/d.js"></script>""")
+    main = [url.removeprefix(ROOT) for url, is_size in zip(links.urls, links.other_sizes, strict=True) if not is_size]
+    assert main == ["/d.js", "/a.jpg", "/b.jpg", "/c-1.jpg", "/c-2.jpg"] and len(links.urls) == 10
+
+
+def test_a_symbol_of_the_page_itself_is_no_file():
+    assert read('<svg><use href="/d/page#icon"/></svg><p style="fill:url(/d/page#shade)">') == (None, {})
+
+
+def test_what_css_loads():
+    css = r"""@import "a.css" screen; @IMPORT url(b.css); @namespace svg url(http://www.w3.org/2000/svg);
+    /* .old { background: url(comment.png) } */ .quote::before { content: "url(string.png)" }
+    @font-face { src: url(f.eot); src: url(f.eot?#iefix), url(f.woff), url('f.woff2') format("woff2") }
+    .a { background: URL( "c d.png" ), url(e\(1\).png), url(data:image/png;base64,AA); behavior: url(old.htc) }"""
+    assert [(href, kind.name) for href, kind in addresses_in(css) if "data:" not in href] == [
+        ("a.css", "STYLE"), ("b.css", "STYLE"), ("f.woff2", "STYLE"), ("c d.png", "IMAGE"), ("e(1).png", "IMAGE"),
+    ]  # fmt: skip
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_css_gives_the_addresses_that_are_written_whatever_stands_between(seed):
+    chance = random.Random(seed)
+    others = ["/* url(no.png) ' */", 'a{content:"/* url(no.png)"}', "b{content:'\\''}", "@media print{", "}", "\n"]
+    names = [f"p{number}.png" for number in range(50)]
+    css = "".join(
+        "".join(chance.choices(others, k=3)) + f"i{{background:url({quote}{name}{quote})}}"
+        for name, quote in zip(names, chance.choices(["", "'", '"'], k=50))
+    )
+    assert [href for href, _ in addresses_in(css)] == names
+    assert {href for href, _ in addresses_in(css[: chance.randrange(len(css))])} - {"no.png"} <= set(names)
 
 
 def test_external_links_keep_their_text_nofollow_and_parameters():

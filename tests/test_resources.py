@@ -1,7 +1,10 @@
 """The images, scripts, style sheets and media that the site's pages load."""
 
+import math
+
 import pytest
 
+from crawler import limits
 from crawler.crawl.checks.links import health_of
 from crawler.model.failure import Failure
 from crawler.model.pages import PageData
@@ -28,10 +31,10 @@ def healths(out, origin=""):
 
 def test_what_counts_as_broken():
     broken = [PageData(status) for status in (404, 410, 500, 502)] + [PageData(error=Failure.DNS)]
-    broken += [PageData(error=Failure.CONNECTION, detail="Connection refused")]
     broken += [PageData(error=Failure.TLS, detail="certificate has expired")]
     unknown = [PageData(status) for status in (401, 403, 429, 503, 999)] + [PageData(403, Failure.CHALLENGE)]
     unknown += [PageData(error=error) for error in (Failure.TIMEOUT, Failure.CONNECTION, Failure.PRIVATE_ADDRESS)]
+    unknown += [PageData(error=Failure.CONNECTION, detail="Connection refused"), PageData(error=Failure.DNS_TEMPORARY)]
     assert (set(map(health_of, broken)), set(map(health_of, unknown))) == ({"broken"}, {"unknown"})
 
 
@@ -107,7 +110,8 @@ def test_a_page_that_answers_304_still_has_its_files_checked(serve, crawl, out):
 
 
 @pytest.mark.parametrize("trouble", [plain("", 502), plain("", 403, (("cf-mitigated", "challenge"),))])
-def test_a_site_that_fails_after_its_pages_has_no_broken_file_and_is_published(serve, crawl, out, trouble):
+def test_a_site_that_fails_after_its_pages_has_no_broken_file_and_is_published(serve, crawl, out, monkeypatch, trouble):
+    monkeypatch.setattr(limits, "INCIDENT_SECONDS", 0.3)
     routes = hub(["/a"]) | {"/a": images(*(f"{path}.png" for path in numbered("i", 400)))}
     site = serve({})
     site.routes["*"] = lambda request: (
@@ -127,3 +131,124 @@ def test_the_state_forgets_what_no_page_loads_any_more(serve, crawl, out):
     with open_store(out, write=False) as store:
         assert [url for _, url in store.resources.targets.all()] == [site.url + "v3.png"]
         assert store.resources.targets.size <= 3
+
+
+@pytest.mark.parametrize("status", [502, 404])
+@pytest.mark.parametrize("canaries_see_it", [True, False])
+def test_checks_go_on_after_a_short_outage(serve, crawl, out, status, canaries_see_it):
+    sources = [f"{path}.png" for path in numbered("i", 100)]
+    routes = hub(["/a"]) | {"/a": images(*sources)} | dict.fromkeys(sources[:-1], IMAGE)
+
+    def route(request):
+        has_begun = sum(each.path in sources for each in site.requests) > 20
+        canaries = sum(each.headers["Pragma"] == "no-cache" for each in site.requests if each.time > first_file())
+        is_down = has_begun and canaries <= 2 * canaries_see_it
+        return plain("", status) if is_down else routes.get(request.path, plain("", 404))
+
+    def first_file():
+        return next((each.time for each in site.requests if each.path in sources), math.inf)
+
+    site = serve({"*": route})
+    assert crawl(site).found("broken-resource") == {sources[-1]}
+    assert list(healths(out).values()).count("ok") == 99
+
+
+def test_an_img_that_gives_a_page_is_broken_unless_only_its_type_says_so(crawl):
+    routes = {"/member/7": page(), "/thumb?id=7": Answer(b"\x89PNG"), "/pixel": Answer(b""), "/shown": page()}
+    home = page("/member/7", body=images(*list(routes)[:3]).body + '<object data="/shown"></object>')
+    assert crawl(routes | {"/": home}).found("broken-resource") == {"/member/7"}
+
+
+def css(text):
+    return Answer(text, type="text/css; charset=utf-8")
+
+
+def test_what_style_sheets_load_is_checked_and_named_with_its_sheet(serve, crawl, out):
+    styled = page("/a", head='<link rel="stylesheet" href="/site.css">')
+    site = serve({
+        "/": styled,
+        "/a": styled,
+        "/site.css": redirect("/v2/site.css"),
+        "/v2/site.css": css('@import "more/print.css"; a{background:url(ok.png)} b{background:url("gone.png")}'),
+        "/v2/more/print.css": css('@import "/site.css"; i{background:url(../lost.png)}'),
+        "/v2/ok.png": IMAGE,
+    })  # fmt: skip
+    for _ in range(2):
+        result = crawl(site)
+        assert result.found("broken-resource") == {"/v2/gone.png", "/v2/lost.png"}
+    source = {"url": site.url, "anchor": f"in {site.url}v2/more/print.css"}
+    assert result.finding("broken-resource", "/v2/lost.png")["sources"] == [source]
+    site.routes["/v2/site.css"] = css("")
+    result = crawl(site)
+    assert not result.found("broken-resource") and result.summary.change.fixed_findings == 2
+    with open_store(out, write=False) as store:
+        assert [url for _, url in store.resources.targets.all()] == [site.url + "site.css"]
+
+
+def shop(serve, pages, is_missing=lambda path: False):
+    """Each page has the logo and five pictures of its own, each in four sizes."""
+
+    def picture(name):
+        sizes = ", ".join(f"/i/{name}.jpg?w={width} {width}w" for width in (1, 2, 3))
+        return f'<img alt="" src="/i/{name}.jpg" srcset="{sizes}">'
+
+    paths = numbered("p", pages)
+    routes = {
+        path: page(body="".join(map(picture, ["logo", *(f"{path[3:]}-{n}" for n in range(5))]))) for path in paths
+    }
+    routes["*"] = lambda request: (
+        IMAGE if request.path.startswith("/i/") and not is_missing(request.path) else plain("", 404)
+    )
+    return serve(routes | {"/": page(*paths)})
+
+
+def pictures_asked(site):
+    asked = {request.path for request in site.requests if request.path.startswith("/i/")}
+    site.requests.clear()
+    return asked
+
+
+@pytest.fixture
+def small_shares(monkeypatch):
+    for name, value in (("SAMPLED_SIZES", 12), ("RESAMPLED_SIZES", 6), ("ROTATED_FILES", 40), ("MUCH_LOADED_FILES", 3)):
+        monkeypatch.setattr(limits, name, value)
+
+
+def test_one_address_of_each_picture_is_checked_and_every_size_of_a_sample(serve, crawl, small_shares):
+    site = shop(serve, 20)
+    summary = crawl(site).summary
+    assert summary.requests == len(site.requests)
+    asked = pictures_asked(site)
+    sizes = {path for path in asked if "?" in path}
+    assert (len(asked - sizes), len(sizes)) == (101, 12) and "/i/logo.jpg?w=3" in sizes
+    assert not summary.shortfalls and any("left out 291" in sentence for sentence in summary.not_checked)
+
+
+def test_a_size_that_the_sample_finds_missing_is_checked_for_every_picture(serve, crawl, small_shares):
+    site = shop(serve, 20, lambda path: path.endswith("w=2") and "logo" not in path)
+    assert len(crawl(site).found("broken-resource")) == 100
+    assert sum(path.endswith("w=1") for path in pictures_asked(site)) == 4
+
+
+def test_later_runs_check_the_new_the_failing_the_much_loaded_and_a_share_of_the_rest(serve, crawl, out, small_shares):
+    site = shop(serve, 20, lambda path: path == "/i/007-0.jpg")
+    crawl(site)
+    everything = {path for path in pictures_asked(site) if "?" not in path}
+    site.routes["/p/003"] = page(body=site.routes["/p/003"].body + '<img alt="" src="/i/new.jpg">')
+    nights = []
+    for _ in range(3):
+        assert crawl(site).found("broken-resource") == {"/i/007-0.jpg"}
+        nights.append(pictures_asked(site))
+        assert {"/i/007-0.jpg", "/i/logo.jpg"} <= nights[-1] and len(nights[-1]) <= 40 + 6 + 3
+        assert everything <= set(healths(out, site.origin))
+    assert "/i/new.jpg" in nights[0] and set.union(*nights) >= everything
+    crawl(site, restart=True)
+    assert pictures_asked(site) >= everything
+
+
+def test_max_pages_bounds_the_checks_and_spares_what_most_pages_load(serve, crawl, monkeypatch):
+    monkeypatch.setattr(limits, "CHECKS_PER_PAGE", 2)
+    site = shop(serve, 20)
+    assert "a limit" in crawl(site, max_pages=4).summary.shortfalls[0]
+    asked = pictures_asked(site)
+    assert len(asked) == 8 and "/i/logo.jpg" in asked

@@ -31,6 +31,7 @@ from crawler.audit.result import (
 from crawler.audit.sections import assign_sections
 from crawler.audit.sources import Sources, read_sources
 from crawler.audit.suggestions import suggest_links
+from crawler.audit.visitors import reached_by_visitors
 from crawler.config import Options
 from crawler.model.verdicts import LOW_VALUE, Reach, Reason
 from crawler.plurals import counted
@@ -56,6 +57,9 @@ def audit(store: Store, crawl: Crawl, manifest: PublishManifest, options: Option
 
     content = _content_verdicts(store, crawl, responses, graph, sources, home)
     reason = _with_content_rule(store, content, responses, sources, options.keep)
+    if crawl.rules.logged_in and crawl.public:
+        is_hidden = (graph.named | graph.observed) & ~reached_by_visitors(store, crawl, responses, sources)
+        reason[is_hidden & (reason == INCLUDED)] = code_of(Reason.PRIVATE)
     related = column_of(content.related, np.uint32, size)
     mass_copies = flags_at(np.frombuffer(content.mass_copies, np.uint32), size)
     outage = mass_copies & differs_from_published(responses, manifest)

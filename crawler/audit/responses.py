@@ -18,7 +18,12 @@ from crawler.web.response import REDIRECTS
 from crawler.web.scope import Rules, Scope
 
 _CODES = {reason: code for code, reason in enumerate(REASONS)}
-_UNFETCHED = {UrlState.NOFOLLOW: Reason.NOFOLLOW, UrlState.TRAP: Reason.TRAP, UrlState.REFUSED: Reason.EXCLUDED}
+_UNFETCHED = {
+    UrlState.NOFOLLOW: Reason.NOFOLLOW,
+    UrlState.TRAP: Reason.TRAP,
+    UrlState.REFUSED: Reason.EXCLUDED,
+    UrlState.ACTION: Reason.ACTION,
+}
 _BATCH = 2_000
 
 

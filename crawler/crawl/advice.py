@@ -25,7 +25,8 @@ def _advice(page: PageData, options: Options) -> str | None:
             return "The server refuses this client; the login may have expired, or it may want another User-Agent"
         case 403:
             return (
-                "The server refuses this client; it may need a login (--basic-auth, --header) or another --user-agent"
+                "The server refuses this client; it may need a login (--basic-auth, --header), a --pass-header "
+                "for its firewall, or another --user-agent"
             )
         case Failure.NOT_TLS:
             return "Try http://"

@@ -12,7 +12,6 @@ from msgspec.structs import replace
 
 from crawler import limits
 from crawler.config import Options, is_url, pairs
-from crawler.crawl.checks.targets import TargetChecks
 from crawler.crawl.folder import base_of, promised_files
 from crawler.crawl.hosts import SiteHosts, first_config
 from crawler.crawl.sources import seeds
@@ -78,13 +77,15 @@ class Coordinator:
             walks = Walks(self._store, dispatcher, hosts, options, self._progress, crawl, start.responses, read)
             crawl = await walks.run(deadline)
             del walks  # with the frontier's arrays
-            with suppress(TimeoutError):
-                async with asyncio.timeout_at(deadline):
-                    await self._check_targets(dispatcher, crawl)
+            crawl = replace(crawl, sent=await self._check_targets(dispatcher, crawl, deadline))
+            self._store.crawl.put(crawl)
             self._store.commit()
             return crawl
 
-    async def _check_targets(self, dispatcher: Dispatcher, crawl: Crawl) -> None:
+    async def _check_targets(self, dispatcher: Dispatcher, crawl: Crawl, deadline: float | None) -> int:
+        """Gives the number of requests of the whole run."""
+        from crawler.crawl.checks.targets import TargetChecks  # it needs numpy, which is imported during the crawl
+
         options = self._options
         other_hosts = None
         if options.check_external:
@@ -92,10 +93,13 @@ class Coordinator:
 
             other_hosts = OtherHosts(await access_for(self._typed, options, _named_urls(options)), options.retries)
         try:
-            await TargetChecks(self._store, dispatcher, other_hosts, options, crawl, self._progress).run()
+            with suppress(TimeoutError):
+                async with asyncio.timeout_at(deadline):
+                    await TargetChecks(self._store, dispatcher, other_hosts, options, crawl, self._progress).run()
         finally:
             if other_hosts:
                 await other_hosts.close()
+        return dispatcher.requests + (other_hosts.requests if other_hosts else 0)
 
     def _say(self, message: str) -> None:
         self._progress(Progress("starting", message=message))
@@ -117,10 +121,11 @@ class Coordinator:
         async with self._in_time(deadline):
             start = await resolver.resolve(self._url)
         await hosts.enter_others()
-        if hosts.config.login_headers:
-            was_public = bool(self._previous and self._previous.public) and not options.force
+        if hosts.config.rules.logged_in:
+            was_public = self._previous.public if self._previous else None
             async with self._in_time(deadline):
-                start = await resolver.find_public(start, was_public=was_public)
+                start = await resolver.find_public(start, was_public=False if options.force else was_public)
+        if hosts.config.rules.logged_in:  # still: what was given as a login may have turned out to be a pass
             self._say(_PUBLIC if hosts.config.public_origins else _CLOSED)
         if start.sitemap:
             self._say(f"{start.sitemap} is a sitemap. Crawling its site, {start.url}, and comparing with it.")

@@ -14,7 +14,6 @@ from crawler.errors import JobError
 from crawler.fetch.config import ClientConfig
 from crawler.model.failure import Failure
 from crawler.model.pages import PageData
-from crawler.web import actions
 from crawler.web.extract import ExtractionOptions
 from crawler.web.scope import Rules, Scope, Site
 from crawler.web.urls import origin_of
@@ -40,6 +39,11 @@ class SiteHosts:
     def update_rules(self, **changes: object) -> None:
         rules = replace(self.config.rules, **changes)
         self.update(rules=rules, client=replace(self.config.client, site=rules.site))
+
+    def take_unknown_headers_for_passes(self) -> None:
+        credentials = self.config.client.credentials.taking_unknown_for_passes()
+        self.update(client=replace(self.config.client, credentials=credentials))
+        self.update_rules(logged_in=bool(credentials.login))
 
     def keep_cookies(self, url: str, cookies: dict[str, str]) -> None:
         """Send these with every later request to the URL's origin."""
@@ -134,17 +138,16 @@ def first_config(
     site: Site, client: ClientConfig, extraction: ExtractionOptions, options: Options, folder: BuiltFolder | None = None
 ) -> WorkerConfig:
     """What the workers are told before anything is known about the site."""
-    login_headers = frozenset(() if folder else filter(actions.is_login_header, client.credentials))
     rules = Rules(
         site,
         include=options.include,
         exclude=options.exclude,
         ignore_robots=options.ignore_robots,
         staging=options.staging,
-        logged_in=bool(login_headers),
+        logged_in=bool(client.credentials.login) and not folder,
     )
     chromium = str(options.chromium) if options.chromium else None
-    return WorkerConfig(client, rules, extraction, chromium=chromium, folder=folder, login_headers=login_headers)
+    return WorkerConfig(client, rules, extraction, chromium=chromium, folder=folder)
 
 
 def _robots_of(page: PageData, body: bytes) -> bytes | None:

@@ -1,18 +1,20 @@
 """What the public gets where the crawl has a login. No I/O.
 
 A login is for auditing, never for publishing. If the site is open to the public, each page is requested a second time
-without the login, and one that the public does not get is marked private. A site that is wholly behind the login, such
-as a staging site or an intranet, has no public, and all its pages count.
+without the login, and one that the public does not get is marked private. The links that only members get are marked
+too, so that the audit can tell what a visitor reaches. A site that is wholly behind the login, such as a staging site
+or an intranet, has no public, and all its pages count.
 """
 
 import re
+from collections.abc import Callable
 
 from msgspec.structs import replace
 
+from crawler.model.links import ActionLinks
 from crawler.model.pages import PageData, ParseResult
 from crawler.web.actions import is_unsafe_with_login
 
-STANDARD_HEADERS = frozenset({"Authorization", "Cookie"})  # any other may be only a pass for the bot protection
 _SIGN_IN = re.compile(r"\b(?:log.?[io]n|sign.?[io]n|sso|o?auth|authenticat\w+|password|anmeld\w+|connexion)\b", re.I)
 _ACTION_TEXT = re.compile(  # a whole anchor text, among texts with NUL between them
     r"(?<![^\0])\W{0,9}(?:(?:log|sign)(?: me)?[ -]?(?:out|off)(?: \([^\0]*\))?|end session"
@@ -37,11 +39,11 @@ def is_gate(member: ParseResult, visitor: ParseResult, redirected_to: str = "") 
     return _has_other_title(member.facts, page) and (_asks_to_sign_in(page) or not visitor.follow)
 
 
-def is_private(url: str, member: PageData, visitor: PageData) -> bool:
+def is_private(member: PageData, visitor: PageData) -> bool:
     """Whether a visitor does not get the page that the login got."""
-    if visitor.redirect_to:
-        return visitor.redirect_to != url  # a redirect to itself only sets a cookie
-    if visitor.status != 200 or visitor.kind is not member.kind or (visitor.noindex and not member.noindex):
+    if visitor.status != 200 or visitor.redirect_to or visitor.kind is not member.kind:
+        return True
+    if visitor.noindex and not member.noindex:
         return True
     if visitor.prints.content == member.prints.content:
         return False
@@ -55,16 +57,57 @@ def is_private(url: str, member: PageData, visitor: PageData) -> bool:
     )
 
 
-def with_public_view(url: str, member: ParseResult, visitor: ParseResult) -> ParseResult:
+def with_public_view(member: ParseResult, visitor: ParseResult) -> ParseResult:
     """The member's page for the audit, but only the visitor's title, images, videos and news for the sitemaps.
 
     It keeps no validators. A 304 would not say whether the public may still see the page, and a later crawl without
     the login must not inherit the links that only members get.
     """
-    private = is_private(url, member.facts, visitor.facts)
-    shown = member if private or visitor.facts.redirect_to else visitor
-    page = replace(member.facts, private=private, title=shown.facts.title, etag="", last_modified="", body_hash=0)
-    return replace(without_action_links(member, visitor), facts=page, extras=shown.extras)
+    if member.facts.redirect_to:  # members are often sent on from the home page, to their desk
+        is_page = visitor.facts.status == 200 and not visitor.facts.redirect_to
+        reading = _with_links_of(visitor, member) if is_page else _with_links_of(member, visitor)
+        page = reading.facts
+    elif is_private(member.facts, visitor.facts):
+        reading = member
+        page = replace(member.facts, private=True)
+    else:
+        reading = replace(_with_links_of(member, visitor), extras=visitor.extras)
+        page = replace(reading.facts, title=visitor.facts.title)
+    reading = without_action_links(
+        replace(reading, facts=replace(page, etag="", last_modified="", body_hash=0)), visitor
+    )
+    return with_members_links(reading, set(_links(visitor)).__contains__)
+
+
+def with_members_links(reading: ParseResult, is_public: Callable[[str], bool]) -> ParseResult:
+    """Mark the links that a visitor does not get."""
+    positions = tuple(position for position, url in enumerate(_links(reading)) if not is_public(url))
+    return replace(reading, facts=replace(reading.facts, members_links=positions))
+
+
+def _links(reading: ParseResult) -> list[str]:
+    return [*reading.follow, *reading.nofollow, *reading.hints]
+
+
+def _with_links_of(reading: ParseResult, other: ParseResult) -> ParseResult:
+    """Add the links that only the other view of the page has."""
+    texts = dict(zip([*other.follow, *other.nofollow], other.anchors.split("\0")))
+    texts |= zip([*reading.follow, *reading.nofollow], reading.anchors.split("\0"))
+    follow = dict.fromkeys([*reading.follow, *other.follow])
+    nofollow = [url for url in dict.fromkeys([*reading.nofollow, *other.nofollow]) if url not in follow]
+    actions = [each for each in (reading.facts.action_links, other.facts.action_links) if each]
+    if actions:
+        merged = ActionLinks(
+            [url for each in actions for url in each.deleting], [url for each in actions for url in each.doubtful]
+        )
+        reading = replace(reading, facts=replace(reading.facts, action_links=merged))
+    return replace(
+        reading,
+        follow=list(follow),
+        nofollow=nofollow,
+        hints=list(dict.fromkeys([*reading.hints, *other.hints])),
+        anchors="\0".join([texts.get(url, "") for url in (*follow, *nofollow)]),
+    )
 
 
 def without_action_links(member: ParseResult, visitor: ParseResult | None) -> ParseResult:

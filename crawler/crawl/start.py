@@ -149,7 +149,7 @@ class StartUrlResolver:
                 "on a site of your own, --ignore-robots"
             )
         config = hosts.config
-        stored = None if config.login_headers else self._stored(url)  # a login needs the page itself, to compare
+        stored = None if config.rules.logged_in else self._stored(url)  # a login needs the page itself, to compare
         job = responses.conditional(0, url, stored, responses.extraction_key(config.extraction, hosts.site))
         job = replace(job, spelling=spelling, body_hash=0)  # as a canary, the page is worth its parse
         result = await self._dispatcher.fetch(job)
@@ -172,45 +172,58 @@ class StartUrlResolver:
         self._hosts.update(extraction=replace(extraction, disregarded=page.noindex))
         return True
 
-    async def find_public(self, start: Start, *, was_public: bool) -> Start:
-        """With a login, learn which hosts are open to the public. Gives the start page as judged by that."""
+    async def find_public(self, start: Start, *, was_public: bool | None) -> Start:
+        """With a login, learn which hosts are open to the public. Gives the start page as judged by that.
+
+        `was_public` is what the last run found, or None if there was none.
+        """
         hosts = self._hosts
-        home_url, home = list(start.responses.items())[-1]
+        home = list(start.responses.values())[-1].reading
         own_root, *other_roots = hosts.site.roots
-        cookies = await self._enter_as_visitor(start, home.reading, was_public=was_public)
+        cookies = await self._enter_as_visitor(start, home, was_public=was_public)
+        if not hosts.config.rules.logged_in:
+            return start
         public = {} if cookies is None else {origin_of(own_root): cookies}
         for root in filter(hosts.has_credentials, other_roots):
             hop, visitor = await self._as_visitor(root)
-            if cookies is not None or not login.is_gate(home.reading, visitor, path_of(hop.url)):
+            if cookies is not None or not login.is_gate(home, visitor, path_of(hop.url)):
                 public[origin_of(root)] = hop.cookies
         hosts.update(public_origins=public)
-        if cookies is None:
+        if not public:
             return start
-        job, result, page = await self._fetch(home_url, "")
-        if page.unavailable:
-            raise unreachable(f"{home_url} without the login", page, self._options)
-        self._dispatcher.trust(job, result)
-        return start._replace(responses=start.responses | {home_url: result})
+        responses = {}
+        for url in start.responses:
+            job, responses[url], page = await self._fetch(url, "")
+            if page.unavailable:
+                raise unreachable(f"{url} without the login", page, self._options)
+        self._dispatcher.trust(job, responses[url])
+        return start._replace(responses=responses)
 
-    async def _enter_as_visitor(self, start: Start, home: ParseResult, *, was_public: bool) -> dict[str, str] | None:
+    async def _enter_as_visitor(
+        self, start: Start, home: ParseResult, *, was_public: bool | None
+    ) -> dict[str, str] | None:
         """The cookies that a visitor gets on the way in, or None if the site keeps visitors out."""
         hosts = self._hosts
-        standard_headers = hosts.config.login_headers & login.STANDARD_HEADERS
         for url in dict.fromkeys([start.url, hosts.site.roots[0]]):  # the start page alone may be private
             hop, visitor = await self._as_visitor(url)
-            if visitor.facts.error is Failure.CHALLENGE and standard_headers:
-                # Any other header must be the pass for the bot protection, and so a visitor keeps it.
-                hosts.update(login_headers=standard_headers)
+            if visitor.facts.error is Failure.CHALLENGE:  # the request with all headers got past the protection
+                hosts.take_unknown_headers_for_passes()
+                if not hosts.config.rules.logged_in:
+                    return None
                 hop, visitor = await self._as_visitor(url)
             if not login.is_gate(home, visitor, path_of(hop.url) if hop.previous else ""):
                 return hop.cookies
         gate = visitor.facts
-        needs_only_a_pass = gate.error is Failure.CHALLENGE and not standard_headers
-        if was_public and not needs_only_a_pass:
-            gives = "another page" if gate.status == 200 and not gate.error else gate.answer
+        gives = "another page" if gate.status == 200 and not gate.error else gate.answer
+        if was_public:
             raise JobError(
                 f"{start.url} was public on the last run, but now gives {gives} without the login, so private pages "
                 "cannot be told from public ones. If the whole site is behind the login for good, run once with --force"
+            )
+        if was_public is None and (gate.error is Failure.CHALLENGE or gate.status in (429, 430)):
+            raise JobError(
+                f"{start.url} gives {gives} without the login, so private pages cannot be told from public ones. "
+                "Give what gets past that as --pass-header. If all of the site needs the login, run once with --force"
             )
         return None
 

@@ -15,14 +15,16 @@ from crawler import limits
 from crawler.codec import DECODERS, Inflation
 from crawler.fetch import tls
 from crawler.fetch.config import ClientConfig
+from crawler.fetch.credentials import joined
 from crawler.fetch.deadlines import Deadlines
 from crawler.fetch.failures import failure_of
 from crawler.fetch.guard import Guard, PrivateAddressError
 from crawler.model.failure import Failure
 from crawler.model.pages import ContentKind, Download, PageData
 from crawler.web import actions
+from crawler.web.challenges import CHALLENGE_BYTES, protection_of
 from crawler.web.redirects import Hop, target_of
-from crawler.web.response import Response, kind_of
+from crawler.web.response import Response, kind_of, media_type
 from crawler.web.urls import origin_of
 
 Wanted = Callable[[int, str], bool]  # of the status and the content type: whether to download the body
@@ -30,13 +32,8 @@ _ACCEPT_PAGE = "text/html,application/xhtml+xml,*/*;q=0.8"
 _ACCEPT_FILE = {"Accept": "*/*"}  # asked for HTML, some servers answer a sitemap's address with a page
 _ACCEPT_ENCODING = "gzip, deflate, br, zstd"
 _WORTH_DRAINING = 16 * 1024  # to keep the connection
-# The header with which each bot protection marks its challenge, and the values that do, if not all.
-_CHALLENGES = {
-    "cf-mitigated": ("Cloudflare", ()),
-    "x-amzn-waf-action": ("AWS WAF", ()),
-    "x-vercel-mitigated": ("Vercel", ("challenge", "deny")),
-    "sg-captcha": ("SiteGround", ()),
-}
+_DRAIN_SECONDS = 0.1
+_PEEK_SECONDS = 1.0  # for the start of an error page, which may be that of a bot protection
 _INFLATION = {
     Inflation.CUT: Failure.TRUNCATED,
     Inflation.CORRUPT: Failure.BAD_ENCODING,
@@ -52,6 +49,10 @@ def files(status: int, content_type: str) -> bool:
     return 200 <= status < 300
 
 
+def style_sheets(status: int, content_type: str) -> bool:
+    return status == 200 and media_type(content_type) == "text/css"
+
+
 def no_body(status: int, content_type: str) -> bool:
     return False
 
@@ -61,6 +62,7 @@ class Client:
 
     def __init__(self, config: ClientConfig) -> None:
         self.config = config
+        self.requests = 0  # sent so far
         self._deadlines = Deadlines(config.timeout)
         self._guard = Guard(config, aiohttp.ThreadedResolver())
         self._session = aiohttp.ClientSession(
@@ -109,22 +111,18 @@ class Client:
         is_unverified = (target.raw_host or "").removeprefix("www.") in self.config.unverified
         return self._insecure if is_unverified else self._verifying
 
-    def _headers(self, url: str, method: str, given: Mapping[str, str]) -> dict[str, str]:
+    def _headers(self, url: str, given: Mapping[str, str]) -> dict[str, str]:
         config = self.config
         headers = {"User-Agent": config.user_agent, "Accept": _ACCEPT_PAGE, **given}
         headers["Accept-Encoding"] = _ACCEPT_ENCODING
-        if not config.credentials or origin_of(url) not in config.trusted:
+        login, passes = config.credentials.login, config.credentials.passes
+        if not (login or passes) or origin_of(url) not in config.trusted:
             return headers
-        if method == "DELETE" or actions.is_unsafe_with_login(url):
+        if login and actions.is_unsafe_with_login(url):
             headers.pop("Cookie", None)
             headers.pop("Authorization", None)
-            return headers | {
-                name: value for name, value in config.credentials.items() if not actions.is_login_header(name)
-            }
-        headers |= config.credentials
-        if "Cookie" in given and "Cookie" in config.credentials:
-            headers["Cookie"] += "; " + given["Cookie"]
-        return headers
+            return headers | passes
+        return joined(headers, passes, login)
 
     async def request(
         self,
@@ -135,7 +133,12 @@ class Client:
         method: str = "GET",
         data: bytes | None = None,
     ) -> Response:
-        """Redirects are not followed. `url` is sent as it is spelt."""
+        """Redirects are not followed. `url` is sent as it is spelt. Of a page that is not wanted, the start is read.
+
+        Every request comes through here, so this is where one that deletes is stopped, whatever led to it.
+        """
+        if method == "DELETE" or actions.deletes(url):
+            return Response(error=Failure.ACTION, detail="it was not requested, since it deletes something")
         url = self.config.site.fetch_url(url) if self.config.site else url
         status = None
         error = None
@@ -150,7 +153,8 @@ class Client:
             target = URL(url, encoded=True)
             self._guard.check_literal(target.raw_host or "")
             context = self._tls_for(target)
-            sent = self._headers(url, method, headers)
+            sent = self._headers(url, headers)
+            self.requests += 1
             async with asyncio.timeout(None) as timeout:
                 started = self._deadlines.watch(timeout)
                 try:
@@ -163,14 +167,15 @@ class Client:
                         fields = dict(received)
                         if "set-cookie" in fields:
                             cookies = {name: morsel.coded_value for name, morsel in response.cookies.items()}
-                        if protection := _challenge(fields):
-                            return Response(status, received, error=Failure.CHALLENGE, detail=protection)
                         is_needed = wanted(status, fields.get("content-type", ""))
                         if is_needed:
                             error = await _read(response, cap, chunks)
+                        elif _is_page(fields) and "location" not in fields:
+                            with suppress(TimeoutError):
+                                await asyncio.wait_for(_read(response, CHALLENGE_BYTES, chunks), _PEEK_SECONDS)
                         elif 0 < (response.content_length or 0) <= _WORTH_DRAINING:
                             with suppress(TimeoutError):
-                                await asyncio.wait_for(response.read(), 0.1)
+                                await asyncio.wait_for(response.read(), _DRAIN_SECONDS)
                 finally:
                     self._deadlines.release(timeout)
         except (aiohttp.ClientError, HttpProcessingError, OSError, ValueError, PrivateAddressError) as fault:
@@ -178,10 +183,12 @@ class Client:
                 error, detail = failure_of(fault, in_body=status is not None)
         body = b"".join(chunks)
         if body and "content-encoding" in fields:
-            body, coding_error, coding = _decoded(body, received, cap)
-            if coding_error and not error:
+            body, coding_error, coding = _decoded(body, received, cap if is_needed else CHALLENGE_BYTES)
+            if coding_error and is_needed and not error:
                 error = coding_error
                 detail = coding if error is Failure.BAD_ENCODING else ""
+        if status and (protection := protection_of(status, fields, body if _is_page(fields) else b"")):
+            return Response(status, received, error=Failure.CHALLENGE, detail=protection)
         return Response(status, received, body, error, detail, latency, cookies)
 
     async def post(self, url: str, body: bytes, content_type: str) -> Response:
@@ -195,7 +202,8 @@ class Client:
         while True:
             response = await self.request(hop.url, files, cap, _ACCEPT_FILE | cookie_header(hop.cookies))
             if not (target := target_of(response, site.fetch_url(hop.url) if site else hop.url)):
-                return Download(hop.url, PageData(response.status, response.error, response.detail), response.body)
+                body = response.body if files(response.status or 0, "") else b""
+                return Download(hop.url, PageData(response.status, response.error, response.detail), body)
             if not (following := hop.then(site.public(target) if site else target, response.cookies)):
                 return Download(hop.url, PageData(response.status, Failure.REDIRECT_LOOP))
             hop = following
@@ -206,11 +214,8 @@ def cookie_header(cookies: Mapping[str, str]) -> dict[str, str]:
     return {"Cookie": "; ".join(pairs)} if pairs else {}
 
 
-def _challenge(fields: dict[str, str]) -> str | None:
-    for header, (protection, values) in _CHALLENGES.items():
-        if header in fields and (not values or fields[header].lower() in values):
-            return protection
-    return None
+def _is_page(fields: dict[str, str]) -> bool:
+    return kind_of(fields.get("content-type", "")) is ContentKind.HTML
 
 
 async def _read(response: aiohttp.ClientResponse, cap: int, chunks: list[bytes]) -> Failure | None:

@@ -2,18 +2,16 @@
 
 import asyncio
 import socket
-from base64 import b64encode
 from collections.abc import Iterable
 from ipaddress import IPv4Address, IPv6Address, ip_address
 from pathlib import Path
-from urllib.parse import unquote
 
-import can_ada
 from msgspec.structs import replace
 
 from crawler.codec import decode
 from crawler.config import Options, is_url, pairs
 from crawler.errors import UsageError
+from crawler.fetch.credentials import Credentials, credentials_of
 from crawler.model.record import Record
 from crawler.web.scope import Site
 from crawler.web.urls import host_of, normalise, origin_of
@@ -22,7 +20,7 @@ from crawler.web.urls import host_of, normalise, origin_of
 class ClientConfig(Record, frozen=True):
     user_agent: str
     timeout: float
-    credentials: dict[str, str] = {}  # headers
+    credentials: Credentials = Credentials()
     trusted: frozenset[str] = frozenset()  # the origins that get them
     named: frozenset[str] = frozenset()  # the hosts that the user named
     allow_private: bool = False  # the start URL is itself not public
@@ -30,6 +28,9 @@ class ClientConfig(Record, frozen=True):
     certificates: str | None = None
     site: Site | None = None  # for its staging address
     unverified: frozenset[str] = frozenset()  # for --insecure: hosts, without www
+
+    def for_visitor(self) -> "ClientConfig":
+        return replace(self, credentials=self.credentials.for_visitor())
 
     def trusting(self, origin: str, typed: str) -> "ClientConfig":
         """Add an origin of the site, unless that would take credentials from https down to http."""
@@ -52,15 +53,6 @@ def typed_url(text: str) -> str:
         advice = ". If its password holds / ? or #, percent-encode that or use --basic-auth" if "@" in text else ""
         raise UsageError(f"{text.rpartition('@')[2]!r} is not an http or https URL{advice}")
     return url
-
-
-def _credentials(typed: str, options: Options) -> dict[str, str]:
-    headers = {name.title(): value.strip() for name, _, value in (line.partition(":") for line in options.header)}
-    parts = can_ada.parse(typed.strip() if "://" in typed else f"https://{typed.strip()}")
-    login = options.basic_auth or (parts.has_credentials() and unquote(f"{parts.username}:{parts.password}"))
-    if login:
-        headers["Authorization"] = "Basic " + b64encode(login.encode(errors="surrogateescape")).decode()
-    return headers
 
 
 def _certificates(path: str | Path) -> str:
@@ -100,7 +92,7 @@ async def access_for(typed: str, options: Options, also_named: Iterable[str] = (
     return ClientConfig(
         user_agent=options.user_agent,
         timeout=options.timeout,
-        credentials=_credentials(typed, options),
+        credentials=credentials_of(typed, options),
         trusted=frozenset({origin_of(url)}),
         named=frozenset(host_of(each).strip("[]") for each in named),
         allow_private=await _is_private(host_of(url)),

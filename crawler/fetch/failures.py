@@ -5,6 +5,7 @@ The text of aiohttp's errors is never passed on whole, since it can hold the pro
 
 import os
 import re
+import socket
 
 import aiohttp
 from aiohttp.http_exceptions import HttpProcessingError
@@ -14,6 +15,7 @@ from crawler.fetch.guard import PrivateAddressError
 from crawler.model.failure import Failure
 
 _NO_ISSUER = (2, 20, 21)  # OpenSSL's codes for a chain that stops short of a trusted root
+_RESOLVER_FAILED = (socket.EAI_AGAIN, socket.EAI_FAIL, socket.EAI_MEMORY, getattr(socket, "EAI_SYSTEM", 0))
 _PLAIN_HTTP = ("WRONG_VERSION_NUMBER", "RECORD_LAYER_FAILURE", "PACKET_LENGTH_TOO_LONG", "UNKNOWN_PROTOCOL")
 # The parser gives its reason, and then the line that it stopped at as a bytes literal.
 _PARSER_MESSAGE = re.compile(r"""(?P<reason>.*?)(?::\s+b['"](?P<line>.*?)['"]?\.?\s*\^?)?\s*""", re.S)
@@ -40,6 +42,8 @@ def failure_of(fault: Exception, *, in_body: bool) -> tuple[Failure, str]:
             if reason in _PLAIN_HTTP:
                 return Failure.NOT_TLS, "the server does not speak https there"
             return Failure.TLS, reason or "the handshake failed"
+        case aiohttp.ClientConnectorDNSError() if fault.os_error.errno in _RESOLVER_FAILED:
+            return Failure.DNS_TEMPORARY, f"the name server gave no answer for {fault.host}"
         case aiohttp.ClientConnectorDNSError():
             return Failure.DNS, f"{fault.host} is not known"
         case OSError():

@@ -25,6 +25,8 @@ class Failure(StrEnum):
     BAD_HEADER = "bad-header"  # browsers may put up with it, but our HTTP library does not
     NOT_TLS = "not-tls"  # an https URL of a server that speaks plain http
     HOST_DOWN = "host-down"  # not requested, since its host was given up
+    DNS_TEMPORARY = "dns-temporary"  # the resolver failed, which says nothing of the host
+    ACTION = "action"  # not requested, since that would delete something
     EXCEPTION = "exception"  # our own code raised while it read the page
 
     @property
@@ -43,6 +45,8 @@ _UNREADABLE = frozenset(
         Failure.BROWSER,
         Failure.BAD_HEADER,
         Failure.HOST_DOWN,
+        Failure.DNS_TEMPORARY,
+        Failure.ACTION,
         Failure.EXCEPTION,
     }
 )

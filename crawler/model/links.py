@@ -22,6 +22,7 @@ class OutLinks(Record, frozen=True, array_like=True):
     kinds: bytes  # a LinkKind for each
     texts: str = ""  # the anchor text or alt of each, with NUL between them
     nofollow: tuple[int, ...] = ()  # positions in `urls`
+    other_sizes: bytes = b""  # for each: 1 if it is another size or format of the picture before it. Empty if none is
 
 
 class Fragments(Record, frozen=True, array_like=True):
@@ -29,3 +30,10 @@ class Fragments(Record, frozen=True, array_like=True):
 
     anchors: list[str]  # the page's ids, and the names of its `a` elements
     links: list[tuple[str, str]]  # a URL of the site, which may be the page's own, and a fragment without its #
+
+
+class ActionLinks(Record, frozen=True, array_like=True):
+    """The links of a page that act although their addresses do not say so. See `crawler.web.action_links`."""
+
+    deleting: list[str]
+    doubtful: list[str]

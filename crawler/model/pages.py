@@ -7,7 +7,7 @@ from msgspec import field
 from crawler.findings import FindingCode
 from crawler.model.extensions import SitemapExtensions
 from crawler.model.failure import Failure
-from crawler.model.links import Fragments, OutLinks
+from crawler.model.links import ActionLinks, Fragments, OutLinks
 from crawler.model.record import Record
 
 
@@ -83,6 +83,8 @@ class PageData(Record, frozen=True):
     form: bool = False  # little more than a form to write in
     login: bool = False  # it asks for a password
     private: bool = False  # the site is public, and only a request with the login gets this page
+    members_links: tuple[int, ...] = ()  # those that a visitor does not get, by position in follow, nofollow and hints
+    action_links: ActionLinks | None = None
     hash_routes: bool = False  # it links to views such as #/about, which are no URLs of their own
     sitemaps: tuple[str, ...] = ()  # named by <link rel=sitemap>
     elsewhere: str = ""  # where the links of a page with hardly any internal ones go

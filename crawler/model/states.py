@@ -11,6 +11,7 @@
 |          |                                                | FETCHED                 | a redirect with a cookie |
 | REFUSED  | The scope or robots.txt forbids the request    | QUEUED                  | its turn                 |
 |          |                                                | any of the first four   | a link from a thin page  |
+| ACTION   | Its address or a link says that it may act     | QUEUED                  | its turn                 |
 | ACTIVE   | It is requested, or waits to be judged         | QUEUED                  | its turn                 |
 | FETCHED  | Its response is stored, and its links followed | ACTIVE                  | being judged             |
 | CACHED   | A limit cut it; an earlier response stands in  | LIMIT                   | the end of the crawl     |
@@ -26,6 +27,7 @@ class UrlState(IntEnum):
     NOFOLLOW = 1
     LIMIT = 2
     TRAP = 3
+    ACTION = 4
     QUEUED = 5
     ACTIVE = 6
     REFUSED = 7

@@ -15,7 +15,7 @@ def shortfalls(tables: Tables, options: Options) -> Iterator[str]:
     outside = f"NOT external AND NOT ({' OR '.join(f'starts_with(url, {literal(root)})' for root in roots)})"
     rows = tables.db.all(f"""
         SELECT verdict, external, verdict = 'unchecked' AND {outside}, count(*), min(url) FROM resources
-        WHERE verdict IN ('unverified', 'unchecked') GROUP BY ALL ORDER BY ALL
+        WHERE verdict = 'unverified' OR verdict = 'unchecked' AND NOT other_size GROUP BY ALL ORDER BY ALL
     """)
     for verdict, external, is_outside, count, example in rows:
         what = _targets(count, external)
@@ -44,6 +44,12 @@ def not_asked(tables: Tables, options: Options, *, has_sitemap: bool, has_traffi
         yield f"Did not check {_targets(unchecked[True], external=True)}. --check-external would."
     if unchecked.get(False) and not options.check_resources:
         yield f"Did not check {_targets(unchecked[False], external=False)}, because of --no-check-resources."
+    checked_hosts = [
+        external for external in (False, True) if (options.check_external if external else options.check_resources)
+    ]
+    query = "SELECT count(*) FROM resources WHERE verdict = 'unchecked' AND other_size AND external IN $checked"
+    if checked_hosts and (sizes := tables.db.value(query, checked=checked_hosts)):
+        yield f"Checked one address of each picture and a sample of the other sizes, and so left out {sizes:,}."
     if not options.check_fragments:
         yield "Did not check what follows the # in links. --check-fragments would."
     if not options.near_duplicates:

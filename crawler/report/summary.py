@@ -73,6 +73,7 @@ class Summary(Struct, kw_only=True):
     diagnosis: str | None  # why it came back nearly empty
     urls: int = 0
     fetched: int
+    requests: int | None = None  # all that the run sent
     included: int
     in_grace: int  # included, though failing or unchecked
     excluded: dict[Reason, int] = {}

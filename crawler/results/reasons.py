@@ -13,8 +13,6 @@ _FIXED = {
     Reason.LIMIT: "a limit ended the crawl before its turn",
     Reason.ORPHAN: "no path of links leads to it, and --orphans is drop",
     Reason.NOT_FOUND: "the crawl never came upon it: no page links to it and no sitemap lists it",
-    Reason.ACTION: "requesting it would do something, such as log out or add to a cart",
-    Reason.PRIVATE: "it is shown only with the login",
     Reason.UNLINKED: "it was published before, but no link leads to it and the site no longer lists it",
     Reason.VARIANT: "it is a filtered, sorted or searched view of another page; --keep would list it",
     Reason.PAGINATION: "it is a later page of a listing; --keep would list it",
@@ -42,6 +40,14 @@ def why_left_out(reason: Reason, page: PageData, rule: str) -> str:
             return f"it has {page.noindex}" if page.noindex else "its unavailable_after date has passed"
         case Reason.CANONICALISED:
             return f"it names {page.canonical} as canonical"
+        case Reason.ACTION if rule:
+            return f"{rule}, so it was not requested"
+        case Reason.ACTION:
+            return "it may delete or change something, so it was not requested; if it is a page, give it as --seed"
+        case Reason.PRIVATE if page.private:
+            return "it is shown only with the login"
+        case Reason.PRIVATE:
+            return "no link that a visitor gets leads to it, and neither a seed nor the site's sitemap names it"
         case Reason.NOT_A_PAGE:
             return f"it is {page.detail}" if page.detail else response_of(page)
     return _FIXED.get(reason, rule)

@@ -7,7 +7,6 @@ import os
 import subprocess
 import sys
 from contextlib import suppress
-from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -16,6 +15,7 @@ from crawler.fetch.config import access_for, typed_url
 from crawler.store.crawl import Crawl
 from crawler.store.state import Store
 from crawler.web.scope import Scope
+from crawler.web.urls import origin_of
 
 if TYPE_CHECKING:
     from crawler.report.summary import Summary
@@ -86,7 +86,9 @@ async def check_and_announce(url: str, options: Options, store: Store, crawl: Cr
     roots = crawl.rules.site.roots
     named = [options.indexnow_endpoint, options.sitemap_url or ""]
     named += [f"http://{host.rpartition('://')[2]}" for host in options.allow_host]
-    access = await access_for(typed_url(url), replace(options, header=(), basic_auth=None), named)
+    access = (await access_for(url, options, named)).for_visitor()
+    for root in roots[: 1 + len(options.allow_host)]:  # the rest are subdomains, which get no pass
+        access = access.trusting(origin_of(root), typed_url(url))
     problems = []
     async with Client(access) as client:
         if options.publish_dir and (manifest := store.manifest.get()):

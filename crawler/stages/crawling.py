@@ -1,6 +1,7 @@
 """A whole run: crawl, audit, publish, and announce."""
 
 import threading
+import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from importlib import import_module
@@ -13,6 +14,7 @@ from crawler.crawl.coordinator import Coordinator, pool_for, require_extras
 from crawler.crawl.start import site_of
 from crawler.errors import UsageError
 from crawler.fetch.config import typed_url
+from crawler.fetch.credentials import signature_warning
 from crawler.model.progress import Progress
 from crawler.publish.hosting import check_folders, locations_of
 from crawler.stages import announcing
@@ -44,6 +46,8 @@ def run(url: str, options: Options, progress: Callable[[Progress], None], stop: 
         except UsageError as error:
             recorder.fail_to_start(error)
             raise
+        if expiry := signature_warning(options, time.time()):  # said first too, as it may be why the crawl fails
+            progress(Progress("starting", message=expiry))
         with holding(options.out, recorder, create=True) as store:
             coordinator = Coordinator(url, options, store, progress)  # it refuses the folder of another site
             settle(store, progress)
@@ -58,6 +62,7 @@ def run(url: str, options: Options, progress: Callable[[Progress], None], stop: 
 
             summary, problems = audit_and_publish(store, crawl, options, number, progress, rebuilt=False)
             recorder.reported(summary)
+            problems += [expiry] if expiry else []
             problems += announcing.upload(store, options, summary)
             if summary.published and not summary.after_publish_failed and (options.indexnow_key or options.publish_dir):
                 problems += loop.run(announcing.check_and_announce(url, options, store, crawl, summary), stop)

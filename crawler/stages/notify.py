@@ -33,8 +33,8 @@ def post(webhook: str, status: dict[str, object], text: str, options: Options) -
 async def _post(webhook: str, body: bytes, options: Options) -> str | None:
     from crawler.fetch.client import Client
 
-    # The site's login and --insecure are for the site. A login in the webhook's own URL is sent to it.
-    access = await access_for(webhook, replace(options, header=(), basic_auth=None, insecure=False))
+    # The site's credentials and --insecure are for the site. A login in the webhook's own URL is sent to it.
+    access = await access_for(webhook, replace(options, header=(), pass_header=(), basic_auth=None, insecure=False))
     url = without_logins(parse(webhook) or webhook)
     async with Client(access) as client:
         for _ in range(_TRIES):

@@ -138,6 +138,7 @@ def summarise(
         gaps=audit.gaps,
         diagnosis=diagnose(tables.db, store, audit),
         fetched=audit.crawl.requests,
+        requests=audit.crawl.sent,
         included=proposal.included,
         left_out=audit.left_out,
         orphans=findings.get(FindingCode.ORPHAN, 0),

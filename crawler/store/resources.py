@@ -6,14 +6,16 @@ and the audit keep for each page.
 
 import sqlite3
 from array import array
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from enum import StrEnum
 
 from msgspec import msgpack
+from msgspec.structs import replace
 
 from crawler.model.failure import Failure
-from crawler.model.links import Fragments, OutLinks
+from crawler.model.links import Fragments, LinkKind, OutLinks
 from crawler.model.record import Record
+from crawler.store.slot import Slot
 from crawler.store.urls import Urls, id_list
 
 
@@ -34,6 +36,7 @@ class LinkCheck(Record, frozen=True):
     content_type: str = ""
     size: int | None = None
     final_url: str | None = None  # if it redirects
+    crawl: int = 0  # the number of the crawl that requested it
 
     @property
     def answer(self) -> str:
@@ -41,23 +44,37 @@ class LinkCheck(Record, frozen=True):
         return f"{what} ({self.detail})" if self.detail else what
 
 
+SheetLinks = list[tuple[int, LinkKind]]  # the target ids of what a style sheet loads
+
 _encode = msgpack.Encoder().encode
 _decode_links = msgpack.Decoder(OutLinks).decode
 _decode_fragments = msgpack.Decoder(Fragments).decode
 _decode_check = msgpack.Decoder(LinkCheck).decode
 
 
+def loaded_sheets(sheets: dict[int, SheetLinks], is_used: Callable[[int], object]) -> Iterator[tuple[int, SheetLinks]]:
+    """The style sheets that pages use, and then those that these import, each after the first sheet that does."""
+    waiting = [sheet_id for sheet_id in sheets if is_used(sheet_id)]
+    seen = set(waiting)
+    for sheet_id in waiting:
+        yield sheet_id, sheets[sheet_id]
+        imported = [target_id for target_id, _ in sheets[sheet_id] if target_id in sheets and target_id not in seen]
+        seen.update(imported)
+        waiting += imported
+
+
 class Resources:
-    """A page's rows are written and deleted with the page. A check counts only for the crawl that it names."""
+    """A page's rows are written and deleted with the page. A check counts only for the crawl that its row names."""
 
     def __init__(self, db: sqlite3.Connection) -> None:
         self._db = db
         self.targets = Urls(db, "target")
+        self.style_sheets = Slot(db, "style sheets", dict[int, SheetLinks])  # by target id, if they load anything
 
     def save(self, page_id: int, links: OutLinks | None, fragments: Fragments | None, *, replaces: bool) -> None:
         if links:
             target_ids = array("I", self.targets.intern(links.urls))
-            data = _encode(OutLinks([], links.kinds, links.texts, links.nofollow))
+            data = _encode(replace(links, urls=[]))
             self._db.execute("REPLACE INTO outlink VALUES (?, ?, ?)", (page_id, target_ids, data))
         elif replaces:
             self._db.execute("DELETE FROM outlink WHERE id = ?", (page_id,))
@@ -90,6 +107,15 @@ class Resources:
         rows = self._db.execute("SELECT id, data FROM target_check WHERE crawl = ?", (crawl_id,))
         return ((target_id, _decode_check(data)) for target_id, data in rows)
 
+    def last_checks(self) -> Iterator[tuple[int, LinkCheck]]:
+        rows = self._db.execute("SELECT id, data FROM target_check")
+        return ((target_id, _decode_check(data)) for target_id, data in rows)
+
+    def let_stand(self, target_ids: Iterable[int], crawl_id: int) -> None:
+        """Have the last checks of these targets count for another crawl."""
+        query = "UPDATE target_check SET crawl = ? WHERE id IN (SELECT value FROM json_each(?))"
+        self._db.execute(query, (crawl_id, id_list(target_ids)))
+
     def check_of(self, url: str, crawl_id: int) -> LinkCheck | None:
         last = self.last_check(self.targets.find(url))
         return last[1] if last and last[0] == crawl_id else None
@@ -99,7 +125,7 @@ class Resources:
         return check is not None and check.health is Health.BROKEN
 
     def prune(self) -> None:
-        """Forget the targets that no stored page links to."""
+        """Forget the targets that no stored page links to or loads, itself or through a style sheet."""
         if self.targets.size == 1:
             return
         import numpy as np
@@ -108,6 +134,11 @@ class Resources:
         rows = self._db.execute("SELECT targets FROM outlink")
         while chunk := rows.fetchmany(20_000):
             is_linked[np.frombuffer(b"".join([targets for (targets,) in chunk]), np.uint32)] = True
+        sheets = self.style_sheets.get() or {}
+        loaded = dict(loaded_sheets(sheets, is_linked.__getitem__))
+        is_linked[[target_id for links in loaded.values() for target_id, _ in links]] = True
+        if len(loaded) < len(sheets):
+            self.style_sheets.put(loaded)
         unlinked = id_list(np.flatnonzero(~is_linked).tolist())
         for table in ("target", "target_check"):
             self._db.execute(f"DELETE FROM {table} WHERE id IN (SELECT value FROM json_each(?))", (unlinked,))

@@ -1,12 +1,16 @@
-"""Links that do something when they are requested, told by their URL alone.
+"""URLs that do something when they are requested, told by their address.
 
-| The URL                                                      | Without a login | With a login          |
-|--------------------------------------------------------------|-----------------|-----------------------|
-| acts for anybody: `?add-to-cart=7`, `?_wpnonce=1a2b`         | never requested | never requested       |
-| logs out, or deletes one thing: `/logout`, `/posts/7/delete` | requested       | never requested       |
-| only has such a name: `/sql/delete`, `/remove-account`       | requested       | requested without it  |
+| The URL                 | Examples                              | Is requested                                     |
+|-------------------------|---------------------------------------|--------------------------------------------------|
+| deletes one thing       | `/posts/7/delete`, `?action=trash`    | never                                            |
+| puts something in a     | `?add-to-cart=7`, `/cart/add/7`,      | never, but a page's scripts may send a token,    |
+| cart, or has a token    | `?_wpnonce=1a2b`                      | since they do that to read too                   |
+| logs out                | `/logout`                             | only by a crawl that has no login                |
+| may act, or be a page   | `/docs/api/cart/update`,              | only if a seed or the site's sitemap names it    |
+| about the action        | `/delete?name=rose`                   |                                                  |
+| only has such a word    | `/sql/delete`, `/remove-account`      | without the login                                |
 
-A page about an action, such as `/blog/how-to-delete-a-branch`, is none of these.
+An address can leave it open, as `/posts/hello/delete` does. `action_links.py` then goes by the link.
 """
 
 import re
@@ -15,16 +19,26 @@ from urllib.parse import unquote
 from crawler.web.urls import path_of
 
 _GAP = r"[-_]?"
+_END = r"(?=[/?;]|$)"
+_SCRIPT = r"\.(?:php|aspx?|ashx|jsp|do|action|cgi|cfm|pl)"
+_ID = r"(?:\d+|(?=[a-f-]*\d)[\da-f-]{8,})"
+_WITH_ID = r"/?\?(?:[^&]*&)*\w*id=[^&]"
+_COMMAND = r"[?&](?:action|act|do|op|cmd|command|func|task|mode|_?method)="  # where scripts take their verb
+_ROUTE = r"[?&](?:route|controller|title|q|r|a)="  # where they take a verb among other things
+
 _BASKET = r"(?:cart|basket|bag|trolley|wish_?list|compare|favou?rites?)"
 _ADD = rf"(?:add{_GAP}(?:to|2){_GAP}{_BASKET}|remove{_GAP}from{_GAP}{_BASKET}|(?:empty|clear){_GAP}{_BASKET})"
+_CHANGE_BASKET = rf"/{_BASKET}/(?:index/)?(?:add|remove|delete|change|clear|update)"
 _LOG_OUT = (
     rf"(?:(?:log|sign){_GAP}(?:out|off)|end{_GAP}session|abmelden|ausloggen|deconnexion|cerrar{_GAP}sesion|uitloggen)"
 )
-_DELETE = r"(?:delete|del|destroy|remove|trash|erase|purge|revoke|deactivate|disable|cancel|unsubscribe|unpublish)"
-_SCRIPT = r"\.(?:php|aspx?|ashx|jsp|do|action|cgi|cfm|pl)"
-_END = r"(?=[/?;]|$)"
-_COMMAND = r"[?&](?:action|act|do|op|cmd|task|mode|route|controller|title|q|r|a)="  # where scripts take their verb
-_ID = r"(?:\d+|(?=[a-f-]*\d)[\da-f-]{8,})"
+# The second line undoes something and leaves it in place, which does as much harm.
+DELETE = (
+    r"(?:delete|del|destroy|remove|trash|erase|purge|l(?:oe|ö)schen|supprimer|eliminar|borrar|verwijderen"
+    r"|revoke|deactivate|disable|cancel|unsubscribe|unpublish)"
+)
+# The verb with its object, as programs write it. With a hyphen it is more often a slug: /del-mar/, /trash-cans/.
+_DELETE_THING = rf"(?:{DELETE}(?:_[a-z]+){{0,2}}|[a-z]+_{DELETE}|delete(?![ds])-?[a-z]+)"
 
 
 def _any_of(*patterns: str) -> str:
@@ -32,59 +46,88 @@ def _any_of(*patterns: str) -> str:
     return "|".join(patterns)
 
 
-_ACTS = _any_of(
-    rf"[?&](?:{_ADD}|remove_item|undo_item)=",
-    rf"{_COMMAND}[^&]*(?:{_ADD}|{_BASKET}[-_/.](?:add|remove)\b|woocompare-add)",
+_DELETES = _any_of(
+    # The date of a post is no id, and /245/trash at the top of a site is a town's page about its bins.
+    rf"^(?!/\d+/trash|.*/(?:19|20)\d\d(?:/\d\d){{1,2}}/[a-z]+/?$)[^?]*/{_ID}/(?:confirm{_GAP})?{DELETE}(?:{_SCRIPT})?{_END}",
+    rf"^[^?]*/{_DELETE_THING}(?:(?:/id)?/{_ID}(?:\.html?)?{_END}|(?:\.\w+)?{_WITH_ID}|{_SCRIPT}\?.)",
+    rf"[?&]{_DELETE_THING}=(?!0?(?:&|$)|false|no\b)",
+    rf"{_COMMAND}(?:[a-z]+[-_.])?(?:{DELETE}|delete(?![ds])[a-z]+)(?![a-z])",
+    rf"{_ROUTE}[^&]*/{DELETE}(?:/{_ID}|&(?:[^&]*&)*\w*id=)|{_ROUTE}[^&]*/{_ID}/{DELETE}(?![a-z])",
+)
+_CHANGES_BASKET = _any_of(
+    rf"[?&](?:{_ADD}|undo_item)=",
+    rf"(?:{_COMMAND}|{_ROUTE})[^&]*(?:{_ADD}|{_BASKET}[-_/.](?:add|remove)\b|woocompare-add)",
     rf"/{_ADD}(?:{_SCRIPT}|/?\?|/{_ID}{_END})",
     rf"/{_ID}/{_ADD}{_END}",
-    rf"/{_BASKET}/(?:index/)?(?:add|remove|delete|change|clear|update)(?:{_SCRIPT}|\.js)?{_END}",
-    rf"/{_BASKET}(?:{_SCRIPT})?/?\?(?:[^&]*&)*(?:(?:add|remove|delete)=|action=(?:add|remove|delete)\b)",
+    rf"{_CHANGE_BASKET}(?:{_SCRIPT}|\.js{_END}|/?\?|/(?:[^/?]+/)*{_ID}{_END})",
+    rf"/{_BASKET}(?:{_SCRIPT})?/?\?(?:[^&]*&)*(?:add=|action=add\b)",
 )
-_NONCE = _any_of(
-    rf"[?&](?:[\w-]*[-_]|_?wp)?(?:nonce|[cx]srf(?:middleware)?(?:{_GAP}token)?|authenticity_token|form_key|sesskey)=[^&]"
+_TOKEN = (
+    r"[?&](?:[\w-]*[-_]|_?wp)?"
+    rf"(?:nonce|[cx]srf(?:{_GAP}middleware)?(?:{_GAP}token)?|authenticity_token|form_key|sesskey)=[^&]"
 )
-_CHANGES_ACCOUNT = _any_of(
+_LOGS_OUT = _any_of(
     rf"/(?:[a-z]+[-_])?{_LOG_OUT}(?:{_SCRIPT})?/?(?:[?;]|$)",
-    rf"[?&](?:my)?(?:{_LOG_OUT}|delete|del|destroy)(?:[=&]|$)",
-    rf"{_COMMAND}[^&]*{_LOG_OUT}",
-    rf"[?&](?:action|act|do|op|cmd|task|mode)=(?:[a-z]+[-_.])?{_DELETE}",
-    rf"/{_ID}/{_DELETE}(?:{_SCRIPT})?{_END}",
-    rf"/{_DELETE}(?:{_GAP}[a-z]+)?(?:/{_ID}{_END}|(?:{_SCRIPT})?/?\?(?:[^&]*&)*\w*id=)",
+    rf"[?&](?:my_?)?{_LOG_OUT}(?:[=&]|$)",
+    rf"(?:{_COMMAND}|{_ROUTE})[^&]*{_LOG_OUT}",
+)
+_MAY_ACT = _any_of(
+    rf"{_CHANGE_BASKET}{_END}",
+    rf"^[^?]*/{_DELETE_THING}/?\?.",
+    rf"^[^?]*/(?:(?:remove|destroy|erase)-[a-z]+|[a-z]+-delete)(?:/{_ID}{_END}|(?:\.\w+)?{_WITH_ID})",
+    rf"[?&]{DELETE}(?:&|$)",
 )
 # A name of up to three words that begins or ends with the verb, as a path segment, a parameter or its value.
-_NAMED_SO = _any_of(
-    rf"[/?&=:](?:(?:[a-z]+[-_.]){{0,2}}(?:{_LOG_OUT}|{_DELETE})|(?:{_LOG_OUT}|{_DELETE})(?:[-_.][a-z\d]+){{1,2}})"
+_HAS_THE_WORD = (
+    rf"[/?&=:](?:(?:[a-z]+[-_.]){{0,2}}(?:{_LOG_OUT}|{DELETE})|(?:{_LOG_OUT}|{DELETE})(?:[-_.][a-z\d]+){{1,2}})"
     rf"(?:\.\w+)?(?=[/?;&=]|$)"
 )
 _WORD_BREAK = re.compile(r"(?<=[a-z])(?=[A-Z])")
-_may_act = re.compile(r"\?|cart|basket|bag|trolley|wish|compare|favo").search  # spares most URLs the patterns above
-# Headers that choose a language or a route, and so do not say who is asking.
-_NO_LOGIN = re.compile(
-    r"accept(-.*)?|cache-control|pragma|dnt|from|host|origin|referer|user-agent|sec-.*|x-forwarded-.*"
-)
+# Spares most URLs the patterns above. It has a part of every verb and every name of a basket.
+_may_match = re.compile(
+    r"[?%]|del|destroy|remove|trash|erase|purge|schen|supprim|elimin|borrar|verwijd|revoke|deactiv|disable|cancel|unsub"
+    r"|unpub|cart|basket|bag|trolley|wish|compare|favo"
+).search
+
+
+def plain_path(url: str) -> str:
+    """The path and query as the patterns expect them: decoded and in lower case, with deletePost as delete_post."""
+    return _WORD_BREAK.sub("_", unquote(path_of(url))).lower()
+
+
+def _matches(pattern: str, url: str) -> bool:
+    return bool(_may_match(path_of(url).lower()) and re.search(pattern, plain_path(url)))
+
+
+def deletes(url: str) -> bool:
+    return _matches(_DELETES, url)
 
 
 def action_of(url: str, *, logged_in: bool, token_acts: bool = True) -> str | None:
-    """Why a URL must not be requested at all, if it must not."""
-    path = path_of(url).lower()
-    if "%" in path:
-        path = unquote(path)
-    if _may_act(path):
-        if re.search(_ACTS, path):
+    """Why a URL must not be requested, whoever names it."""
+    if _may_match(path_of(url).lower()):
+        path = plain_path(url)
+        if re.search(_CHANGES_BASKET, path):
             return "it changes a cart or a list"
-        if token_acts and re.search(_NONCE, path):
+        if re.search(_DELETES, path):
+            return "it deletes something"
+        if token_acts and re.search(_TOKEN, path):
             return "it carries a one-time token, as links that change something do"
-    if logged_in and re.search(_CHANGES_ACCOUNT, path):
-        return "it may log out or delete something, and the crawl has a login"
+    if logged_in and re.search(_LOGS_OUT, plain_path(url)):
+        return "it logs out, and the crawl has a login"
     return None
+
+
+def may_act(url: str) -> bool:
+    """Whether the address fits an action as well as a page about one."""
+    return _matches(_MAY_ACT, url)
+
+
+def names_deleting(url: str) -> bool:
+    """Whether one of the last two segments is the verb, as in /posts/hello/delete, but also in /sql/delete."""
+    return _matches(rf"^[^?]*/{_DELETE_THING}(?:/[^/?]+)?/?(?:\?|$)", url)
 
 
 def is_unsafe_with_login(url: str) -> bool:
     """Whether a request for a URL must go without the login and its cookies."""
-    words = _WORD_BREAK.sub("-", unquote(path_of(url))).lower()
-    return bool(re.search(_NAMED_SO, words) or action_of(url, logged_in=True, token_acts=False))
-
-
-def is_login_header(name: str) -> bool:
-    """Whether a header that the user gave may identify them."""
-    return not _NO_LOGIN.fullmatch(name.lower())
+    return bool(re.search(_HAS_THE_WORD, plain_path(url)) or action_of(url, logged_in=True, token_acts=False))

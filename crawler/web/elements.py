@@ -88,7 +88,11 @@ class Elements:
 
     @cached_property
     def may_have_backgrounds(self) -> bool:
-        return "url(" in self._html  # quicker than the selector
+        return "url(" in self._html or "@import" in self._html  # quicker than the selector
+
+    @property
+    def may_ask_to_confirm(self) -> bool:
+        return "onfirm" in self._html
 
     def title(self) -> str:
         """The first title anywhere in the page, since frameworks stream it into the body. An SVG's own is not it."""

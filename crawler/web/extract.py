@@ -12,15 +12,17 @@ from xxhash import xxh3_64_intdigest as digest
 from crawler import limits
 from crawler.keys import key_of, key_of_records
 from crawler.model.extensions import SitemapExtensions
+from crawler.model.links import OutLinks
 from crawler.model.pages import ContentKind, Fingerprints, PageData, ParseResult
 from crawler.model.record import Record
 from crawler.web import dates, links, media, onpage
+from crawler.web.action_links import ActionLinkFinder
 from crawler.web.blocks import fingerprints
 from crawler.web.content import MainContent, is_shell, main_content
 from crawler.web.directives import relations
 from crawler.web.elements import Elements
 from crawler.web.fragments import fragments_of
-from crawler.web.outbound import out_links, with_videos
+from crawler.web.outbound import out_links, style_sheet_links, with_videos
 from crawler.web.own_pages import is_our_html_sitemap
 from crawler.web.page_dates import page_dates
 from crawler.web.response import REDIRECTS, XHTML, Response, content_kind, content_length, location, media_type
@@ -29,7 +31,7 @@ from crawler.web.signals import Signals, header_source
 from crawler.web.sketch import sketch_of
 from crawler.web.urls import Normaliser, origin_of
 
-VERSION = 2  # raise it when the same response would give other data: stored data then stands in for no 304
+VERSION = 3  # raise it when the same response would give other data: stored data then stands in for no 304
 _CONTENT_VERSION = 1  # raise it only when `Fingerprints.content` changes: edits since the last crawl go unnoticed
 _SIGNAL_HEADERS = frozenset({"x-robots-tag", "link", "refresh"})
 _TELLING_LINK = re.compile(r"canonical|hreflang|next|prev|sitemap", re.I)
@@ -71,6 +73,7 @@ class Extractor:
         self._options = options
         self.normalise = Normaliser(options.drop_params)
         self._addresses = links.Addresses(site, self.normalise)
+        self._action_links = ActionLinkFinder()
 
     def read(
         self, url: str, response: Response, now: float, rendered: str | None = None, known_body: int = 0
@@ -143,6 +146,10 @@ class Extractor:
             return self.redirect(url, replace(reading.facts, redirect_to=target, refresh=delay, canonical=None))
         return reading
 
+    def read_style_sheet(self, url: str, response: Response) -> OutLinks | None:
+        _, text = html_to_unicode(_printable(dict(response.headers).get("content-type", "")), response.body)
+        return style_sheet_links(text, links.Resolver(self._addresses, url))
+
     def _signal_headers(self, response: Response) -> list[tuple[str, str]]:
         """The headers that bear on indexing. A Link header that only preloads a file or names an API is none."""
         return [
@@ -174,6 +181,7 @@ class Extractor:
             follow, nofollow = {}, nofollow | follow
         nofollow = {url: node for url, node in nofollow.items() if url not in follow}
         texts = links.anchor_texts([*follow.values(), *nofollow.values()], page)
+        action_links = self._action_links.find(resolve.url, page, follow | nofollow if nofollow else follow, texts)
 
         title = page.title()
         things = media.things(page.named["script"], signals.notes)
@@ -204,7 +212,7 @@ class Extractor:
             description=onpage.one_line(signals.meta.get("description")),
             h1=h1,
             lang=onpage.language(page),
-            words=onpage.count_words(content.texts),
+            words=onpage.words_in(content.parts),
             extracted=extracted,
             sketch=sketch_of(content.texts) if self._options.sketches else b"",
             page_lastmod=modified,
@@ -215,6 +223,7 @@ class Extractor:
             listing=content.listing() if _MAY_BE_A_VIEW.search(url, len(origin_of(url))) else None,
             form=content.asks_for_text(page),
             login=content.asks_for_password(page),
+            action_links=action_links,
             hash_routes=hash_routes,
             elsewhere=resolve.most_linked_origin() if few_links else "",
         )

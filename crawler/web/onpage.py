@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from selectolax.lexbor import LexborNode
+from selectolax.lexbor import LexborHTMLParser, LexborNode
 
 from crawler import limits
 from crawler.config import extraction_of
@@ -10,9 +10,13 @@ from crawler.web.elements import Elements
 
 _LONGEST_TEXT = 2_000
 _UNREAD = frozenset({"script", "style", "svg", "template", "noscript"})
-_BLOCKS = frozenset(
-    {"br", "p", "div", "li", "dt", "dd", "tr", "td", "th", "option", "h1", "h2", "h3", "h4", "h5", "h6"}
-)
+# The elements at whose edges a word ends. Any other, such as `b`, can stand in the middle of one.
+_BLOCKS = frozenset({
+    "address", "article", "blockquote", "br", "button", "caption", "dd", "details", "div", "dl", "dt", "fieldset",
+    "figcaption", "figure", "form", "h1", "h2", "h3", "h4", "h5", "h6", "header", "hr", "img", "legend", "li", "ol",
+    "option", "p", "pre", "rt", "section", "select", "summary", "table", "td", "textarea", "th", "tr", "ul",
+})  # fmt: skip
+_BLOCK_IDS = frozenset(LexborHTMLParser("").create_node(name).tag_id for name in _BLOCKS)
 
 _THAI_WORD = 5  # characters, roughly
 
@@ -60,6 +64,16 @@ def language(page: Elements) -> str | None:
     root = page.tree.root
     attributes = root.attributes if root else {}
     return one_line(attributes.get("lang") or attributes.get("xml:lang"))
+
+
+def words_in(parts: Sequence[LexborNode]) -> int:
+    """Puts spaces into the tree, so that the parser's own text has one wherever a word ends."""
+    for node in [node for part in parts for node in part.traverse() if node.tag_id in _BLOCK_IDS]:
+        if (before := node.prev) is not None and not before.is_empty_text_node:
+            node.insert_before(" ")
+        if (after := node.next) is not None and not after.is_empty_text_node:
+            node.insert_after(" ")
+    return count_words(" ".join([part.text_lexbor() for part in parts]).encode())
 
 
 def count_words(text: bytes) -> int:

@@ -1,6 +1,6 @@
 """What a page loads, and its links to other sites. Mixed content and images without alt are noted on the way."""
 
-import re
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 from selectolax.lexbor import LexborNode
@@ -8,6 +8,7 @@ from selectolax.lexbor import LexborNode
 from crawler.findings import FindingCode
 from crawler.model.extensions import Video
 from crawler.model.links import LinkKind, OutLinks
+from crawler.web.css import addresses_in
 from crawler.web.directives import relations
 from crawler.web.elements import Elements
 from crawler.web.links import ANCHOR_LENGTH, Resolver, anchor_texts
@@ -15,14 +16,14 @@ from crawler.web.media import LAZY_SOURCES, SOURCE_SETS, candidates, is_pixel
 from crawler.web.scope import is_loopback
 
 Attributes = dict[str, str | None]
-_Loaded = tuple[str | None, LinkKind, str]  # the address as written, its kind, and its alt
+_Use = tuple[str, LinkKind]
+_Picture = tuple[list[str], str]  # its addresses as written, with the main one first, and its alt
 
-_IMAGE_SOURCES = ("src", *LAZY_SOURCES)
-_MEDIA_SOURCES = {"video": "src", "audio": "src", "track": "src", "embed": "src", "object": "data"}
+_IMAGE_SOURCES = (*LAZY_SOURCES, "src")  # beside a lazy-loading attribute, src is a placeholder
+_MEDIA_SOURCES = {"video": "src", "audio": "src", "source": "src", "track": "src", "embed": "src", "object": "data"}
 _ICONS = frozenset({"icon", "apple-touch-icon"})
 _PRELOADED = {"script": LinkKind.SCRIPT, "style": LinkKind.STYLE, "font": LinkKind.STYLE, "image": LinkKind.IMAGE}
 _PREVIEWS = ("og:image", "twitter:image")
-_CSS_URL = re.compile(r"""url\(\s*+(?:"([^"]*)"|'([^']*)'|([^\s"'()]*))\s*\)""")
 _NAMED_OTHERWISE = frozenset({"alt", "aria-label", "aria-labelledby"})
 
 
@@ -38,11 +39,13 @@ def out_links(page: Elements, resolve: Resolver, page_is_nofollow: bool) -> OutL
             found[url, LinkKind.EXTERNAL] = text
             if is_secure and node.tag in ("iframe", "frame") and _is_insecure(url):
                 resolve.fault(FindingCode.MIXED_CONTENT, url)
-    for href, kind, alt in _loaded(page, resolve):
-        if href and (resource := resolve.resource(href)) and (resource, kind) not in found:
-            found[resource, kind] = alt
-            if is_secure and _is_insecure(resource):
-                resolve.fault(FindingCode.MIXED_CONTENT, resource)
+    for href, kind in _files(page):
+        if href and (resource := resolve.resource(href)):
+            found.setdefault((resource, kind), "")
+    other_sizes = _add_pictures(found, _pictures(page, resolve), resolve)
+    for resource, kind in found if is_secure else ():
+        if kind is not LinkKind.EXTERNAL and _is_insecure(resource):
+            resolve.fault(FindingCode.MIXED_CONTENT, resource)
     for node in page.named["meta"]:  # a preview picture is loaded by other sites, so it is no mixed content
         attributes = node.attributes
         is_preview = (attributes.get("property") or attributes.get("name")) in _PREVIEWS
@@ -51,7 +54,26 @@ def out_links(page: Elements, resolve: Resolver, page_is_nofollow: bool) -> OutL
     if not found:
         return None
     urls, kinds = zip(*found)
-    return OutLinks(list(urls), bytes(kinds), "\0".join(found.values()), tuple(nofollow))
+    marks = bytes(map(other_sizes.__contains__, found)) if other_sizes else b""
+    return OutLinks(list(urls), bytes(kinds), "\0".join(found.values()), tuple(nofollow), marks)
+
+
+def _add_pictures(found: dict[_Use, str], pictures: Iterator[_Picture], resolve: Resolver) -> set[_Use]:
+    """Gives the addresses that are only another size of a picture."""
+    other_sizes: set[_Use] = set()
+    for hrefs, alt in pictures:
+        uses = [(url, LinkKind.IMAGE) for url in map(resolve.resource, hrefs) if url]
+        new = [use for use in dict.fromkeys(uses) if use not in found]
+        found.update(dict.fromkeys(new, alt))
+        other_sizes.difference_update(uses[:1])
+        other_sizes.update(new[1:])
+    return other_sizes
+
+
+def style_sheet_links(css: str, resolve: Resolver) -> OutLinks | None:
+    """What a style sheet loads. `resolve` is for the sheet's own URL."""
+    found = {url: kind for href, kind in addresses_in(css) if (url := resolve.resource(href))}
+    return OutLinks(list(found), bytes(found.values())) if found else None
 
 
 def with_videos(links: OutLinks | None, videos: Sequence[Video]) -> OutLinks | None:
@@ -65,7 +87,8 @@ def with_videos(links: OutLinks | None, videos: Sequence[Video]) -> OutLinks | N
     if not links:
         return OutLinks(list(named), bytes(named.values()), "\0" * (len(named) - 1))
     texts = links.texts + "\0" * len(named)
-    return OutLinks([*links.urls, *named], links.kinds + bytes(named.values()), texts, links.nofollow)
+    other_sizes = links.other_sizes and links.other_sizes + bytes(len(named))
+    return OutLinks([*links.urls, *named], links.kinds + bytes(named.values()), texts, links.nofollow, other_sizes)
 
 
 def _is_insecure(url: str) -> bool:
@@ -73,59 +96,69 @@ def _is_insecure(url: str) -> bool:
     return url.startswith("http:") and not is_loopback(url)
 
 
-def _loaded(page: Elements, resolve: Resolver) -> Iterator[_Loaded]:
+def _files(page: Elements) -> Iterator[tuple[str | None, LinkKind]]:
+    """All that a page loads from a single address."""
     named = page.named
     for node in named["script"]:
-        yield node.attributes.get("src"), LinkKind.SCRIPT, ""
+        yield node.attributes.get("src"), LinkKind.SCRIPT
     for node in named["link"]:
         attributes = node.attributes
         rel = attributes.get("rel")
         if rel == "stylesheet" or "stylesheet" in (words := relations(rel)):
-            yield attributes.get("href"), LinkKind.STYLE, ""
+            yield attributes.get("href"), LinkKind.STYLE
         elif "modulepreload" in words:
-            yield attributes.get("href"), LinkKind.SCRIPT, ""
+            yield attributes.get("href"), LinkKind.SCRIPT
         elif "preload" in words and (kind := _PRELOADED.get(attributes.get("as") or "")):
-            yield attributes.get("href"), kind, ""
+            yield attributes.get("href"), kind
         elif not _ICONS.isdisjoint(words):
-            yield attributes.get("href"), LinkKind.IMAGE, ""
-    for node in named["img"]:
-        yield from _image(node, resolve)
-    for node in named.get("source", ()):
-        attributes = node.attributes
-        yield attributes.get("src") or attributes.get("data-src"), LinkKind.MEDIA, ""
-        yield from ((href, LinkKind.IMAGE, "") for href in _in_source_sets(attributes))
+            yield attributes.get("href"), LinkKind.IMAGE
     for name, source in _MEDIA_SOURCES.items():
         for node in named.get(name, ()):
             attributes = node.attributes
-            yield attributes.get(source) or attributes.get("data-src"), LinkKind.MEDIA, ""
-            yield attributes.get("poster"), LinkKind.IMAGE, ""
-    yield from ((href, LinkKind.IMAGE, "") for href in _rarer_images(page))
+            yield attributes.get(source) or attributes.get("data-src"), LinkKind.MEDIA
+            yield attributes.get("poster"), LinkKind.IMAGE
+    if page.may_have_backgrounds:
+        for node in named["style"]:
+            yield from addresses_in(node.text_lexbor())
+        for node in page.tree.css('[style*="url("]'):
+            yield from addresses_in(node.attributes.get("style") or "")
 
 
-def _rarer_images(page: Elements) -> Iterator[str | None]:
-    """Those of SVG, buttons, AMP and style attributes. A style sheet's are left out, since few of its rules apply."""
+def _pictures(page: Elements, resolve: Resolver) -> Iterator[_Picture]:
+    """The `source` elements of a `picture` are other sizes of its `img`."""
+    sources: dict[int, list[str]] = defaultdict(list)  # by their parent
+    for node in page.named.get("source", ()):
+        if parent := node.parent:
+            sources[parent.mem_id] += _in_source_sets(node.attributes)
+    for node in page.named["img"]:
+        hrefs, alt = _image(node, resolve)
+        yield hrefs + (sources.pop(parent.mem_id, []) if sources and (parent := node.parent) else []), alt
+    yield from ((hrefs, "") for hrefs in sources.values())
+    yield from (([href], "") for href in _rarer_images(page, resolve) if href)
+
+
+def _rarer_images(page: Elements, resolve: Resolver) -> Iterator[str | None]:
+    """Those of SVG, buttons and AMP."""
     for node in page.tree.css("image,use") if "svg" in page.named else ():
         attributes = node.attributes
-        yield attributes.get("href") or attributes.get("xlink:href")
+        href = attributes.get("href") or attributes.get("xlink:href")
+        if href and resolve.resource(href) != resolve.url:  # a symbol of the page itself may be named with its path
+            yield href
     for node in page.named.get("input", ()):
         attributes = node.attributes
         if (attributes.get("type") or "").lower() == "image":
             yield attributes.get("src")
     if (root := page.tree.root) and not {"amp", "⚡"}.isdisjoint(root.attributes):
         yield from (node.attributes.get("src") for node in page.tree.css("amp-img"))
-    if page.may_have_backgrounds:
-        for node in page.tree.css('[style*="url("]'):
-            yield from map("".join, _CSS_URL.findall(node.attributes.get("style") or ""))
 
 
-def _image(node: LexborNode, resolve: Resolver) -> list[_Loaded]:
+def _image(node: LexborNode, resolve: Resolver) -> _Picture:
     attributes = node.attributes
     hrefs = [*filter(None, map(attributes.get, _IMAGE_SOURCES)), *_in_source_sets(attributes)]
     if hrefs and _NAMED_OTHERWISE.isdisjoint(attributes) and not _is_decoration(node, attributes):
         shown = next((href for href in hrefs if not href.startswith("data:")), "an inline image")
         resolve.fault(FindingCode.ALT_MISSING, shown)
-    alt = (attributes.get("alt") or "")[:ANCHOR_LENGTH]
-    return [(href, LinkKind.IMAGE, alt) for href in hrefs]
+    return hrefs, (attributes.get("alt") or "")[:ANCHOR_LENGTH]
 
 
 def _in_source_sets(attributes: Attributes) -> list[str]:

@@ -17,6 +17,7 @@ from typing import NamedTuple
 from crawler import limits
 from crawler.config import Options
 from crawler.crawl.frontier import responses
+from crawler.crawl.frontier.actions import PossibleActions
 from crawler.crawl.frontier.probes import Folders
 from crawler.crawl.frontier.queue import Queue
 from crawler.crawl.frontier.redirects import PendingRedirects, differs
@@ -73,6 +74,7 @@ class Frontier:
         self._shallower: list[int] = []  # fetched pages to which a shorter way has turned up
         self._thinness = Thinness(store, self._discovered_from)
         self._traps = TrapBudget(self.states, store.urls.texts)
+        self._actions = PossibleActions(store, crawl.seeds, self.states)
         self._redirects = PendingRedirects()
         self._requests: dict[int, _Request] = {}
         self._order: deque[int] = deque()  # the URLs that have been taken and not yet judged
@@ -120,8 +122,8 @@ class Frontier:
                 self._order.append(url_id)
                 self._requests[url_id] = _Request(Hop(url), before, False)
                 jobs.append(Job(url_id, url))
-            elif self._scope.crawl_block(url):
-                self.states[url_id] = UrlState.REFUSED
+            elif refusal := self._refusal(url_id, url, before):
+                self.states[url_id] = refusal
                 self._traps.pass_on(url_id, 0)
                 self._release()
             elif job := self._begin(url_id, url, before, known.get(url)):
@@ -169,6 +171,14 @@ class Frontier:
             self._traps.grow(more)
             if self._options.max_depth is not None:
                 self._depth.extend(array("i", [_FAR]) * more)
+
+    def _refusal(self, url_id: int, url: str, before: Stored | None) -> UrlState | None:
+        if self._scope.crawl_block(url):
+            return UrlState.REFUSED
+        if self._options.folder or url in self._starts:  # reading a file does nothing
+            return None
+        is_hearsay = not self._discovered_from[url_id] and not before
+        return UrlState.ACTION if self._actions.holds_back(url_id, url, is_hearsay=is_hearsay) else None
 
     def _begin(self, url_id: int, url: str, before: Stored | None, known: Result | None) -> Job | None:
         """The job for a URL, unless its response is at hand."""
@@ -228,6 +238,8 @@ class Frontier:
     def _judge(self, url_id: int, response: _Response) -> None:
         hop, page, links, _ = response
         self.states[url_id] = UrlState.FETCHED
+        if page.action_links:
+            self._actions.note(page.action_links)
         if page.redirect_to:
             self._follow_redirect(url_id, response)
         else:

@@ -40,6 +40,7 @@ class Dispatcher:
     """
 
     def __init__(self, pool: Pool, options: Options, say: Callable[[str], None]) -> None:
+        self.requests = 0  # that the workers have sent
         self._pool = pool
         self._options = options
         self._say = say
@@ -215,10 +216,9 @@ class Dispatcher:
     async def check_link(self, job: LinkJob) -> Result:
         return await self._request(job, Purpose.PROBE if job.method == "HEAD" else Purpose.CRAWL)
 
-    async def is_healthy(self, origin: str) -> bool:
-        """Whether a host still gives the pages that it gave. This does not wait for an incident to pass."""
-        host = self._host(origin)
-        return await self._watches[host].check(self._request_canary) is None and not host.given_up
+    async def sit_out_incident(self, origin: str) -> bool:
+        """Request a host's canaries, and give whether it had an incident. That is now over, or the host given up."""
+        return await self._recovery.check_now(self._host(origin))
 
     async def download(self, url: str, max_bytes: int) -> Download:
         result = await self._request(FileJob(url, max_bytes))
@@ -253,6 +253,7 @@ class Dispatcher:
         now = self._loop.time()
         for serial in reversed(update.returned):
             self._scheduler.queue_first(self._scheduler.take_back(slot, serial, now))
+        self.requests += update.requests
         self._results_since_tick += len(update.results)
         is_verbose = _log.isEnabledFor(logging.DEBUG)
         hosts = set()

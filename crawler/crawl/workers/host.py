@@ -30,7 +30,10 @@ from crawler.model.failure import Failure
 from crawler.model.pages import PageData
 from crawler.web.urls import other_spellings
 
-_MAY_PASS = (None, Failure.TIMEOUT, Failure.DNS, Failure.CONNECTION, Failure.PROXY, Failure.TRUNCATED, Failure.BROWSER)
+_MAY_PASS = (
+    None, Failure.TIMEOUT, Failure.DNS, Failure.DNS_TEMPORARY, Failure.CONNECTION, Failure.PROXY, Failure.TRUNCATED,
+    Failure.BROWSER,
+)  # fmt: skip
 _THROTTLE_TRIES = 12
 _STRIKES = 3
 
@@ -41,8 +44,8 @@ class HostDownError(JobError):
 
 def challenged(url: str, page: PageData) -> HostDownError:
     return HostDownError(
-        f"{page.detail} bot protection answers {url} with a challenge. Ask the site's owner to let sitechart "
-        "through, by its address or by a secret header that you send with --header"
+        f"bot protection ({page.detail}) answers {url} with a challenge. Ask the site's owner to let sitechart "
+        "through, by its address or by a secret header that you send with --pass-header"
     )
 
 
@@ -116,6 +119,7 @@ class Host:
         self._recoveries = 0  # throttled URLs that later succeeded, as they do under a true rate limit
         self._has_broken_pages = False  # here 503 has turned out to mean that a page is broken
         self._challenges = 0
+        self._refused_visitors = 0
 
     def set_essential(self, is_essential: bool) -> None:
         self.is_essential = is_essential
@@ -138,6 +142,9 @@ class Host:
     @property
     def has_incident(self) -> bool:
         return self._trusted_from == math.inf
+
+    def had_incident_since(self, time: float) -> bool:
+        return self._trusted_from >= time
 
     def is_tainted(self, pending: PendingJob) -> bool:
         """Whether a job was under way during an incident, so that its result means nothing."""
@@ -163,7 +170,10 @@ class Host:
         if pending.purpose is Purpose.PROBE and page.status != 429 and result.retry_after is None:
             return None
         if page.throttled:
-            return self._throttled(pending, result, now)
+            delay = self._throttled(pending, result, now)
+            if delay is None and result.of_visitor:
+                self._count_refused_visitor(page)
+            return delay
         if page.error is Failure.CHALLENGE:
             self._challenges += 1
             if self._challenges >= limits.CHALLENGE_STREAK:
@@ -173,6 +183,15 @@ class Host:
         self.throttle.failed()
         pending.failures += 1
         return None if pending.is_check or pending.failures > self._retries else backoff(pending.failures) / 2
+
+    def _count_refused_visitor(self, page: PageData) -> None:
+        """Requests with the login go on succeeding, so each such page would pass for a broken one."""
+        self._refused_visitors += 1
+        if self._refused_visitors >= limits.CHALLENGE_STREAK:
+            raise HostDownError(
+                f"{self.origin} keeps answering {page.status} to requests without the login, so private pages cannot "
+                "be told from public ones. If a --header only lifts a rate limit, give it as --pass-header"
+            )
 
     def _succeeded(self, pending: PendingJob, result: Result, now: float) -> None:
         self.throttle.succeeded(result.latency, result.seconds, now)

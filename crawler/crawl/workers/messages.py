@@ -8,6 +8,7 @@ from typing import Protocol
 from msgspec.structs import replace
 
 from crawler.fetch.config import ClientConfig
+from crawler.model.links import LinkKind
 from crawler.model.pages import Download, ParseResult
 from crawler.model.record import Record
 from crawler.web.extract import ExtractionOptions
@@ -31,7 +32,6 @@ class WorkerConfig(Record, frozen=True):
     cookies: dict[str, dict[str, str]] = {}  # set on the way to the start page, by origin
     chromium: str | None = None
     folder: BuiltFolder | None = None
-    login_headers: frozenset[str] = frozenset()  # the names of the credentials that an anonymous request leaves out
     # The origins that are open to all, each with the cookies that it gives a visitor. Their pages are requested both
     # with the login and without it.
     public_origins: dict[str, dict[str, str]] = {}
@@ -63,10 +63,11 @@ class FileJob(Record, frozen=True, array_like=True, tag="file"):
 
 
 class LinkJob(Record, frozen=True, array_like=True, tag="link"):
-    """Learn a URL's status, type and size without downloading it. A redirect is a result, and is not followed."""
+    """Learn a URL's status, type and size, and what it loads if it is a style sheet. A redirect is not followed."""
 
     url: str
     method: str
+    kind: LinkKind  # how pages use it
     cookies: dict[str, str] = {}
     anonymous: bool = False
 
@@ -85,6 +86,7 @@ class Result(Record, frozen=True, array_like=True):
     from_cache: bool = False  # the headers say that a cache served it, so it tells nothing of the server
     download: Download | None = None  # of a FileJob
     trace: str = ""  # of the exception that reading the page raised
+    of_visitor: bool = False  # the login got the page, and this is what the request without it got
     seconds: float = 0.0  # for which the job held its connection
 
 
@@ -108,6 +110,7 @@ class WorkerUpdate(Record, frozen=True):
 
     results: list[tuple[int, Result]] = []
     returned: list[int] = []  # jobs that were not begun
+    requests: int = 0  # sent since the last update
     load: float | None = None  # the part of a core in use
     error: str = ""  # the message of a JobError
     crash: str = ""  # the traceback of our own bug

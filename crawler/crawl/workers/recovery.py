@@ -102,6 +102,14 @@ class Recovery:
                 return
             await asyncio.wait(self._checks.values())
 
+    async def check_now(self, host: Host) -> bool:
+        """Check one host, and wait for any incident to pass. Gives whether there was one."""
+        began = self._loop.time()
+        self._begin_check(host)
+        while check := self._checks.get(host):
+            await asyncio.wait([check])
+        return host.had_incident_since(began)
+
     def _begin_check(self, host: Host) -> None:
         if host.given_up or self._is_stopped:
             return

@@ -9,10 +9,11 @@ from crawler import limits
 from crawler.codec import printable
 from crawler.crawl.workers.messages import Result
 from crawler.keys import key_of
-from crawler.model.pages import PageData, ParseResult
+from crawler.model.links import LinkKind
+from crawler.model.pages import ContentKind, PageData, ParseResult
 from crawler.web import dates
 from crawler.web.redirects import target_of
-from crawler.web.response import Response, content_length, media_type
+from crawler.web.response import XHTML, Response, content_length, media_type
 from crawler.web.scope import Site
 from crawler.web.urls import path_of
 
@@ -37,16 +38,25 @@ def outline_of(url: str, reading: ParseResult) -> int:
     return key_of(f"{len(reading.follow)} {_ADDRESS_OR_TOKEN.sub('', title)}")
 
 
+def accept_header(kind: LinkKind) -> dict[str, str]:
+    """A link is requested as a click would, with the client's own header: some servers give 404 to any other."""
+    return {} if kind is LinkKind.EXTERNAL else {"Accept": "image/*,*/*;q=0.8" if kind is LinkKind.IMAGE else "*/*"}
+
+
 def link_result(url: str, response: Response, site: Site | None = None) -> Result:
     """The result of a request whose body was not wanted."""
     fields = dict(response.headers)
     target = target_of(response, site.fetch_url(url) if site else url)
+    content_type = printable(media_type(fields.get("content-type", ""))[:100])
+    # A script that makes a picture may leave the server's default type on it, and browsers then go by the bytes.
+    is_markup = response.body.lstrip(b"\xef\xbb\xbf \t\r\n")[:1] == b"<" if response.body else content_length(fields)
     page = PageData(
         response.status,
         response.error,
         response.detail,
+        kind=ContentKind.HTML if content_type in ("text/html", XHTML) and is_markup else ContentKind.OTHER,
         redirect_to=site.public(target) if site and target else target,
-        content_type=printable(media_type(fields.get("content-type", ""))[:100]),
+        content_type=content_type,
         size=content_length(fields),
     )
     wait = retry_after(response.headers, time.time()) if page.throttled else None

@@ -17,10 +17,10 @@ from crawler.crawl.workers import signs
 from crawler.crawl.workers.messages import AnyJob, FileJob, Job, LinkJob, Result, WorkerConfig
 from crawler.crawl.workers.watchdog import Watchdog
 from crawler.errors import JobError
-from crawler.fetch.client import Client, cookie_header, no_body, pages
-from crawler.fetch.config import ClientConfig
+from crawler.fetch.client import Client, cookie_header, no_body, pages, style_sheets
 from crawler.findings import FindingCode
 from crawler.model.failure import Failure
+from crawler.model.links import LinkKind
 from crawler.model.pages import ContentKind, Note, PageData, ParseResult
 from crawler.web import actions
 from crawler.web.extract import Extractor
@@ -42,7 +42,7 @@ class Visitor:
         self._extractor = Extractor(config.rules.site, config.extraction)
         self._watchdog = watchdog
         self._client = _client_of(config)
-        self._anonymous_client = Client(_without_login(config))
+        self._anonymous_client = Client(config.client.for_visitor())
         self._browsers: dict[Client, Browser] = {}
 
     def reconfigure(self, config: WorkerConfig) -> None:
@@ -50,7 +50,13 @@ class Visitor:
         self._scope = Scope(config.rules)
         self._extractor = Extractor(config.rules.site, config.extraction)
         self._client.reconfigure(config.client)
-        self._anonymous_client.reconfigure(_without_login(config))
+        self._anonymous_client.reconfigure(config.client.for_visitor())
+
+    def take_requests(self) -> int:
+        """How many were sent since the last call."""
+        count = self._client.requests + self._anonymous_client.requests
+        self._client.requests = self._anonymous_client.requests = 0
+        return count
 
     def add_busy(self, seconds: float) -> None:
         """Tell of our own work on the event loop, which must count toward no request's time."""
@@ -68,7 +74,7 @@ class Visitor:
                 return Result(0, ParseResult(download.facts), download=download)
             if isinstance(job, LinkJob):
                 return await self._check_link(job)
-            if self._config.login_headers and not job.anonymous:
+            if self._config.rules.logged_in and not job.anonymous:
                 return await self._visit_logged_in(job, delay)
             return await self._visit(job, delay, release)
         except JobError:
@@ -77,7 +83,7 @@ class Visitor:
             return failed_with(error, job.id if isinstance(job, Job) else 0)
 
     def _client_for(self, job: Job | LinkJob) -> Client:
-        return self._anonymous_client if job.anonymous and self._config.login_headers else self._client
+        return self._anonymous_client if job.anonymous and self._config.rules.logged_in else self._client
 
     def _cookie_header(self, job: Job | LinkJob) -> dict[str, str]:
         cookies = job.cookies
@@ -86,10 +92,14 @@ class Visitor:
         return cookie_header(cookies) if cookies else {}
 
     async def _check_link(self, job: LinkJob) -> Result:
-        headers = {"Accept": "*/*", **self._cookie_header(job)}
-        client = self._client_for(job)
-        response = await client.request(job.url, no_body, headers=headers, method=job.method)
-        return signs.link_result(job.url, response, self._scope.site)
+        headers = signs.accept_header(job.kind) | self._cookie_header(job)
+        wanted = style_sheets if job.kind is LinkKind.STYLE and job.method == "GET" else no_body
+        response = await self._client_for(job).request(job.url, wanted, headers=headers, method=job.method)
+        result = signs.link_result(job.url, response, self._scope.site)
+        if response.body and wanted(response.status or 0, dict(response.headers).get("content-type", "")):
+            loaded = self._extractor.read_style_sheet(job.url, response)
+            return replace(result, reading=replace(result.reading, outbound=loaded))
+        return result
 
     async def _visit_logged_in(self, job: Job, delay: float) -> Result:
         """The page as the login gets it, marked if the public does not get it."""
@@ -103,21 +113,32 @@ class Visitor:
             return Result(job.id, ParseResult(PageData(page.status, private=True)), result.latency)
         if public_cookies is None:
             result = await self._visit(job, delay)
-            return replace(result, reading=login.without_action_links(result.reading, None))
+            reading = login.without_action_links(result.reading, None)
+            if public := self._config.public_origins:
+                reading = login.with_members_links(reading, lambda url: origin_of(url) not in public)
+            return replace(result, reading=reading)
 
         job = job.in_full()
         member = await self._visit(job, delay)
         page = member.reading.facts
-        if page.status != 200 or page.error or page.redirect_to or page.kind is ContentKind.OTHER:
+        is_page = page.status == 200 and not page.error and page.kind is not ContentKind.OTHER
+        if page.redirect_to == job.url or not (is_page or page.redirect_to):
             return member
-        await asyncio.sleep(delay)
-        visitor = await self._visit(replace(job, anonymous=True, cookies=public_cookies), delay)
-        is_only_a_pass = login.STANDARD_HEADERS.isdisjoint(self._config.login_headers)
-        if visitor.reading.facts.error is Failure.CHALLENGE and is_only_a_pass:  # people get past a challenge
-            return replace(member, reading=login.without_action_links(member.reading, None))
+        visitor = await self._visit_as_visitor(replace(job, anonymous=True, cookies=public_cookies), delay)
+        if visitor.reading.facts.error is Failure.CHALLENGE and self._config.client.credentials.may_be_a_pass:
+            return replace(member, reading=login.without_action_links(member.reading, None))  # people get past it
         if visitor.reading.facts.unavailable:  # it is not known whether the page is public
-            return visitor
-        return replace(member, reading=login.with_public_view(job.url, member.reading, visitor.reading))
+            return replace(visitor, of_visitor=True)
+        return replace(member, reading=login.with_public_view(member.reading, visitor.reading))
+
+    async def _visit_as_visitor(self, job: Job, delay: float) -> Result:
+        """Past a redirect to itself that sets a cookie, since only the next response shows what a visitor gets."""
+        await asyncio.sleep(delay)
+        result = await self._visit(job, delay)
+        if result.reading.facts.redirect_to != job.url or not result.cookies:
+            return result
+        await asyncio.sleep(delay)
+        return await self._visit(replace(job, cookies=job.cookies | result.cookies), delay)
 
     async def _visit(self, job: Job, delay: float, release: Callable[[], None] | None = None) -> Result:
         client = self._client_for(job)
@@ -201,11 +222,6 @@ def _client_of(config: WorkerConfig) -> Client:
     from crawler.crawl.workers.folder import FolderClient
 
     return FolderClient(config.client, config.folder)
-
-
-def _without_login(config: WorkerConfig) -> ClientConfig:
-    headers = config.client.credentials
-    return replace(config.client, credentials={name: headers[name] for name in headers.keys() - config.login_headers})
 
 
 def _conditions(job: Job) -> dict[str, str]:

@@ -129,14 +129,14 @@ class Worker:
             self._flush_timer = None
         results = self._results
         self._results = []
-        self._report(WorkerUpdate(results, returned or []))
+        self._report(WorkerUpdate(results, returned or [], self._visitor.take_requests() if self._visitor else 0))
 
     def _report(self, update: WorkerUpdate) -> None:
         started = time.perf_counter()
         try:
             data = _encode(update)
         except UnicodeError:  # a page's text held a lone surrogate, which MessagePack cannot carry
-            data = _encode(WorkerUpdate([_sendable(*entry) for entry in update.results], update.returned))
+            data = _encode(replace(update, results=[_sendable(*entry) for entry in update.results]))
         self._send(data)
         if self._visitor:
             self._visitor.add_busy(time.perf_counter() - started)

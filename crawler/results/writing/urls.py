@@ -28,6 +28,7 @@ from crawler.store.state import Store
 from crawler.web import dates
 from crawler.web.scope import first_match
 
+_BY_SCOPE = (Reason.BLOCKED, Reason.EXCLUDED, Reason.TOO_LONG, Reason.ACTION)
 _TURNED_AWAY = (401, 403, 429, 430)
 
 
@@ -140,7 +141,7 @@ def _rules(chunk: Chunk) -> Values:
             return "only a log or an unlinked file leads to it, so it is audited but not published"
         if reason is Reason.DUPLICATE and (original := int(audit.columns.duplicate_of[chunk.ids[position]])):
             return f"it is the same page as {chunk.store.urls.text(original)}"
-        block = audit.scope.index_block(url) if reason in (Reason.BLOCKED, Reason.EXCLUDED, Reason.TOO_LONG) else None
+        block = audit.scope.index_block(url) if reason in _BY_SCOPE else None
         return why_left_out(reason, chunk.pages[position], block.rule if block else "")
 
     return chunk.where((reasons != INCLUDED) | (chunk.of("grace_since") > 0), rule)
@@ -151,6 +152,12 @@ def _needs_rendering(chunk: Chunk) -> Values:
     return np.array(
         [page.shell and not (page.redirect_to or renders(url)) for url, page in zip(chunk.urls, chunk.pages)]
     )
+
+
+def _may_be_pages(chunk: Chunk) -> Values:
+    """Of the URLs that were held back as actions, those whose address alone does not settle it."""
+    held = (chunk.of("reason") == code_of(Reason.ACTION)).tolist()
+    return np.array([is_held and not chunk.audit.scope.crawl_block(url) for url, is_held in zip(chunk.urls, held)])
 
 
 def _near_duplicates(chunk: Chunk) -> Values:
@@ -231,6 +238,7 @@ _COLUMNS = {
     # The verdict.
     "pattern": Column("TEXT", _patterns),  # under which the content rule left it out
     "rule": Column("TEXT", _rules),  # why it is left out, or in grace
+    "may_be_page": Column("BOOLEAN", _may_be_pages),
     "in_grace": Column("BOOLEAN", lambda chunk: chunk.of("grace_since") > 0),
     "indexable": _audited("BOOLEAN", "indexable", "indexable AND NOT in_grace"),  # whatever --omit says
     "area": Column("TEXT", lambda chunk: np.array(chunk.audit.sections, object)[chunk.of("section")]),

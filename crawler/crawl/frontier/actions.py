@@ -1,0 +1,47 @@
+"""Holds back the URLs that may act, where neither the address nor the scope settles it.
+
+A page that is only named like an action is lost by this, so its owner has a way back: a seed or the site's sitemap.
+"""
+
+from collections.abc import Sequence
+from functools import cached_property
+
+from crawler.model.links import ActionLinks
+from crawler.model.states import QUEUEABLE
+from crawler.store.state import Store
+from crawler.web import actions
+
+
+class PossibleActions:
+    """The first link to a URL decides. Pages are judged in a fixed order, so that does not depend on timing."""
+
+    def __init__(self, store: Store, seeds: Sequence[int], states: bytearray) -> None:
+        self._store = store
+        self._seeds = seeds
+        self._states = states
+        self._deleting: set[int] = set()
+        self._doubtful: set[int] = set()
+
+    def note(self, links: ActionLinks) -> None:
+        """Call it before the page's links are queued."""
+        for noted, urls in ((self._deleting, links.deleting), (self._doubtful, links.doubtful)):
+            noted.update(url_id for url_id in map(self._store.urls.find, urls) if self._states[url_id] in QUEUEABLE)
+
+    def holds_back(self, url_id: int, url: str, *, is_hearsay: bool) -> bool:
+        """`is_hearsay`: no link shows what it is, and no crawl has requested it. A log may be all that names it."""
+        if url_id in self._deleting:
+            return True
+        may_act = url_id in self._doubtful or actions.may_act(url) or (is_hearsay and actions.names_deleting(url))
+        return may_act and not self._is_vouched(url_id)
+
+    def _is_vouched(self, url_id: int) -> bool:
+        return url_id < len(self._vouched) and bool(self._vouched[url_id])
+
+    @cached_property
+    def _vouched(self) -> bytearray:
+        """Most crawls never need it. By then the sitemaps have been read, since only the start URL comes earlier."""
+        vouched = bytearray(self._store.urls.size)
+        for ids in (self._seeds, *(file.ids for file in self._store.listed.files() if not file.ours)):
+            for url_id in ids:
+                vouched[url_id] = True
+        return vouched

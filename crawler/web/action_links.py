@@ -1,0 +1,86 @@
+"""Links that give away by their markup, their text or their place that they act, where the address leaves it open.
+
+| The link                                       | Example                                       | Is taken to |
+|------------------------------------------------|-----------------------------------------------|-------------|
+| asks for confirmation, and speaks of deleting  | `<a href=/x/k onclick="confirm(..)">Delete`   | delete      |
+| asks for confirmation, in whatever language    | `<a href=/x/k data-confirm="..">Удалить`      | maybe act   |
+| reads "Delete", and its address names a thing  | `<a href="/x?n=7">Delete`                     | maybe act   |
+| is the verb beside a page that is at hand      | `/posts/hello/delete` on `/posts/hello`       | maybe act   |
+
+The frontier never requests the first kind, and the others only if a seed or the site's sitemap names them.
+"""
+
+import re
+
+from selectolax.lexbor import LexborNode
+
+from crawler.model.links import ActionLinks
+from crawler.web import actions
+from crawler.web.elements import Elements
+from crawler.web.urls import path_of
+
+_ASKS_FIRST = (
+    "a:is([onclick*='confirm(' i],[onclick*='return confirm' i],[data-confirm],[data-turbo-confirm],"
+    "[data-toggle=confirmation])"
+)
+# With one of these a script sends another request, and the address itself only shows the thing.
+_OTHER_METHOD = frozenset({"data-method", "data-turbo-method"})
+# "Delete your account" is as often the title of a help page, so a longer label counts only beside the verb.
+_DELETE_LABEL = re.compile(r"\W{0,9}(?:delete|destroy|move to trash)(?: this \w+| permanently)?\W{0,9}", re.I)
+_NAMES_A_THING = re.compile(r"\?.|/\d+(?:/|$)")
+_STATIC_PAGE = (".html", ".htm")  # such as the page of a manual about a method called delete
+_MOST_REMEMBERED = 30_000
+
+
+class ActionLinkFinder:
+    """Pages repeat each other's links, so the addresses that have no verb are remembered."""
+
+    def __init__(self) -> None:
+        self._without_verb: set[str] = set()
+
+    def find(self, url: str, page: Elements, links: dict[str, LexborNode], texts: str) -> ActionLinks | None:
+        """`links` are those of the page at `url` to the site. `texts` has their texts, with NUL between them."""
+        with_verb = self._with_verb(links)
+        asking = {node.mem_id for node in page.tree.css(_ASKS_FIRST)} if page.may_ask_to_confirm else ()
+        has_label = any(map(texts.lower().__contains__, ("delete", "destroy", "trash")))
+        if not (with_verb or asking or has_label):
+            return None
+        at_hand = {_segments(each)[-1] for each in (url, *links) if each not in with_verb} if with_verb else set()
+        found = ActionLinks([], [])
+        for (link, node), text in zip(links.items(), texts.split("\0")):
+            if asking and node.mem_id in asking:
+                speaks_of_deleting = link in with_verb or _has_the_verb(text)
+                kind = found.deleting if speaks_of_deleting else found.doubtful
+            elif not link.endswith(_STATIC_PAGE) and _may_delete(link, text, at_hand, has_verb=link in with_verb):
+                kind = found.doubtful
+            else:
+                continue
+            is_harmless = link not in with_verb and not _OTHER_METHOD.isdisjoint(node.attributes)
+            if not is_harmless and not actions.action_of(link, logged_in=False):  # else its address is enough
+                kind.append(link)
+        return found if found.deleting or found.doubtful else None
+
+    def _with_verb(self, links: dict[str, LexborNode]) -> set[str]:
+        if len(self._without_verb) > _MOST_REMEMBERED:
+            self._without_verb.clear()
+        new = set(links).difference(self._without_verb)
+        with_verb = set(filter(actions.names_deleting, new))
+        self._without_verb |= new - with_verb
+        return with_verb
+
+
+def _may_delete(link: str, text: str, at_hand: set[str], *, has_verb: bool) -> bool:
+    """`at_hand` has the last segment of the page's own address, and of each of its other links."""
+    if not has_verb:
+        return bool(_DELETE_LABEL.fullmatch(text) and _NAMES_A_THING.search(path_of(link)))
+    segments = _segments(link)
+    is_icon = not any(map(str.isalpha, text))
+    return not at_hand.isdisjoint(segments[-2:]) or (len(segments) > 2 and (is_icon or _has_the_verb(text)))
+
+
+def _has_the_verb(text: str) -> bool:
+    return bool(re.search(rf"\b{actions.DELETE}\b", text, re.I))
+
+
+def _segments(url: str) -> list[str]:
+    return path_of(url).partition("?")[0].strip("/").split("/")

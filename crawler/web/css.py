@@ -1,0 +1,62 @@
+"""The files that CSS loads: pictures, imported style sheets, and one format of each font."""
+
+import re
+from functools import lru_cache
+
+from crawler.model.links import LinkKind
+
+_STRING = r""""(?:[^"\\\n]|\\.)*+"|'(?:[^'\\\n]|\\.)*+'"""
+# Comments and strings are matched only so that nothing inside them is. The last two kinds of URL are never requested.
+_TOKEN = re.compile(
+    rf"""(?=[/"'@bu}}])(?:/\*.*?(?:\*/|\Z)|{_STRING}
+    |(?P<font>@font-face)|(?P<end>}})
+    |(?P<imported>@import\s*+)(?:(?P<sheet>{_STRING}))?
+    |url\(\s*+(?P<url>{_STRING}|(?:[^\s"'()\\]|\\.)*+)\s*+\)
+    |@namespace[^;]*+|behavior\s*+:[^;}}]*+)""",
+    re.I | re.S | re.X,
+)
+_ESCAPE = re.compile(r"\\(?:([0-9a-fA-F]{1,6})\s?|(.))", re.S)
+_CACHED_BYTES = 200_000
+
+
+def addresses_in(css: str) -> list[tuple[str, LinkKind]]:
+    """As they are written. Pages repeat each other's styles, so the result for all but huge ones is remembered."""
+    return _remembered(css) if len(css) < _CACHED_BYTES else _addresses_in(css)
+
+
+def _addresses_in(css: str) -> list[tuple[str, LinkKind]]:
+    found = []
+    formats: list[str] | None = None  # of the @font-face that is open
+    is_imported = False
+    for token in _TOKEN.finditer(css):
+        if written := token["url"] or token["sheet"]:
+            href = _unescaped(written[1:-1] if written[0] in "\"'" else written)
+            if formats is not None:
+                formats.append(href)
+            elif ".svg#" in href or "#" not in href:  # any other fragment names a gradient or a mask in the page
+                found.append((href, LinkKind.STYLE if is_imported or token["sheet"] else LinkKind.IMAGE))
+        elif token["font"]:
+            formats = []
+        elif token["end"] and formats is not None:
+            found += [(href, LinkKind.STYLE) for href in sorted(formats, key=_preference)[:1]]
+            formats = None
+        is_imported = bool(token["imported"] and not token["sheet"])
+    return found
+
+
+_remembered = lru_cache(maxsize=64)(_addresses_in)
+
+
+def _preference(font: str) -> int:
+    """Browsers load one format, and themes often leave out the files of the older ones."""
+    return next((rank for rank, mark in enumerate(("data:", ".woff2", ".woff", ".ttf", ".otf")) if mark in font), 9)
+
+
+def _unescaped(text: str) -> str:
+    def character(escape: re.Match[str]) -> str:
+        if not escape[1]:
+            return escape[2].strip("\n")
+        code = int(escape[1], 16)
+        return chr(code) if 0 < code < 0xD800 or 0xE000 <= code <= 0x10FFFF else "\ufffd"
+
+    return _ESCAPE.sub(character, text)
