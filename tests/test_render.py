@@ -8,7 +8,6 @@ import psutil
 import pytest
 
 from crawler import api
-from crawler.fetch import chromium as browsers
 from loopback import Answer, page, plain
 from processes import survivors
 
@@ -122,11 +121,13 @@ def test_scripts_are_paced_on_other_hosts_too(serve, crawl):
     ],
 )
 def test_a_browser_is_found_where_macos_and_windows_put_it(tmp_path, monkeypatch, variable, place):
+    from crawler.fetch.chromium import installed_browser  # it needs Playwright, without which these tests skip
+
     (tmp_path / place).parent.mkdir(parents=True)
     (tmp_path / place).touch(0o755)
     monkeypatch.setenv("PATH", str(tmp_path))
     monkeypatch.setenv(variable, str(tmp_path))
-    assert browsers.installed_browser() == str(tmp_path / place)
+    assert installed_browser() == str(tmp_path / place)
 
 
 def test_a_sandbox_that_cannot_start_is_named_with_its_fix(crawl, tmp_path):
