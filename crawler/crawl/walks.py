@@ -118,7 +118,8 @@ class Walks:
     def _new_walk(self) -> Walk:
         self._save(rules=self._hosts.config.rules)
         scope = Scope(self._crawl.rules)
-        walk = Walk(self._store, self._dispatcher, scope, self._options, self._crawl, self._progress)
+        folder = self._hosts.config.folder
+        walk = Walk(self._store, self._dispatcher, scope, self._options, self._crawl, self._progress, folder)
         walk.begin(dict(self._start_responses))
         return walk
 

@@ -33,6 +33,8 @@ def _check(url: str, options: Options) -> None:
             raise UsageError(f"--sitemap {source}: there is no such file")
     if options.folder and not Path(options.folder).is_dir():
         raise UsageError(f"--folder {options.folder}: there is no such folder")
+    if options.host and not options.folder:
+        raise UsageError("--host says how a built folder will be served, so it needs --folder")
     check_folders(options)
 
 
