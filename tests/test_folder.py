@@ -7,7 +7,8 @@ from contextlib import nullcontext
 import pytest
 
 from crawler import api
-from crawler.crawl.folder import base_of, name_of, require_base
+from crawler.crawl.folder import base_of, require_base
+from crawler.crawl.static.files import name_of
 from crawler.model.pages import PageData, ParseResult
 from crawler.web.scope import Site
 from loopback import page, urlset, word
@@ -180,3 +181,41 @@ def test_scripts_come_from_the_folder_too(build, chromium):
     script = "document.body.append(Object.assign(document.createElement('a'), {href: '/a'}))"
     files = {"index.html": page(body='<script src="/app.js"></script>'), "app.js": script, "a.html": page()}
     assert build(files, render=True).listed == {"/", "/a"}
+
+
+def test_the_hosts_rules_count_and_what_it_fetches_from_elsewhere_is_no_fault(build, out):
+    proxied = [f"/blog/{number}" for number in range(60)]
+    files = {
+        "index.html": page("/old", "/draft", "/copy", "/pretty", *proxied, body='<img src="/blog/a.png" alt="">'),
+        **dict.fromkeys(["new.html", "draft.html", "copy.html", "ugly.html", "hidden.html", "missing.html"], page()),
+        "robots.txt": "Sitemap: {site}/blog/sitemap.xml",
+        "_redirects": "/old /new\n/pretty /ugly.html 200\n/blog/* http://blog.localhost/:splat 200\n"
+        "/hidden.html / 301!\n/* /missing.html 404",
+        "_headers": '/draft\n  X-Robots-Tag: noindex\n/copy\n  Link: <{site}/new>; rel="canonical"',
+    }
+    result = build(files, fail_on=["error"])
+    assert result.summary.published and result.listed == {"/", "/new", "/pretty"} and not result.found("orphan")
+    expected = {"/old": "redirect", "/draft": "noindex", "/copy": "canonicalised"}
+    assert result.reasons == expected | dict.fromkeys(proxied, "not-a-page")
+    assert healths(out, SITE) == {"/blog/a.png": "ok"}
+    assert build({"_headers": ""}).listed >= {"/draft", "/copy"}
+
+
+@pytest.mark.parametrize(
+    ("host", "broken", "orphans"),
+    [
+        ("github-pages", {"/a/"}, {"/a.html", "/lone.html"}),
+        ("cloudflare-pages", set(), {"/lone"}),
+        ("nginx", {"/a/", "/b"}, {"/a.html", "/b.html", "/lone.html"}),
+    ],
+)
+def test_broken_links_and_orphans_are_those_of_the_host(build, host, broken, orphans):
+    result = build(
+        {"index.html": page("/a/", "/b"), "a.html": page(), "b.html": page(), "lone.html": page()}, host=host
+    )
+    assert (result.found("broken-link"), result.found("orphan")) == (broken, orphans)
+
+
+def test_a_host_needs_a_folder(out):
+    with pytest.raises(api.UsageError, match="needs --folder"):
+        api.crawl(SITE, api.Options(out=out, host="nginx"))

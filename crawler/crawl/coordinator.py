@@ -2,7 +2,6 @@
 
 import asyncio
 import dataclasses
-import os
 import time
 from collections.abc import AsyncIterator, Callable, Iterator
 from contextlib import asynccontextmanager, contextmanager, suppress
@@ -13,7 +12,7 @@ from msgspec.structs import replace
 from crawler import limits
 from crawler.config import Options, is_url, pairs
 from crawler.crawl.checks.targets import TargetChecks
-from crawler.crawl.folder import base_of, promised_files
+from crawler.crawl.folder import built_folder
 from crawler.crawl.hosts import SiteHosts, first_config
 from crawler.crawl.sources import seeds
 from crawler.crawl.sources.lists import read_lists
@@ -21,7 +20,6 @@ from crawler.crawl.sources.read import read_sources
 from crawler.crawl.start import Start, StartUrlResolver, extraction_options, identity_of, site_of
 from crawler.crawl.walks import Walks
 from crawler.crawl.workers.dispatch import Dispatcher
-from crawler.crawl.workers.messages import BuiltFolder
 from crawler.crawl.workers.pool import Pool
 from crawler.crawl.workers.process import ProcessChannel, pool_sizes
 from crawler.errors import JobError, UsageError
@@ -102,9 +100,7 @@ class Coordinator:
 
     async def _find_start(self, dispatcher: Dispatcher, deadline: float | None) -> tuple[SiteHosts, Start]:
         options = self._options
-        folder = None
-        if options.folder:
-            folder = BuiltFolder(os.path.realpath(options.folder), base_of(self._url), promised_files(options))
+        folder = built_folder(options, self._url, self._say)
         if folder and not _named_urls(options):  # not even the host's name is looked up
             client = ClientConfig(options.user_agent, options.timeout)
         else:

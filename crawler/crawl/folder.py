@@ -1,38 +1,37 @@
-"""A built site in a folder: which file a URL is, as static hosts serve them, and which files no URL has reached.
-
-| URL           | Gives, in this order                                       |
-|---------------|------------------------------------------------------------|
-| `/guide/`     | `guide/index.html` or `index.htm`; a redirect to `/guide`  |
-| `/guide`      | the file `guide`; `guide.html`; a redirect to `/guide/`    |
-
-A query is disregarded. No URL names anything outside the folder.
-"""
+"""A built site in a folder, as the coordinator sees it: where it is served, and which files no URL has reached."""
 
 import os
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
-from urllib.parse import quote, unquote
+from urllib.parse import quote
 
+from crawler import limits
 from crawler.config import Options
+from crawler.crawl.static.files import HTML, html_files, name_of
+from crawler.crawl.static.hosts import INDEX_FILES
+from crawler.crawl.static.project import hosting_of
+from crawler.crawl.static.router import Router
+from crawler.crawl.workers.messages import BuiltFolder
 from crawler.errors import JobError
+from crawler.fetch.config import typed_url
 from crawler.keys import KeyTable, key_of
 from crawler.model.pages import ParseResult
 from crawler.model.states import UrlState
 from crawler.sitemap.protocol import NAMESPACE, SIGNATURE
 from crawler.web.own_pages import is_our_html_sitemap
+from crawler.web.response import REDIRECTS
 from crawler.web.scope import Site
-from crawler.web.urls import folder_of, origin_of, path_of
+from crawler.web.urls import folder_of, normalise, origin_of, path_of
 
 if TYPE_CHECKING:
     from crawler.store.state import Store
 
-INDEX_FILES = ("index.html", "index.htm")
+EMPTY_SITEMAP = f'{SIGNATURE}\n<urlset xmlns="{NAMESPACE}"></urlset>'.encode()
 _DEEPEST_BASE = 6  # folders
-_HTML = (".html", ".htm")
 # Files that are meant to have no link. Hosts look for an error page in any folder, but posts/500/ is a post.
 _STATUS = r"(?:200|40[0134]|410|50[0234x]|_?not-?found|error|offline)"
 _NO_PAGE = re.compile(
@@ -40,31 +39,21 @@ _NO_PAGE = re.compile(
     r"|^(?:google[0-9a-f]{16}|yandex_[0-9a-f]+|pinterest-[0-9a-f]+|baidu_verify_[\w-]+|naver[0-9a-f]{32,})\.html$",
     re.I,
 )
-_LEAVES_FOLDER = re.compile(r"(?:^|/)\.\.?(?:/|$)|^/|\0" + (r"|[\\:]" if os.name == "nt" else ""))
 
 
 def base_of(start: str) -> str:
     """The URL at which the folder is served, given the start URL: that URL, unless it names a file."""
     address = start.partition("?")[0]
-    is_file = address.lower().endswith((*_HTML, ".xml", ".xml.gz"))
+    is_file = address.lower().endswith((*HTML, ".xml", ".xml.gz"))
     return folder_of(address) if is_file else address.removesuffix("/") + "/"
 
 
-def name_of(url: str, base: str) -> str | None:
-    """The URL's path below the folder, or None if it is not below it."""
-    if not url.startswith(base):
+def built_folder(options: Options, start: str, say: Callable[[str], None]) -> BuiltFolder | None:
+    if not options.folder:
         return None
-    name = url[len(base) :].partition("?")[0]
-    if "%" in name:
-        name = unquote(name, errors="surrogateescape")
-    return None if _LEAVES_FOLDER.search(name) else name
-
-
-def candidates(name: str) -> tuple[str, ...]:
-    """The files that could be served for a path, in order."""
-    if not name or name.endswith("/"):
-        return tuple(name + index for index in INDEX_FILES)
-    return name, name + ".html"
+    path = os.path.realpath(options.folder)
+    hosting = hosting_of(Path(path), typed_url(options.public_url or start), options.host, say)
+    return BuiltFolder(path, base_of(start), _promised_files(options), hosting)
 
 
 def require_base(folder: str, base: str, site: Site, start: ParseResult) -> None:
@@ -72,7 +61,7 @@ def require_base(folder: str, base: str, site: Site, start: ParseResult) -> None
     named = [*start.follow, *start.nofollow, *(start.outbound.urls if start.outbound else ())]
     urls = [url for url in map(site.fetch_url, named) if origin_of(url) == origin_of(base)]
     found = _files_named(folder, base, urls)
-    if any(name.lower().endswith(_HTML) for name in found):
+    if any(name.lower().endswith(HTML) for name in found):
         return
     below: dict[str, list[str]] = defaultdict(list)
     for url in urls:
@@ -95,33 +84,43 @@ def _folders_above(url: str) -> list[str]:
 def _files_named(folder: str, base: str, urls: Iterable[str]) -> set[str]:
     """If the folder were served at `base`. Its own index is left out, since every URL with a last slash fits that."""
     names = filter(None, (name_of(url, base) for url in urls))
-    files = {file for name in names for slash in ("", "/") for file in candidates(name.removesuffix("/") + slash)}
+    endings = ("", ".html", *(f"/{index}" for index in INDEX_FILES))
+    files = {name.removesuffix("/") + ending for name in names for ending in endings}
     return {file for file in files.difference(INDEX_FILES) if os.path.isfile(f"{folder}/{file}")}  # noqa: PTH113
 
 
-def _html_files(folder: str | Path) -> Iterator[str]:
-    """Their paths below the folder, in a fixed order. Hidden folders, such as .git, are no part of a site."""
-    for parent, folders, files in os.walk(folder):
-        folders[:] = sorted(name for name in folders if not name.startswith("."))
-        prefix = Path(parent).relative_to(folder).as_posix() + "/"
-        yield from (prefix.removeprefix("./") + name for name in sorted(files) if name.lower().endswith(_HTML))
-
-
-def unreached_files(store: "Store", site: Site, folder: str | Path, states: Sequence[int]) -> list[int]:
+def unreached_files(store: "Store", site: Site, folder: BuiltFolder, states: Sequence[int]) -> list[int]:
     """The ids of the URLs of the HTML files that no URL seen so far leads to, under any spelling."""
-    base = site.roots[0]
+    router = Router(folder.path, folder.url, folder.hosting)
     reached = KeyTable()
     for url_id, url in store.urls.all():
-        is_seen = url_id < len(states) and states[url_id] != UrlState.UNSEEN
-        if is_seen and (name := name_of(url, base)) is not None:
-            for candidate in candidates(name):
-                reached.claim(_key(candidate))
-    urls = [
-        base + quote(_shortest(name), safe="/!$&'()*+,;=:@", errors="surrogateescape")
-        for name in _html_files(folder)
-        if not reached.lookup([_key(name)])[0] and _is_page(Path(folder), name, store.out)
-    ]
+        if url_id < len(states) and states[url_id] != UrlState.UNSEEN:
+            reached.claim(_key(_served(router, site.fetch_url(url))[1]))
+    for rule in folder.hosting.redirects:  # an error page, or the page of an app, needs no link
+        if rule.status not in REDIRECTS and (name := name_of(rule.target, path_of(folder.url))):
+            reached.claim(_key(name))
+    urls = []
+    for name in html_files(folder.path):
+        if not reached.lookup([_key(name)])[0] and _is_page(Path(folder.path), name, store.out):
+            spellings = (
+                quote(each, safe="/!$&'()*+,;=:@", errors="surrogateescape") for each in (_shortest(name), name)
+            )
+            served = (_served(router, folder.url + spelling) for spelling in spellings)
+            urls += [site.public(url) for url, file in served if file == name][:1]  # a rule may hide it altogether
     return store.urls.intern(list(filter(site.contains, urls)))
+
+
+def _served(router: Router, url: str) -> tuple[str, str]:
+    """The URL at the end of the host's redirects, and the name of the file that is served there, if one is."""
+    with suppress(OSError):
+        for _ in range(limits.HOPS):
+            if not router.serves(url):
+                break
+            answer = router.answer(url)
+            if not answer.location:
+                return url, answer.file
+            url = normalise(answer.location, url) or ""
+    return url, ""
 
 
 def _is_page(folder: Path, name: str, out: Path) -> bool:
@@ -135,9 +134,9 @@ def _is_page(folder: Path, name: str, out: Path) -> bool:
     return True
 
 
-def promised_files(options: Options) -> dict[str, bytes]:
+def _promised_files(options: Options) -> dict[str, bytes]:
     """A build's robots.txt and pages may name the sitemaps before this run has written them. That is no fault."""
-    files = {"sitemap.xml": f'{SIGNATURE}\n<urlset xmlns="{NAMESPACE}"></urlset>'.encode()}
+    files = {"sitemap.xml": EMPTY_SITEMAP}
     if options.html_sitemap:
         files["sitemap.html"] = b'<!doctype html><html lang="en"><title>Sitemap</title><h1>Sitemap</h1>All pages.'
     return files if options.publish_dir else {}

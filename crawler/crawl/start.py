@@ -13,6 +13,7 @@ from crawler.crawl.advice import unreachable
 from crawler.crawl.folder import require_base
 from crawler.crawl.frontier import responses
 from crawler.crawl.hosts import SiteHosts
+from crawler.crawl.static.router import NOT_IN_BUILD
 from crawler.crawl.workers.dispatch import Dispatcher
 from crawler.crawl.workers.messages import Job, Result
 from crawler.errors import JobError, UsageError
@@ -128,7 +129,7 @@ class StartUrlResolver:
                 how = f"after {limits.HOPS} hops" if len(visited) >= limits.HOPS else "in a loop"
                 raise JobError(f"{typed} never arrives at a page: it still redirects {how}, to {target}")
             hop = following
-        if page.status == 404 and (folder := hosts.config.folder):
+        if page.status in (403, 404, NOT_IN_BUILD) and (folder := hosts.config.folder):
             raise JobError(f"--folder {folder.path} has no file for {hop.url}, such as an index.html")
         if page.status != 200 or page.error:
             raise unreachable(hop.url, page, self._options)

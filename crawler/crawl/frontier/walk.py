@@ -20,7 +20,7 @@ from crawler.crawl.frontier.frontier import Frontier
 from crawler.crawl.frontier.probes import Probes
 from crawler.crawl.frontier.queue import Queue
 from crawler.crawl.workers.dispatch import Dispatcher
-from crawler.crawl.workers.messages import Result
+from crawler.crawl.workers.messages import BuiltFolder, Result
 from crawler.keys import zeros
 from crawler.model.progress import Progress
 from crawler.model.states import UrlState
@@ -47,6 +47,7 @@ class Walk:
         options: Options,
         crawl: Crawl,
         progress: Callable[[Progress], None],
+        folder: BuiltFolder | None,
     ) -> None:
         self._store = store
         self._dispatcher = dispatcher
@@ -54,6 +55,7 @@ class Walk:
         self._options = options
         self._crawl = crawl
         self._progress = progress
+        self._folder = folder
         self._probes = Probes(dispatcher, scope)
         self._unlinked_files = array("I")
         self._known: Mapping[str, Result] = {}
@@ -83,8 +85,8 @@ class Walk:
         frontier.review_depth()
         frontier.seed(self._store.listed.url_ids())
         await self._drain()
-        if options.folder and self._is_whole():
-            self._unlinked_files.extend(unreached_files(self._store, self._scope.site, options.folder, frontier.states))
+        if self._folder and self._is_whole():
+            self._unlinked_files.extend(unreached_files(self._store, self._scope.site, self._folder, frontier.states))
             frontier.seed(self._unlinked_files)
             await self._drain()
         if self._is_whole():

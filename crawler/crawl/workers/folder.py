@@ -1,26 +1,26 @@
 """For --folder: a client that answers requests from files, so that all that follows a request stays the same."""
 
-import errno
 import mimetypes
 import os
-import stat
 from collections.abc import Mapping
 from functools import lru_cache
 
 from xxhash import xxh3_64_hexdigest
 
 from crawler import limits
-from crawler.crawl.folder import candidates, name_of
+from crawler.crawl.folder import EMPTY_SITEMAP
+from crawler.crawl.static.router import NOT_IN_BUILD, Router
 from crawler.crawl.workers.messages import BuiltFolder
 from crawler.fetch.client import Client, Wanted
 from crawler.fetch.config import ClientConfig
+from crawler.keys import key_of
 from crawler.model.failure import Failure
-from crawler.model.pages import ContentKind
+from crawler.model.pages import ContentKind, Download, PageData
 from crawler.web.response import Response, content_kind
-from crawler.web.urls import host_of, origin_of
+from crawler.web.urls import host_of
 
-_NOT_FOUND = Response(404)
-_ABSENT = (errno.ENOENT, errno.ENOTDIR, errno.ENAMETOOLONG, errno.EINVAL, errno.ELOOP, errno.EILSEQ)
+# Of the headers that rules add, those that bear on a crawl. Others, such as Content-Encoding, would be untrue of ours.
+_TELLING_HEADERS = ("x-robots-tag", "link", "refresh", "content-type", "content-disposition", "content-language")
 # Python's own table and not the system's, so that every machine gives the same result.
 _TYPES = mimetypes.MimeTypes().types_map[True] | {".webp": "image/webp", ".xhtml": "application/xhtml+xml"}
 
@@ -38,7 +38,7 @@ class FolderClient(Client):
     def __init__(self, config: ClientConfig, folder: BuiltFolder) -> None:
         super().__init__(config)
         self._folder = folder
-        self._origin = origin_of(folder.url)
+        self._router = Router(folder.path, folder.url, folder.hosting, folder.promised)
         self._real_path = lru_cache(maxsize=4096)(os.path.realpath)
 
     async def request(
@@ -52,49 +52,40 @@ class FolderClient(Client):
     ) -> Response:
         config = self.config
         address = config.site.fetch_url(url) if config.site else url
-        if origin_of(address) != self._origin:
+        if not self._router.serves(address):
             if host_of(address).strip("[]") in config.named:
                 return await super().request(url, wanted, cap, headers, method, data)
             return Response(error=Failure.FILE, detail="it is on another host, and --folder uses no network")
-        if address + "/" == self._folder.url:
-            return Response(301, [("location", self._folder.url)])
-        name = name_of(address, self._folder.url)
-        if name is None:
-            return _NOT_FOUND
         try:
-            for candidate in candidates(name):
-                if (size := self._size(candidate)) is not None:
-                    return self._serve(url, candidate, size, wanted, cap, headers.get("If-None-Match"))
-            for candidate in candidates(name):
-                if body := self._folder.promised.get(candidate):
-                    return Response(200, [("content-type", _type_of(candidate))], body)
-            other = name.removesuffix("/") if name.endswith("/") else name + "/"
-            if name and any(self._size(candidate) is not None for candidate in candidates(other)):
-                path, mark, query = address.partition("?")
-                target = path.removesuffix("/") if name.endswith("/") else path + "/"
-                return Response(301, [("location", target + mark + query)])
+            answer = self._router.answer(address)
+            if answer.file:
+                return self._serve(address, answer.file, wanted, cap, headers.get("If-None-Match"))
         except OSError as error:
             return Response(error=Failure.FILE, detail=f"cannot read it: {error.strerror}")
-        return _NOT_FOUND
+        if answer.status == NOT_IN_BUILD:
+            return Response(answer.status, detail="served by the host, and not from the folder")
+        return Response(answer.status, [("location", answer.location)] if answer.location else [])
 
-    def _size(self, name: str) -> int | None:
-        """None if there is no such file."""
-        try:
-            status = os.stat(f"{self._folder.path}/{name}")  # noqa: PTH116 (once for each request, where Path is slow)
-        except OSError as error:
-            if error.errno in _ABSENT:
-                return None
-            raise
-        return status.st_size if stat.S_ISREG(status.st_mode) else None
+    async def download(self, url: str, cap: int) -> Download:
+        """A sitemap that the host fetches from elsewhere is not missing. It only has no entries that we can know."""
+        download = await super().download(url, cap)
+        if download.facts.status == NOT_IN_BUILD:
+            return Download(download.url, PageData(200), EMPTY_SITEMAP)  # as a robots.txt, it has no rules
+        return download
 
-    def _serve(self, url: str, name: str, size: int, wanted: Wanted, cap: int, known_etag: str | None) -> Response:
-        media = _type_of(name)
-        headers = [("content-type", media), ("content-length", str(size))]
+    def _serve(self, url: str, name: str, wanted: Wanted, cap: int, known_etag: str | None) -> Response:
+        path = f"{self._folder.path}/{name}"
+        added = [header for header in self._router.headers(url) if header[0] in _TELLING_HEADERS]
+        media = dict(added).get("content-type") or _type_of(name)
+        headers = [*(header for header in added if header[0] != "content-type"), ("content-type", media)]
+        if name in self._folder.promised and not os.path.isfile(path):  # noqa: PTH113
+            return Response(200, headers, self._folder.promised[name])
+        size = os.path.getsize(path)  # noqa: PTH202 (once for each request, where Path is slow)
+        headers.append(("content-length", str(size)))
         is_wanted = wanted(200, media)
         is_document = not is_wanted and content_kind(url, {"content-type": media}) is ContentKind.DOCUMENT
         if not is_wanted and not (is_document and size <= limits.SITEMAP_BYTES):
             return Response(200, headers)
-        path = f"{self._folder.path}/{name}"
         if not self._is_inside(path):
             detail = "it is a symbolic link that leads out of the folder"
             return Response(200, headers) if is_document else Response(error=Failure.FILE, detail=detail)
@@ -102,7 +93,8 @@ class FolderClient(Client):
             body = file.read(min(size, cap) if is_wanted else size)
         if size > cap and is_wanted:
             return Response(200, headers, body, Failure.TOO_LARGE)
-        etag = f'"{xxh3_64_hexdigest(body)}"'
+        seed = 0 if media == _type_of(name) else key_of(media)  # under another type, the same file is another page
+        etag = f'"{xxh3_64_hexdigest(body, seed)}"'
         headers.append(("etag", etag))
         return Response(304, headers) if etag == known_etag else Response(200, headers, body if is_wanted else b"")
 

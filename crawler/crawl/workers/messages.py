@@ -7,6 +7,7 @@ from typing import Protocol
 
 from msgspec.structs import replace
 
+from crawler.crawl.static.hosting import Hosting
 from crawler.fetch.config import ClientConfig
 from crawler.model.pages import Download, ParseResult
 from crawler.model.record import Record
@@ -20,6 +21,7 @@ class BuiltFolder(Record, frozen=True):
     path: str  # absolute, with no symbolic link in it
     url: str  # at which it would be served
     promised: dict[str, bytes] = {}  # stand-ins for the files that this run is to write, where the build has none yet
+    hosting: Hosting = Hosting()
 
 
 class WorkerConfig(Record, frozen=True):

@@ -1,0 +1,1 @@
+"""For --folder: how static hosts serve a build, and the rule files that change that."""

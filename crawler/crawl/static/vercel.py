@@ -1,0 +1,114 @@
+"""vercel.json. The order is Vercel's: cleanUrls, trailingSlash and redirects, then the files, and last the rewrites."""
+
+import re
+from typing import Any
+
+import msgspec
+from msgspec.structs import replace
+
+from crawler.config import is_url
+from crawler.crawl.static.hosting import Draft
+from crawler.crawl.static.hosts import Gives
+from crawler.crawl.static.patterns import from_javascript, vercel_source
+from crawler.crawl.static.rules import Condition, Headers, Redirect, Source
+from crawler.model.record import Record
+
+_REFERENCE = re.compile(r":(\w+)[*+]?|\$(\w+)", re.ASCII)
+_TEMPORARY = 307
+
+
+class _Has(Record, frozen=True):
+    type: str
+    key: str = ""
+    value: str = ".*"
+
+
+class _Header(Record, frozen=True):
+    key: str
+    value: str
+
+
+class _Rule(Record, frozen=True, rename="camel"):
+    source: str
+    destination: str = ""
+    permanent: bool = True
+    status_code: int | None = None
+    headers: list[_Header] = []
+    has: list[_Has] = []
+    missing: list[_Has] = []
+
+
+class _Settings(Record, frozen=True, rename="camel"):
+    clean_urls: bool = False
+    trailing_slash: bool | None = None
+    redirects: list[Any] = []
+    rewrites: list[Any] = []
+    headers: list[Any] = []
+    routes: list[Any] = []
+
+
+def read_vercel_json(text: str, draft: Draft) -> None:
+    settings = msgspec.json.decode(text, type=_Settings)
+    if settings.clean_urls:
+        draft.host = replace(draft.host, bare_file=Gives.PAGE, slashed_file=Gives.PAGE)
+    for pattern, target in _normalisations(settings):
+        draft.redirects.append(Redirect(Source(pattern), target, draft.host.redirect_status, forced=True))
+    for kind, entries in (("redirect", settings.redirects), ("rewrite", settings.rewrites)):
+        for number, entry in enumerate(entries, 1):
+            with draft.rule_at(f"vercel.json {kind} {number}"):
+                rule, source, names = _read(entry)
+                if not rule.destination:
+                    raise ValueError("it has no destination")
+                target = _template(rule.destination, names)
+                default = 200 if kind == "rewrite" else draft.host.rule_status if rule.permanent else _TEMPORARY
+                target = target if is_url(target) else "/" + target.removeprefix("/")
+                draft.redirects.append(Redirect(source, target, rule.status_code or default, kind == "redirect"))
+    for number, entry in enumerate(settings.headers, 1):
+        with draft.rule_at(f"vercel.json headers {number}"):
+            rule, source, names = _read(entry)
+            added = {header.key.lower(): _template(header.value, names) for header in rule.headers}
+            draft.headers.append(Headers(source, tuple(added.items()), removed=tuple(added)))  # the last rule wins
+    if settings.routes:
+        draft.warnings.append("vercel.json's routes are ignored: only redirects, rewrites and headers are read")
+
+
+def _normalisations(settings: _Settings) -> list[tuple[str, str]]:
+    """The redirects that cleanUrls and trailingSlash stand for."""
+    slash = "/" if settings.trailing_slash else ""
+    rules = []
+    if settings.clean_urls:
+        rules += [
+            (r"/index(?:\.html)?/?", "/"),
+            (r"(?P<path>.+)/index(?:\.html)?/?", ":path" + slash),
+            (r"(?P<path>.+)\.html/?", ":path" + slash),
+        ]
+    if settings.trailing_slash:  # a name with a dot is a file's, and gets no slash
+        rules += [(r"(?!/\.well-known/)(?P<path>.*/[^/.]+)", ":path/"), (r"(?P<path>.*/[^/]+\.\w+)/", ":path")]
+    elif settings.trailing_slash is False:
+        rules += [(r"(?P<path>.+)/", ":path")]
+    return rules
+
+
+def _read(entry: Any) -> tuple[_Rule, Source, list[str]]:
+    rule = msgspec.convert(entry, _Rule)
+    source, names = vercel_source(rule.source)
+    conditions = [_condition(each, holds=True) for each in rule.has]
+    conditions += [_condition(each, holds=False) for each in rule.missing]
+    return rule, replace(source, conditions=tuple(conditions)), names
+
+
+def _condition(has: _Has, *, holds: bool) -> Condition:
+    fact = {"host": "host", "query": f"?{has.key}"}.get(has.type, f"{has.type} {has.key}")
+    names_value = has.value == ".*" and has.key.isidentifier()
+    return Condition(fact, from_javascript(f"(?P<{has.key}>.*)" if names_value else has.value), holds)
+
+
+def _template(text: str, names: list[str]) -> str:
+    """With `:name` for each of `:name*`, `:name+`, `$name` and `$1`."""
+    known = {name: name for name in names} | {str(number): name for number, name in enumerate(names, 1)}
+
+    def plain(reference: re.Match[str]) -> str:
+        name = reference[1] if reference[1] in names else known.get(reference[2])
+        return f":{name}" if name else reference[0]
+
+    return _REFERENCE.sub(plain, text)
