@@ -7,7 +7,10 @@ on:
   workflow_dispatch:
 concurrency: sitechart
 permissions:
-  contents: read
+  contents: write # for the draft release that holds the state
+defaults:
+  run:
+    shell: bash # with pipefail
 
 jobs:
   crawl:
@@ -15,25 +18,49 @@ jobs:
     env:
       SITE_URL: ${{ vars.SITE_URL }}
       SOURCE: ${{ vars.SITECHART_SOURCE }}
+      GH_REPO: ${{ github.repository }}
+      STATE: sitechart-crawl-state
     steps:
       - uses: actions/setup-python@v6
         with:
           python-version: "3.13"
       - run: pip install "git+$SOURCE"
       # Without the folder of the last run there is no lastmod history and nothing to guard against losses.
-      - uses: actions/cache/restore@v5
-        with:
-          path: sitechart-out
-          key: sitechart-${{ github.run_id }}-${{ github.run_attempt }}
-          restore-keys: sitechart-
+      # It is kept in a draft release, which only those who can push may see. A cache would be evicted after a quiet
+      # week, and an artifact expires and is open to all who can read the repository.
+      - name: Restore the state
+        id: state
+        env:
+          GH_TOKEN: ${{ github.token }}
+        run: |
+          draft=$(gh release list --limit 10000 --json tagName,isDraft --jq '.[] | select(.tagName == env.STATE) | .isDraft')
+          if [ "$draft" = false ]; then
+            echo "::error::The release $STATE has been published, so its files are public. Make it a draft again."
+            exit 1
+          elif [ -n "$draft" ]; then
+            echo "exists=true" >> "$GITHUB_OUTPUT"
+            newest=$(gh release view "$STATE" --json assets --jq '.assets | map(select(.state == "uploaded")) | max_by(.createdAt).name // empty')
+            if [ -n "$newest" ]; then gh release download "$STATE" --pattern "$newest" --output - | tar -xzf -; fi
+          fi
       - run: sitechart crawl "$SITE_URL" --max-time 3000 --fail-on error
         env:
           SITECHART_BASIC_AUTH: ${{ secrets.SITECHART_BASIC_AUTH }}
-      - if: always()
-        uses: actions/cache/save@v5
-        with:
-          path: sitechart-out
-          key: sitechart-${{ github.run_id }}-${{ github.run_attempt }}
+      # The earlier file goes only once the new one is there.
+      - name: Save the state
+        if: always() && steps.state.outcome == 'success' && hashFiles('sitechart-out/state/crawl.db') != ''
+        env:
+          GH_TOKEN: ${{ github.token }}
+          EXISTS: ${{ steps.state.outputs.exists }}
+        run: |
+          name="state-$GITHUB_RUN_ID-$GITHUB_RUN_ATTEMPT.tar.gz"
+          tar -czf "$RUNNER_TEMP/$name" sitechart-out
+          if [ -z "$EXISTS" ]; then
+            gh release create "$STATE" --draft --title "$STATE" --notes "What sitechart keeps between runs. Do not publish it."
+          fi
+          gh release upload "$STATE" "$RUNNER_TEMP/$name"
+          gh release view "$STATE" --json assets --jq '.assets[].name' | while read -r other; do
+            if [ "$other" != "$name" ]; then gh release delete-asset "$STATE" "$other" --yes; fi
+          done
       - if: always() && hashFiles('sitechart-out/report/summary.md') != ''
         run: cat sitechart-out/report/summary.md >> "$GITHUB_STEP_SUMMARY"
       - if: always()
