@@ -148,7 +148,7 @@ class Browser:
                     await _fulfil(route, visit.response)
             elif request.resource_type == "stylesheet":  # some bundlers give up when one fails to load
                 await route.fulfill(status=200, content_type="text/css", body="")
-            elif visit and visit.served and request.resource_type in _FETCHED:
+            elif visit and visit.served and request.resource_type in _FETCHED and not _is_prefetch(request):
                 await self._forward(route, visit)
             else:
                 await route.abort()
@@ -177,6 +177,11 @@ def _is_top(request: playwright.Request, page: playwright.Page) -> bool:
         return request.frame == page.main_frame
     except playwright.Error:  # a pop-up has no frame yet
         return False
+
+
+def _is_prefetch(request: playwright.Request) -> bool:
+    """Routers fetch the page behind each link that is in view, and here every link is."""
+    return "next-router-prefetch" in request.headers or request.headers.get("purpose") == "prefetch"
 
 
 async def _fulfil(route: playwright.Route, response: Response) -> None:

@@ -1,36 +1,173 @@
-// Runs before a page's own scripts, and tells when they have nothing more under way.
+// Runs before a page's own scripts, and tells when they have nothing more under way: no request, no short timer, no
+// animation frame or idle callback, and nothing that has yet to learn that it is in view. Each of these can also go on
+// for ever, so each has a bound.
 (() => {
   const QUIET_MS = 25; // without a new element
   const LONGEST_TIMER_MS = 1500; // later ones are for banners and polling
   const DEEPEST_TIMER = 3; // a timer set by a timer set by a timer is a loop
   const RESTLESS_MS = 2000; // a ticker never stops adding elements
   const EMPTY_MS = 1500; // a page with no text yet gets this long to show some
+  const FRAME_MS = 1000 / 60;
+  const MOST_FRAMES = 180; // three seconds of them. What goes on after that is an animation
+  const FRAMES_WORK_MS = 500; // an animation that is costly to draw is given up sooner,
+  const LEAST_FRAMES = 10; // but never before this many, since on a busy machine everything seems costly
+  const DEEPEST_SIGHT = 24; // sightings and requests that each led to the next. More is an endless scroll
+  const WINDOW_PX = 10000; // about the height of Googlebot's window
+  const EVERYWHERE = "5000000px"; // a margin around the window that no page outgrows, and that layout can still count
 
-  const { setTimeout: later, clearTimeout: cancel, fetch: realFetch } = window;
+  const { setTimeout: later, clearTimeout: cancel, fetch: realFetch, requestAnimationFrame: nextFrame } = window;
   const now = performance.now.bind(performance);
-  const timers = new Set();
-  let requests = 0, depth = 0, changed = now(), answered = now();
-  const done = () => { requests--; changed = answered = now(); };
+  let changed = now(), answered = now();
+  let frames = 0, framesWork = 0; // that we have run since the last answer
+  // What the running code descends from. `sight` stays set after a callback, so that promises inherit it.
+  let depth = 0, sight = 0;
+  const progress = () => { changed = answered = now(); frames = framesWork = 0; };
+  const descending = (callback, ownDepth) => {
+    const ownSight = sight;
+    return (...args) => {
+      depth = ownDepth;
+      sight = ownSight;
+      try { callback.apply(window, args); } finally { depth = 0; }
+    };
+  };
 
+  // Timers
+
+  const timers = new Set();
   window.setTimeout = (callback, delay, ...rest) => {
     if (typeof callback !== "function") return later(callback, delay, ...rest);
-    const own = depth + 1;
+    const run = descending(callback, depth + 1);
     const id = later(() => {
       if (timers.delete(id)) changed = now();
-      depth = own;
-      try { callback.apply(window, rest); } finally { depth = 0; }
+      run(...rest);
     }, delay);
-    if (own <= DEEPEST_TIMER && !(delay > LONGEST_TIMER_MS)) timers.add(id);
+    if (depth < DEEPEST_TIMER && !(delay > LONGEST_TIMER_MS)) timers.add(id);
     return id;
   };
   window.clearTimeout = (id) => { timers.delete(id); cancel(id); };
-  window.fetch = (...args) => { requests++; return realFetch(...args).finally(done); };
+
+  // Requests. Those of an endless scroll are not sent, and the page is left waiting for them.
+
+  let requests = 0;
+  const begin = () => {
+    const ownSight = sight && sight + 1;
+    requests++;
+    return () => { requests--; sight = ownSight; progress(); };
+  };
+  window.fetch = (...args) => (sight > DEEPEST_SIGHT ? new Promise(() => {}) : realFetch(...args).finally(begin()));
   const send = XMLHttpRequest.prototype.send;
   XMLHttpRequest.prototype.send = function (...args) {
-    requests++;
-    this.addEventListener("loadend", done, { once: true });
-    return send.apply(this, args);
+    if (sight > DEEPEST_SIGHT) return;
+    this.addEventListener("loadend", begin(), { once: true });
+    send.apply(this, args);
   };
+
+  // Animation frames and idle callbacks. A busy browser puts them off, and at 60 a second it would take seconds to tell
+  // a chain from a loop. So once a page waits for nothing else we run them back to back, and move its clocks on to fit.
+
+  let skipped = 0;
+  const postTask = scheduler.postTask.bind(scheduler);
+  const realDate = Date.now;
+  performance.now = () => now() + skipped;
+  Date.now = () => realDate() + Math.round(skipped);
+  const tracked = (requestName, cancelName, argument) => {
+    const { [requestName]: request, [cancelName]: withdraw } = window;
+    const pending = new Map();
+    const take = (id) => {
+      const run = pending.get(id);
+      pending.delete(id);
+      withdraw(id);
+      return run;
+    };
+    window[requestName] = (callback, options) => {
+      const id = request((real) => { take(id)(argument(real)); }, options);
+      pending.set(id, descending(callback, depth));
+      return id;
+    };
+    window[cancelName] = (id) => { take(id); };
+    const runAll = () => [...pending.keys()].forEach((id) => {
+      try { take(id)?.(argument()); } catch (error) { reportError(error); }
+    });
+    return { pending, runAll };
+  };
+  const idlePeriod = (end = now() + FRAME_MS) => ({ didTimeout: false, timeRemaining: () => Math.max(0, end - now()) });
+  const queues = [
+    tracked("requestAnimationFrame", "cancelAnimationFrame", () => now() + skipped),
+    tracked("requestIdleCallback", "cancelIdleCallback", (real) => real ?? idlePeriod()),
+  ];
+  const wantsFrame = () => queues.some(({ pending }) => pending.size)
+    && frames < (framesWork < FRAMES_WORK_MS ? MOST_FRAMES : LEAST_FRAMES);
+  const runFrame = async () => {
+    const started = now();
+    skipped += FRAME_MS;
+    frames++;
+    queues.forEach(({ runAll }) => runAll());
+    framesWork += now() - started;
+    await postTask(() => {}); // the page's promises and messages have their turn
+    changed = now();
+  };
+
+  // What loads on sight. Observers are told that the whole page is in view, however long it is, and scripts that
+  // measure the window are told that it is tall. A window that really was tall would have to be painted.
+
+  window.innerHeight = WINDOW_PX;
+  Object.defineProperty(VisualViewport.prototype, "height", { get: () => WINDOW_PX });
+  const clientHeight = Object.getOwnPropertyDescriptor(Element.prototype, "clientHeight").get;
+  Object.defineProperty(Element.prototype, "clientHeight", {
+    get() { return this === document.documentElement ? WINDOW_PX : clientHeight.call(this); },
+  });
+
+  let isWatched = false, looked = 0, deepestSight = 0;
+  let landing = null; // the page as it was when something first came into view
+  window.IntersectionObserver = class extends IntersectionObserver {
+    #sights;
+
+    constructor(callback, options) {
+      const sights = new WeakMap();
+      super((entries, observer) => {
+        const seen = entries.filter((entry) => entry.isIntersecting).map(({ target }) => sights.get(target));
+        const { href } = location;
+        if (seen.length) {
+          const heading = document.querySelector("h1");
+          landing ??= { href, heading, title: heading?.textContent };
+          sight = seen.reduce((one, other) => Math.min(one, other));
+          changed = now();
+          if (sight > deepestSight) { deepestSight = sight; progress(); }
+        }
+        callback.call(observer, entries, observer);
+        if (landing && location.href !== href) landing.stays = true;
+      }, { ...options, rootMargin: EVERYWHERE, scrollMargin: EVERYWHERE });
+      this.#sights = sights;
+    }
+
+    observe(target) {
+      if (sight > DEEPEST_SIGHT) return;
+      super.observe(target);
+      this.#sights.set(target, sight + 1);
+      isWatched = true;
+      changed = now();
+    }
+  };
+  window.ResizeObserver = class extends ResizeObserver {
+    observe(...args) {
+      super.observe(...args);
+      isWatched = true;
+      changed = now();
+    }
+  };
+  // Observers hear only of what a real frame has laid out, and have heard by the frame after it.
+  const look = async () => {
+    looked = now();
+    await new Promise((resolve) => nextFrame(() => nextFrame(resolve)));
+  };
+  // A long page may put the part that is in view into the address bar. That is no redirect: the page is still there.
+  const address = () => {
+    const stays = landing?.stays || (landing?.heading?.isConnected && landing.heading.textContent === landing.title);
+    return stays ? landing.href : location.href;
+  };
+
+  // Reading the page
+
   new MutationObserver((records) => {
     if (records.some(({ addedNodes }) => [...addedNodes].some((node) => node instanceof Element))) changed = now();
   }).observe(document, { childList: true, subtree: true });
@@ -41,18 +178,21 @@
   const read = () => {
     document.querySelectorAll("noscript").forEach((node) => node.remove());
     const html = "<!doctype html>" + (document.documentElement?.outerHTML ?? "") + shadows(document).join("");
-    return [html.toWellFormed(), location.href];
+    return [html.toWellFormed(), address()];
   };
   const isEmpty = () => document.scripts.length && !document.body?.innerText.trim() && !document.querySelector("a,img");
-  const isSettled = () => {
-    if (document.readyState !== "complete" || requests > 0) return false;
-    if (now() - answered > RESTLESS_MS) return true;
-    return !timers.size && now() - changed >= QUIET_MS && (now() - answered > EMPTY_MS || !isEmpty());
+  const isQuiet = () => now() - changed >= QUIET_MS && (now() - answered > EMPTY_MS || !isEmpty());
+  const pause = () => new Promise((resolve) => later(resolve, 10));
+  const settled = async () => {
+    for (;;) {
+      const isRestless = now() - answered > RESTLESS_MS;
+      if (document.readyState !== "complete" || requests > 0 || (timers.size && !isRestless)) await pause();
+      else if (wantsFrame()) await runFrame();
+      else if (isWatched && looked < (isRestless ? answered : changed)) await look();
+      else if (isRestless || isQuiet()) return read();
+      else await pause();
+    }
   };
-  const settled = () => new Promise((resolve) => {
-    const check = () => (isSettled() ? resolve(read()) : later(check, 10));
-    check();
-  });
-  addEventListener("load", () => { changed = answered = now(); });
+  addEventListener("load", progress);
   Object.defineProperty(window, "__sitechart", { value: { read, settled } });
 })();

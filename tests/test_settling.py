@@ -1,0 +1,85 @@
+"""When a rendered page is read: after all that it has put off, and in spite of all that never ends."""
+
+import pytest
+
+from loopback import Answer, page, plain
+
+pytestmark = pytest.mark.usefixtures("chromium")
+
+PRELUDE = """
+const show = () => root.insertAdjacentHTML('beforeend', `<a href="${location.pathname}/end">end</a>`);
+const after = (count, wait, then) => (count ? wait(() => after(count - 1, wait, then)) : then());
+const onSight = (node, then, options) => new IntersectionObserver(([entry], observer) => {
+    if (entry.isIntersecting) { observer.disconnect(); then(); }
+}, options).observe(node);
+const add = (height = 20) => root.appendChild(Object.assign(document.createElement('p'), {
+    style: `height: ${height}px`, textContent: 'More.'}));
+const spin = () => requestAnimationFrame(spin);
+"""
+PUT_OFF = {
+    "frames": "after(100, requestAnimationFrame, show)",
+    "awaited-frames": "(async (n) => { while (n--) await new Promise(requestAnimationFrame); show() })(40)",
+    "fade": "const t = performance.now(), f = (at) => (at - t > 900 ? show() : requestAnimationFrame(f)); f(t)",
+    "idle": "after(20, requestIdleCallback, () => requestIdleCallback((idle) => idle.timeRemaining() >= 0 && show()))",
+    "cancelled": "let ok = true; cancelAnimationFrame(requestAnimationFrame(() => { ok = false }));"
+    "after(9, requestAnimationFrame, () => ok && show())",
+    "after-errors": "after(8, (next) => [() => { throw 1 }, next].forEach((f) => requestAnimationFrame(f)), show)",
+    "beside-a-loop": "spin(); fetch('/api').then(() => setTimeout(() => after(30, requestAnimationFrame, show), 200))",
+    "visible": "if (document.visibilityState === 'visible' && document.hasFocus()) show()",
+    "far-down": "add(300000); onSight(add(), show, {threshold: 1})",
+    "below-a-full-window": "add().style.height = '100vh'; add(); onSight(add(), show)",
+    "in-a-scrolling-box": "root.style = 'height: 100px; overflow: auto'; add(5000); onSight(add(), show)",
+    "sight-and-fetch": "after(4, (next) => { add(20000); onSight(add(), () => fetch('/api').then(next)) }, show)",
+    "many-sights": "let left = 40; for (let i = 0; i < 40; i++)"
+    "fetch('/api').then(() => onSight(add(), () => --left || show()))",
+    "measured": "add(5000); if (add().getBoundingClientRect().top < innerHeight) show()",
+    "measured-by-the-root": "if (document.documentElement.clientHeight > 5000) show()",
+    "resized": "new ResizeObserver((_, observer) => { observer.disconnect(); show() }).observe(add())",
+    "address-on-sight": "onSight(add(), () => fetch('/api').then(() => { show(); history.pushState(0, '', '/2') }))",
+}  # fmt: skip
+ENDLESS = {
+    "animation": "spin()",
+    "idling": "after(Infinity, requestIdleCallback)",
+    "scroll": "after(Infinity, (next) => onSight(add(), () => fetch('/api').then(next)))",
+    "scroll-with-no-request": "after(Infinity, (next) => onSight(add(), next))",
+    "filling-the-window": "const fill = () => add(900).getBoundingClientRect().top < innerHeight"
+    "&& fetch('/api').then(fill); fill()",
+    "scroll-while-in-view": "onSight(add(), () => after(Infinity, (next) => { add(); fetch('/api').then(next) }))",
+}
+
+
+def site_of(scripts):
+    routes = {"/": page(*(f"/{name}" for name in scripts)), "/api": plain("x")}
+    for name, script in scripts.items():
+        routes[f"/{name}"] = Answer(
+            f"<!doctype html><h1>{{word}}</h1><div id=root></div><script>{PRELUDE}{script}</script>"
+        )
+        routes[f"/{name}/end"] = page()
+    return routes
+
+
+def test_what_a_page_has_put_off_is_read(crawl):
+    result = crawl(site_of(PUT_OFF), render=True)
+    assert [name for name in PUT_OFF if f"/{name}/end" not in result.pages] == []
+
+
+def test_a_page_that_never_ends_is_read_all_the_same(serve, crawl):
+    """Were they cut off only by the timeout, the scrolls would make thousands of requests."""
+    site = serve(site_of({name: f"show(); {script}" for name, script in ENDLESS.items()}))
+    result = crawl(site, render=True)
+    assert [name for name in ENDLESS if f"/{name}/end" not in result.pages] == []
+    assert 10 < len(site.asked("/api")) < 100
+
+
+def test_a_router_that_replaces_the_page_after_a_sighting_redirects(crawl):
+    moving = (
+        "onSight(add(), () => setTimeout(() => { history.replaceState(0, '', '/'); document.body.innerText = 'Home' }))"
+    )
+    assert crawl(site_of({"old": moving}), render=True).reasons == {"/old": "redirect"}
+
+
+def test_the_pages_behind_links_in_view_are_not_prefetched(serve, crawl):
+    site = serve(
+        site_of({"a": "onSight(add(), () => fetch('/api', {headers: {'Next-Router-Prefetch': 1}}).catch(show))"})
+    )
+    assert "/a/end" in crawl(site, render=True).pages and not site.asked("/api")
