@@ -42,7 +42,7 @@ def hosting_of(folder: Path, url: str, name: str | None, say: Callable[[str], No
             except OSError as error:
                 raise JobError(f"cannot read {path}: {error.strerror}") from None
             except ValueError as error:
-                raise JobError(f"{path} is not valid, so {host.title} would not deploy the build: {error}") from None
+                raise JobError(f"{path} is not valid: {error}") from None
             read.append(file if path.parent == folder else str(path))
     rules = f", with the rules of {' and '.join(read)}" if read else ""
     say(f"The folder is served as on {host.title}{rules}.{why and f' {why}; --host names another.'}")

@@ -1,5 +1,6 @@
 """vercel.json. The order is Vercel's: cleanUrls, trailingSlash and redirects, then the files, and last the rewrites."""
 
+import json
 import re
 from typing import Any
 
@@ -48,7 +49,7 @@ class _Settings(Record, frozen=True, rename="camel"):
 
 
 def read_vercel_json(text: str, draft: Draft) -> None:
-    settings = msgspec.json.decode(text, type=_Settings)
+    settings = msgspec.convert(json.loads(text), _Settings)  # the errors of `json` name the line
     if settings.clean_urls:
         draft.host = replace(draft.host, bare_file=Gives.PAGE, slashed_file=Gives.PAGE)
     for pattern, target in _normalisations(settings):
@@ -90,7 +91,7 @@ def _normalisations(settings: _Settings) -> list[tuple[str, str]]:
 
 
 def _read(entry: Any) -> tuple[_Rule, Source, list[str]]:
-    rule = msgspec.convert(entry, _Rule)
+    rule = msgspec.convert(entry, _Rule, strict=False)
     source, names = vercel_source(rule.source)
     conditions = [_condition(each, holds=True) for each in rule.has]
     conditions += [_condition(each, holds=False) for each in rule.missing]
