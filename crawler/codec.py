@@ -13,6 +13,7 @@ from typing import Protocol
 from w3lib.encoding import html_to_unicode
 
 GZIP_MAGIC = b"\x1f\x8b"
+BROKEN_CHARACTER = "\ufffd"  # what `decode` gives for bytes that are not valid in the encoding
 _GZIP_CHECKSUM, _GZIP_EXTRA, _GZIP_NAME, _GZIP_COMMENT = 2, 4, 8, 16  # the flags for optional header fields
 _STEP = 65_536  # feeding small pieces keeps a file of many gzip members or zstd frames linear
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -140,8 +141,9 @@ DECODERS: dict[str, Callable[[bytes, int], Inflated]] = {
 }
 
 
-def decode(data: bytes) -> str:
-    return html_to_unicode(None, data)[1]
+def decode(data: bytes, encoding: str | None = None) -> str:
+    """As a browser does: by the byte order mark, else in `encoding`, else by the look of the bytes."""
+    return html_to_unicode(encoding and f"text/plain; charset={encoding}", data)[1]
 
 
 def printable(text: str) -> str:

@@ -8,7 +8,10 @@ from lxml.etree import _Element as Element
 from crawler.model.extensions import Article, Field, SitemapExtensions, Video
 from crawler.model.pages import Note
 from crawler.model.record import Record
+from crawler.sitemap.protocol import EXTENSIONS
 from crawler.web import dates
+
+_IMAGE_LOC = f"{{{EXTENSIONS['image']}}}loc"
 
 
 class Entry(Record, frozen=True):
@@ -51,7 +54,7 @@ def from_url(element: Element, faults: tuple[Note, ...] = ()) -> Entry:
     for child in element:
         name = name_of(child.tag)
         if name == "loc":
-            loc = loc or _text(child)
+            loc = loc or ("" if child.tag == _IMAGE_LOC else _text(child))
         elif name == "lastmod":
             lastmod = _text(child)
         elif name == "changefreq":

@@ -13,6 +13,7 @@ _ADDRESS = re.compile(
     r"https?://\S|/[^/]|/$|//\w[\w.:-]*/|(?:[a-z0-9-]+\.)+(?:[a-z]{2,}|\d+:\d+)(?::\d+)?/|www\.\S+$", re.I
 )
 _HAS_ADDRESS = re.compile(r"""https?://|www\.|(?:^|[,;\t|])["' ]*(?:[a-z0-9.:-]+\.[a-z0-9:]+)?/(?!\d+/\d)""", re.I)
+_IS_PROSE = re.compile(r"[:<]|/\S")  # a title, a script's warning or a damaged address, and no row of headings
 _LINE = re.compile(r"([^\r\n]*)(?:\r\n?|\n|\Z)")
 _DELIMITERS = "\t;,|"
 _PADDING = " \t\r\n\u00a0\u200b\ufeff"
@@ -49,7 +50,7 @@ def _lines(text: str) -> Iterator[str]:
         yield match[1] + "\n"
 
 
-def _delimiter(lines: list[str], is_table: bool) -> str:
+def _delimiter(lines: list[str], is_table: bool) -> str | None:
     """Commas and semicolons are legal in URLs, so they divide cells only where the file shows that they do."""
     if lines and (declared := re.match(r'"?sep=([^\w"\n])', lines[0])):
         return declared[1]
@@ -62,22 +63,34 @@ def _delimiter(lines: list[str], is_table: bool) -> str:
     for mark in sorted(_DELIMITERS, key=lambda mark: not (headers and mark in headers[-1])):
         if sum(mark in row for row in rows) * 2 > len(rows):
             outside_urls = all(_divides(mark, row) for row in rows)
-            if is_table or mark == "\t" or outside_urls or any(mark in header for header in headers):
+            in_heading = any(mark in header and not _IS_PROSE.search(header) for header in headers)
+            if is_table or mark == "\t" or outside_urls or in_heading:
                 return mark
-    return "\t"
+    return None
 
 
 def _divides(mark: str, row: str) -> bool:
     """Whether a mark in a row is not simply part of its one address."""
+    if row.count('"') == 1:  # a stray quote hides the address, and is no sign of a cell
+        row = row.replace('"', "")
     first, _, rest = row.partition(mark)
     return not is_address(first) or not rest or rest.lstrip().lower().startswith(("http://", "https://", "/"))
 
 
-def rows(text: str, name: str) -> Iterator[Row]:
-    """The rows that hold anything but a comment. Raises `csv.Error` for text that cannot be a list."""
+def rows(text: str, name: str, *, by_line: bool = False) -> Iterator[Row]:
+    """The rows that hold anything but a comment. Raises `csv.Error` for text that cannot be a list.
+
+    With `by_line`, text without columns is not read as CSV, so that a stray quote or tab costs only its own line.
+    """
     head = [line[:4000].rstrip("\n") for line in islice(_lines(text), HEAD_ROWS)]
     delimiter = _delimiter(head, name.lower().endswith((".csv", ".tsv")))
-    reader = csv.reader(_lines(text), delimiter=delimiter, skipinitialspace=True)
+    if by_line and not delimiter:
+        for line, whole in enumerate(_lines(text), 1):
+            cell = whole.strip(_PADDING)
+            if cell and cell[0] != "#":
+                yield Row(line, [cell[1:-1] if cell[0] == cell[-1] == '"' else cell])
+        return
+    reader = csv.reader(_lines(text), delimiter=delimiter or "\t", skipinitialspace=True)
     line = 1
     for row in reader:
         cells = [cell.strip(_PADDING) for cell in row]

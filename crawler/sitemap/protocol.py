@@ -19,6 +19,8 @@ EXTENSIONS = {
 # Tells a later run that the extension data in a file is its own, and not the site's to be carried over.
 SIGNATURE = "<!-- Written by sitechart -->"
 
+# Line breaks inside an address are text that got into it, such as a script's warning. A URL parser would drop them.
+is_unbroken = re.compile(r"[^\x00-\x1f]+").fullmatch
 is_absolute = re.compile(r"https?://[^\s/?#\x00-\x1f\x7f-\x9f][^\x00-\x1f\x7f-\x9f\u2028\u2029]*", re.I).fullmatch
 
 

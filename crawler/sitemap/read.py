@@ -6,19 +6,24 @@ The cost of a file is bounded: what has been read is dropped, and a file past on
 import codecs
 import csv
 import re
+from array import array
 from collections.abc import Iterator
 from enum import StrEnum
 from itertools import chain, islice
 
 from lxml import etree
+from w3lib.encoding import resolve_encoding
 
 from crawler import limits
-from crawler.codec import GZIP_MAGIC, Inflation, decode, inflate
+from crawler.codec import BROKEN_CHARACTER, GZIP_MAGIC, Inflation, decode, inflate
 from crawler.findings import FindingCode
+from crawler.keys import KeyTable, key_of
 from crawler.model.pages import Note
-from crawler.sitemap import columns, lists, salvage, structure
+from crawler.sitemap import columns, lists, structure
 from crawler.sitemap.elements import Entry, from_feed, from_url
 from crawler.sitemap.protocol import NAMESPACE, SIGNATURE
+from crawler.sitemap.salvage import PastLimitError, Salvage
+from crawler.sitemap.sections import swallowing_cdata
 
 
 class SitemapFormat(StrEnum):
@@ -37,12 +42,23 @@ _ROOTS = {
     "feed": (SitemapFormat.FEED, "entry"),
 }
 _ROOT = re.compile(rf"<!--(?:.*?-->|.*)|<(?:[\w.-]{{1,32}}:)?({'|'.join(_ROOTS)}|(?i:html|head|body))(?=[\s>/])", re.S)
+# What an entry looks like, by the root that it belongs in, for a file whose root is damaged.
+_ENTRY = re.compile(
+    r"<(?:[\w.-]{1,32}:)?(?:(?P<urlset>url)|(?P<sitemapindex>sitemap)|(?P<rss>item)|(?P<feed>entry))>"
+    r"(?=.{0,2000}?<(?:[\w.-]{1,32}:)?(?:loc>|link\b))",
+    re.S,
+)
+_URL_LINE = re.compile(r"^https?://[^\s<>]+\r?$", re.I | re.M)
+_NOT_IN_A_URL = re.compile(r"[<>\x00-\x1f\x7f]")
 _HTML = re.compile(r"<(?:!doctype html|title|div|p|h1|script|meta|form|br)\b", re.I)
-_DECLARED_ENCODING = re.compile(r"""\s*<\?xml[^<>]*?encoding\s*=\s*["']([^"']{1,40})""")
+_DECLARED_ENCODING = re.compile(r"""<\?xml[^<>]*?encoding\s*=\s*["']([^"']{1,40})""")
+_UTF_8 = ("utf-8", "utf8", "us-ascii", "ascii")
 _WIDE_BOMS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE, codecs.BOM_UTF32_BE)
 _HEAD_BYTES = 65_536
 _STEP_BYTES = 65_536
 ARCHIVE_MAGIC = (b"PK\x03\x04", b"PK\x05\x06", b"\xd0\xcf\x11\xe0")  # ZIP, which most workbooks are, and Excel 97
+_NO_ROOT = "its root element is not urlset, sitemapindex, rss or feed"
+_NO_END = "a comment, a CDATA section or an entry does not end"
 PAST_SIZE = f"it is past sitechart's limit of {limits.SITEMAP_BYTES // limits.MIB} MB for one file"
 
 
@@ -60,14 +76,20 @@ def open_sitemap(content: bytes, name: str = "", *, cut: bool = False) -> "Sitem
         if end is Inflation.CUT and not cut:
             faults.append(Note(FindingCode.SITEMAP_TRUNCATED, "its gzip data ends early"))
             cut = True
-    head = decode(content[:_HEAD_BYTES])
+    head = decode(content[:_HEAD_BYTES], "utf-8")
     root = next((match[1] for match in _ROOT.finditer(head) if match[1]), "")
-    if root in _ROOTS and not content.startswith(ARCHIVE_MAGIC):
+    is_archive = content.startswith(ARCHIVE_MAGIC)
+    if not (root or is_archive) and (entry := _ENTRY.search(head)):
+        root = entry.lastgroup or ""
+        faults.append(Note(FindingCode.SITEMAP_MALFORMED, _NO_ROOT))
+    if root in _ROOTS and not is_archive:
         form, tag = _ROOTS[root]
         return SitemapFile(content, name, faults, form, tag, cut=cut, ours=SIGNATURE in head[:200])
-    if content.startswith(ARCHIVE_MAGIC):
+    if is_archive:
         message = "it is a ZIP archive or a workbook, not a sitemap. Give a list of that kind with --seed"
         faults.append(Note(FindingCode.SITEMAP_MALFORMED, message))
+    elif not root and _URL_LINE.search(head) and not re.search("<title|<!doctype", head, re.I):
+        return SitemapFile(content, name, faults, SitemapFormat.TEXT, cut=cut)  # even among a script's warnings
     elif root or _HTML.search(head):
         title = re.search(r"<title[^<>]*>([^<]{1,100})", head, re.I)
         titled = f" titled {title[1].strip()!r}" if title else ""
@@ -83,12 +105,17 @@ def _why_no_sitemap(head: str) -> str:
     if "\0" in head:
         return "it is not UTF-8 text"
     if head.lstrip().startswith("<"):
-        return "its root element is not urlset, sitemapindex, rss or feed"
+        return _NO_ROOT
     return "it is neither XML nor a list of URLs" if head.strip() else "it is empty"
 
 
-class _PastLimitError(Exception):
-    """The rest of a file is not read. The message names the limit."""
+def _readable(declared: str | None) -> str:
+    """A declaration that could be read as ASCII is wrong if it names UTF-16, and some name no encoding at all."""
+    return declared if declared and not (resolve_encoding(declared) or "utf").startswith("utf") else "utf-8"
+
+
+class _DamageError(Exception):
+    """Damage that the XML parser lets pass, or would report only at the end of the file."""
 
 
 class SitemapFile:
@@ -126,8 +153,8 @@ class SitemapFile:
         try:
             yield from islice(entries, limits.SITEMAP_ENTRIES)
             if next(entries, None):
-                raise _PastLimitError(f"it is past sitechart's limit of {limits.SITEMAP_ENTRIES:,} entries in one file")
-        except (_PastLimitError, lists.TooManyLinesError) as limit:
+                raise PastLimitError(f"it is past sitechart's limit of {limits.SITEMAP_ENTRIES:,} entries in one file")
+        except (PastLimitError, lists.TooManyLinesError) as limit:
             self._fail(FindingCode.SITEMAP_PAST_OUR_LIMIT, str(limit))
         except csv.Error as error:
             self._fail(FindingCode.SITEMAP_MALFORMED, f"it is not a list of URLs: {error}")
@@ -136,12 +163,16 @@ class SitemapFile:
         self.faults.append(Note(code, message))
         self.whole = False
 
+    def _declared_encoding(self) -> str | None:
+        """None for UTF-8, which is also what XML without a declaration is in."""
+        declared = _DECLARED_ENCODING.search(decode(self.content[:_HEAD_BYTES], "utf-8"))
+        return declared[1] if declared and declared[1].lower() not in _UTF_8 else None
+
     def _other_encoding(self) -> str | None:
         if self.content.startswith(_WIDE_BOMS):
             return "it is UTF-16 or UTF-32"
-        declared = _DECLARED_ENCODING.match(decode(self.content[:200]))
-        if declared and declared[1].lower() not in ("utf-8", "utf8", "us-ascii", "ascii"):
-            return f"it declares the encoding {declared[1]}"
+        if declared := self._declared_encoding():
+            return f"it declares the encoding {declared}"
         if self.form is SitemapFormat.TEXT and not self.content.isascii():  # in XML, the parser refuses such bytes
             try:
                 codecs.utf_8_decode(self.content, "strict", not self._cut)
@@ -151,10 +182,10 @@ class SitemapFile:
         return None
 
     def _from_text(self) -> Iterator[Entry]:
-        text = decode(self.content)
+        text = decode(self.content, "utf-8")
         if self._cut:
             text = text[: text.rfind("\n") + 1]
-        rows = lists.rows(text, self._name)
+        rows = lists.rows(text, self._name, by_line=True)
         head = list(islice(rows, lists.HEAD_ROWS))
         candidates = columns.address_columns(head)
         position = columns.page_column(candidates).position if candidates else 0
@@ -162,10 +193,9 @@ class SitemapFile:
         for row in chain(head, rows):
             is_table |= len(row.cells) > 1
             cell = row.cell(position)
-            if "\ufffd" in cell and lists.is_address(cell):
-                self.whole = False
-                self._note_line(FindingCode.LOC_INVALID, f"line {row.line} has a broken character: {cell[:100]!r}")
-            elif lists.is_address(cell):
+            if lists.is_address(cell) and BROKEN_CHARACTER in cell:
+                self._note_broken_character(cell, row.line)
+            elif lists.is_address(cell) and not _NOT_IN_A_URL.search(cell):
                 yield Entry(cell, row.line)
             elif cell:
                 self._note_line(FindingCode.LOC_INVALID, f"line {row.line} is not a URL: {cell[:100]!r}")
@@ -173,25 +203,43 @@ class SitemapFile:
             message = "it has columns, but a text sitemap is one URL a line"
             self.faults.append(Note(FindingCode.SITEMAP_MALFORMED, message))
 
+    def _note_broken_character(self, address: str, line: int) -> None:
+        self.whole = False
+        if not any(fault.code is FindingCode.SITEMAP_ENCODING for fault in self.faults):
+            self._note_line(FindingCode.LOC_INVALID, f"line {line} has a broken character: {address[:100]!r}")
+
     def _note_line(self, code: FindingCode, message: str) -> None:
         if sum(fault.code is code for fault in self.faults) < 3:
             self.faults.append(Note(code, message))
 
     def _from_xml(self) -> Iterator[Entry]:
         read = from_feed if self.form is SitemapFormat.FEED else from_url
-        count = 0
+        given = array("Q")  # a key for each address so far
         try:
-            for count, element in enumerate(self._elements(), 1):
-                if count == 1:
+            for number, element in enumerate(self._elements()):
+                if not number:
                     self._check_prolog(element)
-                yield from_url(element, structure.faults_of(element)) if self._checks else read(element)
+                entry = from_url(element, structure.faults_of(element)) if self._checks else read(element)
+                given.append(key_of(entry.loc))
+                yield entry
+            return
         except etree.XMLSyntaxError as error:
-            if not self._cut:
-                line, column = error.position
-                reason = re.sub(r", line \d+, column \d+$", "", error.msg).strip()
-                self.faults.append(Note(FindingCode.SITEMAP_MALFORMED, f"line {line}, column {column}: {reason}"))
-            self.whole = False
-            yield from map(read, self._salvaged(count))
+            line, column = error.position
+            reason = re.sub(r", line \d+, column \d+$", "", error.msg).strip()
+            damage = f"line {line}, column {column}: {reason}"
+        except _DamageError as error:
+            damage = str(error)
+        self.whole = False
+        position = len(self.faults)
+        try:
+            yield from self._salvaged(given)
+        except PastLimitError:
+            if damage == _NO_END:  # an entry really is that large
+                damage = ""
+            raise
+        finally:
+            if damage and not self._cut:
+                self.faults.insert(position, Note(FindingCode.SITEMAP_MALFORMED, damage))
 
     def _elements(self) -> Iterator[etree._Element]:
         """The entries of well-formed XML. The tree holds only the entry under way, and that is capped."""
@@ -204,21 +252,42 @@ class SitemapFile:
             remove_pis=True,
         )
         markup = 0  # since the last entry ended
-        for start in range(0, len(self.content), _STEP_BYTES):
-            piece = self.content[start : start + _STEP_BYTES]
+        unclosed = swallowing_cdata(self.content, self._tag)
+        end = len(self.content) if unclosed is None else unclosed
+        for start in range(0, end, _STEP_BYTES):
+            piece = self.content[start : min(start + _STEP_BYTES, end)]
             try:
                 parser.feed(piece)
             except etree.XMLSyntaxError:
-                yield from (element for _, element in parser.read_events())
+                yield from self._ended(parser)
                 raise
-            if ended := [element for _, element in parser.read_events()]:
-                yield from ended
-                self._drop_before(ended[-1])
+            last = None
+            for last in self._ended(parser):
+                yield last
+            if last is not None:
+                self._drop_before(last)
                 markup = 0
             elif (markup := markup + sum(map(piece.count, b"<=&"))) > limits.SITEMAP_ENTRY_MARKUP:
-                limit = f"{limits.SITEMAP_ENTRY_MARKUP:,} tags and attributes"
-                raise _PastLimitError(f"one entry is past sitechart's limit of {limit}")
+                raise _DamageError(_NO_END)
+        if unclosed is not None:
+            line = self.content.count(b"\n", 0, unclosed) + 1
+            raise _DamageError(f"line {line}: a CDATA section does not end")
         self._check_top_level(parser.close())
+
+    def _ended(self, parser: etree.XMLPullParser) -> Iterator[etree._Element]:
+        """An extension may have an element of the same name. One entry inside another lacks an end tag."""
+        container = None
+        for _, element in parser.read_events():
+            if (parent := element.getparent()) is not container:
+                root = element.getroottree().getroot()
+                namespace, name = structure.split(element.tag)
+                is_extension = parent is not root and namespace not in ("", structure.split(root.tag)[0])
+                if is_extension or ":" in name:  # the parser reports an undeclared prefix at the end
+                    continue
+                if (outer := next(element.iterancestors("{*}" + self._tag), None)) is not None:
+                    raise _DamageError(f"line {outer.sourceline}: <{self._tag}> does not end before the next begins")
+                container = parent
+            yield element
 
     def _drop_before(self, element: etree._Element) -> None:
         self._check_top_level(element.getroottree().getroot())
@@ -236,14 +305,21 @@ class SitemapFile:
                 self.faults.append(structure.unknown_element(name, parent))
                 return
 
-    def _salvaged(self, skip: int) -> Iterator[etree._Element]:
-        lost = 0
-        for element in salvage.elements(decode(self.content), self._tag, skip):
-            if element is not None:
-                yield element
-            elif (lost := lost + 1) > limits.SITEMAP_LOST_ENTRIES:
-                limit = f"{limits.SITEMAP_LOST_ENTRIES:,} unreadable entries"
-                raise _PastLimitError(f"it is past sitechart's limit of {limit}")
+    def _salvaged(self, given: "array[int]") -> Iterator[Entry]:
+        """The parser may have passed over entries before it failed, so the whole file is read again."""
+        seen = KeyTable()
+        for key in given:
+            seen.claim(key)
+        text = decode(self.content, _readable(self._declared_encoding()))
+        salvage = Salvage(text, self._tag, is_feed=self.form is SitemapFormat.FEED)
+        del text
+        for entry in salvage.entries():
+            if seen.claim(key_of(entry.loc)):
+                continue
+            if BROKEN_CHARACTER in entry.loc:
+                self._note_broken_character(entry.loc, entry.line)
+            else:
+                yield entry
 
     def _check_prolog(self, element: etree._Element) -> None:
         tree = element.getroottree()

@@ -75,7 +75,7 @@ def _faults(parent_tag: object, tags: tuple[object, ...]) -> tuple[Note, ...]:
             continue
         if parent == "url" and name in _EXTENSION_NAMESPACES:
             expected = _EXTENSION_NAMESPACES[name]
-        elif name in _CHILDREN[parent]:
+        elif name in _CHILDREN.get(parent, ()):
             expected = own_namespace
         else:
             # The protocol lets anybody add elements in a namespace of their own.

@@ -19,7 +19,7 @@ from crawler.model.pages import Download, Note
 from crawler.model.results import Finding, Source
 from crawler.plurals import counted
 from crawler.sitemap.elements import Entry
-from crawler.sitemap.protocol import is_absolute
+from crawler.sitemap.protocol import is_absolute, is_unbroken
 from crawler.sitemap.read import PAST_SIZE, SitemapFile, SitemapFormat, open_sitemap
 from crawler.sitemap.validate import Validator
 from crawler.web.urls import normalise, origin_of, site_name
@@ -180,7 +180,8 @@ class Tree:
         above = (*visit.above, visit.address)
         for entry in entries:
             # A relative address is invalid, and reported so, but there is no doubt what it means.
-            if not (address := entry.loc and normalise(entry.loc, read_from if is_url(read_from) else None)):
+            base = read_from if is_url(read_from) else None
+            if not (address := normalise(entry.loc, base) if is_unbroken(entry.loc) else None):
                 self.damaged = True
             elif address in above or address == read_from:
                 note = Note(FindingCode.SITEMAP_CYCLE, f"it lists {address}, which leads back to it")

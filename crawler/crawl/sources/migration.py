@@ -22,6 +22,7 @@ from crawler.model.failure import Failure
 from crawler.model.pages import Download
 from crawler.model.results import Finding
 from crawler.sitemap.discovery import Discovery
+from crawler.sitemap.protocol import is_absolute
 from crawler.sitemap.tree import Loader, Tree
 from crawler.store.sources import Hop, Move
 from crawler.store.state import Store
@@ -156,7 +157,7 @@ class Migration:
         old = new = 0
         async with aclosing(tree.walk(roots)) as batches:
             async for batch in batches:
-                for url in filter(None, (normalise(entry.loc) for entry in batch.entries)):
+                for url in filter(None, (normalise(entry.loc) for entry in batch.entries if is_absolute(entry.loc))):
                     if all_old or self._old_site.contains(url):
                         self._old_urls.setdefault(url, "")
                         old += 1
