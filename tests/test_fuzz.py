@@ -90,8 +90,14 @@ def test_sitemaps():
     assert entries > 2000
 
 
+def mostly_text(forms):
+    """Each workbook costs a process, so archives get fewer turns."""
+    samples = [form.encode() if isinstance(form, str) else form for form in forms.values()]
+    return [sample for sample in samples for _ in range(1 if sample.startswith(b"PK") else 8)]
+
+
 def test_lists(tmp_path):
-    samples = [form.encode() if isinstance(form, str) else form for form in FORMS.values()]
+    samples = mostly_text(FORMS)
     samples.append(f'Old;New\r\n"https://old.example/a";{ROOT}a\r\n/b;/c\r\n'.encode())
     options = api.Options(seed=[tmp_path / "list.csv"], moved_from="https://old.example/")
     read = 0
@@ -103,7 +109,7 @@ def test_lists(tmp_path):
 
 
 def test_search_console_exports(tmp_path):
-    samples = [form.encode() if isinstance(form, str) else form for form in EXPORTS.values()]
+    samples = mostly_text(EXPORTS)
     rows = []
     for content in damaged(7, samples, 1200):
         (tmp_path / "export.csv").write_bytes(content)

@@ -136,7 +136,6 @@ def test_seeds_and_old_urls_can_share_a_list(read):
         (archive({"Queries.csv": "Top queries\nroses\n"}), "holds no URL"),
         (FORMS["workbook"][:500], "cannot be read"),
         (b"\xd0\xcf\x11\xe0" + bytes(600), "cannot be read"),
-        (workbook(Pages=[*PAGES, *[[]] * 5000, [*[None] * 16_000, "stray"]]), "as far as cell WQK5004"),
         (FORMS["gzip"][:-9], "ends early"),
         (f"{A}\n{SITE}/café\n".encode("cp1252").decode(errors="replace"), "line 2 has a broken character"),
         (f'URL,Title\n"{A},One\n{B},Two\n', "quote in line 2"),

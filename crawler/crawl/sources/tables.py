@@ -5,7 +5,6 @@ A file is judged by its content. One that cannot be read raises `ListError` with
 
 import csv
 import lzma
-import re
 import zipfile
 import zlib
 from collections.abc import Iterator
@@ -16,18 +15,18 @@ from typing import NamedTuple
 
 from crawler import limits
 from crawler.codec import decode
+from crawler.crawl.sources.workbooks import WorkbookError, Workbooks
 from crawler.fetch import files
 from crawler.findings import FindingCode
 from crawler.sitemap import lists
 from crawler.sitemap.columns import Column, address_columns
 from crawler.sitemap.lists import Row
+from crawler.sitemap.protocol import is_unbroken
 from crawler.sitemap.read import ARCHIVE_MAGIC, SitemapFormat, open_sitemap
 
 _WORKBOOK_PARTS = frozenset({"xl/workbook.xml", "xl/workbook.bin", "content.xml"})
 _LIST_SUFFIXES = (".csv", ".tsv", ".txt", ".xml", ".gz", ".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 _LOST_DATA = (FindingCode.SITEMAP_TRUNCATED, FindingCode.SITEMAP_PAST_OUR_LIMIT)
-_EXTENT = re.compile(r'dimension ref="(?:[A-Z]+[0-9]+:)?([A-Z]{1,3})([0-9]{1,7})"')
-_MOST_EMPTY_CELLS = 3_000_000
 # RuntimeError: a password, or a method of compression that Python lacks.
 _ZIP_FAULTS = (zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, OSError, RuntimeError, ValueError)
 
@@ -59,9 +58,9 @@ def sheets_in(content: bytes, name: str) -> Iterator[Sheet]:
     if not content.startswith(ARCHIVE_MAGIC):
         yield Sheet("", _rows_of_file(content, name))
     elif not content.startswith(b"PK"):
-        yield from _sheets(content)
+        yield from _sheets(content, Workbooks(len(content)))
     else:
-        yield from _in_zip(content, nested=False)
+        yield from _in_zip(content, Workbooks(len(content)), nested=False)
 
 
 def tables_in(content: bytes, name: str) -> Iterator[Table]:
@@ -95,7 +94,9 @@ def _rows_of_file(content: bytes, name: str) -> Iterator[Row]:
     if document.form is SitemapFormat.INDEX:
         raise ListError("it is a sitemap index. Give it with --sitemap")
     if document.form in (SitemapFormat.URLSET, SitemapFormat.FEED):
-        yield from (Row(entry.line, [entry.loc]) for entry in document.entries())
+        yield from (Row(entry.line, [entry.loc]) for entry in document.entries() if is_unbroken(entry.loc))
+        if lost := [fault for fault in document.faults if fault.code is FindingCode.LOC_INVALID]:
+            raise ListError(f"{lost[0].message}. Save the file as UTF-8")
         return
     if damage := [fault for fault in document.faults if fault.code in _LOST_DATA or not document.content]:
         raise ListError(damage[0].message if content else "it holds no URL: it is empty")
@@ -108,34 +109,18 @@ def _rows_of_file(content: bytes, name: str) -> Iterator[Row]:
         raise ListError(f"it is not a list of URLs: {error}") from None
 
 
-def _in_zip(content: bytes, *, nested: bool) -> Iterator[Sheet]:
+def _in_zip(content: bytes, workbooks: Workbooks, *, nested: bool) -> Iterator[Sheet]:
     try:
         with zipfile.ZipFile(BytesIO(content)) as archive:
             if sum(member.file_size for member in archive.infolist()) > limits.LIST_BYTES:
                 raise ListError(f"it unpacks to more than {limits.LIST_BYTES // limits.MIB} MB")
             if not _WORKBOOK_PARTS.isdisjoint(archive.namelist()):
-                _check_extent(archive)
-                yield from _sheets(content)
+                yield from _sheets(content, workbooks)
             elif not nested:
                 for name in sorted(filter(_may_be_a_list, archive.namelist())):
-                    yield from _in_member(archive, name)
+                    yield from _in_member(archive, name, workbooks)
     except _ZIP_FAULTS as error:
         raise ListError(f"it is a ZIP archive or workbook that cannot be read ({error})") from None
-
-
-def _check_extent(workbook: zipfile.ZipFile) -> None:
-    """calamine makes room for every cell up to the farthest one, so one stray cell could cost gigabytes."""
-    for name in workbook.namelist():
-        if name.startswith("xl/worksheets/") and name.endswith(".xml"):
-            with workbook.open(name) as sheet:
-                extent = _EXTENT.search(sheet.read(4096).decode(errors="replace"))
-            if not extent:
-                continue
-            columns = sum((ord(letter) - ord("A") + 1) * 26**place for place, letter in enumerate(reversed(extent[1])))
-            if columns * int(extent[2]) > max(_MOST_EMPTY_CELLS, workbook.getinfo(name).file_size):
-                raise ListError(
-                    f"a sheet reaches as far as cell {extent[1]}{extent[2]}. Delete the stray cells, or save it as CSV"
-                )
 
 
 def _may_be_a_list(name: str) -> bool:
@@ -143,31 +128,21 @@ def _may_be_a_list(name: str) -> bool:
     return name.lower().endswith(_LIST_SUFFIXES) and not name.rpartition("/")[2].startswith((".", "~$"))
 
 
-def _in_member(archive: zipfile.ZipFile, name: str) -> Iterator[Sheet]:
+def _in_member(archive: zipfile.ZipFile, name: str, workbooks: Workbooks) -> Iterator[Sheet]:
     with archive.open(name) as member:
         content = member.read(limits.SITEMAP_BYTES + 1)
     if len(content) > limits.SITEMAP_BYTES:
         raise ListError(f"{name} is larger than {limits.SITEMAP_BYTES // limits.MIB} MB")
     if content.startswith(b"PK") and content.startswith(ARCHIVE_MAGIC):
-        yield from _in_zip(content, nested=True)
+        yield from _in_zip(content, workbooks, nested=True)
     elif content.startswith(ARCHIVE_MAGIC):
-        yield from _sheets(content)
+        yield from _sheets(content, workbooks)
     elif content and open_sitemap(content).form is not SitemapFormat.INDEX:  # its children are members too
         yield Sheet(name, _rows_of_file(content, name))
 
 
-def _sheets(content: bytes) -> Iterator[Sheet]:
-    from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
-
+def _sheets(content: bytes, workbooks: Workbooks) -> Iterator[Sheet]:
     try:
-        workbook = CalamineWorkbook.from_filelike(BytesIO(content))
-        for sheet in workbook.sheets_metadata:
-            if sheet.visible == SheetVisibleEnum.Visible:
-                values = workbook.get_sheet_by_name(sheet.name, load_merged_cells=False).to_python(
-                    skip_empty_area=False
-                )
-                cells = ([lists.trimmed(str(value)) for value in row] for row in values)
-                rows = (Row(line, row) for line, row in enumerate(cells, 1) if any(row))
-                yield Sheet(sheet.name, rows)
-    except CalamineError as error:
-        raise ListError(f"it is a workbook that cannot be read ({error})") from None
+        yield from map(Sheet._make, workbooks.sheets(content))
+    except WorkbookError as error:
+        raise ListError(str(error)) from None
