@@ -12,6 +12,7 @@ class SitemapImport(Record, frozen=True):
     findings: tuple[Finding, ...] = ()
     unfetched: bool = False
     damaged: bool = False
+    whole: tuple[str, ...] = ()  # the files that were read to their end and judged, those of an old site too
 
 
 class Hop(Record, frozen=True, array_like=True):
