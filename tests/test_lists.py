@@ -161,3 +161,52 @@ def test_only_listed_with_seeds_checks_that_list_and_not_the_sitemaps(serve, cra
     assert [result.pages[path]["status"] for path in ("/a", "/old", "/dead")] == [200, 301, 404]
     assert result.found("seed-broken") == {"/dead"}
     assert not site.asked("/sitemap.xml") and not site.asked("/linked")
+
+
+EXPORTS = {
+    "ours": f"url,status,redirect_to,canonical\n{OLD}/1,301,{OLD}/2,\n{OLD}/2,200,,{OLD}/2\n",
+    "our redirects": f"url,status,hops,final_url,chain,expected\n{OLD}/1,301,1,{A},text,\n{OLD}/2,301,1,{B},,\n",
+    "Screaming Frog": "Address,Status Code,Indexability,Redirect URL,URL Encoded Address\n"
+    f"{OLD}/1,301,Non-Indexable,{A},{OLD}/1\n{OLD}/2,302,Non-Indexable,{B},{OLD}/2\n",
+    "its chains": f"Chain Type,Source,Address,Final Address\nHTTP,{OLD}/,{OLD}/1,{A}\nHTTP,{OLD}/,{OLD}/2,{B}\n",
+    "links": f"Source,Destination,Anchor\n{OLD}/1,{A},One\n{OLD}/2,{B},Two\n",
+    "only redirects": f"URL,HTTP status code,Redirects to\n{OLD}/1,301,{A}\n{OLD}/2,301,{B}\n",
+    "two columns": f"Address,Redirect URL\n{OLD}/1,{A}\n{OLD}/2,\n",
+    "another language": f"Indirizzo;Codice;Reindirizzamento\n{OLD}/1;301;{A}\n{OLD}/2;200;{B}\n",
+    "a workbook": workbook(
+        Pages=[["url", "status", "redirect_to"], [f"{OLD}/1", 301, A], [f"{OLD}/2", 200]],
+        Resources=[["url", "kind"], ["https://elsewhere.example/", "external"]],
+        Extracted=[["url", "name", "value"], [f"{OLD}/1", "next", A]],
+    ),
+}
+
+
+@pytest.mark.parametrize("export", EXPORTS)
+def test_a_crawlers_export_is_no_redirect_map(read, export):
+    nothing_expected = {f"{OLD}/1": "", f"{OLD}/2": ""}
+    assert read(EXPORTS[export], flag="moved_from").old_urls == nothing_expected
+    assert read(EXPORTS[export], moved_from=OLD).old_urls == nothing_expected
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        f"old,new,confidence,why,clicks\n/1,{A},high,/a has the same title,200\n",
+        "Redirect from,Redirect to\n/1,/a\n",
+        "URL,Redirect URL\n/1,/a\n",
+        "Source URL,Redirect URL,Status\n/1,/a,301\n",
+        "source,target,code,title,status\n/1,/a,301,One,enabled\n",
+        "Old URL,New URL,Status Code,Indexability\n/1,/a,200,Indexable\n",
+        "Address,Status Code,Redirect URL,New URL\n/1,301,/b,/a\n",
+        "/1,/a,301\n",
+    ],
+)
+def test_a_redirect_map_is_one_whatever_else_it_holds(read, text):
+    (expected,) = read(text, flag="moved_from").old_urls.items()
+    assert expected in ((f"{SITE}/1", A), (f"{SITE}/1", "/a"))
+
+
+def test_a_map_whose_new_urls_begin_far_down(read):
+    text = "old,new,confidence,why,clicks\n" + "".join(f"/{n},,,/a is too unlike it,5\n" for n in range(300))
+    expected = read(text + "/last,/a,high,same title,0\n", flag="moved_from").old_urls
+    assert len(expected) == 301 and {old: new for old, new in expected.items() if new} == {f"{SITE}/last": "/a"}

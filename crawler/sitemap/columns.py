@@ -1,4 +1,4 @@
-"""Which column of a table holds the pages, and in a table of redirects, which the old and the new URLs.
+"""Which column of a table holds the pages.
 
 Exports often have several columns of addresses. What the addresses are and what the heading says decide; the order of
 the columns only breaks a tie.
@@ -14,19 +14,17 @@ from crawler.sitemap.lists import Row, is_address
 IsOnSite = Callable[[str], bool]  # of an address as written
 
 
-def _words(pattern: str) -> Callable[[str], object]:
+def words(pattern: str) -> Callable[[str], object]:
     return re.compile(rf"\b(?:{pattern})\b").search
 
 
 _PAGE = r"urls?|uri|add?resse?|direcci[oó]n|pages?|seiten?|loc|location|(?:perma)?links?|path"
-_names_a_page = _words(_PAGE)
+_names_a_page = words(_PAGE)
 _names_only_a_page = re.compile(rf"(?:(?:top|landing|full|page) )?(?:{_PAGE})").fullmatch
-_names_old = _words(r"old|from|source|original|legacy|previous|before|current|alte?|ancienne")
-_names_new = _words(r"new|to|target|destination|dest|expected|after|neue?|ziel|nouvelle")
-_names_redirect = _words(r"redirect\w*|final")
-_names_related = _words(
+names_redirect = words(r"redirect\w*|final|weiterleitung\w*|umleitung\w*")
+names_related = words(
     r"canonical\w*|refer\w*|images?|thumbnail|next|prev|parent|amp\w*|sitemaps?|found|linked|linking|inlinks?|hreflang"
-    r"|alternate|mobile|host\w*|domain|site|property"
+    r"|alternate|mobile|host\w*|domain|site|property|sources|encoded"
 )
 
 
@@ -43,28 +41,28 @@ class Column(NamedTuple):
         """How surely the heading means the page that a row is about."""
         if _names_only_a_page(self.heading):
             return 3
-        if _names_related(self.heading) or _names_redirect(self.heading):
+        if names_related(self.heading) or names_redirect(self.heading):
             return 0
         return 2 if _names_a_page(self.heading) else 1
 
 
 def address_columns(rows: Sequence[Row]) -> list[Column]:
-    """The columns that hold any address. The headings are the fullest row without one, above most of the addresses."""
+    """The columns that hold any address."""
     addresses: dict[int, list[str]] = defaultdict(list)
-    with_address: list[int] = []
-    without: list[int] = []
-    for index, row in enumerate(rows):
-        found = [(position, cell) for position, cell in enumerate(row.cells) if is_address(cell)]
-        (with_address if found else without).append(index)
-        for position, cell in found:
-            addresses[position].append(cell)
-    if not with_address:
-        return []
-    above = [rows[index] for index in without if index < with_address[len(with_address) // 2]]
-    headings = max(above, key=lambda row: sum(map(bool, row.cells)), default=Row(0, []))
-    return [
-        Column(position, _as_words(headings.cell(position)), cells) for position, cells in sorted(addresses.items())
-    ]
+    for row in rows:
+        for position, cell in enumerate(row.cells):
+            if is_address(cell):
+                addresses[position].append(cell)
+    headings = dict(enumerate(headings_of(rows)))
+    return [Column(position, headings.get(position, ""), cells) for position, cells in sorted(addresses.items())]
+
+
+def headings_of(rows: Sequence[Row]) -> list[str]:
+    """As lower-case words. They are the fullest row without an address, above most of those that have one."""
+    lines = [row.line for row in rows if any(map(is_address, row.cells))]
+    middle = lines[len(lines) // 2] if lines else 0
+    above = [row.cells for row in rows if row.line < middle and not any(map(is_address, row.cells))]
+    return list(map(_as_words, max(above, key=lambda cells: sum(map(bool, cells)), default=[])))
 
 
 def _as_words(heading: str) -> str:
@@ -81,32 +79,3 @@ def page_column(columns: Sequence[Column], is_own: IsOnSite = bool) -> Column:
         return column.share_on(is_own) > 0 and not is_stray, column.rank, len(column.addresses)
 
     return max(columns, key=merit)
-
-
-def move_columns(columns: Sequence[Column], is_old: IsOnSite, is_own: IsOnSite) -> tuple[Column, Column | None]:
-    """The column of old URLs, and that of the new URL for each if there is one. A bare path is on either site."""
-
-    def oldness(column: Column) -> tuple[bool, bool, bool, bool, int, int]:
-        is_named_old = bool(_names_old(column.heading))
-        is_named_new = bool(_names_new(column.heading))
-        is_elsewhere = column.share_on(is_own) < 0.5
-        return (
-            column.share_on(is_old) > 0,
-            not is_named_new,
-            is_named_old,
-            is_elsewhere,
-            column.rank,
-            len(column.addresses),
-        )
-
-    old = max(columns, key=oldness)
-    others = [column for column in columns if column is not old and not _names_related(column.heading)]
-    named = [column for column in others if _names_new(column.heading)]
-    on_site = [column for column in others if column.share_on(is_own) > 0.5]
-    # Without such a heading, only redirects and a column that nearly every row fills are meant as the new URLs.
-    implied = [
-        column
-        for column in on_site
-        if _names_redirect(column.heading) or len(column.addresses) * 2 > len(old.addresses)
-    ]
-    return old, next(iter(named or implied), None)

@@ -78,6 +78,7 @@ class Tree:
         self.findings: list[Finding] = []
         self.counts: dict[str, int] = {}  # page entries by file
         self.ours: set[str] = set()  # the addresses of the files that were not judged for being ours
+        self.whole: list[str] = []  # the files that were judged, and lost no entry
         self.unfetched = False  # a file did not arrive
         self.damaged = False  # entries may be missing, for that or another reason
         self.first_miss = ""  # the first address that was probed in vain, and its response
@@ -137,6 +138,8 @@ class Tree:
                     self.counts[source] = count
                 if is_judged:
                     self.damaged |= not document.whole
+                    if document.whole:
+                        self.whole.append(source)
                     for note in await self._notes(document, count, validator, visit, location):
                         self.report(source, note, visit.above)
         finally:

@@ -3,8 +3,9 @@
 They are read before the first request, so that a bad file costs nothing.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from itertools import islice
 from pathlib import Path
 
 from crawler.config import Options, is_url
@@ -17,9 +18,10 @@ from crawler.errors import UsageError
 from crawler.fetch.config import typed_url
 from crawler.model.record import Record
 from crawler.sitemap import columns
-from crawler.sitemap.lists import Row, is_address
+from crawler.sitemap.lists import HEAD_ROWS, Row, is_address
+from crawler.sitemap.moves import MoveColumns, move_columns
 from crawler.sitemap.read import SitemapFormat, open_sitemap
-from crawler.web.urls import host_of, site_name
+from crawler.web.urls import host_of, normalise, origin_of, site_name
 
 _XML = (SitemapFormat.URLSET, SitemapFormat.INDEX, SitemapFormat.FEED)
 
@@ -28,6 +30,7 @@ class Lists(Record, frozen=True):
     seeds: list[str] = []  # as written
     old_urls: dict[str, str] = {}  # each with its new address as written, if a list has one
     old_lists: set[str] = set()  # the values of --sitemap and --moved-from that held just those
+    old_origins: dict[str, str] = {}  # those in the file that --moved-from names, by site name
     exports: list[Export] = []  # of Search Console
 
 
@@ -62,23 +65,28 @@ class _Reader:
         return url is not None and (site_name(url) in self._own_names or host_of(url).endswith(self._subdomains))
 
     def is_own_or_old(self, address: str) -> bool:
-        return self._is_own(address) or self._old_url(address) is not None
+        url = absolute(address, self._start)
+        is_listed = url is not None and site_name(url) in self.lists.old_origins
+        return is_listed or self._is_own(address) or self._old_url(address) is not None
 
     def _old_url(self, address: str) -> str | None:
         url = absolute(address, self._old_site.root)
         return url if url and self._old_site.contains(url) else None
 
-    def _move_columns(self, table: Table, *, all_old: bool) -> tuple[int, int | None]:
+    def _with_moves(self, tables: Iterator[Table], *, all_old: bool) -> Iterator[tuple[Table, MoveColumns]]:
         is_old = bool if all_old else lambda address: bool(self._old_url(address))
-        old, new = columns.move_columns(table.columns, is_old, self._is_own)
-        return old.position, new.position if new else None
+        beside_crawl = False
+        for table in tables:
+            found = move_columns(table.columns, table.head, is_old, self._is_own, beside_crawl=beside_crawl)
+            beside_crawl |= found.is_crawl
+            yield table, found
 
     def read_seeds(self, source: str) -> None:
         if is_url(source):
             self._add_seed(source)
             return
-        for table in _tables("--seed", source, _content("--seed", source)):
-            old, new = self._move_columns(table, all_old=False)
+        tables = _tables("--seed", source, _content("--seed", source))
+        for table, (old, new, _) in self._with_moves(tables, all_old=False):
             holds_old = any(self._old_url(each) for column in table.columns for each in column.addresses)
             position = old if holds_old else columns.page_column(table.columns, self._is_own).position
             # Bare paths are the old site's, unless their column also has full URLs of the new one.
@@ -104,19 +112,30 @@ class _Reader:
     def read_old_list(self, flag: str, source: str) -> None:
         """An XML sitemap is left for the walk through the sitemaps, which follows an index and reports damage."""
         content = _content(flag, source)
-        if open_sitemap(content).form in _XML:
-            return
         all_old = flag == "--moved-from"
+        if (sitemap := open_sitemap(content)).form in _XML:
+            if all_old:
+                self._note_origins(normalise(entry.loc) for entry in islice(sitemap.entries(), HEAD_ROWS))
+            return
         holds_others = False
-        for table in _tables(flag, source, content):
-            old, new = self._move_columns(table, all_old=all_old)
+        crawled: set[str] = set()  # the sites of an export's first table. Its others also name what they link to
+        for table, (old, new, is_crawl) in self._with_moves(_tables(flag, source, content), all_old=all_old):
+            sites = set()
             for row, address in _addresses(flag, source, table, old):
-                if url := absolute(address, self._old_site.root) if all_old else self._old_url(address):
-                    self._add_old(url, row, new)
-                else:
+                url = absolute(address, self._old_site.root) if all_old else self._old_url(address)
+                if not url:
                     holds_others |= self._is_own(address)
+                elif not (is_crawl and crawled) or site_name(url) in crawled:
+                    self._add_old(url, row, new)
+                    sites.add(site_name(url))
+                    self._note_origins([url] if all_old else [])
+            crawled = crawled or (sites if is_crawl else set())
         if not holds_others:
             self.lists.old_lists.add(source)
+
+    def _note_origins(self, urls: Iterable[str | None]) -> None:
+        for url in filter(None, urls):
+            self.lists.old_origins.setdefault(site_name(url), origin_of(url))
 
 
 @contextmanager

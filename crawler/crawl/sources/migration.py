@@ -98,6 +98,7 @@ class Migration:
 
     def __init__(self, dispatcher: Dispatcher, site: Site, options: Options, lists: Lists, load: Loader) -> None:
         self.findings: list[Finding] = []  # the damage in the old site's sitemaps
+        self.whole: list[str] = []  # those that had none
         self._dispatcher = dispatcher
         self._site = site
         self._options = options
@@ -115,7 +116,7 @@ class Migration:
         if moved_from and not is_url(moved_from) and moved_from not in self._old_lists:
             tree = self._tree()
             await self._take(tree, [moved_from], all_old=True)
-            self.findings += tree.findings
+            self._keep(tree)
         own = []
         for source in self._options.sitemap:
             if source in self._old_lists:
@@ -124,7 +125,7 @@ class Migration:
                 tree = self._tree()
                 old, new = await self._take(tree, [typed_url(source) if is_url(source) else source])
                 if old and not new:
-                    self.findings += tree.findings
+                    self._keep(tree)
                     continue
             own.append(source)
         return own
@@ -137,7 +138,7 @@ class Migration:
         for address in self._old_site.addresses:
             await self._hosts.block(address)  # for its pace
             await self._take(tree, await Discovery(tree, self._hosts).of_address(address, reads_page=False))
-        self.findings += tree.findings
+        self._keep(tree)
 
     def take(self, urls: Iterable[str]) -> None:
         for url in urls:
@@ -148,6 +149,10 @@ class Migration:
         if is_old := self._is_wanted and self._old_site.contains(url):
             self._old_urls.setdefault(url, "")
         return is_old
+
+    def _keep(self, tree: Tree) -> None:
+        self.findings += tree.findings
+        self.whole += tree.whole
 
     def _tree(self) -> Tree:
         return Tree(self._load, time.time(), None)

@@ -1,14 +1,20 @@
 """Which URLs are those of the old site in a migration, and where each is requested."""
 
+from collections.abc import Iterable
+
 from crawler.config import Options, is_url, pairs
 from crawler.fetch.config import typed_url
 from crawler.web.urls import normalise, path_of, site_name
 
 
 class OldSite:
-    """It contains no URL unless --moved-from or --map names one."""
+    """It contains no URL unless --moved-from or --map names one.
 
-    def __init__(self, start: str, options: Options) -> None:
+    `listed` are the origins of the old URLs where --moved-from names a file. With them, it is all of those hosts.
+    """
+
+    def __init__(self, start: str, options: Options, listed: Iterable[str] = ()) -> None:
+        self._listed = {site_name(origin + "/"): origin + "/" for origin in listed}
         self._start = start
         maps = [(typed_url(old), typed_url(new)) for old, new in pairs(options.map)]
         self._maps = sorted(maps, key=lambda pair: -len(pair[0]))
@@ -17,12 +23,14 @@ class OldSite:
 
     @property
     def addresses(self) -> list[str]:
-        """Where to look for its sitemaps."""
-        return [self._moved_from] if self._moved_from else [old for old, _ in self._maps]
+        """Its roots, which is where to look for its sitemaps."""
+        return [self._moved_from] if self._moved_from else [*(old for old, _ in self._maps), *self._listed.values()]
 
     @property
     def root(self) -> str:
         """What a bare path in a list of old URLs is a path of."""
+        if site_name(self._start) in self._listed and not self._maps:  # a move within one site
+            return self._start
         return next(iter(self.addresses), self._start)
 
     def contains(self, url: str) -> bool:
@@ -30,7 +38,7 @@ class OldSite:
         if old and site_name(url) == site_name(old):
             is_own_folder = site_name(old) == site_name(self._start) and old.endswith("/")
             return not is_own_folder or path_of(url).startswith(path_of(old))
-        return self._mapped(url) is not None
+        return self._mapped(url) is not None or (bool(self._listed) and site_name(url) in self._listed)
 
     def request_url(self, url: str) -> str:
         """Before launch, --map asks the new site for the old path."""

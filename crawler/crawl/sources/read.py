@@ -37,7 +37,7 @@ async def read_sources(
         listing = SitemapImport()
     else:
         listing = await existing.read_discovered(linked, migration.take_stray)
-    traffic = TrafficImport(store, scope.site, options, store.urls.intern)
+    traffic = TrafficImport(store, scope.site, options, store.urls.intern, lists.old_origins.values())
     if lists.exports:
         traffic.add_exports(lists.exports)
     for lines in traffic.add_logs(options.access_log) if options.access_log else ():
@@ -45,4 +45,4 @@ async def read_sources(
         await asyncio.sleep(0)  # for Ctrl-C, and for the workers' heartbeats
     migration.take(traffic.old_urls)
     await migration.follow(store)
-    return replace(listing, findings=(*listing.findings, *migration.findings))
+    return replace(listing, findings=(*listing.findings, *migration.findings), whole=(*listing.whole, *migration.whole))

@@ -128,9 +128,14 @@ class ExistingSitemaps:
             self._store.listed.add(file if file.ours else _with_doubts(file, self._now))
         self._report_strays()
         if self._has_old_urls and not any(file.ids for file in self._files.values()):  # they tell only of the old site
-            return SitemapImport(findings=tuple(tree.findings))
+            return SitemapImport(findings=tuple(tree.findings), whole=tuple(tree.whole))
         return SitemapImport(
-            tuple(dict.fromkeys(roots)), tree.counts, tuple(tree.findings), tree.unfetched, tree.damaged
+            tuple(dict.fromkeys(roots)),
+            tree.counts,
+            tuple(tree.findings),
+            tree.unfetched,
+            tree.damaged,
+            tuple(tree.whole),
         )
 
     def _take(self, batch: Batch, take_stray: TakeStray) -> tuple[list[Entry], list[int]]:

@@ -43,6 +43,7 @@ class Sheet(NamedTuple):
 class Table(NamedTuple):
     name: str
     columns: list[Column]  # those with addresses, by the first rows
+    head: list[Row]  # those rows
     rows: Iterator[Row]
 
 
@@ -79,7 +80,7 @@ def _with_addresses(name: str, rows: Iterator[Row]) -> Table | None:
     elif not columns:  # the addresses of a plain list may begin far down
         head += rows
         columns = address_columns([row for row in head if any(map(lists.is_address, row.cells))][: lists.HEAD_ROWS])
-    return Table(name, columns, chain(head, rows)) if columns else None
+    return Table(name, columns, head[: lists.HEAD_ROWS], chain(head, rows)) if columns else None
 
 
 def _is_a_list(column: Column, rows: list[Row]) -> bool:

@@ -12,7 +12,7 @@ from datetime import date
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from crawler.config import Options
+from crawler.config import Options, is_url
 from crawler.crawl.sources.old_site import OldSite
 from crawler.crawl.sources.search_console import EXPORT_ROWS, Export, ExportRow, read_export
 from crawler.crawl.sources.seeds import absolute
@@ -76,7 +76,9 @@ def import_for_build(store: Store, site: Site, options: Options) -> None:
     def known(urls: Sequence[str]) -> list[int]:
         return [url_id if url_id < len(states) and states[url_id] else 0 for url_id in map(store.urls.find, urls)]
 
-    traffic = TrafficImport(store, site, options, known)
+    is_listed = options.moved_from and not is_url(options.moved_from)
+    old_origins = dict.fromkeys(origin_of(move.url) for move in store.listed.moves()) if is_listed else {}
+    traffic = TrafficImport(store, site, options, known, old_origins)
     if options.search_console:
         traffic.add_exports(read_exports(options.search_console, lambda address: bool(traffic.url_of(address))))
     if options.access_log:
@@ -89,14 +91,19 @@ class TrafficImport:
     """Replaces what the store holds of each kind of file. URLs of a migration's old site are stored as they are."""
 
     def __init__(
-        self, store: Store, site: Site, options: Options, ids_of: Callable[[Sequence[str]], list[int]]
+        self,
+        store: Store,
+        site: Site,
+        options: Options,
+        ids_of: Callable[[Sequence[str]], list[int]],
+        old_origins: Iterable[str],
     ) -> None:
         self.old_urls: list[str] = []  # those that had traffic
         self._traffic = store.traffic
         self._site = site
         self._ids_of = ids_of
         self._normalise = Normaliser(options.drop_param)
-        self._old_site = OldSite(site.roots[0], options)
+        self._old_site = OldSite(site.roots[0], options, old_origins)
         known = (*site.roots, *map(site.fetch_url, site.roots), *self._old_site.addresses)
         self._origins = {host_of(url).removeprefix("www."): origin_of(url) for url in reversed(known)}
         self._other_hosts: Counter[str] = Counter()

@@ -5,6 +5,7 @@ It takes the file on its standard input, and writes JSON lines: the name of each
 """
 
 import json
+import os
 import sys
 from collections.abc import Iterator
 from contextlib import suppress
@@ -46,7 +47,7 @@ def main(memory: int, seconds: int, output: int) -> int:
     _limit(memory, seconds)
     encode = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
     try:
-        with open(sys.stdout.fileno(), "wb") as out:  # buffered, whatever PYTHONUNBUFFERED says
+        with os.fdopen(sys.stdout.fileno(), "wb") as out:  # buffered, whatever PYTHONUNBUFFERED says
             for record in _records(content):
                 line = f"{encode(record)}\n".encode()
                 if (output := output - len(line)) < 0:
