@@ -81,6 +81,11 @@ class FindingCode(StrEnum):
         Check(
             "clicks > 0 AND coalesce(chain_reason, reason) IN ('noindex', 'blocked', 'canonicalised')",
             "rule || coalesce(', and ends on a page that is ' || chain_reason, '') || ' (' || search_traffic || ')'"))
+    TRAFFIC_TO_HOME = (
+        "traffic-to-home", _W, "URLs with traffic that lead to the home page",
+        "Search Console or a log has traffic for this inner URL, and it redirects to the home page, which search "
+        "engines treat as a soft 404.",
+        "Restore the page, or redirect the URL to the one that matches it.")
     BROKEN_LINK = (
         "broken-link", _E, "Broken links",
         "Pages link to a URL that responds with an error or not at all.",

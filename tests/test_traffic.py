@@ -8,7 +8,7 @@ from crawler import api
 from crawler.crawl.sources import traffic
 from crawler.crawl.sources.logs import files
 from crawler.store.state import open_store
-from loopback import hub, numbered, page, redirect
+from loopback import canonical, hub, numbered, page, redirect
 from results import Result, contents
 from test_lists import archive
 from test_logs import BINGBOT, PERSON, line
@@ -126,3 +126,34 @@ def test_in_a_migration_what_had_traffic_is_checked(serve, crawl, saved):
     result = crawl(new, moved_from=old.url, search_console=[export], access_log=[log])
     assert result.found("moved-broken") == {old.origin + "/best", old.origin + "/crawled"}
     assert not result.found("never-crawled") and not new.asked("/crawled")
+
+
+def test_traffic_that_now_ends_on_the_home_page(serve, crawl, saved):
+    routes = {
+        "/sale": redirect("/step"),
+        "/step": redirect("/"),
+        "/logged": redirect("/?from=old"),
+        "/idle": redirect("/"),
+    }
+    routes |= {"/index.html": redirect("/"), "/moved": redirect("/a"), "/post": redirect("/?p=7")}
+    site = serve(hub(["/a", "/idle"]) | routes | {"/?p=7": page("/", text="A post of its own")})
+    site.routes["/?from=old"] = page(head=canonical("/"))
+    rows = [(path, 9, 90) for path in ("/sale", "/step", "/index.html", "/moved", "/post")]
+    export = saved("Pages.csv", performance(site.origin, *rows))
+    result = crawl(site, search_console=[export], access_log=[saved("access.log", line("/logged"))])
+    assert result.found("traffic-to-home") == {"/sale", "/step", "/logged"}
+    assert "clicks: 9" in result.finding("traffic-to-home", "/sale")["message"]
+
+
+@pytest.mark.parametrize("same_site", [True, False])
+def test_a_file_of_old_urls_makes_its_sites_traffic_old_too(serve, crawl, saved, same_site):
+    new = serve(hub(["/a"]))
+    old = new if same_site else serve({})
+    old.routes |= {"/was": redirect(new.origin + "/a"), "/best": redirect(new.url), "/crawled": redirect(new.url)}
+    result = crawl(
+        new,
+        moved_from=str(saved("map.csv", f"old,new\n{old.origin}/was,/a\n")),
+        search_console=[saved("Pages.csv", performance(old.origin, ("/best", 90, 900)))],
+        access_log=[saved("access.log", line("/crawled"))],
+    )
+    assert result.found("moved-to-home") == {result.path(old.origin + path) for path in ("/best", "/crawled")}

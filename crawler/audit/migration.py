@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterator
 
 from crawler import limits
+from crawler.audit.home import Home, traffic_sent_home
 from crawler.audit.redirects import RedirectChain, chain_of_move
 from crawler.audit.result import Audit
 from crawler.findings import FindingCode, Severity
@@ -16,7 +17,14 @@ from crawler.store.sources import Hop, Move
 from crawler.store.state import Store
 from crawler.web.urls import path_of, without_index
 
-# A search engine can index these, whether or not the generated sitemaps list them.
+_OF_ANY_END = [
+    FindingCode.MOVED_BROKEN,
+    FindingCode.MOVED_GONE,
+    FindingCode.MOVED_TEMPORARY,
+    FindingCode.MOVED_TO_HOME,
+    FindingCode.MOVED_TO_ONE_PAGE,
+    FindingCode.MOVED_NOT_INDEXABLE,
+]
 
 
 class MoveReport(Record, frozen=True):
@@ -31,8 +39,8 @@ def check_moves(store: Store, audit: Audit) -> MoveReport:
         return ((move, chain_of_move(store, audit.columns, move)) for move in store.listed.moves())
 
     merged = Counter(key_of(chain.hops[-1].url) for _, chain in chains() if _leads_to_another_page(chain))
-    homes = {*audit.rules.site.roots, *audit.rules.start}
-    findings: list[Finding] = []
+    home = Home(store, audit)
+    findings = list(traffic_sent_home(store, audit, home))
     checked = passed = cut = 0
     for move, chain in chains():
         if move.cut or chain.reason is Reason.LIMIT:
@@ -45,11 +53,26 @@ def check_moves(store: Store, audit: Audit) -> MoveReport:
         elif _is_unreadable(chain.hops[-1]):
             findings.append(Finding.of(FindingCode.PAGE_UNREADABLE, move.url, str(chain)))
         else:
-            faults = list(_faults(move, chain, homes, merged[key_of(chain.hops[-1].url)]))
+            faults = list(_faults(move, chain, home, merged[key_of(chain.hops[-1].url)]))
             findings += [Finding.of(code, move.url, f"{chain}{detail}") for code, detail in faults]
             checked += 1
             passed += all(code.severity is Severity.NOTICE for code, _ in faults)
     return MoveReport(checked, passed, findings, cut)
+
+
+def judged_codes(store: Store, audit: Audit) -> Iterator[tuple[str, list[FindingCode]]]:
+    """Each old URL with the findings that `check_moves` was able to look for."""
+    for move in store.listed.moves():
+        chain = chain_of_move(store, audit.columns, move)
+        end = chain.hops[-1]
+        if move.cut or move.blocked or _is_unreadable(end):
+            continue
+        codes = [] if audit.options.ignore_robots else [FindingCode.MOVED_BLOCKED]
+        if end.status:  # its end was requested
+            codes.append(FindingCode.PAGE_UNREADABLE)
+            if end.status == 410 or not chain.broken:
+                codes += _OF_ANY_END + [FindingCode.MOVED_WRONG_TARGET] * bool(move.expected)
+        yield move.url, codes
 
 
 def _is_unreadable(end: Hop) -> bool:
@@ -59,7 +82,7 @@ def _is_unreadable(end: Hop) -> bool:
     return end.status in (429, 430)
 
 
-def _faults(move: Move, chain: RedirectChain, homes: set[str], merged: int) -> Iterator[tuple[FindingCode, str]]:
+def _faults(move: Move, chain: RedirectChain, home: Home, merged: int) -> Iterator[tuple[FindingCode, str]]:
     """`merged` is how many old pages of other names end where this one does."""
     end = chain.hops[-1]
     is_retired = end.status == 410 and not end.error
@@ -75,8 +98,7 @@ def _faults(move: Move, chain: RedirectChain, homes: set[str], merged: int) -> I
         return
     if chain.temporary:
         yield FindingCode.MOVED_TEMPORARY, ""
-    was_home = without_index(path_of(move.url)) == "/"
-    if chain.redirects and not was_home and end.url.partition("?")[0] in homes:
+    if home.swallows(chain):
         yield FindingCode.MOVED_TO_HOME, ""
         return
     if merged >= limits.MOVED_TO_ONE_PAGE and _leads_to_another_page(chain):
