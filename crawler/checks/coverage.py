@@ -1,12 +1,17 @@
-"""Which kinds of finding a run lacked the means to check. Their absence proves nothing, so none counts as fixed."""
+"""What a run was able to check. The absence of any other finding proves nothing, so it does not count as fixed."""
 
+from pathlib import Path
+
+from crawler.audit.migration import judged_codes
 from crawler.audit.result import Audit
 from crawler.findings import FindingCode
+from crawler.results.database import Database
+from crawler.results.fixed import JUDGED, WHOLE_SITEMAP
+from crawler.results.writing.rows import Rows, save_table
 from crawler.store.sources import SitemapImport
 from crawler.store.state import Store
 
 # Prefixes of codes, by what their check needs.
-_SITEMAP_FILES = ("sitemap-",)
 _SITEMAP_ENTRIES = (
     "listed-", "unlisted", "orphan", "possible-orphan", "loc-", "lastmod-", "priority-", "changefreq-", "image-",
     "news-outdated",
@@ -25,21 +30,28 @@ _OTHER_PAGES = (
 )
 
 
-def uncheckable(store: Store, audit: Audit, *, has_migration: bool, rebuilt: bool) -> tuple[str, ...]:
+def write_judged(db: Database, store: Store, audit: Audit, folder: Path) -> None:
+    """Which sitemap files and old URLs were checked, and for what. The table `urls` tells that only of pages."""
+    rows = Rows(db, folder, "judging", {"url": "TEXT", "codes": "TEXT"})
+    rows.add((url, " ".join(codes)) for url, codes in judged_codes(store, audit))
+    rows.add((file, WHOLE_SITEMAP) for file in (audit.crawl.listing or SitemapImport()).whole)
+    save_table(db, folder, JUDGED, "FROM judging", rows)
+
+
+def uncheckable(store: Store, audit: Audit, *, rebuilt: bool) -> tuple[str, ...]:
+    """The codes that it lacked the means to check anywhere."""
     options = audit.options
     listing = audit.crawl.listing or SitemapImport()
     logs = store.traffic.logs.get()
     lacking = (
-        (listing.unfetched, _SITEMAP_FILES),
         (listing.unfetched or listing.damaged or not listing.roots, _SITEMAP_ENTRIES),
         (audit.unfetched > 0 or options.only_listed, _OTHER_PAGES),
-        (not has_migration, ("moved-",)),
+        (not audit.crawl.recipe.render, ("render-mismatch",)),
         (not options.hreflang, ("hreflang-",)),
         (not options.videos, ("video-",)),
         (not options.news, ("news-invalid",)),
         (not audit.crawl.recipe.fragments, ("broken-fragment",)),
         (not audit.crawl.recipe.sketches, ("near-duplicate",)),
-        (not store.traffic.console.exists(), ("traffic-",)),
         (not (logs and logs.hits), ("never-crawled",)),
         (rebuilt, ("lastmod-untrue", "lastmod-churn")),  # these compare two crawls
     )

@@ -128,7 +128,7 @@ def differences(tables: Tables, other: Kept, *, same_folder: bool, fields: bool,
     earlier = _Earlier(tables, other)
     changed = LASTMOD_MOVED if same_folder else _TEXT_DIFFERS
     findings = (
-        f"SELECT code, {earlier.moved('url')} AS url, {earlier.moved('source')} AS source, about_page "
+        f"SELECT code, {earlier.moved('url')} AS url, {earlier.moved('source')} AS source, about_page, sole_source "
         f"FROM ({open_findings_in(other.folder)})"
     )
     tables.db.run(f"""
