@@ -13,7 +13,7 @@ from crawler.audit.migration import MoveReport, check_moves
 from crawler.audit.result import Audit
 from crawler.checks import pages
 from crawler.checks.conditions import check_conditions
-from crawler.checks.coverage import uncheckable
+from crawler.checks.coverage import uncheckable, write_judged
 from crawler.checks.diagnosis import diagnose
 from crawler.checks.fragments import check_fragments
 from crawler.checks.gate import failing
@@ -82,9 +82,8 @@ def staged_results(
             pages_written = db.later(write_pages, folder)
             page_counts = Tables(db, folder, info).later(counts.page_counts, complete=not audit.gaps)
             write_findings(db, audit.options.ignore_finding, folder)
-            lacking = uncheckable(
-                store, audit, has_migration=moves.checked > 0 and not moves.cut, rebuilt=proposal.rebuilt
-            )
+            write_judged(db, store, audit, folder)
+            lacking = uncheckable(store, audit, rebuilt=proposal.rebuilt)
             pages_written.result()
             begin_report(db, report)
             tables = Tables(db, folder, replace(info, uncheckable=lacking))
