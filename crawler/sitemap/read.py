@@ -7,7 +7,7 @@ import codecs
 import csv
 import re
 from array import array
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from enum import StrEnum
 from itertools import chain, islice
 
@@ -261,9 +261,7 @@ class SitemapFile:
             except etree.XMLSyntaxError:
                 yield from self._ended(parser)
                 raise
-            last = None
-            for last in self._ended(parser):
-                yield last
+            last = yield from self._ended(parser)
             if last is not None:
                 self._drop_before(last)
                 markup = 0
@@ -274,9 +272,12 @@ class SitemapFile:
             raise _DamageError(f"line {line}: a CDATA section does not end")
         self._check_top_level(parser.close())
 
-    def _ended(self, parser: etree.XMLPullParser) -> Iterator[etree._Element]:
-        """An extension may have an element of the same name. One entry inside another lacks an end tag."""
-        container = None
+    def _ended(self, parser: etree.XMLPullParser) -> Generator[etree._Element, None, etree._Element | None]:
+        """The entries that the parser has ready. Returns the last.
+
+        An extension may have an element of the same name. One entry inside another shows that an end tag is missing.
+        """
+        container = last = None
         for _, element in parser.read_events():
             if (parent := element.getparent()) is not container:
                 root = element.getroottree().getroot()
@@ -287,7 +288,9 @@ class SitemapFile:
                 if (outer := next(element.iterancestors("{*}" + self._tag), None)) is not None:
                     raise _DamageError(f"line {outer.sourceline}: <{self._tag}> does not end before the next begins")
                 container = parent
+            last = element
             yield element
+        return last
 
     def _drop_before(self, element: etree._Element) -> None:
         self._check_top_level(element.getroottree().getroot())
@@ -313,7 +316,7 @@ class SitemapFile:
         text = decode(self.content, _readable(self._declared_encoding()))
         salvage = Salvage(text, self._tag, is_feed=self.form is SitemapFormat.FEED)
         del text
-        for entry in salvage.entries():
+        for entry in salvage.entries(lambda address: seen.lookup([key_of(address)])[0]):
             if seen.claim(key_of(entry.loc)):
                 continue
             if BROKEN_CHARACTER in entry.loc:

@@ -8,7 +8,7 @@ Only one entry is in hand at a time, so the memory needed does not grow with the
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from html.entities import html5
 from typing import NamedTuple
 
@@ -59,12 +59,12 @@ class Salvage:
         firsts = (re.search(rf"<{_PREFIX}(?:{names})(?![\w:.-])[^<>]*+>?\s*<", self._text) for names in (_ROOTS, name))
         self._prefixes = {None, *(tag[1] for tag in firsts if tag)}  # any other is that of an extension
 
-    def entries(self) -> Iterator[Entry]:
-        """Where damage has doubled an address, it is given twice."""
+    def entries(self, is_known: Callable[[str], object]) -> Iterator[Entry]:
+        """An address that the caller knows may come without its details, which saves parsing them."""
         lost = 0
         for piece in self._pieces():
             found = False
-            for entry in self._entries_in(piece):
+            for entry in self._entries_in(piece, is_known):
                 found = True
                 yield entry
             lost += not found and (piece.opened or piece.closed)
@@ -90,9 +90,9 @@ class Salvage:
             opened = bool(tag[3]) and not closed
             after_entry = closed
 
-    def _entries_in(self, piece: _Piece) -> Iterator[Entry]:
-        entry = self._parsed(piece.text) if piece.opened else None
+    def _entries_in(self, piece: _Piece, is_known: Callable[[str], object]) -> Iterator[Entry]:
         if self._is_feed:
+            entry = self._parsed(piece.text) if piece.opened else None
             if entry and entry.loc:
                 yield replace(entry, line=piece.line)
             elif piece.opened or (piece.after_entry and piece.closed):  # a feed has links of its own around its entries
@@ -100,6 +100,7 @@ class Salvage:
             return
         addresses = self._addresses(piece.text)
         is_bare = piece.closed and "<" not in piece.text  # some files have the address with no loc around it
+        entry = self._parsed(piece.text) if piece.opened and (is_bare or not all(map(is_known, addresses))) else None
         if entry and (entry.loc in addresses or is_bare):
             yield replace(entry, line=piece.line)
         yield from (Entry(address, piece.line) for address in addresses if not entry or address != entry.loc)

@@ -19,8 +19,8 @@ from crawler import limits
 from crawler.crawl.sources import workbook_child
 from crawler.sitemap.lists import Row, trimmed
 
-# Each allowance is a base, and so much for each byte of the file that the user gave. Real workbooks take up to about
-# 60 bytes of memory, 15 bytes of text and a microsecond for each of theirs.
+# Each allowance is a base, and so much for each byte of the file that the user gave. Large exports took about 25
+# bytes of memory, 15 bytes of text and up to 3 microseconds for each of theirs.
 _BASE_MEMORY, _MEMORY_PER_BYTE = 256 * limits.MIB, 128
 _BASE_TEXT, _TEXT_PER_BYTE = 4 * limits.MIB, 64
 _BASE_SECONDS, _SECONDS_PER_BYTE = 3, 10e-6
