@@ -19,7 +19,7 @@ from crawler.model.pages import Download, Note
 from crawler.model.results import Finding, Source
 from crawler.plurals import counted
 from crawler.sitemap.elements import Entry
-from crawler.sitemap.protocol import is_absolute
+from crawler.sitemap.protocol import is_absolute, is_unbroken
 from crawler.sitemap.read import PAST_SIZE, SitemapFile, SitemapFormat, open_sitemap
 from crawler.sitemap.validate import Validator
 from crawler.web.urls import normalise, origin_of, site_name
@@ -78,6 +78,7 @@ class Tree:
         self.findings: list[Finding] = []
         self.counts: dict[str, int] = {}  # page entries by file
         self.ours: set[str] = set()  # the addresses of the files that were not judged for being ours
+        self.whole: list[str] = []  # the files that were judged, and lost no entry
         self.unfetched = False  # a file did not arrive
         self.damaged = False  # entries may be missing, for that or another reason
         self.first_miss = ""  # the first address that was probed in vain, and its response
@@ -137,6 +138,8 @@ class Tree:
                     self.counts[source] = count
                 if is_judged:
                     self.damaged |= not document.whole
+                    if document.whole:
+                        self.whole.append(source)
                     for note in await self._notes(document, count, validator, visit, location):
                         self.report(source, note, visit.above)
         finally:
@@ -180,7 +183,8 @@ class Tree:
         above = (*visit.above, visit.address)
         for entry in entries:
             # A relative address is invalid, and reported so, but there is no doubt what it means.
-            if not (address := entry.loc and normalise(entry.loc, read_from if is_url(read_from) else None)):
+            base = read_from if is_url(read_from) else None
+            if not (address := normalise(entry.loc, base) if is_unbroken(entry.loc) else None):
                 self.damaged = True
             elif address in above or address == read_from:
                 note = Note(FindingCode.SITEMAP_CYCLE, f"it lists {address}, which leads back to it")

@@ -22,6 +22,7 @@ from crawler.model.failure import Failure
 from crawler.model.pages import Download
 from crawler.model.results import Finding
 from crawler.sitemap.discovery import Discovery
+from crawler.sitemap.protocol import is_absolute
 from crawler.sitemap.tree import Loader, Tree
 from crawler.store.sources import Hop, Move
 from crawler.store.state import Store
@@ -97,6 +98,7 @@ class Migration:
 
     def __init__(self, dispatcher: Dispatcher, site: Site, options: Options, lists: Lists, load: Loader) -> None:
         self.findings: list[Finding] = []  # the damage in the old site's sitemaps
+        self.whole: list[str] = []  # those that had none
         self._dispatcher = dispatcher
         self._site = site
         self._options = options
@@ -114,7 +116,7 @@ class Migration:
         if moved_from and not is_url(moved_from) and moved_from not in self._old_lists:
             tree = self._tree()
             await self._take(tree, [moved_from], all_old=True)
-            self.findings += tree.findings
+            self._keep(tree)
         own = []
         for source in self._options.sitemap:
             if source in self._old_lists:
@@ -123,7 +125,7 @@ class Migration:
                 tree = self._tree()
                 old, new = await self._take(tree, [typed_url(source) if is_url(source) else source])
                 if old and not new:
-                    self.findings += tree.findings
+                    self._keep(tree)
                     continue
             own.append(source)
         return own
@@ -136,7 +138,7 @@ class Migration:
         for address in self._old_site.addresses:
             await self._hosts.block(address)  # for its pace
             await self._take(tree, await Discovery(tree, self._hosts).of_address(address, reads_page=False))
-        self.findings += tree.findings
+        self._keep(tree)
 
     def take(self, urls: Iterable[str]) -> None:
         for url in urls:
@@ -148,6 +150,10 @@ class Migration:
             self._old_urls.setdefault(url, "")
         return is_old
 
+    def _keep(self, tree: Tree) -> None:
+        self.findings += tree.findings
+        self.whole += tree.whole
+
     def _tree(self) -> Tree:
         return Tree(self._load, time.time(), None)
 
@@ -156,7 +162,7 @@ class Migration:
         old = new = 0
         async with aclosing(tree.walk(roots)) as batches:
             async for batch in batches:
-                for url in filter(None, (normalise(entry.loc) for entry in batch.entries)):
+                for url in filter(None, (normalise(entry.loc) for entry in batch.entries if is_absolute(entry.loc))):
                     if all_old or self._old_site.contains(url):
                         self._old_urls.setdefault(url, "")
                         old += 1
