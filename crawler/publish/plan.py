@@ -7,6 +7,7 @@ import numpy as np
 from crawler import limits
 from crawler.audit.extensions import ValidatedExtensions
 from crawler.audit.result import REASONS, Audit, Flags, column_of
+from crawler.audit.unchanged import selectors_of
 from crawler.model.record import Record
 from crawler.model.verdicts import Reason
 from crawler.publish import swap
@@ -17,7 +18,6 @@ from crawler.publish.layout import Layout, LayoutInput, write_layout
 from crawler.publish.review import Review, has_reason, hosts_down, review
 from crawler.store.published import Changes, PublishManifest
 from crawler.store.state import Store
-from crawler.web import extract
 from crawler.web.urls import origin_of
 
 
@@ -110,7 +110,8 @@ def _manifest(
         partial=partial,
         sections=audit.section_paths,
         content_key=audit.crawl.recipe.content_key,
-        rules_version=extract.VERSION,
+        selectors=selectors_of(audit.crawl),
+        rules_version=audit.crawl.recipe.version,
         placement=layout.placement.tobytes(),
         lastmod=lastmod.tobytes(),
         content=content.tobytes(),

@@ -12,12 +12,11 @@ from crawler.model.verdicts import LOW_VALUE, Reason
 from crawler.publish import guard
 from crawler.publish.destination import Destination
 from crawler.publish.hosting import SitemapLocation, subfolder_of
+from crawler.publish.rejudged import rejudged_among
 from crawler.store.published import PublishManifest
 from crawler.store.state import Store
 from crawler.web import extract
 
-# What a new release may find about a page that has not changed.
-_JUDGEMENTS = (*LOW_VALUE, Reason.DUPLICATE, Reason.SOFT_404, Reason.ACTION, Reason.PRIVATE, Reason.UNLINKED)
 _BATCH = 10_000
 
 
@@ -66,9 +65,9 @@ def review(
     options = audit.options
     published = column_of(before.placement, np.uint32, size) > 0
     left = published & ~listed
-    is_upgrade = before.rules_version != extract.VERSION
+    is_upgrade = before.rules_version != extract.VERSION  # also after a `build` from what an earlier release read
     inherited = published if is_upgrade else column_of(before.inherited, np.bool_, size)
-    rejudged = left & inherited & has_reason(audit, _JUDGEMENTS)
+    rejudged = rejudged_among(store, audit, before, left & inherited)
 
     since = column_of(before.guarded_since, np.uint32, size) if before.guarded_since else _guarded_at_once(published)
     baseline = guard.baseline(since, published, column_of(before.removed, np.uint32, size), audit.now) & ~rejudged
@@ -98,15 +97,13 @@ def review(
         since = _guarded_at_once(listed)
     else:
         since = guard.next_guarded_since(lost, since, listed, moves, audit.now)
-    # `build` can work from pages that an earlier release read, and then has too little to judge them by.
-    judged = audit.columns.indexable & (audit.crawl.recipe.version == extract.VERSION)
     return Review(
         refusal=refusal,
         held=held,
         problems=[] if refusal else _failing_pages(audit, published & ~carried),
         rejudged=rejudged,
         guarded_since=since,
-        inherited=inherited & listed & ~judged,
+        inherited=inherited & listed & ~audit.columns.indexable,
     )
 
 
@@ -174,7 +171,8 @@ def _against_served(store: Store, audit: Audit, destination: Destination, listed
     if options.publish_dir and all(map(is_url, options.sitemap)):
         served = served | audit.columns.listed
     # With no sitemap of the site's own behind them, these were listed by an earlier release, or from another folder.
-    served = served & ~(audit.columns.listed & ~audit.columns.vouched & has_reason(audit, LOW_VALUE))
+    junk = has_reason(audit, [*LOW_VALUE, Reason.ACTION])
+    served = served & ~(audit.columns.listed & ~audit.columns.vouched & junk)
     lost = served & ~listed
     lost[_moves(store, audit, lost, listed & ~served).old] = False
     losses, total = (int(each.sum()) + destination.unknown for each in (lost, served))
