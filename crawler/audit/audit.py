@@ -31,6 +31,7 @@ from crawler.audit.result import (
 from crawler.audit.sections import assign_sections
 from crawler.audit.sources import Sources, read_sources
 from crawler.audit.suggestions import suggest_links
+from crawler.audit.unchanged import unchanged_since_published
 from crawler.config import Options
 from crawler.model.verdicts import LOW_VALUE, Reach, Reason
 from crawler.plurals import counted
@@ -59,6 +60,7 @@ def audit(store: Store, crawl: Crawl, manifest: PublishManifest, options: Option
     related = column_of(content.related, np.uint32, size)
     mass_copies = flags_at(np.frombuffer(content.mass_copies, np.uint32), size)
     outage = mass_copies & differs_from_published(responses, manifest)
+    outage &= ~unchanged_since_published(store, crawl, manifest, outage)
     fit = reason == INCLUDED
 
     unchecked = reason == code_of(Reason.LIMIT)
