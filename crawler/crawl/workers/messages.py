@@ -86,6 +86,7 @@ class Result(Record, frozen=True, array_like=True):
     download: Download | None = None  # of a FileJob
     trace: str = ""  # of the exception that reading the page raised
     seconds: float = 0.0  # for which the job held its connection
+    served: int = 0  # the time in its Date header
 
 
 class HostQuota(Record, frozen=True, array_like=True):

@@ -22,7 +22,7 @@ from crawler.fetch.config import ClientConfig
 from crawler.findings import FindingCode
 from crawler.model.failure import Failure
 from crawler.model.pages import ContentKind, Note, PageData, ParseResult
-from crawler.web import actions
+from crawler.web import actions, dates
 from crawler.web.extract import Extractor
 from crawler.web.redirects import target_of
 from crawler.web.response import Response, with_spelling
@@ -145,6 +145,7 @@ class Visitor:
             self._other_spelling(job, response) if page.redirect_to == job.url else "",
             signs.outline_of(job.url, reading) if page.kind is ContentKind.HTML else 0,
             signs.is_from_cache(response.headers),
+            served=next((dates.parse(value) for name, value in response.headers if name == "date"), 0),
         )
 
     def _read(self, url: str, response: Response, rendered: str | None = None, known_body: int = 0) -> ParseResult:
