@@ -57,6 +57,7 @@ INDEXNOW_BATCH = 10_000
 KEPT_ROLLBACKS = 10
 KEPT_RUNS = 30
 KEPT_MONTHLY = 730 * DAY
+CLOCK_LEAP = 100 * DAY  # more than lies between the runs of even a quarterly schedule
 
 # Findings and exports.
 NAMED_SOURCES = 5

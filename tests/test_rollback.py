@@ -61,7 +61,7 @@ def test_urls_of_old_sitemaps_keep_their_identity(serve, crawl, out, days_pass):
     for year in range(4):
         site.routes = hub([*BLOG, f"/year-{year}"])
         crawl(site)
-        days_pass(365)
+        days_pass(91)
     api.rollback(out, to=1)
     site.requests.clear()
     assert crawl(site, force=True).summary.change.removed == 1 and site.asked("/year-0")

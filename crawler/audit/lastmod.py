@@ -82,10 +82,14 @@ def compute_lastmod(
     )
 
 
+def lies_ahead(column: Numbers, now: int) -> Flags:
+    """A bare date in a zone east of ours can be most of a day early."""
+    ahead: Flags = column > now + np.where(column % limits.DAY, dates.JUST_NOW, limits.DAY)
+    return ahead
+
+
 def _past(column: Numbers, now: int) -> Numbers:
-    """Without the dates that lie ahead. A bare date in a zone east of ours can be most of a day early."""
-    slack = np.where(column % limits.DAY, dates.JUST_NOW, limits.DAY)
-    return np.where(column > now + slack, 0, column).astype(np.uint32)
+    return np.where(lies_ahead(column, now), 0, column).astype(np.uint32)
 
 
 def _deploy(stamps: Numbers, smallest_site: int, pages: int) -> range:

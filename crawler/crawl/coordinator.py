@@ -3,7 +3,6 @@
 import asyncio
 import dataclasses
 import os
-import time
 from collections.abc import AsyncIterator, Callable, Iterator
 from contextlib import asynccontextmanager, contextmanager, suppress
 from importlib.util import find_spec
@@ -28,6 +27,7 @@ from crawler.errors import JobError, UsageError
 from crawler.fetch.config import ClientConfig, access_for, typed_url
 from crawler.keys import key_of_records
 from crawler.model.progress import Progress
+from crawler.store.clock import SLACK
 from crawler.store.crawl import Crawl
 from crawler.store.pages import Stored
 from crawler.store.sources import SitemapImport
@@ -61,6 +61,7 @@ class Coordinator:
         async with Dispatcher(pool, options, self._say) as dispatcher:
             self._progress(Progress("starting"))
             hosts, start = await self._find_start(dispatcher, deadline)
+            self._store.set_clock(max(0 if each.from_cache else each.served for each in start.responses.values()))
             crawl = await self._resumed_or_new(hosts, start)
             if self._previous:
                 dispatcher.start_from(self._previous.connections)
@@ -159,7 +160,7 @@ class Coordinator:
             number=resumed.number if resumed else previous.number + 1 if previous else 1,
             identity=self._identity,
             signature=signature,
-            started=resumed.started if resumed else int(time.time()),
+            started=resumed.started if resumed else self._store.clock.now(),
             rules=hosts.config.rules,
             recipe=config.extraction,
             options=options.remembered(),
@@ -175,7 +176,11 @@ class Coordinator:
         if previous.signature != signature:
             self._say("The interrupted crawl had another start URL or other options. Starting afresh.")
             return False
-        if time.time() - self._store.pages.last_checked(previous.started) > limits.RESUME_WITHIN:
+        now = self._store.clock.now()
+        if previous.started > now + SLACK:
+            self._say("The clock was ahead in the interrupted crawl, so its age is not known. Starting afresh.")
+            return False
+        if now - self._store.pages.last_checked(previous.started) > limits.RESUME_WITHIN:
             self._say("The interrupted crawl is more than a day old. Starting afresh.")
             return False
         self._say("Resuming the interrupted crawl.")

@@ -3,7 +3,6 @@
 The swap queues the URLs, and they stay queued until the service has taken them. No message holds the key.
 """
 
-import time
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -42,7 +41,7 @@ def is_unreleased(crawl: Crawl, options: Options) -> bool:
 
 def enqueue(store: Store, packed_ids: bytes) -> None:
     ids = unpacked("I", packed_ids)
-    now = int(time.time())
+    now = store.clock.last_run()  # a swap can be finished before the clock has been checked
     for start in range(0, len(ids), limits.INDEXNOW_BATCH):
         store.unsent.add(store.urls.texts(ids[start : start + limits.INDEXNOW_BATCH]), now)
     store.unsent.expire(now - limits.UNSENT_AGE)

@@ -112,6 +112,7 @@ def _manifest(
         content_key=audit.crawl.recipe.content_key,
         selectors=selectors_of(audit.crawl),
         rules_version=audit.crawl.recipe.version,
+        written=audit.now,
         placement=layout.placement.tobytes(),
         lastmod=lastmod.tobytes(),
         content=content.tobytes(),

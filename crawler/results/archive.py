@@ -115,16 +115,17 @@ def commit(state: Path, folder: Path, info: RunInfo) -> None:
             shutil.rmtree(kept.folder, ignore_errors=True)
     for spill in state.glob("spill-*"):
         with suppress(OSError):  # a reader may be removing its own
-            if spill.stat().st_mtime < time.time() - limits.DAY:  # left by a command that was killed
+            if abs(time.time() - spill.stat().st_mtime) > limits.DAY:  # left by a command that was killed
                 shutil.rmtree(spill)
 
 
 def runs_to_keep(ended: Mapping[int, int], now: int) -> set[int]:
-    """`ended` has the time of each run."""
+    """`ended` has the time of each run. The clock may be wrong in any one, so the run before this one must agree."""
     runs = sorted(ended)
+    last_two = [now, *(ended[run] for run in runs[-2:])]
     first_of_month: dict[str, int] = {}
     for run in runs:
-        if now - ended[run] <= limits.KEPT_MONTHLY:
+        if min(last_two) - limits.KEPT_MONTHLY <= ended[run] <= max(last_two):
             first_of_month.setdefault(f"{datetime.fromtimestamp(ended[run], UTC):%Y-%m}", run)
     return {*runs[-limits.KEPT_RUNS :], *first_of_month.values()}
 

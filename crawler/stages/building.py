@@ -35,6 +35,7 @@ def build(changes: dict[str, Any], progress: Callable[[Progress], None]) -> "Sum
         options = _options_for(store, crawl, changes)
         settle(store, progress)
         number = recorder.begin(history(store), options)
+        store.set_clock()
         if "search_console" in changes and not options.search_console:
             store.traffic.clear_console()
         if "access_log" in changes and not options.access_log:

@@ -1,6 +1,5 @@
 """From a finished crawl to published sitemaps: audit, plan, report, swap. It makes no request."""
 
-import time
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -13,8 +12,10 @@ from crawler.config import Options
 from crawler.model.progress import Progress
 from crawler.publish import swap
 from crawler.publish.plan import Plan, make_plan
+from crawler.publish.times import retimed
 from crawler.report.summary import Summary
 from crawler.stages.reporting import Proposal, staged_results, writer_database
+from crawler.store.clock import SLACK
 from crawler.store.crawl import Crawl
 from crawler.store.memory import release_memory
 from crawler.store.prune import prune
@@ -32,15 +33,18 @@ def audit_and_publish(
 ) -> Published:
     """The report is written before the swap, so that a run which fails has published nothing."""
     database = writer_database(store)
-    before = store.manifest.get() or PublishManifest()
+    now = store.clock.now()
+    if crawl.ended > now + SLACK:  # a `build` from a crawl whose clock was ahead
+        crawl = replace(crawl, started=now, ended=now)
+    before = retimed(store.manifest.get() or PublishManifest(), now if rebuilt else crawl.ended)
     progress(Progress("auditing"))
-    audit = run_audit(store, crawl, before, options, int(time.time()))
+    audit = run_audit(store, crawl, before, options, now)
     extensions = validate_extensions(store, audit)
     release_memory(store)
     progress(Progress("writing the sitemaps"))
     plan = make_plan(store, audit, extensions, before)
     del before
-    problems = plan.problems
+    problems = [*filter(None, [store.clock.problem]), *plan.problems]
     progress(Progress("writing the report"))
     staged = staged_results(database, store, audit, extensions.findings(), _proposal(plan, run, rebuilt))
     del audit, extensions  # the report needs their memory

@@ -34,6 +34,7 @@ class PublishManifest(Record, frozen=True):
     content_key: int = 0
     selectors: tuple[str, ...] = ()  # the user's part of that key
     rules_version: int = 0  # that of the extractor which read their pages
+    written: int = 0  # the time of the audit
     placement: bytes = b""  # I: position in `files` plus one, or 0
     lastmod: bytes = b""  # I
     content: bytes = b""  # Q: the content that `lastmod` is the date of

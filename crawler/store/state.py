@@ -6,6 +6,7 @@ import sys
 import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, closing, contextmanager
+from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -13,6 +14,7 @@ from msgspec import DecodeError
 
 from crawler.errors import JobError, StateError, UsageError
 from crawler.store import disk, schema
+from crawler.store.clock import Clock
 from crawler.store.columns import KeptColumns
 from crawler.store.crawl import Crawl
 from crawler.store.format1 import PackedVerdicts
@@ -21,6 +23,7 @@ from crawler.store.listed import SitemapEntries
 from crawler.store.pages import Pages
 from crawler.store.published import Changes, Journal, PublishManifest, Snapshot
 from crawler.store.resources import Resources
+from crawler.store.runs import read_runs
 from crawler.store.slot import Slot
 from crawler.store.traffic import Traffic
 from crawler.store.urls import Urls
@@ -37,6 +40,7 @@ class Store:
         self.out = out
         self.folder = out / "state"
         self.db = db
+        self.clock = Clock(db)
         self.urls = Urls(db)
         self.pages = Pages(db)
         self.listed = SitemapEntries(db)
@@ -65,6 +69,14 @@ class Store:
         self.db.commit()
         if (log := self.folder / "crawl.db-wal").exists():
             disk.sync(log)
+
+    def set_clock(self, site: int = 0) -> None:
+        """See `Clock.set`. `site` is the time that the site gives, if it is known."""
+        logged = (int(datetime.fromisoformat(run.started).timestamp()) for run in read_runs(self.out) if run.ended)
+        self.clock.set(site, logged, self._newest_date())
+
+    def _newest_date(self) -> int:
+        return max((file.lastmod for file in (self.manifest.get() or PublishManifest()).files), default=0)
 
     def kept_snapshots(self) -> tuple[Snapshot, ...]:
         """What a rollback can restore, oldest first."""

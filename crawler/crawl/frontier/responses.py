@@ -13,6 +13,7 @@ from crawler import limits
 from crawler.crawl.workers.messages import Job
 from crawler.keys import key_of_records
 from crawler.model.pages import PageData, ParseResult
+from crawler.store.clock import SLACK
 from crawler.store.pages import Links, Stamp, Stored
 from crawler.store.state import Store
 from crawler.web.extract import ExtractionOptions
@@ -29,7 +30,8 @@ def extraction_key(options: ExtractionOptions, site: Site) -> int:
 def conditional(url_id: int, url: str, before: Stored | None, extraction: int) -> Job:
     """The request for a page, with validators and a hash of the body if its stored data can stand in."""
     known = before.last_good if before and before.extraction == extraction else None
-    if known and time.time() - known.downloaded <= limits.VALIDATOR_AGE:
+    # A worker stamps a download by the machine's clock, so an age below zero means that the clock was wrong.
+    if known and -SLACK <= time.time() - known.downloaded <= limits.VALIDATOR_AGE:
         return Job(url_id, url, known.etag, known.last_modified, body_hash=known.body_hash)
     return Job(url_id, url)
 

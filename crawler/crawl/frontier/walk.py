@@ -114,7 +114,7 @@ class Walk:
             traps=traps,
             cut_by=cut_by,
             requests=frontier.done,
-            ended=int(time.time()),
+            ended=self._store.clock.now(),
         )
 
     def _is_whole(self) -> bool:
@@ -163,7 +163,7 @@ class Walk:
         """Where a limit cut a URL that an earlier crawl fetched, take its links from then, and theirs in turn."""
         frontier = self._frontier
         states = frontier.states
-        oldest = 1 if any_age else time.time() - limits.GRACE
+        oldest = 1 if any_age else self._store.clock.now() - limits.GRACE
         checks = _last_checks(self._store)
         usable = bytearray(checked >= oldest for checked in checks)
         for url_id in self._published():
