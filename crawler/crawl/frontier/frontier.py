@@ -8,7 +8,6 @@ it already has from the store, just as a re-crawl takes them on a 304.
 """
 
 import re
-import time
 from array import array
 from collections import deque
 from collections.abc import Iterable, Mapping, Sequence
@@ -201,7 +200,7 @@ class Frontier:
             self._resend.append(Job(url_id, hop.url))
         else:
             self.errors += _is_error(page)
-            stamp = Stamp(self._crawl_id, int(time.time()), self._extraction)
+            stamp = Stamp(self._crawl_id, self._store.clock.now(), self._extraction)
             counted, links = responses.save(self._store, url_id, stamp, result.reading, before)
             self._grow()
             self._await_turn(url_id, _Response(hop, counted, links, result if page.redirect_to else None))
