@@ -126,7 +126,7 @@ def query(sql: str, out: str | Path, parameters: Sequence[object] = ()) -> list[
     from crawler.stages import stored
 
     with stored.query(Path(out), sql, parameters) as answer:
-        return [dict(zip(answer.columns, row)) for row in answer.rows]
+        return answer.in_memory()
 
 
 def history(out: str | Path) -> list[Run]:

@@ -67,6 +67,11 @@ SUGGESTED_PAGES = 10_000
 SLOW_RESPONSE_MS = 1_800
 SHEET_ROWS = 1_048_576
 
+# What a user's query may cost, for each QUERY_URLS of the site or part of that.
+QUERY_URLS = 250_000
+QUERY_MEMORY = 1024 * MIB
+QUERY_DISK = 2048 * MIB
+
 # The HTML report.
 REPORT_PAGES = 12_000
 REPORT_FINDINGS = 12_000

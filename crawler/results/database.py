@@ -153,12 +153,20 @@ class Database:
         self.run(f"COPY ({sql}) TO {literal(path)} ({options})", **parameters)
 
 
-def connect(state: Path, *, megabytes: int, threads: int) -> AbstractContextManager[Database]:
+def spill_folder(state: Path) -> Path:
+    """DuckDB makes it when it is needed, and removes it."""
+    return state.absolute() / f"spill-{uuid.uuid4().hex}"
+
+
+def connect(
+    state: Path, *, megabytes: int, threads: int, spill: Path | None = None
+) -> AbstractContextManager[Database]:
     """DuckDB starts at once, on another core, so a caller with other work can enter the context later."""
     settings: dict[str, Any] = {
         "memory_limit": f"{megabytes}MB",
         "threads": threads,
-        "temp_directory": str(state.absolute() / f"spill-{uuid.uuid4().hex}"),  # made when needed, and removed
+        "temp_directory": str(spill or spill_folder(state)),
+        "scheduler_process_partial": True,  # or Ctrl-C waits until DuckDB's other thread has done its whole task
         "enable_external_file_cache": False,  # the system caches files already
         "autoinstall_known_extensions": False,
         "autoload_known_extensions": False,

@@ -2,24 +2,50 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from contextlib import nullcontext
 from pathlib import Path
 from typing import NamedTuple
 
 import duckdb
 from msgspec import inspect
 
-from crawler.errors import UsageError
+from crawler import limits
+from crawler.errors import JobError, UsageError
 from crawler.model.runs import Run
-from crawler.results.database import Database, Row
-from crawler.results.tables import FILES
+from crawler.results.archive import Kept
+from crawler.results.database import Database, Row, connect
+from crawler.results.tables import FILES, tables_in
 
 _ROWS_AT_ONCE = 2_000
+_ADVICE = "Filter or count the rows, or read report/data with a program of your own"
 _SQL_TYPES = {inspect.IntType: "INTEGER", inspect.BoolType: "BOOLEAN", inspect.FloatType: "DOUBLE"}
 
 
-class Answer(NamedTuple):
-    columns: list[str]
-    rows: Iterator[Row]
+class Bounds(NamedTuple):
+    """In bytes."""
+
+    memory: int
+    disk: int
+
+
+class Question(NamedTuple):
+    state: Path
+    kept: Kept | None  # without one, the only table is `runs`
+    runs: Sequence[Run]
+    sql: str
+    parameters: Sequence[object]
+    spill: Path
+    bounds: Bounds
+
+
+def bounds_for(urls: int, free_disk: int) -> Bounds:
+    """Half of the free disk is left for the web server and for a crawl that is under way."""
+    scale = max(1, -(-urls // limits.QUERY_URLS))
+    return Bounds(limits.QUERY_MEMORY * scale, min(limits.QUERY_DISK * scale, free_disk // 2))
+
+
+def past_limit(what: str, limit: int) -> JobError:
+    return JobError(f"the query was stopped: it needs more than {limit // limits.MIB:,} MiB of {what}. {_ADVICE}")
 
 
 def add_runs(db: Database, runs: Sequence[Run]) -> None:
@@ -34,21 +60,36 @@ def add_runs(db: Database, runs: Sequence[Run]) -> None:
     db.append("runs", {name: [getattr(run, name) for run in runs] for name in types})
 
 
-def ask(db: Database, folder: Path, sql: str, parameters: Sequence[object] = ()) -> Answer:
-    """`folder` holds the tables. Wrong SQL raises `UsageError`, and so may a later row, as when a cast fails."""
-    db.run("SET allowed_paths = $files", files=[str(folder / name) for name in FILES])
-    db.run("SET TimeZone = 'UTC'; SET enable_external_access = false")
-    try:
-        if not _only_reads(db, sql):
-            raise UsageError("query takes one statement that only reads, such as SELECT, DESCRIBE or SHOW TABLES")
-        cursor = db.execute(sql, parameters)
-    except duckdb.Error as error:
-        raise _blamed(error) from None
-    return Answer(_distinct([column[0] for column in cursor.description]), _rows(cursor))
+def answer(question: Question) -> Iterator[list[str] | list[Row]]:
+    """The names of the columns, then batches of rows, then an empty one. Wrong SQL raises `UsageError` at any point."""
+    # The rest of the memory is for Python, and for what DuckDB does not count.
+    megabytes = question.bounds.memory * 2 // 3 // 1_000_000
+    with connect(question.state, megabytes=megabytes, threads=2, spill=question.spill) as db:
+        db.run(f"SET max_temp_directory_size = '{question.bounds.disk}B'")
+        add_runs(db, question.runs)
+        with tables_in(db, question.kept) if question.kept else nullcontext():
+            files = [str(question.kept.folder / name) for name in FILES] if question.kept else []
+            db.run("SET allowed_paths = $files", files=files)
+            db.run("SET TimeZone = 'UTC'; SET enable_external_access = false")
+            try:
+                if not _only_reads(db, question.sql):
+                    raise UsageError(
+                        "query takes one statement that only reads, such as SELECT, DESCRIBE or SHOW TABLES"
+                    )
+                cursor = db.connection.execute(question.sql, question.parameters)  # never again with more memory
+                yield _distinct([column[0] for column in cursor.description])
+                while batch := cursor.fetchmany(_ROWS_AT_ONCE):
+                    yield batch
+            except duckdb.Error as error:
+                raise _blamed(error, question.bounds) from None
+    yield []
 
 
-def _blamed(error: duckdb.Error) -> Exception:
+def _blamed(error: duckdb.Error, bounds: Bounds) -> Exception:
     """Each mistake in SQL has a type of its own. A damaged file has none, or is named."""
+    if "Out of Memory Error" in str(error):  # while rows are fetched, it comes wrapped in another type
+        is_disk = "max_temp_directory_size" in str(error)
+        return past_limit("temporary files", bounds.disk) if is_disk else past_limit("memory", bounds.memory)
     return error if type(error) is duckdb.Error or "Failed to read file" in str(error) else UsageError(str(error))
 
 
@@ -66,14 +107,6 @@ def _only_reads(db: Database, sql: str) -> bool:
         except duckdb.ParserException:
             return False
     return kind == duckdb.StatementType.SELECT
-
-
-def _rows(cursor: duckdb.DuckDBPyConnection) -> Iterator[Row]:
-    try:
-        while batch := cursor.fetchmany(_ROWS_AT_ONCE):
-            yield from batch
-    except duckdb.Error as error:
-        raise _blamed(error) from None
 
 
 def _distinct(names: list[str]) -> list[str]:

@@ -90,16 +90,24 @@ def _damaged(folder: Path, error: duckdb.Error) -> JobError:
 @contextmanager
 def open_tables(kept: Kept, *, threads: int = 2) -> Iterator[Tables]:
     """With one thread, a join keeps the order of its larger table."""
-    with connect(kept.folder.parents[1], megabytes=_READER_MEGABYTES, threads=threads) as db:
-        with _damage_named(kept.folder):
-            add_views(db, kept.folder)
-            db.run(f"CREATE VIEW links AS {_LINKS}")
-        try:
-            yield Tables(db, kept.folder, kept.info())
-        except duckdb.Error as error:
-            if not is_damage(error):
-                raise
-            raise _damaged(kept.folder.parent, error) from None  # it may be in an earlier run's tables
+    with (
+        connect(kept.folder.parents[1], megabytes=_READER_MEGABYTES, threads=threads) as db,
+        tables_in(db, kept) as tables,
+    ):
+        yield tables
+
+
+@contextmanager
+def tables_in(db: Database, kept: Kept) -> Iterator[Tables]:
+    with _damage_named(kept.folder):
+        add_views(db, kept.folder)
+        db.run(f"CREATE VIEW links AS {_LINKS}")
+    try:
+        yield Tables(db, kept.folder, kept.info())
+    except duckdb.Error as error:
+        if not is_damage(error):
+            raise
+        raise _damaged(kept.folder.parent, error) from None  # it may be in an earlier run's tables
 
 
 def finding_of(row: Row) -> Finding:

@@ -1,6 +1,7 @@
 """Jobs on stored results. None of them makes a request or takes the lock, so each works while a crawl runs."""
 
 import re
+import shutil
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -18,8 +19,9 @@ from crawler.report.summary import Summary
 from crawler.results import archive, compare
 from crawler.results import explain as explaining
 from crawler.results.archive import Kept
-from crawler.results.database import connect
-from crawler.results.query import Answer, add_runs, ask
+from crawler.results.database import spill_folder
+from crawler.results.query import Question, bounds_for
+from crawler.results.query_process import Answer, asked
 from crawler.results.tables import open_tables
 from crawler.stages.runs import history as run_log
 from crawler.stages.upgrade import upgrade
@@ -74,18 +76,16 @@ def explain(out: Path, url: str, *, all_links: bool) -> explaining.Explanation:
 @contextmanager
 def query(out: Path, sql: str, parameters: Sequence[object] = ()) -> Iterator[Answer]:
     runs = history(out)
-    if runs and archive.latest(out / "state") is None:
-        with connect(out / "state", megabytes=64, threads=1) as db:
-            add_runs(db, runs)
-            try:
-                answer = ask(db, out, sql, parameters)
-            except UsageError as error:
-                raise JobError(f"no crawl into {out} has finished yet, so the only table is runs. {error}") from None
+    state = out / "state"
+    kept = archive.latest(state) if runs else latest(out)
+    bounds = bounds_for(max((run.urls or 0 for run in runs), default=0), shutil.disk_usage(state).free)
+    try:
+        with asked(Question(state, kept, runs, sql, parameters, spill_folder(state), bounds)) as answer:
             yield answer
-        return
-    with open_tables(latest(out)) as tables:
-        add_runs(tables.db, runs)
-        yield ask(tables.db, tables.folder, sql, parameters)
+    except UsageError as error:
+        if kept:
+            raise
+        raise JobError(f"no crawl into {out} has finished yet, so the only table is runs. {error}") from None
 
 
 def export_links(out: Path, file: TextIO) -> None:

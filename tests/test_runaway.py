@@ -1,0 +1,93 @@
+"""A query that would never end, or would take the machine: it can be stopped, has bounds, and leaves no file."""
+
+import signal
+import subprocess
+import sys
+
+import psutil
+import pytest
+
+from crawler import api
+from crawler.limits import MIB, QUERY_DISK, QUERY_MEMORY
+from crawler.results.query import bounds_for
+from loopback import hub
+from processes import survivors
+from results import COMMAND
+
+ENDLESS_SORT = "SELECT md5(range::TEXT) || repeat('x', 200) AS text FROM range(100000000000) ORDER BY text"
+ENDLESS_CALL = "SELECT levenshtein(repeat('a', 3000000), repeat('b', 3000000))"  # DuckDB cannot interrupt it
+
+
+@pytest.fixture
+def spills(crawl, out):
+    crawl(hub(["/a"]))
+    return lambda: list((out / "state").glob("spill-*"))
+
+
+def busy(process):
+    """Waits until it and its children are well past their start, and gives the children."""
+    while sum(sum(each.cpu_times()[:2]) for each in (process, *process.children())) < 1.5:
+        with pytest.raises(psutil.TimeoutExpired):
+            process.wait(0.05)
+    return process.children()
+
+
+@pytest.mark.parametrize(
+    ("sql", "cause"),
+    [
+        (ENDLESS_SORT, "20 MiB of temporary files"),
+        ("SELECT list(range) FROM range(100000000000)", "300 MiB of memory"),
+        ("SELECT length(repeat('x', 2000000000 + range::INT)) FROM range(2)", "300 MiB of memory"),
+        ("SELECT repeat('x', 1000) || range FROM range(100000000000)", "300 MiB of memory for its rows"),
+        ("SELECT [repeat('x', 1000) || range] FROM range(100000000000)", "300 MiB of memory for its rows"),
+    ],
+)
+def test_a_query_past_its_bounds_is_stopped(spills, out, monkeypatch, sql, cause):
+    monkeypatch.setattr("crawler.limits.QUERY_MEMORY", 300 * MIB)
+    monkeypatch.setattr("crawler.limits.QUERY_DISK", 20 * MIB)
+    with pytest.raises(api.JobError, match=cause):
+        api.query(sql, out)
+    assert not spills()
+
+
+def test_the_bounds_grow_with_the_site_and_leave_half_of_the_disk():
+    assert bounds_for(0, 10**12) == bounds_for(250_000, 10**12) == (QUERY_MEMORY, QUERY_DISK)
+    assert bounds_for(1_000_000, 10**9) == (4 * QUERY_MEMORY, 10**9 // 2)
+
+
+@pytest.mark.parametrize(("number", "sql"), [(signal.SIGINT, ENDLESS_CALL), (signal.SIGTERM, ENDLESS_SORT)])
+def test_a_signal_stops_a_query(spills, out, number, sql):
+    command = psutil.Popen([*COMMAND, "query", sql, "--out", out], stderr=subprocess.PIPE, text=True)
+    children = busy(command)
+    command.send_signal(number)
+    assert command.communicate(timeout=60)[1].strip() == "Interrupted." and command.returncode == 130
+    assert not survivors(children, 60) and not spills()
+
+
+def test_a_query_ends_with_a_caller_that_is_killed(spills, out):
+    command = psutil.Popen([*COMMAND, "query", ENDLESS_SORT, "--out", out])
+    children = busy(command)
+    while not spills():
+        busy(command)
+    command.kill()
+    command.wait()
+    assert children and not survivors(children, 60) and not spills()
+
+
+@pytest.mark.parametrize("call", ["db.value(SQL)", "list(db.rows(SQL))"])
+def test_ctrl_c_stops_a_statement_of_our_own(tmp_path, call):
+    script = f"""
+from pathlib import Path
+from crawler.results.database import connect
+SQL = "SELECT count(*) FROM range(100000000000000)"
+with connect(Path(), megabytes=64, threads=2) as db:
+    {call}
+"""
+    program = psutil.Popen([sys.executable, "-c", script], cwd=tmp_path, stderr=subprocess.PIPE, text=True)
+    try:
+        busy(program)
+        program.send_signal(signal.SIGINT)
+        assert "KeyboardInterrupt" in program.communicate(timeout=20)[1]
+    finally:
+        if program.poll() is None:
+            program.kill()
