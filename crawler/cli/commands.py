@@ -207,6 +207,8 @@ def _rollback(args: argparse.Namespace, given: dict[str, Any]) -> Exit:
         reach()
         restored = rollback(options.out, args.to, options.after_publish)
     say(f"The earlier sitemaps are back in {restored.folder}. Runs publish nothing until one is given --force.")
+    for problem in restored.problems:
+        say(("warning", problem))
     if restored.after_publish_error:
         say(("error", restored.after_publish_error))
         return Exit.AFTER_PUBLISH

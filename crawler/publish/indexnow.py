@@ -3,6 +3,7 @@
 The swap queues the URLs, and they stay queued until the service has taken them. No message holds the key.
 """
 
+import sqlite3
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -83,6 +84,11 @@ async def _send_host(store: Store, client: "Client", root: str, key: str, endpoi
             cause = response.error or f"HTTP {response.status}"
             problems.append(f"IndexNow did not confirm the changes ({cause}); the next run sends them again.")
             break
-        store.unsent.remove(urls)
-        store.commit()
+        try:
+            store.unsent.remove(urls)
+            store.commit()
+        except sqlite3.OperationalError as error:  # the sitemaps are published, so the run has not failed
+            store.db.rollback()
+            problems.append(f"The IndexNow queue could not be saved ({error}); the next run sends it again.")
+            break
     return Announced(sent, problems)

@@ -8,15 +8,16 @@ allow is undone from the snapshot and forgotten, so that it never stands in the 
 
 import filecmp
 import shutil
-from collections.abc import Iterable, Sequence
-from contextlib import suppress
+import sqlite3
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from itertools import count
 from pathlib import Path
 
 from msgspec.structs import replace
 
 from crawler import limits
-from crawler.errors import JobError
+from crawler.errors import JobError, StateError
 from crawler.publish import indexnow
 from crawler.publish.destination import own_files, path_of_folder
 from crawler.publish.hosting import INDEX
@@ -26,6 +27,13 @@ from crawler.store.state import Store, ids_in_use
 
 STAGED = "staged"
 _SNAPSHOT_PREFIX = "set-"
+
+
+class UnrecordedError(StateError):
+    """The published files are as they should be, but the state could not take that in. The next run makes up for it."""
+
+    def __init__(self, cause: Exception) -> None:
+        super().__init__(f"The state could not be saved ({cause}). Is the disk full?")
 
 
 def publish(store: Store, manifest: PublishManifest, run: int, announce: bytes) -> None:
@@ -44,21 +52,24 @@ def discard(store: Store) -> None:
     shutil.rmtree(store.folder / STAGED)
 
 
-def rollback(store: Store, run: int | None) -> PublishManifest:
-    """Put back what a run published or, without one, the files that the last change replaced."""
+def to_restore(store: Store, run: int | None) -> tuple[PublishManifest, Snapshot | None]:
+    """What a run published or, without one, what the last change replaced. No snapshot if it is still published."""
     current = store.manifest.get() or PublishManifest()
     if run in current.runs:
-        current = replace(current, rolled_back=True)
-        store.manifest.put(current)
-        store.sync()
-        return current
+        return replace(current, rolled_back=True), None
     snapshot = _snapshot_of(store, run)
     manifest = store.manifest_of(snapshot).get()
     if not manifest or manifest.folder != snapshot.folder:  # ours lay elsewhere, and these files were somebody else's
         manifest = PublishManifest(snapshot.folder)
-    manifest = replace(manifest, rolled_back=True)
-    _swap(store, manifest, snapshot.place, snapshot.names, announce=b"")
-    return manifest
+    return replace(manifest, rolled_back=True), snapshot
+
+
+def restore(store: Store, manifest: PublishManifest, snapshot: Snapshot | None) -> None:
+    if snapshot:
+        _swap(store, manifest, snapshot.place, snapshot.names, announce=b"")
+    else:
+        store.manifest.put(manifest)
+        store.sync()
 
 
 def _snapshot_of(store: Store, run: int | None) -> Snapshot:
@@ -82,6 +93,8 @@ def recover(store: Store) -> str | None:
         return None
     try:
         _carry_out(store, journal)
+    except UnrecordedError:  # no run can start from a manifest that is not that of the files
+        raise
     except JobError as error:
         return f"The interrupted run could not finish publishing: {error}."
     return "Finished publishing the sitemaps of the interrupted run."
@@ -133,8 +146,20 @@ def _carry_out(store: Store, journal: Journal) -> None:
     in_use = {folder / file.name for file in (store.next_manifest.get() or PublishManifest()).files}
     in_use.update(folder / name for name in journal.writes)
     stale = [*(folder / name for name in journal.deletes), *map(Path, store.leftovers.get() or ())]
-    store.leftovers.put(_delete(path for path in stale if path not in in_use))
-    _record(store, journal)
+    leftovers = _delete(path for path in stale if path not in in_use)
+    with recording(store):
+        store.leftovers.put(leftovers)
+        _record(store, journal)
+
+
+@contextmanager
+def recording(store: Store) -> Iterator[None]:
+    """For what is written to the state once the sitemaps are published or refused."""
+    try:
+        yield
+    except (sqlite3.OperationalError, OSError) as error:
+        store.db.rollback()
+        raise UnrecordedError(error) from error
 
 
 def _put_in_place(source: Path, folder: Path, names: Sequence[str]) -> None:

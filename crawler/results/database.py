@@ -13,7 +13,7 @@ import duckdb
 import numpy as np
 from numpy.typing import NDArray
 
-from crawler.errors import JobError
+from crawler.errors import StateError
 from crawler.results.jobs import Jobs
 
 P = ParamSpec("P")
@@ -181,13 +181,13 @@ def connect(
 
 @contextmanager
 def _connected(opening: Future[Cursor], state: Path, megabytes: int) -> Iterator[Database]:
-    """Faults of the disk become `JobError`."""
+    """Faults of the disk become `StateError`."""
     try:
         with closing(Database(opening.result(), megabytes)) as db:
             db.run("SET enable_progress_bar = false; SET GLOBAL parquet_metadata_cache = true")
             yield db
     except (duckdb.IOException, duckdb.OutOfMemoryException) as error:
-        raise JobError(f"cannot use the tables in {state}: {str(error).splitlines()[0]}") from error
+        raise StateError(f"cannot use the tables in {state}: {str(error).splitlines()[0]}") from error
     except (RuntimeError, duckdb.InterruptException) as error:
         if "interrupted" in str(error).lower():  # how DuckDB passes on a Ctrl-C that lands in a query
             raise KeyboardInterrupt from None

@@ -54,18 +54,19 @@ def audit_and_publish(
         if not options.dry_run:  # the next `build` starts from these options, unless they were only tried out
             crawl = replace(crawl, options=options.remembered())
             store.crawl.put(crawl)
-        if summary.published:
-            if options.publish_dir and not plan.folder.exists():
-                problems = [
-                    *problems,
-                    f"--publish-dir {plan.folder} did not exist, and was created. Is it the right one?",
-                ]
-            swap.publish(store, plan.manifest, run, plan.announce)
-        else:
-            swap.discard(store)
-        store.crawl.put(replace(crawl, finished=True))
-        prune(store)
-        store.commit()
+        if summary.published and options.publish_dir and not plan.folder.exists():
+            problems.append(f"--publish-dir {plan.folder} did not exist, and was created. Is it the right one?")
+        try:
+            if summary.published:
+                swap.publish(store, plan.manifest, run, plan.announce)
+            else:
+                swap.discard(store)
+            with swap.recording(store):
+                store.crawl.put(replace(crawl, finished=True))
+                prune(store)
+                store.commit()
+        except swap.UnrecordedError as error:  # the run has its outcome, and must tell that one
+            problems.append(str(error))
     return Published(summary, problems)
 
 

@@ -13,7 +13,6 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from msgspec import json, to_builtins
 from msgspec.structs import replace
 
 from crawler.config import Options, salvage
@@ -23,9 +22,9 @@ from crawler.model.progress import Progress
 from crawler.model.results import Exit
 from crawler.model.runs import Outcome, Run
 from crawler.stages.upgrade import upgrade
+from crawler.stages.verdict import forget_withdrawn, report_failure, status_of, withdraw_report, write_status
 from crawler.store.arrays import unpacked
 from crawler.store.crawl import Crawl
-from crawler.store.disk import write_whole
 from crawler.store.published import Changes
 from crawler.store.runs import read_runs, write_runs
 from crawler.store.state import Store, connected, locked
@@ -34,7 +33,6 @@ if TYPE_CHECKING:
     from crawler.report.summary import Summary
 
 _CRAWLED = (Outcome.PUBLISHED, Outcome.REFUSED, Outcome.DRY_RUN)
-_VERDICT_FILES = ("summary.md", "junit.xml")
 
 
 def iso(seconds: float) -> str:
@@ -97,10 +95,8 @@ class Recorder:
             number = max((row.run or 0 for row in log if row.outcome in _CRAWLED), default=max(last, 1))
         self._row = replace(self._row, run=number, message="The run has not ended: it is under way, or was killed.")
         self._holds_folder = True
+        withdraw_report(self._out)
         self._write()
-        for name in _VERDICT_FILES:
-            with suppress(OSError):
-                (self._out / "report" / name).unlink()
         return number
 
     def reported(self, summary: "Summary") -> None:
@@ -108,6 +104,7 @@ class Recorder:
         self._summary = summary
         self._site = summary.site
         self._row = _with_counts(self._row, summary)
+        forget_withdrawn(self._out)
         with suppress(OSError):  # a full disk must not turn a run that published into a failure
             self._write()
 
@@ -128,8 +125,6 @@ class Recorder:
         else:
             self._end(Outcome.FAILED, Exit.FAILED, f"An internal error: {type(error).__name__}")
         if self._holds_folder:
-            from crawler.report.verdict import report_failure
-
             report_failure(self._out, self._row.message)
 
     def fail_to_open(self, error: StateError) -> None:
@@ -138,15 +133,14 @@ class Recorder:
             with suppress(OSError, StateError):
                 self.begin(read_runs(self._out))
         self.fail(error)
+        if not self._holds_folder:  # the history cannot be read either
+            self._tell_failure()
 
     def fail_to_start(self, error: UsageError) -> None:
         """Replace the last run's status, if the folder has one and is free."""
-        from crawler.report.verdict import report_failure
-
         self.fail(error)
         with suppress(SitechartError, OSError), locked(self._out, create=False):
-            write_status(self._out, self._status())
-            report_failure(self._out, self._row.message)
+            self._tell_failure()
 
     def notify(self, progress: Callable[[Progress], None]) -> None:
         options = self._options
@@ -169,6 +163,10 @@ class Recorder:
             with suppress(OSError):  # a full disk must not change the outcome, nor hide the error
                 self._write()
 
+    def _tell_failure(self) -> None:
+        write_status(self._out, self._status())
+        report_failure(self._out, self._row.message)
+
     def _status(self) -> dict[str, object]:
         return status_of(self._site, self._row, self._problems)
 
@@ -178,14 +176,6 @@ class Recorder:
             write_runs(self._out, [*self._log, self._row])
         elif self._summary:
             write_runs(self._out, [_rebuilt(row, self._summary) for row in self._log])
-
-
-def status_of(site: str, row: Run, problems: list[str]) -> dict[str, object]:
-    return {"site": site, **to_builtins(row), "problems": problems}
-
-
-def write_status(out: Path, status: dict[str, object]) -> None:
-    write_whole(out / "status.json", json.format(json.encode(status)) + b"\n")
 
 
 def report_mistake(error: UsageError, config: str | None, flags: Mapping[str, Any]) -> None:

@@ -36,8 +36,27 @@ def rename_over(source: Path, target: Path) -> None:
     source.replace(target)
 
 
-def write_whole(path: Path, content: bytes) -> None:
+def write_even_if_full(path: Path, lines: bytes, spare: int = 0) -> None:
+    """Replace a small text file whole or, on a full disk, write over it in the room that it has.
+
+    Spaces before the last line break fill what is not used. `spare` is how many to keep for that day.
+    """
+    text = lines.removesuffix(b"\n")
     aside = path.with_name(f".{path.name}.new")
-    aside.write_bytes(content)
-    sync(aside)
-    rename_over(aside, path)
+    try:
+        aside.write_bytes(text + b" " * spare + b"\n")
+        sync(aside)
+        rename_over(aside, path)
+    except OSError:
+        with suppress(OSError):
+            aside.unlink()
+        _write_over(path, text)
+
+
+def _write_over(path: Path, text: bytes) -> None:
+    """The file grows first, so that it is still whole if there is no room for that."""
+    with path.open("ab") as file:
+        file.write(b" " * (len(text) + 1 - file.tell()))
+    with path.open("r+b") as file:
+        file.write(text.ljust(path.stat().st_size - 1) + b"\n")
+    sync(path)

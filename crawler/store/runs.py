@@ -7,7 +7,9 @@ from msgspec import DecodeError, json
 
 from crawler.errors import StateError
 from crawler.model.runs import Run
-from crawler.store.disk import write_whole
+from crawler.store.disk import write_even_if_full
+
+_SPARE_BYTES = 8_192  # for some two weeks of nightly runs that a full disk fails
 
 
 def _path(out: Path) -> Path:
@@ -15,7 +17,7 @@ def _path(out: Path) -> Path:
 
 
 def read_runs(out: Path) -> list[Run]:
-    """Needs no lock, since the file is only ever replaced whole."""
+    """Needs no lock, since the file is replaced whole unless the disk is full."""
     try:
         return json.Decoder(Run).decode_lines(_path(out).read_bytes())
     except FileNotFoundError:
@@ -25,4 +27,4 @@ def read_runs(out: Path) -> list[Run]:
 
 
 def write_runs(out: Path, runs: Iterable[Run]) -> None:
-    write_whole(_path(out), json.Encoder().encode_lines(runs))
+    write_even_if_full(_path(out), json.Encoder().encode_lines(runs), _SPARE_BYTES)
