@@ -4,6 +4,7 @@ Each step relies on the one before it: search engines are told only once the fil
 """
 
 import os
+import sqlite3
 import subprocess
 import sys
 from contextlib import suppress
@@ -26,16 +27,23 @@ _STDERR = 2  # the command's output joins ours, and standard output stays free f
 
 def run_after_publish(store: Store, command: str, folder: Path) -> str | None:
     """Gives the problem if the command fails. The command may hold a secret, so it is neither stored nor quoted."""
-    store.upload_due.put(True)
-    store.commit()
+    _note_upload(store, is_due=True)
     secrets = {variable(name) for name, option in OPTIONS.items() if option.secret}
     environment = {name: value for name, value in os.environ.items() if name not in secrets}
     environment["SITECHART_SITEMAPS"] = str(folder.absolute())
     if failure := _run_in_shell(command, environment):
         return f"The --after-publish command {failure}. The next run tries it again."
-    store.upload_due.drop()
-    store.commit()
+    _note_upload(store, is_due=False)
     return None
+
+
+def _note_upload(store: Store, *, is_due: bool) -> None:
+    """The swap has noted that one is due too. So a full disk need not stop the upload, and at worst repeats it."""
+    try:
+        store.upload_due.put(is_due)
+        store.commit()
+    except sqlite3.OperationalError:
+        store.db.rollback()
 
 
 def _run_in_shell(command: str, environment: dict[str, str]) -> str | None:
@@ -66,7 +74,9 @@ def upload(store: Store, options: Options, summary: "Summary") -> list[str]:
     if options.dry_run or not options.after_publish or not (summary.published or store.upload_due.get()):
         return []
     manifest = store.manifest.get()
-    folder = path_of_folder(store, manifest.folder if manifest else "")
+    folder = (
+        Path(summary.publish_dir) if summary.published else path_of_folder(store, manifest.folder if manifest else "")
+    )
     problem = run_after_publish(store, options.after_publish, folder)
     summary.after_publish_failed = bool(problem) and summary.published
     return [problem] if problem else []
