@@ -58,14 +58,23 @@ def test_the_bounds_grow_with_the_site_and_leave_half_of_the_disk():
 @pytest.mark.parametrize(("number", "sql"), [(signal.SIGINT, ENDLESS_CALL), (signal.SIGTERM, ENDLESS_SORT)])
 def test_a_signal_stops_a_query(spills, out, number, sql):
     command = psutil.Popen([*COMMAND, "query", sql, "--out", out], stderr=subprocess.PIPE, text=True)
-    children = busy(command)
+    busy(command)
     command.send_signal(number)
     assert command.communicate(timeout=60)[1].strip() == "Interrupted." and command.returncode == 130
-    assert not survivors(children, 60) and not spills()
+    assert not spills()
+
+
+@pytest.mark.parametrize("sql", ["SELECT repeat('x', 900000000)", "SELECT range(10000000)"])
+def test_the_command_stops_at_a_giant_value(spills, out, sql):
+    script = f"from crawler import limits; limits.QUERY_MEMORY = {200 * MIB}; import crawler.__main__"
+    done = subprocess.run([sys.executable, "-c", script, "query", sql, "--out", out], capture_output=True, text=True)
+    assert done.returncode == 1 and "more than 200 MiB of memory" in done.stderr and not spills()
 
 
 def test_a_query_ends_with_a_caller_that_is_killed(spills, out):
-    command = psutil.Popen([*COMMAND, "query", ENDLESS_SORT, "--out", out])
+    command = psutil.Popen(
+        [sys.executable, "-c", f"from crawler import api; api.query({ENDLESS_SORT!r}, {str(out)!r})"]
+    )
     children = busy(command)
     while not spills():
         busy(command)

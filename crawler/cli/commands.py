@@ -133,10 +133,11 @@ def _open(args: argparse.Namespace, given: dict[str, Any]) -> Exit:
 
 
 def _query(args: argparse.Namespace, given: dict[str, Any]) -> Exit:
+    from crawler.cli.watchdog import watched
     from crawler.stages import stored  # the API's form would hold all the rows in memory
 
     try:
-        with stored.query(Path(Options(**given).out), args.sql) as answer:
+        with stored.query(Path(Options(**given).out), args.sql, ask=watched) as answer:
             rows.FORMATS[args.format](answer.columns, answer.rows)
     except UsageError as error:  # the engine's message has several lines, and a caret under the mistake
         for line in f"sitechart: {error}".split("\n"):

@@ -1,10 +1,10 @@
 """`query`: the user's own SQL. It can read the run's tables and nothing else, and it can write nothing."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Generator, Sequence
 from contextlib import nullcontext
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import duckdb
 from msgspec import inspect
@@ -13,7 +13,7 @@ from crawler import limits
 from crawler.errors import JobError, UsageError
 from crawler.model.runs import Run
 from crawler.results.archive import Kept
-from crawler.results.database import Database, Row, connect
+from crawler.results.database import Database, connect
 from crawler.results.tables import FILES, tables_in
 
 _ROWS_AT_ONCE = 2_000
@@ -60,7 +60,7 @@ def add_runs(db: Database, runs: Sequence[Run]) -> None:
     db.append("runs", {name: [getattr(run, name) for run in runs] for name in types})
 
 
-def answer(question: Question) -> Iterator[list[str] | list[Row]]:
+def answer(question: Question) -> Generator[list[Any]]:
     """The names of the columns, then batches of rows, then an empty one. Wrong SQL raises `UsageError` at any point."""
     # The rest of the memory is for Python, and for what DuckDB does not count.
     megabytes = question.bounds.memory * 2 // 3 // 1_000_000
@@ -87,7 +87,9 @@ def answer(question: Question) -> Iterator[list[str] | list[Row]]:
 
 def _blamed(error: duckdb.Error, bounds: Bounds) -> Exception:
     """Each mistake in SQL has a type of its own. A damaged file has none, or is named."""
-    if "Out of Memory Error" in str(error):  # while rows are fetched, it comes wrapped in another type
+    if "Out of Memory Error" in str(error) or "bad_alloc" in str(
+        error
+    ):  # while rows are fetched, it comes wrapped in another type
         is_disk = "max_temp_directory_size" in str(error)
         return past_limit("temporary files", bounds.disk) if is_disk else past_limit("memory", bounds.memory)
     return error if type(error) is duckdb.Error or "Failed to read file" in str(error) else UsageError(str(error))

@@ -1,4 +1,4 @@
-"""A user's query runs in a child process, which can be watched and ended.
+"""The API's query runs in a child process, which can be watched and ended without harm to the caller.
 
 DuckDB's memory limit does not count long strings and lists, and it looks for an interrupt only between chunks of rows,
 while one function call may take hours. The child sends pickles: the names of the columns, then batches of rows, then
@@ -13,7 +13,7 @@ import subprocess
 import sys
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from typing import Any, NamedTuple, NoReturn
 
 import psutil
@@ -21,7 +21,7 @@ import psutil
 from crawler.errors import JobError
 from crawler.results.query import Bounds, Question, answer, past_limit
 
-_WATCH_SECONDS = 0.01  # in which a process can take some tens of megabytes
+WATCH_SECONDS = 0.01  # in which a process can take some tens of megabytes
 
 
 class Answer(NamedTuple):
@@ -58,7 +58,7 @@ def asked(question: Question) -> Iterator[Answer]:
 
     def watch() -> None:
         with suppress(psutil.Error):
-            while not ended.wait(_WATCH_SECONDS):
+            while not ended.wait(WATCH_SECONDS):
                 if child.memory_info().rss > question.bounds.memory:
                     too_large.set()
                     child.kill()
@@ -85,6 +85,13 @@ def asked(question: Question) -> Iterator[Answer]:
             child.kill()
         child.communicate()
         shutil.rmtree(question.spill, ignore_errors=True)
+
+
+@contextmanager
+def asked_here(question: Question) -> Iterator[Answer]:
+    """For a caller that watches its own process, and may end it."""
+    with closing(answer(question)) as messages:
+        yield Answer(next(messages), (row for batch in messages for row in batch), question.bounds)
 
 
 def serve() -> NoReturn:

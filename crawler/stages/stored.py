@@ -3,8 +3,8 @@
 import re
 import shutil
 import time
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager, suppress
 from datetime import UTC, date, datetime
 from pathlib import Path
 from typing import TextIO
@@ -74,13 +74,18 @@ def explain(out: Path, url: str, *, all_links: bool) -> explaining.Explanation:
 
 
 @contextmanager
-def query(out: Path, sql: str, parameters: Sequence[object] = ()) -> Iterator[Answer]:
+def query(
+    out: Path,
+    sql: str,
+    parameters: Sequence[object] = (),
+    ask: Callable[[Question], AbstractContextManager[Answer]] = asked,
+) -> Iterator[Answer]:
     runs = history(out)
     state = out / "state"
     kept = archive.latest(state) if runs else latest(out)
     bounds = bounds_for(max((run.urls or 0 for run in runs), default=0), shutil.disk_usage(state).free)
     try:
-        with asked(Question(state, kept, runs, sql, parameters, spill_folder(state), bounds)) as answer:
+        with ask(Question(state, kept, runs, sql, parameters, spill_folder(state), bounds)) as answer:
             yield answer
     except UsageError as error:
         if kept:
