@@ -64,6 +64,7 @@ INDEXNOW_BATCH = 10_000
 KEPT_ROLLBACKS = 10
 KEPT_RUNS = 30
 KEPT_MONTHLY = 730 * DAY
+CLOCK_LEAP = 100 * DAY  # more than lies between the runs of even a quarterly schedule
 
 # Findings and exports.
 NAMED_SOURCES = 5
@@ -72,6 +73,11 @@ EXTRACTED_VALUES = 100
 SUGGESTED_PAGES = 10_000
 SLOW_RESPONSE_MS = 1_800
 SHEET_ROWS = 1_048_576
+
+# What a user's query may cost, for each QUERY_URLS of the site or part of that.
+QUERY_URLS = 250_000
+QUERY_MEMORY = 1024 * MIB
+QUERY_DISK = 2048 * MIB
 
 # The HTML report.
 REPORT_PAGES = 12_000

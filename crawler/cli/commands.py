@@ -133,10 +133,11 @@ def _open(args: argparse.Namespace, given: dict[str, Any]) -> Exit:
 
 
 def _query(args: argparse.Namespace, given: dict[str, Any]) -> Exit:
+    from crawler.cli.watchdog import watched
     from crawler.stages import stored  # the API's form would hold all the rows in memory
 
     try:
-        with stored.query(Path(Options(**given).out), args.sql) as answer:
+        with stored.query(Path(Options(**given).out), args.sql, ask=watched) as answer:
             rows.FORMATS[args.format](answer.columns, answer.rows)
     except UsageError as error:  # the engine's message has several lines, and a caret under the mistake
         for line in f"sitechart: {error}".split("\n"):
@@ -207,6 +208,8 @@ def _rollback(args: argparse.Namespace, given: dict[str, Any]) -> Exit:
         reach()
         restored = rollback(options.out, args.to, options.after_publish)
     say(f"The earlier sitemaps are back in {restored.folder}. Runs publish nothing until one is given --force.")
+    for problem in restored.problems:
+        say(("warning", problem))
     if restored.after_publish_error:
         say(("error", restored.after_publish_error))
         return Exit.AFTER_PUBLISH

@@ -13,7 +13,7 @@ import duckdb
 import numpy as np
 from numpy.typing import NDArray
 
-from crawler.errors import JobError
+from crawler.errors import StateError
 from crawler.results.jobs import Jobs
 
 P = ParamSpec("P")
@@ -153,12 +153,20 @@ class Database:
         self.run(f"COPY ({sql}) TO {literal(path)} ({options})", **parameters)
 
 
-def connect(state: Path, *, megabytes: int, threads: int) -> AbstractContextManager[Database]:
+def spill_folder(state: Path) -> Path:
+    """DuckDB makes it when it is needed, and removes it."""
+    return state.absolute() / f"spill-{uuid.uuid4().hex}"
+
+
+def connect(
+    state: Path, *, megabytes: int, threads: int, spill: Path | None = None
+) -> AbstractContextManager[Database]:
     """DuckDB starts at once, on another core, so a caller with other work can enter the context later."""
     settings: dict[str, Any] = {
         "memory_limit": f"{megabytes}MB",
         "threads": threads,
-        "temp_directory": str(state.absolute() / f"spill-{uuid.uuid4().hex}"),  # made when needed, and removed
+        "temp_directory": str(spill or spill_folder(state)),
+        "scheduler_process_partial": True,  # or Ctrl-C waits until DuckDB's other thread has done its whole task
         "enable_external_file_cache": False,  # the system caches files already
         "autoinstall_known_extensions": False,
         "autoload_known_extensions": False,
@@ -173,13 +181,13 @@ def connect(state: Path, *, megabytes: int, threads: int) -> AbstractContextMana
 
 @contextmanager
 def _connected(opening: Future[Cursor], state: Path, megabytes: int) -> Iterator[Database]:
-    """Faults of the disk become `JobError`."""
+    """Faults of the disk become `StateError`."""
     try:
         with closing(Database(opening.result(), megabytes)) as db:
             db.run("SET enable_progress_bar = false; SET GLOBAL parquet_metadata_cache = true")
             yield db
     except (duckdb.IOException, duckdb.OutOfMemoryException) as error:
-        raise JobError(f"cannot use the tables in {state}: {str(error).splitlines()[0]}") from error
+        raise StateError(f"cannot use the tables in {state}: {str(error).splitlines()[0]}") from error
     except (RuntimeError, duckdb.InterruptException) as error:
         if "interrupted" in str(error).lower():  # how DuckDB passes on a Ctrl-C that lands in a query
             raise KeyboardInterrupt from None

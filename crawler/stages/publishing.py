@@ -1,6 +1,5 @@
 """From a finished crawl to published sitemaps: audit, plan, report, swap. It makes no request."""
 
-import time
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -13,8 +12,10 @@ from crawler.config import Options
 from crawler.model.progress import Progress
 from crawler.publish import swap
 from crawler.publish.plan import Plan, make_plan
+from crawler.publish.times import retimed
 from crawler.report.summary import Summary
 from crawler.stages.reporting import Proposal, staged_results, writer_database
+from crawler.store.clock import SLACK
 from crawler.store.crawl import Crawl
 from crawler.store.memory import release_memory
 from crawler.store.prune import prune
@@ -32,15 +33,18 @@ def audit_and_publish(
 ) -> Published:
     """The report is written before the swap, so that a run which fails has published nothing."""
     database = writer_database(store)
-    before = store.manifest.get() or PublishManifest()
+    now = store.clock.now()
+    if crawl.ended > now + SLACK:  # a `build` from a crawl whose clock was ahead
+        crawl = replace(crawl, started=now, ended=now)
+    before = retimed(store.manifest.get() or PublishManifest(), now if rebuilt else crawl.ended)
     progress(Progress("auditing"))
-    audit = run_audit(store, crawl, before, options, int(time.time()))
+    audit = run_audit(store, crawl, before, options, now)
     extensions = validate_extensions(store, audit)
     release_memory(store)
     progress(Progress("writing the sitemaps"))
     plan = make_plan(store, audit, extensions, before)
     del before
-    problems = plan.problems
+    problems = [*filter(None, [store.clock.problem]), *plan.problems]
     progress(Progress("writing the report"))
     staged = staged_results(database, store, audit, extensions.findings(), _proposal(plan, run, rebuilt))
     del audit, extensions  # the report needs their memory
@@ -50,18 +54,19 @@ def audit_and_publish(
         if not options.dry_run:  # the next `build` starts from these options, unless they were only tried out
             crawl = replace(crawl, options=options.remembered())
             store.crawl.put(crawl)
-        if summary.published:
-            if options.publish_dir and not plan.folder.exists():
-                problems = [
-                    *problems,
-                    f"--publish-dir {plan.folder} did not exist, and was created. Is it the right one?",
-                ]
-            swap.publish(store, plan.manifest, run, plan.announce)
-        else:
-            swap.discard(store)
-        store.crawl.put(replace(crawl, finished=True))
-        prune(store)
-        store.commit()
+        if summary.published and options.publish_dir and not plan.folder.exists():
+            problems.append(f"--publish-dir {plan.folder} did not exist, and was created. Is it the right one?")
+        try:
+            if summary.published:
+                swap.publish(store, plan.manifest, run, plan.announce)
+            else:
+                swap.discard(store)
+            with swap.recording(store):
+                store.crawl.put(replace(crawl, finished=True))
+                prune(store)
+                store.commit()
+        except swap.UnrecordedError as error:  # the run has its outcome, and must tell that one
+            problems.append(str(error))
     return Published(summary, problems)
 
 

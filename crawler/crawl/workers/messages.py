@@ -90,6 +90,7 @@ class Result(Record, frozen=True, array_like=True):
     trace: str = ""  # of the exception that reading the page raised
     of_visitor: bool = False  # the login got the page, and this is what the request without it got
     seconds: float = 0.0  # for which the job held its connection
+    served: int = 0  # the time in its Date header
 
 
 class HostQuota(Record, frozen=True, array_like=True):
