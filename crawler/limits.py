@@ -31,6 +31,7 @@ SITEMAP_ENTRIES = 2_000_000
 SITEMAP_ENTRY_MARKUP = 200_000
 SITEMAP_LOST_ENTRIES = 50_000
 LIST_BYTES = 500 * MIB
+WORKBOOK_MEMORY = 2_048 * MIB  # room for a full sheet of a million rows and a dozen columns
 MOVED_TO_ONE_PAGE = 5
 
 # When to stop requesting.

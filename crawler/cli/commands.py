@@ -83,9 +83,11 @@ def _crawl(args: argparse.Namespace, given: dict[str, Any]) -> Exit:
         with forked_ahead(options):
             return api.crawl(args.url, options, on_progress=on_progress)
 
-    return _run(
-        job, lambda done, seconds: f"{done.site}: {done.urls:,} found, {done.fetched:,} fetched in {seconds:,.1f} s"
-    )
+    def lead(done: "Summary", seconds: float) -> str:
+        requests = f", with {counted(done.requests, 'request')} in all" if done.requests else ""
+        return f"{done.site}: {done.urls:,} found, {done.fetched:,} fetched in {seconds:,.1f} s{requests}"
+
+    return _run(job, lead)
 
 
 def _demo(args: argparse.Namespace, given: dict[str, Any]) -> Exit:

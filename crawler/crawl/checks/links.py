@@ -12,7 +12,6 @@ HEAD is tried first, and believed only when it says yes: many servers refuse it,
 """
 
 import re
-import time
 from collections.abc import Awaitable, Callable
 from typing import NamedTuple
 
@@ -59,15 +58,14 @@ def must_not_be_a_page(url: str, kind: LinkKind) -> bool:
 
 
 def verdict(url: str, final_url: str, page: PageData, kind: LinkKind) -> LinkCheck:
+    """It gets its time when it is stored."""
     health = health_of(page)
     detail = page.detail if page.error else ""
     if page.status == 200 and not page.error and page.kind is ContentKind.HTML and must_not_be_a_page(url, kind):
         health = Health.BROKEN
         detail = "it is an HTML page"
     moved_to = final_url if final_url != url else None
-    return LinkCheck(
-        health, int(time.time()), page.status, page.error, detail, page.content_type or "", page.size or None, moved_to
-    )
+    return LinkCheck(health, 0, page.status, page.error, detail, page.content_type or "", page.size or None, moved_to)
 
 
 class LinkChecker:

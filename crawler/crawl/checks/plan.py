@@ -14,7 +14,6 @@ A shop of 3,000 pages can name 150,000 addresses of pictures, nearly all of them
 Sizes are told apart by their place among a picture's addresses, since one template writes them in one order.
 """
 
-import time
 from collections.abc import Callable
 from enum import IntEnum
 from itertools import islice
@@ -184,7 +183,7 @@ class Plan:
 
     def _read_last_checks(self, *, restart: bool) -> None:
         targets = self._targets
-        now = time.time()
+        now = self._store.clock.now()
         for target_id, check in self._store.resources.last_checks():
             is_of_this_crawl = check.crawl == self._crawl_id  # which was interrupted
             if is_of_this_crawl or not restart:

@@ -170,7 +170,8 @@ class TargetChecks:
         check, loads = checked
         was_requested = check.error is not Failure.HOST_DOWN
         crawl_id = self._crawl.number if was_requested else self._plan.requested_in(target_id)
-        self._store.resources.save_check(target_id, self._crawl.number, replace(check, crawl=crawl_id))
+        check = replace(check, checked=self._store.clock.now(), crawl=crawl_id)
+        self._store.resources.save_check(target_id, self._crawl.number, check)
         self._plan.note(target_id, check)
         if loads or (target_id in self._sheets and check.health is not Health.UNKNOWN):
             self._save_sheet(target_id, loads)

@@ -7,6 +7,7 @@ import asyncio
 import time
 from collections.abc import Iterable
 from contextlib import aclosing, suppress
+from itertools import filterfalse
 from typing import NamedTuple
 
 from crawler import limits
@@ -26,7 +27,7 @@ from crawler.sitemap.protocol import is_absolute
 from crawler.sitemap.tree import Loader, Tree
 from crawler.store.sources import Hop, Move
 from crawler.store.state import Store
-from crawler.web import redirects
+from crawler.web import actions, redirects
 from crawler.web.robots import TOKEN, GoogleRobots, Group, Robots
 from crawler.web.scope import Site, named_sitemaps
 from crawler.web.urls import Normaliser, normalise, origin_of, path_of
@@ -60,6 +61,11 @@ class _OldHost:
             return _Block(self._outage, Failure.HOST_DOWN)
         line = self.group.forbids(path_of(url))
         return _Block(line) if line else None
+
+
+def _acts(url: str) -> bool:
+    """A list or a log of the old site has its actions too. They are no pages, and so need no redirect."""
+    return bool(actions.action_of(url, logged_in=False))
 
 
 class _OldHosts:
@@ -176,7 +182,7 @@ class Migration:
                 f"found no URL of the old site {self._options.moved_from or self._old_site.root}. "
                 + (_NONE_IN_LISTS if self._options.seed or self._options.sitemap else _GIVE_A_LIST)
             )
-        remaining = iter(self._old_urls)
+        remaining = filterfalse(_acts, self._old_urls)
         under_way: set[str] = set()
 
         async def work() -> None:

@@ -24,7 +24,6 @@ from crawler.sitemap.lists import Row, trimmed
 _BASE_MEMORY, _MEMORY_PER_BYTE = 256 * limits.MIB, 128
 _BASE_TEXT, _TEXT_PER_BYTE = 4 * limits.MIB, 64
 _BASE_SECONDS, _SECONDS_PER_BYTE = 3, 10e-6
-WORKBOOK_MEMORY = 2_048 * limits.MIB  # room for a full sheet of a million rows and a dozen columns
 
 _decode_name = json.Decoder(str).decode
 _decode_row = json.Decoder(tuple[int, list[str]]).decode
@@ -39,7 +38,7 @@ class Workbooks:
 
     def __init__(self, file_bytes: int) -> None:
         self._file_bytes = file_bytes
-        self._memory = min(_BASE_MEMORY + _MEMORY_PER_BYTE * file_bytes, WORKBOOK_MEMORY)
+        self._memory = min(_BASE_MEMORY + _MEMORY_PER_BYTE * file_bytes, limits.WORKBOOK_MEMORY)
         self._text = min(_BASE_TEXT + _TEXT_PER_BYTE * file_bytes, limits.LIST_BYTES)
         self._seconds = _BASE_SECONDS + _SECONDS_PER_BYTE * file_bytes
 
@@ -74,8 +73,8 @@ class Workbooks:
         return child.stdout
 
     def _too_costly(self, output: bytes) -> WorkbookError:
-        if self._memory == WORKBOOK_MEMORY:
-            cost = f"is past sitechart's limit of {WORKBOOK_MEMORY // limits.MIB:,} MB of memory for a workbook"
+        if self._memory == limits.WORKBOOK_MEMORY:
+            cost = f"is past sitechart's limit of {limits.WORKBOOK_MEMORY // limits.MIB:,} MB of memory for a workbook"
         else:
             cost = f"takes far more memory or time than a file of {self._file_bytes:,} bytes should"
         return WorkbookError(
