@@ -114,7 +114,9 @@ class Visitor:
         if public_cookies is None:
             result = await self._visit(job, delay)
             reading = login.without_action_links(result.reading, None)
-            if public := self._config.public_origins:
+            # Only members get this host's links. A subdomain that is sent no login shows them to everybody.
+            has_login = origin_of(self._scope.site.fetch_url(job.url)) in self._config.client.trusted
+            if has_login and (public := self._config.public_origins):
                 reading = login.with_members_links(reading, lambda url: origin_of(url) not in public)
             return replace(result, reading=reading)
 
