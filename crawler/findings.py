@@ -188,7 +188,8 @@ class FindingCode(StrEnum):
     POSSIBLE_ACTION = (
         "possible-action", _N, "URLs that may delete or change something",
         "Its address or its link is that of an action, so it was not requested, and it is not listed if it is a page.",
-        "If it acts, make it a form that posts. If it is a page, name it in the site's sitemap or with --seed.",
+        "If it acts, make it a form that posts. If it is a page, name it in the site's sitemap or with --seed; "
+        "one with an address such as /posts/7/delete needs another address.",
         Check("may_be_page OR reason = 'action' AND (vouched OR seed)", "rule", Cites.LINKS))
     TRAP = (
         "trap", _W, "Crawler traps",

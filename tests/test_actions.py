@@ -15,15 +15,21 @@ DELETES = """/posts/7/delete /7/delete /admin/shop/item/7/delete/ /delete/7 /Pos
 /delete.php?file=a.txt /post.php?post=7&action=trash /edit?delete=7 /list?del=7 /files/3f2a9c1e-77b0/remove
 /comments/delete-comment?comment_id=4 /deletePost?id=7 /delete_post.php?id=7 /post_delete/7 /posts/7/trash
 /index.php?r=post/delete&id=7 /?q=node/7/delete /w?title=Rose&action=delete /x?do=deleteItem&n=1 /orders/7/cancel
-/posts/7/%64elete /beitrag/7/l%C3%B6schen /post/delete/id/7.html /posts/7?_method=DELETE /posts/2024/delete"""
+/posts/7/%64elete /beitrag/7/l%C3%B6schen /post/delete/id/7.html /posts/7?_method=DELETE /posts/2024/delete
+/c.php?action=trashcomment&c=7 /DeleteComment!default.jspa?id=1 /Items?handler=Delete&id=4 /posts/7/delete.json
+/posts/7/force-delete /api/posts.delete?id=7 /issues/PROJ-12/delete /items/01ARZ3NDEKTSV4RRFFQ69G5FAV/delete
+/produto/excluir/7 /articolo/7/elimina /sil.php?id=7 /index.php?aktion=loeschen&id=7"""
 LOGS_OUT = """/logout /logout/ /user/logout?destination=x /Account/LogOff /users/sign_out /logout.php /?logout
 /wp-login.php?action=logout /index.php?title=Special:UserLogout /my-account/customer-logout/ /de/abmelden"""
-MAY_ACT = "/docs/api/cart/update /cart/clear /delete?name=rose /remove-item/7 /posts/hello?delete"
+MAY_ACT = """/docs/api/cart/update /cart/clear /delete?name=rose /remove-item/7 /posts/hello?delete /category/trash/2
+/places/del/12 /posts/7-my-first-post/delete"""
 HAS_THE_WORD = """/sql/delete /docs/delete.html /account/delete-account /api/deletePost /posts/hello/destroy /logout/all
-/2024/05/cancel /245/Trash /del-mar/123 /trash-cans/2 /icons/16/delete.png /search?q=delete /list?delete=0"""
+/2024/05/cancel /245/Trash /del-mar/123 /trash-cans/2 /icons/16/delete.png /search?q=delete /list?delete=0
+/search?q=delete&catid=3 /list?tag=trash&catid=3"""
 PAGES = """/ /blog/how-to-delete-a-branch /cart /shopping-cart-software /blog/add-to-cart-button-design
 /docs/add-to-cart /deleted-scenes /model /blog/logout-best-practices-for-apps /glossary/nonce /announce?x=1 /?annonce=7
-/handbag/added /delhi/123 /delivery/5 /delivery.php?id=3 /deleted/3 /cancellation/12 /x?action=delivery /model/7"""
+/handbag/added /delhi/123 /delivery/5 /delivery.php?id=3 /deleted/3 /cancellation/12 /x?action=delivery /model/7
+/silver/7 /brasil/7 /trashy/3 /sletten/4"""
 
 
 @pytest.mark.parametrize(
@@ -56,13 +62,19 @@ def test_which_urls_never_get_the_login():
     [
         ("""<a href="/x/k" onclick="return confirm('Sure?')">Delete</a>""", "deleting"),
         ('<a href="/posts/other/destroy" data-confirm="Sure?">Away</a>', "deleting"),
-        ('<a href="/x/k" data-confirm="Точно?">Удалить</a>', "doubtful"),
+        ('<a href="/x/k" data-confirm="確認">削除</a>', "doubtful"),
         ('<a href="/x?n=7">Delete</a>', "doubtful"),
         ('<a href="/help/7">Delete your account</a>', None),
         ('<a href="/posts/hello/delete">Away</a>', "doubtful"),
         ('<a href="/delete/hello">Away</a>', "doubtful"),
         ('<a href="/notes/rose">Rose</a><a href="/notes/rose/trash">Away</a>', "doubtful"),
         ('<a href="/notes/rose/remove"><i class="bin"></i></a>', "doubtful"),
+        ('<a href="/delete/report.pdf">Delete</a>', "doubtful"),
+        ('<a href="/kustuta/7"><i class="fa fa-trash"></i></a>', "doubtful"),
+        ('<a href="/x?n=7" class="submitdelete">削除</a>', "doubtful"),
+        ('<a href="/notes/trash/7"><img src="/icons/delete.gif"></a>', "deleting"),
+        ('<a href="/pages/7"><i class="fa fa-trash"></i> Bin collection days</a>', None),
+        ('<a href="/goods/7"><img src="/kitchen-trash.jpg"></a>', None),
         ('<a href="/posts/7" data-method="delete" data-confirm="Sure?">Delete</a>', None),
         ('<a href="/sql/delete">DELETE</a>', None),
         ('<a href="/docs/sql/delete">Deleting rows</a>', None),
@@ -89,6 +101,7 @@ def test_a_url_that_deletes_is_not_requested_whoever_names_it(serve, crawl, tmp_
     result = crawl(site, seed=[site.origin + seed], moved_from=tmp_path / "old.txt", access_log=[tmp_path / "log"])
     assert [request.path for request in site.requests if "delete" in request.path] == []
     assert {result.reasons[path] for path in (link, seed, listed, target, "/posts/hello/delete")} == {"action"}
+    assert link in result.found("possible-action")
     with pytest.raises(api.JobError, match="deletes something"):
         crawl(site, start=link, out=tmp_path / "other")
     assert not site.asked(link)

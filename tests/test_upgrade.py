@@ -85,17 +85,21 @@ def test_a_wrong_selector_on_the_night_of_an_upgrade_is_refused(serve, crawl, ou
     assert crawl(site, content_selector=".blank").summary.refusal and contents(out / "sitemaps") == before
 
 
-def test_pages_that_the_site_closes_on_the_night_of_an_upgrade_are_a_loss(serve, crawl, out, monkeypatch):
-    monkeypatch.setattr("crawler.web.extract.VERSION", 99)  # the release before it knew of private pages too
+@pytest.mark.parametrize("loss", ["pages", "menu"])
+def test_what_visitors_lose_on_the_night_of_an_upgrade_is_a_loss(serve, crawl, out, loss):
     site = serve(hub(PATHS))
     crawl(site, header="Cookie: session=1")
     as_if_by_an_earlier_release(out, other_main_content=False)
-    site.routes |= dict.fromkeys(PATHS[::2], lambda request: page("/") if request.headers["Cookie"] else plain("", 403))
+    if loss == "menu":
+        site.routes["/"] = lambda request: page(*(PATHS if request.headers["Cookie"] else PATHS[::2]))
+    else:
+        site.routes |= dict.fromkeys(PATHS[::2], lambda asked: page("/") if asked.headers["Cookie"] else plain("", 403))
     assert "15 private" in crawl(site, header="Cookie: session=1").summary.refusal
 
 
-def test_urls_that_are_no_longer_requested_leave_without_force(serve, crawl, out):
-    actions = [f"/posts/{number}/delete" for number in range(20)]
+@pytest.mark.parametrize(("address", "leaves"), [("/posts/{}/delete", True), ("/services/trash/{}", False)])
+def test_only_urls_that_surely_act_leave_without_force(serve, crawl, out, address, leaves):
+    actions = [address.format(number) for number in range(20)]
     site = serve(hub(PATHS, *actions))
     crawl(site, header="Cookie: session=1")
     with open_store(out) as store:  # as the release listed them that took them for pages
@@ -110,7 +114,7 @@ def test_urls_that_are_no_longer_requested_leave_without_force(serve, crawl, out
         store.commit()
     assert "20 action" in crawl(site, header="Cookie: session=1").summary.refusal
     as_if_by_an_earlier_release(out, other_main_content=False)
-    assert crawl(site, header="Cookie: session=1").summary.published
+    assert crawl(site, header="Cookie: session=1").summary.published == leaves
 
 
 @pytest.mark.parametrize(

@@ -4,15 +4,14 @@ They are no loss to the guard. Each needs evidence, since a site can also break 
 
 | Reason                            | Evidence                                                              |
 |-----------------------------------|-----------------------------------------------------------------------|
-| action                            | none: it is told from the URL, which is not requested                 |
+| action                            | its address is such that it is never requested                        |
 | one that the content rule gives   | the page is unchanged since it was published                          |
 | the same, for a URL not requested | so are the pages that were requested, from which the verdict is drawn |
-| private                           | the page is unchanged, and the site has closed no published page      |
+| private                           | the page is unchanged, and was never requested as a visitor before    |
 """
 
 import numpy as np
 
-from crawler.audit.responses import stored_pages
 from crawler.audit.result import Audit, Flags, code_of, ids_of
 from crawler.audit.unchanged import unchanged_since_published
 from crawler.model.verdicts import LOW_VALUE, Reason
@@ -28,16 +27,11 @@ def rejudged_among(store: Store, audit: Audit, before: PublishManifest, leaving:
     """`leaving` marks the URLs that an earlier release listed, and that this one leaves out at first sight."""
     reason, fetched = audit.columns.reason, audit.columns.fetched
     by_content = leaving & np.isin(reason, _BY_CONTENT)
-    private = leaving & (reason == code_of(Reason.PRIVATE))
-    if before.rules_version >= _FIRST_TO_SEE_PRIVATE and _any_needs_login(store, private):
-        private[:] = False  # it was open when it was published, and may have been the way to the others
+    private = leaving & (reason == code_of(Reason.PRIVATE)) & (before.rules_version < _FIRST_TO_SEE_PRIVATE)
     sample = by_content & fetched
     rejudged = unchanged_since_published(store, audit.crawl, before, sample | private)
     if not guard.is_collapse(int((sample & ~rejudged).sum()), int(sample.sum()), audit.options.max_loss):
         rejudged |= by_content & ~fetched
-    rejudged |= leaving & (reason == code_of(Reason.ACTION))
+    for url_id, url in store.urls.each(ids_of(leaving & (reason == code_of(Reason.ACTION))).tolist()):
+        rejudged[url_id] = audit.scope.crawl_block(url) is not None
     return rejudged
-
-
-def _any_needs_login(store: Store, pages: Flags) -> bool:
-    return any(page.private for _, _, page in stored_pages(store, ids_of(pages)))

@@ -3,10 +3,12 @@
 | The link                                       | Example                                       | Is taken to |
 |------------------------------------------------|-----------------------------------------------|-------------|
 | asks for confirmation, and speaks of deleting  | `<a href=/x/k onclick="confirm(..)">Delete`   | delete      |
-| asks for confirmation, in whatever language    | `<a href=/x/k data-confirm="..">Удалить`      | maybe act   |
+| asks for confirmation, in whatever language    | `<a href=/x/k data-confirm="..">Kustuta`      | maybe act   |
 | reads "Delete", and its address names a thing  | `<a href="/x?n=7">Delete`                     | maybe act   |
+| shows a bin, with at most one word             | `<a href=/x/7><i class="fa fa-trash"></i>`    | maybe act   |
 | is the verb beside a page that is at hand      | `/posts/hello/delete` on `/posts/hello`       | maybe act   |
 
+Class names and icons are in English whatever the site's language, so the bin tells where no known verb does.
 The frontier never requests the first kind, and the others only if a seed or the site's sitemap names them.
 """
 
@@ -23,6 +25,11 @@ _ASKS_FIRST = (
     "a:is([onclick*='confirm(' i],[onclick*='return confirm' i],[data-confirm],[data-turbo-confirm],"
     "[data-toggle=confirmation])"
 )
+_BIN = (
+    ":is([class*=trash i],[class*=delete i],[data-feather*=trash],[data-lucide*=trash],[data-icon*=trash],"
+    "img[src*='/trash.' i],img[src*='delete.' i],use[href*=trash],use[href*=delete])"
+)
+_SHOWS_A_BIN = f"a:is({_BIN},:has({_BIN}))"
 # With one of these a script sends another request, and the address itself only shows the thing.
 _OTHER_METHOD = frozenset({"data-method", "data-turbo-method"})
 # "Delete your account" is as often the title of a help page, so a longer label counts only beside the verb.
@@ -41,16 +48,20 @@ class ActionLinkFinder:
     def find(self, url: str, page: Elements, links: dict[str, LexborNode], texts: str) -> ActionLinks | None:
         """`links` are those of the page at `url` to the site. `texts` has their texts, with NUL between them."""
         with_verb = self._with_verb(links)
-        asking = {node.mem_id for node in page.tree.css(_ASKS_FIRST)} if page.may_ask_to_confirm else ()
+        asking = _selected(page, _ASKS_FIRST) if page.may_ask_to_confirm else set()
+        bins = _selected(page, _SHOWS_A_BIN) if page.may_show_a_bin else set()
         has_label = any(map(texts.lower().__contains__, ("delete", "destroy", "trash")))
-        if not (with_verb or asking or has_label):
+        if not (with_verb or asking or bins or has_label):
             return None
         at_hand = {_segments(each)[-1] for each in (url, *links) if each not in with_verb} if with_verb else set()
         found = ActionLinks([], [])
         for (link, node), text in zip(links.items(), texts.split("\0")):
+            is_bin = bool(bins) and node.mem_id in bins and len(text.split()) < 2
             if asking and node.mem_id in asking:
-                speaks_of_deleting = link in with_verb or _has_the_verb(text)
+                speaks_of_deleting = is_bin or link in with_verb or _has_the_verb(text)
                 kind = found.deleting if speaks_of_deleting else found.doubtful
+            elif is_bin and _NAMES_A_THING.search(path_of(link)):
+                kind = found.deleting if link in with_verb else found.doubtful
             elif not link.endswith(_STATIC_PAGE) and _may_delete(link, text, at_hand, has_verb=link in with_verb):
                 kind = found.doubtful
             else:
@@ -75,7 +86,12 @@ def _may_delete(link: str, text: str, at_hand: set[str], *, has_verb: bool) -> b
         return bool(_DELETE_LABEL.fullmatch(text) and _NAMES_A_THING.search(path_of(link)))
     segments = _segments(link)
     is_icon = not any(map(str.isalpha, text))
-    return not at_hand.isdisjoint(segments[-2:]) or (len(segments) > 2 and (is_icon or _has_the_verb(text)))
+    has_object = len(segments) > 2 or (len(segments) == 2 and _has_the_verb(segments[0]))  # unlike /sql/delete
+    return not at_hand.isdisjoint(segments[-2:]) or (has_object and (is_icon or _has_the_verb(text)))
+
+
+def _selected(page: Elements, selector: str) -> set[int]:
+    return {node.mem_id for node in page.tree.css(selector)}
 
 
 def _has_the_verb(text: str) -> bool:

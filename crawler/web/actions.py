@@ -3,11 +3,11 @@
 | The URL                 | Examples                              | Is requested                                     |
 |-------------------------|---------------------------------------|--------------------------------------------------|
 | deletes one thing       | `/posts/7/delete`, `?action=trash`    | never                                            |
-| puts something in a     | `?add-to-cart=7`, `/cart/add/7`,      | never, but a page's scripts may send a token,    |
-| cart, or has a token    | `?_wpnonce=1a2b`                      | since they do that to read too                   |
+| puts something in a     | `?add-to-cart=7`, `/cart/add/7`,      | never, but what a page loads by itself may have  |
+| cart, or has a token    | `?_wpnonce=1a2b`                      | a token: every visitor's browser requests that   |
 | logs out                | `/logout`                             | only by a crawl that has no login                |
 | may act, or be a page   | `/docs/api/cart/update`,              | only if a seed or the site's sitemap names it    |
-| about the action        | `/delete?name=rose`                   |                                                  |
+| about the action        | `/category/trash/2`                   |                                                  |
 | only has such a word    | `/sql/delete`, `/remove-account`      | without the login                                |
 
 An address can leave it open, as `/posts/hello/delete` does. `action_links.py` then goes by the link.
@@ -21,9 +21,12 @@ from crawler.web.urls import path_of
 _GAP = r"[-_]?"
 _END = r"(?=[/?;]|$)"
 _SCRIPT = r"\.(?:php|aspx?|ashx|jsp|do|action|cgi|cfm|pl)"
-_ID = r"(?:\d+|(?=[a-f-]*\d)[\da-f-]{8,})"
+# A number, a hash or UUID, a ULID, or a tracker's key such as PROJ-12.
+_ID = r"(?:\d+|(?=[a-f-]*\d)[\da-f-]{8,}|\d[\da-z_]{25,}|[a-z]{2,10}-\d+)"
+_NUMBERED_SLUG = r"\d+-[^/?]+"
 _WITH_ID = r"/?\?(?:[^&]*&)*\w*id=[^&]"
-_COMMAND = r"[?&](?:action|act|do|op|cmd|command|func|task|mode|_?method)="  # where scripts take their verb
+_FORMAT = rf"(?:{_SCRIPT}|\.(?:json|js|xml))"
+_COMMAND = r"[?&](?:action|act|do|op|cmd|command|func|task|mode|handler|_?method)="  # where scripts take their verb
 _ROUTE = r"[?&](?:route|controller|title|q|r|a)="  # where they take a verb among other things
 
 _BASKET = r"(?:cart|basket|bag|trolley|wish_?list|compare|favou?rites?)"
@@ -32,13 +35,22 @@ _CHANGE_BASKET = rf"/{_BASKET}/(?:index/)?(?:add|remove|delete|change|clear|upda
 _LOG_OUT = (
     rf"(?:(?:log|sign){_GAP}(?:out|off)|end{_GAP}session|abmelden|ausloggen|deconnexion|cerrar{_GAP}sesion|uitloggen)"
 )
-# The second line undoes something and leaves it in place, which does as much harm.
-DELETE = (
-    r"(?:delete|del|destroy|remove|trash|erase|purge|l(?:oe|ö)schen|supprimer|eliminar|borrar|verwijderen"
-    r"|revoke|deactivate|disable|cancel|unsubscribe|unpublish)"
+# The verb on a delete button, as the programmers of each language spell it in an address.
+_ONLY_VERBS = (
+    "delete|destroy|remove|erase"
+    "|revoke|deactivate|disable|unsubscribe|unpublish"  # these leave the thing in place, and do as much harm
+    "|l(?:oe|ö|o)schen|entfernen|verwijder(?:en)?|radera|poista"  # German, Dutch, Swedish, Finnish
+    "|supprimer|effacer|eliminar?|borrar|excluir|apagar|remover|cancella|sterge"  # the Romance languages
+    "|usu[nń]|smazat|udalit|удалить|hapus"  # Polish, Czech, Russian, Indonesian
 )
+# These also name places, goods and subjects: /category/trash/2 is as likely a listing as an action.
+_VERBS_AND_NAMES = "del|trash|purge|cancel|sil|slett?|xoa"
+DELETE = f"(?:{_ONLY_VERBS}|{_VERBS_AND_NAMES})"
+_COMPOUND = r"(?:delete(?![ds])|trash(?=comment|post|item))[a-z]+"
 # The verb with its object, as programs write it. With a hyphen it is more often a slug: /del-mar/, /trash-cans/.
-_DELETE_THING = rf"(?:{DELETE}(?:_[a-z]+){{0,2}}|[a-z]+_{DELETE}|delete(?![ds])-?[a-z]+)"
+_WITH_OBJECT = rf"(?:{DELETE}(?:_[a-z]+){{1,2}}|[a-z]+[_.]{DELETE}|delete-[a-z]+|{_COMPOUND})"
+_DELETE_THING = rf"(?:{DELETE}|{_WITH_OBJECT})"
+_THEN_ID = rf"(?:/id)?/{_ID}(?:\.html?)?{_END}"
 
 
 def _any_of(*patterns: str) -> str:
@@ -48,11 +60,14 @@ def _any_of(*patterns: str) -> str:
 
 _DELETES = _any_of(
     # The date of a post is no id, and /245/trash at the top of a site is a town's page about its bins.
-    rf"^(?!/\d+/trash|.*/(?:19|20)\d\d(?:/\d\d){{1,2}}/[a-z]+/?$)[^?]*/{_ID}/(?:confirm{_GAP})?{DELETE}(?:{_SCRIPT})?{_END}",
-    rf"^[^?]*/{_DELETE_THING}(?:(?:/id)?/{_ID}(?:\.html?)?{_END}|(?:\.\w+)?{_WITH_ID}|{_SCRIPT}\?.)",
+    rf"^(?!/\d+/trash|.*/(?:19|20)\d\d(?:/\d\d){{1,2}}/[a-z]+/?$)[^?]*/{_ID}/(?:[a-z]+[-_](?=delete))?{DELETE}{_FORMAT}?{_END}",
+    rf"^[^?]*/(?:{_ONLY_VERBS}|{_WITH_OBJECT}){_THEN_ID}",
+    rf"^[^?]*/{_DELETE_THING}(?:(?:!\w+)?(?:\.\w+)?{_WITH_ID}|{_SCRIPT}\?.)",
     rf"[?&]{_DELETE_THING}=(?!0?(?:&|$)|false|no\b)",
-    rf"{_COMMAND}(?:[a-z]+[-_.])?(?:{DELETE}|delete(?![ds])[a-z]+)(?![a-z])",
+    rf"{_COMMAND}(?:[a-z]+[-_.])?(?:{DELETE}|{_COMPOUND})(?![a-z])",
     rf"{_ROUTE}[^&]*/{DELETE}(?:/{_ID}|&(?:[^&]*&)*\w*id=)|{_ROUTE}[^&]*/{_ID}/{DELETE}(?![a-z])",
+    # Whatever the parameter is called, unless it is a search.
+    rf"^(?=.*[?&]\w*id=[^&]).*[?&](?!(?:[qs]|query|search|keywords?)=)\w+=(?:{_ONLY_VERBS})(?:&|$)",
 )
 _CHANGES_BASKET = _any_of(
     rf"[?&](?:{_ADD}|undo_item)=",
@@ -73,7 +88,8 @@ _LOGS_OUT = _any_of(
 )
 _MAY_ACT = _any_of(
     rf"{_CHANGE_BASKET}{_END}",
-    rf"^[^?]*/{_DELETE_THING}/?\?.",
+    rf"^[^?]*/{_DELETE_THING}(?:/?\?.|{_THEN_ID})",
+    rf"^[^?]*/{_NUMBERED_SLUG}/{DELETE}{_END}",
     rf"^[^?]*/(?:(?:remove|destroy|erase)-[a-z]+|[a-z]+-delete)(?:/{_ID}{_END}|(?:\.\w+)?{_WITH_ID})",
     rf"[?&]{DELETE}(?:&|$)",
 )
@@ -83,11 +99,7 @@ _HAS_THE_WORD = (
     rf"(?:\.\w+)?(?=[/?;&=]|$)"
 )
 _WORD_BREAK = re.compile(r"(?<=[a-z])(?=[A-Z])")
-# Spares most URLs the patterns above. It has a part of every verb and every name of a basket.
-_may_match = re.compile(
-    r"[?%]|del|destroy|remove|trash|erase|purge|schen|supprim|elimin|borrar|verwijd|revoke|deactiv|disable|cancel|unsub"
-    r"|unpub|cart|basket|bag|trolley|wish|compare|favo"
-).search
+_may_match = re.compile(rf"[?%]|{DELETE}|{_BASKET}").search  # spares most URLs the patterns above
 
 
 def plain_path(url: str) -> str:

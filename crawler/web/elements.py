@@ -94,6 +94,10 @@ class Elements:
     def may_ask_to_confirm(self) -> bool:
         return "onfirm" in self._html
 
+    @property
+    def may_show_a_bin(self) -> bool:
+        return "trash" in self._html or "delete" in self._html
+
     def title(self) -> str:
         """The first title anywhere in the page, since frameworks stream it into the body. An SVG's own is not it."""
         for node in self.named["title"]:

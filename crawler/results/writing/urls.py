@@ -25,7 +25,7 @@ from crawler.results.writing.rows import Rows, save_table
 from crawler.results.writing.traffic import UNKNOWN, TrafficColumns, traffic_columns
 from crawler.store.pages import decode_page
 from crawler.store.state import Store
-from crawler.web import dates
+from crawler.web import actions, dates
 from crawler.web.scope import first_match
 
 _BY_SCOPE = (Reason.BLOCKED, Reason.EXCLUDED, Reason.TOO_LONG, Reason.ACTION)
@@ -155,9 +155,13 @@ def _needs_rendering(chunk: Chunk) -> Values:
 
 
 def _may_be_pages(chunk: Chunk) -> Values:
-    """Of the URLs that were held back as actions, those whose address alone does not settle it."""
+    """Of the URLs that were not requested as actions, all but those whose query, or a cart, settles it."""
+
+    def may_be_page(url: str) -> bool:
+        return not chunk.audit.scope.crawl_block(url) or ("?" not in url and actions.deletes(url))
+
     held = (chunk.of("reason") == code_of(Reason.ACTION)).tolist()
-    return np.array([is_held and not chunk.audit.scope.crawl_block(url) for url, is_held in zip(chunk.urls, held)])
+    return np.array([is_held and may_be_page(url) for url, is_held in zip(chunk.urls, held)])
 
 
 def _near_duplicates(chunk: Chunk) -> Values:
