@@ -107,6 +107,55 @@ def test_a_night_on_which_visitors_are_kept_out_publishes_no_private_page(serve,
     assert "/secret" in crawl(site, force=True, **COOKIE).listed
 
 
+@pytest.mark.parametrize("failure", [plain("", 502), plain("", 503)], ids=["502", "503"])
+def test_a_server_error_for_visitors_does_not_make_the_site_closed(serve, crawl, failure):
+    site = serve({path: by_login(answer, failure) for path, answer in hub(["/secret"]).items()})
+    with pytest.raises(api.JobError, match="private pages cannot be told from public ones"):
+        crawl(site, **COOKIE)
+    assert crawl(site, force=True, **COOKIE).listed == {"/", "/secret"}
+
+
+@pytest.mark.parametrize(("open_pages", "is_public"), [(6, True), (3, False)])
+def test_the_links_of_a_login_page_tell_whether_the_site_is_public(crawl, open_pages, is_public):
+    paths = numbered("p", 8)
+    front = page(*paths, title="Acme: log in or sign up", body=FORM)
+    routes = hub(paths) | dict.fromkeys([*paths[open_pages:], "/secret"], by_login(page(), redirect("/", 302)))
+    listed = crawl(routes | {"/": by_login(page("/secret", title="Desk"), front)}, **COOKIE).listed
+    assert listed == (set(paths[:open_pages]) if is_public else {"/", "/secret"})
+
+
+def test_what_only_the_members_sitemap_names_is_not_listed(serve, crawl):
+    sitemap = by_login(urlset("/lone", "/share/9f8a"), urlset("/lone"))
+    site = serve({"/": page(), "/lone": page(), "/share/9f8a": page(), "/sitemap.xml": sitemap})
+    assert crawl(site, **COOKIE).listed == {"/", "/lone"}
+    assert "/share/9f8a" in crawl(site, sitemap=[site.origin + "/sitemap.xml"], **COOKIE).listed
+
+
+@pytest.mark.parametrize("limit", [{}, {"max_pages": 5}], ids=["whole", "cut"])
+@pytest.mark.parametrize("home", [page("/desk"), redirect("/desk", 302)], ids=["page", "redirect"])
+def test_visitors_are_followed_where_the_home_page_sends_them(crawl, home, limit):
+    routes = {
+        "/": by_login(home, redirect("/en/", 302)),
+        "/desk": by_login(page("/share/9f8a", "/share/77c1"), redirect("/entrar?volver=%2Fdesk", 302)),
+        "/en/": page("/about"),
+        "*": page(),
+    }
+    result = crawl(routes, **COOKIE, **limit)
+    assert "/en/" in result.listed <= {"/en/", "/about"} and (limit or "/about" in result.listed)
+    assert "/share/9f8a" in result.pages and not any("entrar" in path for path in result.pages)
+
+
+@pytest.mark.parametrize(
+    "view",
+    [plain("", 403), page(head=robots_meta("noindex")), page(head=canonical("/"))],
+    ids=["403", "noindex", "canonical"],
+)
+def test_a_public_page_is_not_lost_for_what_members_get(crawl, view):
+    routes = {"/": page("/join", "/gone"), "/join": by_login(view, page("/terms")), "/terms": page()}
+    result = crawl(routes | {"/gone": by_login(plain("", 404), redirect("/", 302))}, **COOKIE)
+    assert (result.listed, result.found("broken-link")) == ({"/", "/join", "/terms"}, {"/gone"})
+
+
 def test_the_title_that_is_published_is_the_visitors(crawl):
     home = by_login(page(title="(31337) Roses"), page(title="Roses"))
     assert b"(31337)" not in (crawl({"/": home}, html_sitemap=True, **COOKIE).folder / "sitemap.html").read_bytes()

@@ -59,7 +59,9 @@ def audit(store: Store, crawl: Crawl, manifest: PublishManifest, options: Option
     content = _content_verdicts(store, crawl, responses, graph, sources, home)
     reason = _with_content_rule(store, content, responses, sources, options.keep)
     if crawl.rules.logged_in and crawl.public:
-        is_hidden = (graph.named | graph.observed) & ~reached_by_visitors(store, crawl, responses, sources)
+        was_listed = sources.listed | (column_of(manifest.placement, np.uint32, size) > 0)
+        has_grace = was_listed & ~graph.named & ~graph.observed  # members have lost their links to it too
+        is_hidden = ~has_grace & ~reached_by_visitors(store, crawl, responses, sources)
         reason[is_hidden & (reason == INCLUDED)] = code_of(Reason.PRIVATE)
     related = column_of(content.related, np.uint32, size)
     mass_copies = flags_at(np.frombuffer(content.mass_copies, np.uint32), size)

@@ -8,12 +8,14 @@ or an intranet, has no public, and all its pages count.
 
 import re
 from collections.abc import Callable
+from urllib.parse import parse_qsl, unquote
 
 from msgspec.structs import replace
 
 from crawler.model.links import ActionLinks
-from crawler.model.pages import PageData, ParseResult
+from crawler.model.pages import ContentKind, PageData, ParseResult
 from crawler.web.actions import is_unsafe_with_login
+from crawler.web.urls import path_of
 
 _SIGN_IN = re.compile(r"\b(?:log.?[io]n|sign.?[io]n|sso|o?auth|authenticat\w+|password|anmeld\w+|connexion)\b", re.I)
 _ACTION_TEXT = re.compile(  # a whole anchor text, among texts with NUL between them
@@ -57,26 +59,50 @@ def is_private(member: PageData, visitor: PageData) -> bool:
     )
 
 
-def with_public_view(member: ParseResult, visitor: ParseResult) -> ParseResult:
-    """The member's page for the audit, but only the visitor's title, images, videos and news for the sitemaps.
+def is_open_page(visitor: PageData) -> bool:
+    """Whether a visitor gets a page with something on it other than the way in."""
+    is_page = visitor.status == 200 and visitor.kind is ContentKind.HTML and not (visitor.error or visitor.redirect_to)
+    return is_page and not (visitor.empty or visitor.login or _asks_to_sign_in(visitor))
+
+
+def with_public_view(url: str, member: ParseResult, visitor: ParseResult) -> ParseResult:
+    """One page from the two views of a URL, with the links of both.
+
+    | The member gets      | The visitor gets                              | The page is                          |
+    |----------------------|-----------------------------------------------|--------------------------------------|
+    | a page               | a refusal, a redirect or another page         | the member's, and private            |
+    | a page               | the same, with the same word on indexing      | the member's, with the visitor's     |
+    |                      |                                               | title, images, videos and news       |
+    | a page               | the same, with another canonical or noindex   | the visitor's, as search engines get |
+    | a redirect           | a page, or a redirect to other than the login | the visitor's                        |
+    | 403 or 404           | a page that is no login                       | the visitor's                        |
+    | either of those      | anything else                                 | the member's                         |
 
     It keeps no validators. A 304 would not say whether the public may still see the page, and a later crawl without
     the login must not inherit the links that only members get.
     """
-    if member.facts.redirect_to:  # members are often sent on from the home page, to their desk
-        is_page = visitor.facts.status == 200 and not visitor.facts.redirect_to
-        reading = _with_links_of(visitor, member) if is_page else _with_links_of(member, visitor)
-        page = reading.facts
-    elif is_private(member.facts, visitor.facts):
-        reading = member
-        page = replace(member.facts, private=True)
+    ours, theirs = member.facts, visitor.facts
+    if theirs.redirect_to and _is_way_in(url, theirs.redirect_to) and theirs.redirect_to != ours.redirect_to:
+        visitor = ParseResult(PageData(theirs.status))  # each private page may have a login address of its own
+    if ours.redirect_to or ours.status != 200:
+        is_served = (visitor.facts.redirect_to or theirs.status == 200) if ours.redirect_to else is_open_page(theirs)
+        reading = _with_links_of(visitor, member) if is_served else member
+    elif is_private(ours, theirs):
+        reading = _with_links_of(replace(member, facts=replace(ours, private=True)), visitor)
+    elif (ours.canonical, ours.noindex) != (theirs.canonical, theirs.noindex):
+        reading = _with_links_of(visitor, member)
     else:
-        reading = replace(_with_links_of(member, visitor), extras=visitor.extras)
-        page = replace(reading.facts, title=visitor.facts.title)
-    reading = without_action_links(
-        replace(reading, facts=replace(page, etag="", last_modified="", body_hash=0)), visitor
-    )
-    return with_members_links(reading, set(_links(visitor)).__contains__)
+        public_parts = replace(member, facts=replace(ours, title=theirs.title), extras=visitor.extras)
+        reading = _with_links_of(public_parts, visitor)
+    reading = replace(reading, facts=replace(reading.facts, etag="", last_modified="", body_hash=0))
+    return with_members_links(without_action_links(reading, visitor), set(_links(visitor)).__contains__)
+
+
+def _is_way_in(url: str, target: str) -> bool:
+    """Whether a redirect leads to a login. In any language, that has the address to return to in its query."""
+    path, _, query = path_of(target).partition("?")
+    wanted = unquote(path_of(url))
+    return bool(_SIGN_IN.search(path)) or any(unquote(value).endswith(wanted) for _, value in parse_qsl(query))
 
 
 def with_members_links(reading: ParseResult, is_public: Callable[[str], bool]) -> ParseResult:

@@ -22,6 +22,7 @@ from crawler.model.failure import Failure
 from crawler.model.pages import ContentKind, PageData, ParseResult
 from crawler.store.pages import Stored
 from crawler.web import extract
+from crawler.web.actions import may_act
 from crawler.web.extract import ExtractionOptions
 from crawler.web.redirects import Hop
 from crawler.web.scope import Scope, Site
@@ -29,6 +30,7 @@ from crawler.web.urls import Normaliser, folder_of, host_of, origin_of, path_of,
 
 _SITEMAP_NAME = re.compile(r"\.xml(?:\.gz)?$|sitemap[^/]*\.(?:txt|gz)$", re.I)
 _SITEMAP_TYPE = re.compile(r"[/+]xml$|gzip$")
+_OPEN_PAGES = 5  # that make a site public. A login page may link to a few too: help, terms, privacy and an imprint
 
 
 class Start(NamedTuple):
@@ -187,7 +189,7 @@ class StartUrlResolver:
         public = {} if cookies is None else {origin_of(own_root): cookies}
         for root in filter(hosts.has_credentials, other_roots):
             hop, visitor = await self._as_visitor(root)
-            if cookies is not None or not login.is_gate(home, visitor, path_of(hop.url)):
+            if cookies is not None or not await self._is_gate(home, visitor.reading, path_of(hop.url)):
                 public[origin_of(root)] = hop.cookies
         hosts.update(public_origins=public)
         if not public:
@@ -207,33 +209,55 @@ class StartUrlResolver:
         hosts = self._hosts
         for url in dict.fromkeys([start.url, hosts.site.roots[0]]):  # the start page alone may be private
             hop, visitor = await self._as_visitor(url)
-            if visitor.facts.error is Failure.CHALLENGE:  # the request with all headers got past the protection
+            if visitor.reading.facts.error is Failure.CHALLENGE:  # the request with all headers got past the protection
                 hosts.take_unknown_headers_for_passes()
                 if not hosts.config.rules.logged_in:
                     return None
                 hop, visitor = await self._as_visitor(url)
-            if not login.is_gate(home, visitor, path_of(hop.url) if hop.previous else ""):
+            if not await self._is_gate(home, visitor.reading, path_of(hop.url) if hop.previous else ""):
                 return hop.cookies
-        gate = visitor.facts
+        gate = visitor.reading.facts
         gives = "another page" if gate.status == 200 and not gate.error else gate.answer
         if was_public:
             raise JobError(
                 f"{start.url} was public on the last run, but now gives {gives} without the login, so private pages "
                 "cannot be told from public ones. If the whole site is behind the login for good, run once with --force"
             )
-        if was_public is None and (gate.error is Failure.CHALLENGE or gate.status in (429, 430)):
+        is_maintenance_mode = gate.status == 503 and not gate.error and visitor.retry_after is not None
+        if was_public is None and gate.unavailable and not is_maintenance_mode:
+            is_shut_out = gate.error is Failure.CHALLENGE or gate.status in (429, 430)
+            advice = "Give what gets past that as --pass-header" if is_shut_out else "Try again later"
             raise JobError(
                 f"{start.url} gives {gives} without the login, so private pages cannot be told from public ones. "
-                "Give what gets past that as --pass-header. If all of the site needs the login, run once with --force"
+                f"{advice}. If all of the site needs the login, run once with --force"
             )
         return None
 
-    async def _as_visitor(self, url: str) -> tuple[Hop, ParseResult]:
+    async def _is_gate(self, home: ParseResult, visitor: ParseResult, redirected_to: str) -> bool:
+        """A home page may ask for the login and still be the front of a public site. Its links tell."""
+        if not login.is_gate(home, visitor, redirected_to):
+            return False
+        scope = Scope(self._hosts.config.rules)
+        if visitor.facts.status != 200 or len(visitor.follow) < _OPEN_PAGES:
+            return True
+        marked = visitor.facts.action_links
+        acting = {*marked.deleting, *marked.doubtful} if marked else set()
+        links = [url for url in visitor.follow if not (url in acting or scope.crawl_block(url) or may_act(url))]
+        contents = {visitor.facts.prints.content}
+        for url in links[: 2 * _OPEN_PAGES]:
+            page = (await self._as_visitor(url))[1].reading.facts
+            if login.is_open_page(page):
+                contents.add(page.prints.content)
+            if len(contents) > _OPEN_PAGES:
+                return False
+        return True
+
+    async def _as_visitor(self, url: str) -> tuple[Hop, Result]:
         """Follow a URL without the login, for as long as it stays on the site."""
         scope = Scope(self._hosts.config.rules)
         hop = Hop(url)
         if scope.forbids_us(url):
-            return hop, ParseResult(PageData())
+            return hop, Result(0, ParseResult(PageData()))
         while True:
             job = Job(0, hop.url, cookies=hop.cookies, spelling=hop.spelling, anonymous=True)
             result = await self._dispatcher.fetch(job)
@@ -241,7 +265,7 @@ class StartUrlResolver:
             may_follow = target and scope.site.contains(target) and not scope.forbids_us(target)
             following = hop.then(target, result.cookies, result.spelling) if target and may_follow else None
             if not following:
-                return hop, result.reading
+                return hop, result
             hop = following
 
 

@@ -74,6 +74,9 @@ class ExistingSitemaps:
         self._entries = 0
         self._strays: Counter[tuple[str, str]] = Counter()  # by file and origin
         self._has_old_urls = False
+        # What a sitemap lists is published, and members may get one that lists more. So only the sitemaps that the
+        # user named are requested with the login.
+        self._as_visitor = not options.sitemap
         self._listed = bytearray()  # a _Listed for each URL id
 
     async def load(self, address: str, index: str | None) -> Download:
@@ -82,7 +85,7 @@ class ExistingSitemaps:
         if index and not is_url(index) and (path := files.beside(index, address)):
             return files.read(path)
         url = self._site.respelt(self._site.public(normalise(address) or address))
-        return await self._dispatcher.download(url, limits.SITEMAP_BYTES)
+        return await self._dispatcher.download(url, limits.SITEMAP_BYTES, anonymous=self._as_visitor)
 
     def _clean(self, loc: str) -> str | None:
         url = self._normalise(loc)

@@ -220,8 +220,8 @@ class Dispatcher:
         """Request a host's canaries, and give whether it had an incident. That is now over, or the host given up."""
         return await self._recovery.check_now(self._host(origin))
 
-    async def download(self, url: str, max_bytes: int) -> Download:
-        result = await self._request(FileJob(url, max_bytes))
+    async def download(self, url: str, max_bytes: int, *, anonymous: bool = False) -> Download:
+        result = await self._request(FileJob(url, max_bytes, anonymous))
         return result.download or Download(url, result.reading.facts)
 
     async def _request_canary(self, job: Job) -> Result | None:

@@ -62,6 +62,7 @@ class FileJob(Record, frozen=True, array_like=True, tag="file"):
 
     url: str
     max_bytes: int
+    anonymous: bool = False  # without the login, if its host is open to the public
 
 
 class LinkJob(Record, frozen=True, array_like=True, tag="link"):

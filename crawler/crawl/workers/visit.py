@@ -32,6 +32,8 @@ from crawler.web.urls import origin_of
 if TYPE_CHECKING:
     from crawler.fetch.browser import Browser
 
+_NOT_FOR_MEMBERS = (403, 404)  # as a page for signing up may give
+
 
 class Visitor:
     """Turns jobs into results. Requests with the login and without it share no connection, cookie or browser."""
@@ -70,7 +72,10 @@ class Visitor:
         """
         try:
             if isinstance(job, FileJob):
-                download = await self._client.download(job.url, job.max_bytes)
+                is_visitor = job.anonymous and origin_of(job.url) in self._config.public_origins
+                download = await (self._anonymous_client if is_visitor else self._client).download(
+                    job.url, job.max_bytes
+                )
                 return Result(0, ParseResult(download.facts), download=download)
             if isinstance(job, LinkJob):
                 return await self._check_link(job)
@@ -124,14 +129,15 @@ class Visitor:
         member = await self._visit(job, delay)
         page = member.reading.facts
         is_page = page.status == 200 and not page.error and page.kind is not ContentKind.OTHER
-        if page.redirect_to == job.url or not (is_page or page.redirect_to):
+        is_refused = page.status in _NOT_FOR_MEMBERS and not page.error
+        if page.redirect_to == job.url or not (is_page or page.redirect_to or is_refused):
             return member
         visitor = await self._visit_as_visitor(replace(job, anonymous=True, cookies=public_cookies), delay)
         if visitor.reading.facts.error is Failure.CHALLENGE and self._config.client.credentials.may_be_a_pass:
             return replace(member, reading=login.without_action_links(member.reading, None))  # people get past it
         if visitor.reading.facts.unavailable:  # it is not known whether the page is public
-            return replace(visitor, of_visitor=True)
-        return replace(member, reading=login.with_public_view(member.reading, visitor.reading))
+            return member if is_refused else replace(visitor, of_visitor=True)
+        return replace(member, reading=login.with_public_view(job.url, member.reading, visitor.reading))
 
     async def _visit_as_visitor(self, job: Job, delay: float) -> Result:
         """Past a redirect to itself that sets a cookie, since only the next response shows what a visitor gets."""
