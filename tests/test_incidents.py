@@ -9,10 +9,13 @@ from types import SimpleNamespace
 import pytest
 
 from crawler import api, limits
+from crawler.crawl.workers.canaries import Verdict, judge
 from crawler.crawl.workers.incidents import IncidentWatch
 from crawler.crawl.workers.messages import Job, Result
 from crawler.crawl.workers.signs import is_from_cache, outline_of
+from crawler.crawl.workers.symptoms import sighting_of
 from crawler.model.pages import ContentKind, PageData, ParseResult
+from extraction import read
 from loopback import hub, numbered, page, plain, redirect, robots_meta, urlset
 from results import contents
 
@@ -87,6 +90,22 @@ def test_one_canary_that_was_deleted_meanwhile_is_no_incident(bench):
         bench.arrive(result)
     assert bench.check(lambda path: html(7) if path == "/1" else status(404)) is None
     assert bench.clear() == [4, 5, 6, 7]
+
+
+def test_two_canaries_that_were_edited_into_one_page_show_an_incident(bench):
+    bench.arrive(html(7))
+    assert bench.check(lambda path: html(50 + len(path))) is None
+    assert bench.check(lambda _: html(50, "Back soon")).description == "a page such as 'Back soon'"
+
+
+def test_the_page_that_others_redirect_to_is_no_canary(bench):
+    moved = Result(0, ParseResult(PageData(302, redirect_to=f"{SITE}/login")))
+    for result in (html(7), moved, moved):
+        bench.arrive(result)
+    bench.watch.observe(SimpleNamespace(sent=9), Job(9, f"{SITE}/login"), html(8), 9)
+    bench.clear()
+    assert bench.check(lambda path: {"/login": html(8), "/": html(1)}.get(path, moved)) is None
+    assert bench.requested[0] == "/1"
 
 
 def test_a_host_with_no_start_page_has_its_only_page_as_canary(bench):
@@ -265,6 +284,17 @@ def test_a_healthy_site_whose_pages_vary_never_has_an_incident(serve, crawl, cap
     assert "pausing" not in caplog.text and "fetched again" not in caplog.text and len(site.crawled) < 220
 
 
+@pytest.mark.parametrize(("text", "verdict"), [("Roses", Verdict.UNCHANGED), ("Down", Verdict.COLLAPSED)])
+def test_a_canary_with_its_title_and_a_text_of_its_own_is_healthy(text, verdict):
+    def seen(path, links, text):
+        data = read(page(title="Shop", text=f"<p>{text} is all that there is to say today.</p>"), path)
+        result = Result(0, ParseResult(data, numbered("p", links)), outline=links)
+        return sighting_of(Job(0, SITE + path), result), result
+
+    canary, other = seen("/a", 20, "Ferns")[0], seen("/b", 2, "Down")[0]
+    assert judge(canary, *seen("/a", 2, text), [canary, other]) is verdict
+
+
 def test_a_cached_home_page_does_not_hide_an_outage(failing, crawl):
     with pytest.raises(api.JobError, match="HTTP 500"):
         crawl(failing(hub(PATHS), plain("No database", 500), after=40, spared=["/"]))
@@ -275,7 +305,7 @@ def test_a_cached_home_page_does_not_hide_an_outage(failing, crawl):
 def test_nor_does_it_hide_a_late_one_among_pages_that_are_much_alike(failing, crawl, response, last):
     routes = {path: page(title=f"Issue {path[3:]}") for path in PATHS} | {"/": page(*PATHS), "/login": page("/")}
     site = failing(routes, response, after=0, spared=["/", "/login"])
-    site.is_down = lambda: bool(site.asked(PATHS[-last]))
+    site.is_down = lambda: len({each.path for each in site.requests}.intersection(PATHS)) > len(PATHS) - last
     with pytest.raises(api.JobError, match="resume"):
         crawl(site)
 

@@ -9,7 +9,7 @@ from crawler import api
 from crawler.fetch.credentials import credentials_of, signature_warning
 from crawler.limits import DAY
 from crawler.web.challenges import COOKIE_GATE, PROTECTIONS, protection_of
-from loopback import Answer, hub, numbered, page, plain, robots_meta
+from loopback import Answer, hub, numbered, page, plain, redirect, robots_meta
 
 ANUBIS = '<title>Not a bot?</title><script id="anubis_challenge" type="application/json">{}</script>'
 GATE = '<script>document.cookie = "humans_21909=1"; document.location.reload(true)</script>'
@@ -31,6 +31,9 @@ CHALLENGES = [
     ("DDoS-Guard", 403, {}, '<script src="/.well-known/ddos-guard/js-challenge/index.js"></script>'),
     ("Imunify360", 200, {}, '<form id="wsidchk-form" action="/z0f"></form>'),
     ("Fastly", 200, {}, "<title>Client Challenge</title>"),
+    ("Anubis", 200, {}, '<title>Oh noes!</title><img src="/.within.website/x/cmd/anubis/static/img/reject.webp">'),
+    ("F5", 200, {}, "<title>Request Rejected</title>"),
+    ("nginx testcookie", 200, {}, '<script>document.cookie = "__test=" + toHex(slowAES.decrypt(c,2,a,b))</script>'),
     (COOKIE_GATE, 409, {}, GATE),
 ]
 THE_SITES_OWN = [
@@ -40,6 +43,13 @@ THE_SITES_OWN = [
     (200, {}, '<div id="root"></div><script src="/_Incapsula_Resource?SWJIYLWA=7"></script>'),
     (200, {}, f"<h1>Challenges</h1><pre>{(ANUBIS + GATE).replace('<', '&lt;')}</pre>" + "An article. " * 20),
     (200, {}, f'<a href="/">Home</a><p>We use cookies.</p>{GATE}'),
+    (200, {}, "<p>Why do I get <code>window._cf_chl_opt</code>?"),
+    (200, {}, """<button onclick="document.cookie='l=de';location.reload()">Deutsch</button>"""),
+    (
+        200,
+        {},
+        '<script>document.cookie="tz=1"; addEventListener("vite:preloadError", () => location.reload())</script>',
+    ),
 ]
 
 
@@ -66,6 +76,13 @@ def test_a_challenge_is_no_noindex_and_no_404(serve, crawl, challenge):
     site.routes["/"] = challenge
     with pytest.raises(api.JobError, match=r"bot protection .* --pass-header"):
         crawl(site)
+
+
+def test_a_published_page_that_redirects_to_a_challenge_stays(serve, crawl):
+    site = serve(hub(numbered("p", 5)))
+    published = crawl(site).listed
+    site.routes |= {"/p/000": redirect("/check", 307), "/check": Answer(ANUBIS), "/p/001": redirect("/p/002", 307)}
+    assert crawl(site).listed == published - {"/p/001"}
 
 
 def test_what_is_a_login_and_what_is_a_pass():

@@ -7,6 +7,7 @@ import numpy as np
 from crawler.audit.kept import kept
 from crawler.audit.result import INCLUDED, REASONS, Codes, Flags, Hashes, Numbers, code_of
 from crawler.keys import zeros
+from crawler.model.failure import Failure
 from crawler.model.pages import ContentKind, PageData
 from crawler.model.record import Record
 from crawler.model.states import WITH_LINKS, UrlState
@@ -62,7 +63,7 @@ def _read(store: Store, scope: Scope) -> Responses:
     size = store.urls.size
     states = (store.states.get() or b"")[:size].ljust(size, b"\0")
     reasons = bytearray([_CODES[Reason.NOT_FOUND]]) * size
-    in_scope, failing, links_unknown, noindex, is_html, redirects = (bytearray(size) for _ in range(6))
+    in_scope, failing, links_unknown, noindex, is_html, redirects, challenged = (bytearray(size) for _ in range(7))
     redirect_target, canonical, expires, page_lastmod, page_published, header_lastmod = (
         zeros("I", size) for _ in range(6)
     )
@@ -91,6 +92,7 @@ def _read(store: Store, scope: Scope) -> Responses:
         elif reason and page.failing and not page.private:
             failing[url_id] = True
             links_unknown[url_id] = page.unavailable and not store.pages.has_links(url_id)
+        challenged[url_id] = page.error is Failure.CHALLENGE
         if (
             page.canonical
             and page.canonical != url
@@ -124,6 +126,8 @@ def _read(store: Store, scope: Scope) -> Responses:
         page_published=np.frombuffer(page_published, np.uint32),
         header_lastmod=np.frombuffer(header_lastmod, np.uint32),
     )
+    # A protection may redirect to its challenge, and that says no more of the page than a challenge in its place.
+    responses.failing[np.frombuffer(challenged, np.bool_)[responses.redirect_target]] = True
     responses.reason[_canonical_leads_back(responses)] = INCLUDED
     return responses
 

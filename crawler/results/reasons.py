@@ -56,7 +56,7 @@ def why_left_out(reason: Reason, page: PageData, rule: str) -> str:
 def why_in_grace(page: PageData) -> str:
     if page.status is None and page.error is None:
         cause = "it could not be checked in this crawl"
-    elif page.failing:
+    elif page.failing or page.redirect_to:
         cause = response_of(page)
     else:
         cause = "no link leads to it and the site does not list it"

@@ -1,8 +1,12 @@
 """Tells the page of a bot protection from a response of the site itself.
 
 A mark counts only if the protection puts it on its own pages alone. Its cookies and the headers that it adds to every
-response would make a challenge of the site's own 403. A mark in the body is markup, so an article that quotes it has
-it escaped. The marks were checked against microlinkhq/is-antibot, and those of Anubis against its source.
+response would make a challenge of the site's own 403. A mark in the body counts in a tag, a script or the title, and
+not in the text, where an article may quote it. Most marks were checked against microlinkhq/is-antibot, and those of
+Anubis against its source.
+
+Cloudflare's "you have been blocked" is left a plain 403. Owners use it to close single folders, such as that of the
+login, and a few challenges in a row end a run.
 """
 
 import re
@@ -28,7 +32,7 @@ PROTECTIONS = (
     Protection("AWS WAF", "x-amzn-waf-action", markup=rb"window\.gokuProps\b", pass_cookie="aws-waf-token"),
     Protection("Vercel", "x-vercel-mitigated", "challenge|deny", pass_cookie="_vcrcs"),
     Protection("SiteGround", "sg-captcha", markup=rb"<meta[^<>]+/\.well-known/sgcaptcha/", pass_cookie="_I_"),
-    Protection("Anubis", markup=rb"""<script[^<>]+(?:id=["']?anubis_challenge|/\.within\.website/x/)""",
+    Protection("Anubis", markup=rb"""<\w+[^<>]+(?:id=["']?anubis_(?:challenge|version)|/\.within\.website/x/)""",
                pass_cookie=r"(?:techaro\.lol-anubis|within\.website-x-cmd-anubis)[\w-]*"),
     Protection("DataDome", "x-dd-b", markup=rb"<(?:script|iframe)[^<>]+\.captcha-delivery\.com/",
                pass_cookie="datadome"),
@@ -45,12 +49,16 @@ PROTECTIONS = (
     Protection("DDoS-Guard", markup=rb"<(?:script|link)[^<>]+/\.well-known/ddos-guard/", pass_cookie=r"__ddg\w+"),
     Protection("Imunify360", markup=rb"""<\w+[^<>]+["'=]wsidchk""", pass_cookie="wssplashchk"),
     Protection("Fastly", markup=rb"<title>Client Challenge<", pass_cookie=r"_fs_ch_\w+"),
+    Protection("F5", markup=rb"<title>Request Rejected<"),
+    Protection("nginx testcookie", markup=rb"\bslowAES\.decrypt\(", pass_cookie="__test"),
 )
 # fmt: on
 COOKIE_GATE = "a cookie test"  # as Bluehost's and many home-made ones are: a script sets a cookie and reloads the page
 _GATE_BYTES = 4096
 _GATE_LETTERS = 200
 _NOT_TEXT = re.compile(rb"(?is)<(script|style)\b.*?</\1>|<[^<>]*>|\s+")
+_MARKUP = re.compile(rb"(?is)<(script|title)\b.*?</\1>|<[^<>]*>")
+_WAITS_FOR_VISITOR = re.compile(rb"""<(?:a|button|input|select)\b|addEventListener\(.(?!load|DOMContentLoaded)""")
 _HEADERS = frozenset(each.header for each in PROTECTIONS if each.header)
 
 
@@ -63,15 +71,19 @@ def protection_of(status: int, headers: Mapping[str, str], html: bytes) -> str |
         if needed_status in (0, status):
             if header in headers and re.match(value, headers[header], re.I):
                 return name
-            if may_be_one and markup and re.search(markup, html, re.I):
+            if may_be_one and markup and re.search(markup, html, re.I) and _is_in_markup(markup, html):
                 return name
     return COOKIE_GATE if may_be_one and _is_cookie_gate(html) else None
 
 
+def _is_in_markup(mark: bytes, html: bytes) -> bool:
+    return bool(re.search(mark, b"".join([each[0] for each in _MARKUP.finditer(html)]), re.I))
+
+
 def _is_cookie_gate(html: bytes) -> bool:
-    if len(html) > _GATE_BYTES or b"document.cookie" not in html or b"location.reload" not in html or b"<a " in html:
+    if len(html) > _GATE_BYTES or b"document.cookie" not in html or b"location.reload" not in html:
         return False
-    return len(_NOT_TEXT.sub(b"", html)) < _GATE_LETTERS
+    return not _WAITS_FOR_VISITOR.search(html) and len(_NOT_TEXT.sub(b"", html)) < _GATE_LETTERS
 
 
 def is_pass_cookie(name: str) -> bool:

@@ -3,6 +3,7 @@
 | The canary now gives                                                    | Verdict   |
 |-------------------------------------------------------------------------|-----------|
 | What it gave before, or the same title and text with other links        | unchanged |
+| Its title still, with links and a text that no other URL has            | unchanged |
 | A page that has lost most of its links, or gained noindex               | collapsed |
 | Its title still, which no other URL has                                 | unchanged |
 | An error, a redirect, or a page that other URLs have given too          | failed    |
@@ -19,7 +20,7 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from crawler.crawl.workers.messages import Job, Result
-from crawler.crawl.workers.symptoms import Kind, Sighting, Symptom, is_same_response, sighting_of
+from crawler.crawl.workers.symptoms import Kind, Sighting, Symptom, has_own_text, is_same_response, sighting_of
 
 Request = Callable[[Job], Awaitable[Result | None]]  # gives None if robots.txt forbids the request
 
@@ -56,10 +57,12 @@ def judge(canary: Sighting, now: Sighting, result: Result, others: Iterable[Sigh
             return Verdict.FAILED
     if now.kind not in (Kind.PAGE, Kind.FILE):
         return Verdict.FAILED
+    others = [other for other in others if other.job.url != job.url]
+    if (now.title, now.noindex) == (canary.title, canary.noindex) and now.links > 1 and has_own_text(now, others):
+        return Verdict.UNCHANGED  # what it shows is picked anew for every request
     has_lost_links = canary.links >= _MANY_LINKS and now.links * 4 <= canary.links
     if canary.kind is Kind.PAGE and (has_lost_links or (now.noindex and not canary.noindex)):
         return Verdict.COLLAPSED
-    others = [other for other in others if other.job.url != job.url]
     if now.title and now.title == canary.title and all(other.title != now.title for other in others):
         return Verdict.UNCHANGED
     return Verdict.FAILED if any(other.symptom == now.symptom for other in others) else Verdict.EDITED

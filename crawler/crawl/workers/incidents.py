@@ -187,17 +187,20 @@ class IncidentWatch:
             return self._incident([seen], alarm)
         failed: list[Examination] = []
         unchanged: set[Symptom] = set()
+        edited: list[Sighting] = []  # a second canary with the same edit shows that it is none
         is_healthy = False
         for canary in self._canaries():
             if canary.symptom in unchanged and canary is not self._start:
                 continue
-            if not (seen := await examine(canary, request, self._sightings(), self._streaks)):
+            if not (seen := await examine(canary, request, [*self._sightings(), *edited], self._streaks)):
                 break  # the cache would serve the others too
             if seen.verdict in (Verdict.FAILED, Verdict.COLLAPSED):
                 failed.append(seen)
                 is_decisive = canary is self._start and seen.verdict is Verdict.COLLAPSED
                 if is_decisive or len(failed) == _FAILED_CANARIES:
                     break
+            elif seen.verdict is Verdict.EDITED:
+                edited.append(seen.now)
             elif seen.verdict is Verdict.UNCHANGED:
                 unchanged.add(canary.symptom)
                 if is_healthy := self._is_confirmed(canary):
@@ -216,10 +219,12 @@ class IncidentWatch:
         start = [self._start] if self._start else []
         pages = [each for each in reversed(self._recent) if each.kind in (Kind.PAGE, Kind.NOT_MODIFIED)]
         if not self._has_doubt():
-            return [*start, *filter(self._is_confirmed, pages)][:_FAILED_CANARIES]
+            return [*start, *(list(filter(self._is_confirmed, pages)) or pages)][:_FAILED_CANARIES]
         suspect = self._alarm.symptom if self._alarm and self.is_alarmed else None
-        inner = [each for each in pages if each.symptom != suspect][:_INNER_CANARIES]
-        return [*inner, *start]
+        # The login or the waiting room that pages now redirect to works, and proves nothing.
+        targets = {each.symptom[1] for each in self._sightings() if each.kind is Kind.REDIRECT}
+        inner = [each for each in pages if each.symptom != suspect and each.job.url not in targets]
+        return [*inner[:_INNER_CANARIES], *start]
 
     async def _lost_login(self, request: Request) -> Examination | None:
         """Only a page that needs the login can tell that the login has stopped working."""

@@ -2,6 +2,7 @@
 
 import re
 from array import array
+from collections.abc import Iterable
 from enum import Enum
 
 from crawler.crawl.workers.messages import Job, Result
@@ -72,6 +73,11 @@ def is_same_response(before: Sighting, now: Sighting) -> bool:
         return False
     longest = _longest_text(before)
     return longest is not None and longest in array("Q", now.blocks)
+
+
+def has_own_text(page: Sighting, others: Iterable[Sighting]) -> bool:
+    longest = _longest_text(page)
+    return longest is not None and not any(longest in array("Q", other.blocks) for other in others)
 
 
 def _longest_text(page: Sighting) -> int | None:
