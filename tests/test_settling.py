@@ -1,5 +1,7 @@
 """When a rendered page is read: after all that it has put off, and in spite of all that never ends."""
 
+import time
+
 import pytest
 
 from loopback import Answer, page, plain
@@ -25,6 +27,13 @@ PUT_OFF = {
     "after(9, requestAnimationFrame, () => ok && show())",
     "after-errors": "after(8, (next) => [() => { throw 1 }, next].forEach((f) => requestAnimationFrame(f)), show)",
     "beside-a-loop": "spin(); fetch('/api').then(() => setTimeout(() => after(30, requestAnimationFrame, show), 200))",
+    "import": "import('/chunk.js').then(show)",
+    "import-on-sight": "onSight(add(), () => import('/chunk.js?2').then(show))",
+    "added-script": "requestIdleCallback(() => document.head.append("
+    "Object.assign(document.createElement('script'), {src: '/chunk.js?3', onload: show})))",
+    "interval": "const id = setInterval(() => { clearInterval(id); show() }, 300)",
+    "polling": "let ok; setTimeout(() => { ok = 1 }, 400); setInterval(() => ok-- === 1 && show(), 150)",
+    "task": "scheduler.postTask(show, {delay: 300})",
     "visible": "if (document.visibilityState === 'visible' && document.hasFocus()) show()",
     "far-down": "add(300000); onSight(add(), show, {threshold: 1})",
     "below-a-full-window": "add().style.height = '100vh'; add(); onSight(add(), show)",
@@ -39,6 +48,7 @@ PUT_OFF = {
 }  # fmt: skip
 ENDLESS = {
     "animation": "spin()",
+    "ticking": "setInterval(add, 50)",
     "idling": "after(Infinity, requestIdleCallback)",
     "scroll": "after(Infinity, (next) => onSight(add(), () => fetch('/api').then(next)))",
     "scroll-with-no-request": "after(Infinity, (next) => onSight(add(), next))",
@@ -50,6 +60,8 @@ ENDLESS = {
 
 def site_of(scripts):
     routes = {"/": page(*(f"/{name}" for name in scripts)), "/api": plain("x")}
+    for query in ("", "?2", "?3"):
+        routes[f"/chunk.js{query}"] = lambda _: time.sleep(0.4) or Answer("1", type="text/javascript")
     for name, script in scripts.items():
         routes[f"/{name}"] = Answer(
             f"<!doctype html><h1>{{word}}</h1><div id=root></div><script>{PRELUDE}{script}</script>"

@@ -38,6 +38,7 @@ class _Visit:
         self.served = False  # the browser has been given the page itself
         self.moved_to: str | None = None
         self.requests: set[asyncio.Task[object]] = set()  # under way
+        self.scripts: set[str] = set()  # that it has been given, and may not have run yet
         self.answered = 0  # requests that went out and have ended
 
 
@@ -121,16 +122,19 @@ class Browser:
 
     async def _settled(self, page: playwright.Page, visit: _Visit) -> tuple[str, str]:
         """The page once neither it nor we have anything under way."""
+        has_more = False  # something was on its way to the page when it was last read
         while True:
             answered = visit.answered
             try:
-                html, address = await page.evaluate("__sitechart.settled()")
+                html, address, scripts = await page.evaluate("(hasMore) => __sitechart.settled(hasMore)", has_more)
             except playwright.Error:
                 if visit.moved_to:
                     return "", visit.url
                 raise
-            if visit.moved_to or (answered == visit.answered and not visit.requests):
+            has_more = bool(visit.requests) or not visit.scripts.issubset(scripts)
+            if visit.moved_to or (answered == visit.answered and not has_more):
                 return html, address
+            visit.scripts.clear()
             if visit.requests:
                 await asyncio.wait(visit.requests)
 
@@ -166,6 +170,8 @@ class Browser:
         try:
             await asyncio.wait([task])
             response = None if task.cancelled() else task.result()
+            if response and is_script:
+                visit.scripts.add(request.url)
             await (_fulfil(route, response) if response else route.abort())
         finally:
             visit.requests.discard(task)

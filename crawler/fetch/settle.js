@@ -5,6 +5,8 @@
   const QUIET_MS = 25; // without a new element
   const LONGEST_TIMER_MS = 1500; // later ones are for banners and polling
   const DEEPEST_TIMER = 3; // a timer set by a timer set by a timer is a loop
+  const LONGEST_INTERVAL_MS = 500; // slower ones are clocks and carousels
+  const MOST_TICKS = 3; // that are waited for, since each may cause the work that the next is to see
   const RESTLESS_MS = 2000; // a ticker never stops adding elements
   const EMPTY_MS = 1500; // a page with no text yet gets this long to show some
   const FRAME_MS = 1000 / 60;
@@ -34,17 +36,38 @@
   // Timers
 
   const timers = new Set();
+  let fired = now(); // when one of those last did
+  const awaited = (id) => { if (timers.delete(id)) changed = fired = now(); };
   window.setTimeout = (callback, delay, ...rest) => {
     if (typeof callback !== "function") return later(callback, delay, ...rest);
     const run = descending(callback, depth + 1);
-    const id = later(() => {
-      if (timers.delete(id)) changed = now();
-      run(...rest);
-    }, delay);
+    const id = later(() => { awaited(id); run(...rest); }, delay);
     if (depth < DEEPEST_TIMER && !(delay > LONGEST_TIMER_MS)) timers.add(id);
     return id;
   };
-  window.clearTimeout = (id) => { timers.delete(id); cancel(id); };
+  const postTask = scheduler.postTask.bind(scheduler);
+  scheduler.postTask = (callback, options) => {
+    if (options?.delay) window.setTimeout(() => {}, options.delay); // stands for it among the timers
+    return postTask(callback, options);
+  };
+
+  // An interval may be watching for the end of other work, so it gets one more tick after that.
+  const repeat = window.setInterval;
+  const lastTicks = new Map();
+  let ticks = 0; // that we have waited for
+  window.setInterval = (callback, delay, ...rest) => {
+    if (typeof callback !== "function" || delay > LONGEST_INTERVAL_MS) return repeat(callback, delay, ...rest);
+    const id = repeat(() => { lastTicks.set(id, now()); callback.apply(window, rest); }, delay);
+    lastTicks.set(id, -1);
+    return id;
+  };
+  window.clearTimeout = window.clearInterval = (id) => { timers.delete(id); lastTicks.delete(id); cancel(id); };
+  const isBehind = (since) => [...lastTicks.values()].some((tick) => tick < since);
+  const awaitTicks = async (since) => {
+    ticks++;
+    while (isBehind(since)) await pause();
+    changed = now();
+  };
 
   // Requests. Those of an endless scroll are not sent, and the page is left waiting for them.
 
@@ -62,11 +85,20 @@
     send.apply(this, args);
   };
 
+  // A script that is imported makes no request that we can see. browser.py serves it, and reads the page again
+  // unless its address is among these.
+  const scripts = new Set();
+  new PerformanceObserver((list) => list.getEntries().forEach(({ name, initiatorType }) => {
+    if (["script", "link", "other"].includes(initiatorType) && !scripts.has(name)) {
+      scripts.add(name);
+      changed = now();
+    }
+  })).observe({ type: "resource" });
+
   // Animation frames and idle callbacks. A busy browser puts them off, and at 60 a second it would take seconds to tell
   // a chain from a loop. So once a page waits for nothing else we run them back to back, and move its clocks on to fit.
 
   let skipped = 0;
-  const postTask = scheduler.postTask.bind(scheduler);
   const realDate = Date.now;
   performance.now = () => now() + skipped;
   Date.now = () => realDate() + Math.round(skipped);
@@ -183,13 +215,16 @@
   const isEmpty = () => document.scripts.length && !document.body?.innerText.trim() && !document.querySelector("a,img");
   const isQuiet = () => now() - changed >= QUIET_MS && (now() - answered > EMPTY_MS || !isEmpty());
   const pause = () => new Promise((resolve) => later(resolve, 10));
-  const settled = async () => {
+  const settled = async (hasMore) => {
+    if (hasMore) progress();
     for (;;) {
       const isRestless = now() - answered > RESTLESS_MS;
+      const lastWork = Math.max(answered, fired);
       if (document.readyState !== "complete" || requests > 0 || (timers.size && !isRestless)) await pause();
+      else if (ticks < MOST_TICKS && isBehind(lastWork)) await awaitTicks(lastWork);
       else if (wantsFrame()) await runFrame();
       else if (isWatched && looked < (isRestless ? answered : changed)) await look();
-      else if (isRestless || isQuiet()) return read();
+      else if (isRestless || isQuiet()) return [...read(), [...scripts]];
       else await pause();
     }
   };
