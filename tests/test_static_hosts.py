@@ -153,6 +153,18 @@ def test_functions_answer_their_routes(build):
     build("vercel", {"vercel.json": rewrite}).gives({"/api/list": "204", "/list": "204", "/api/other": "404"})
 
 
+def test_routes_json_limits_the_paths_that_reach_a_function(build):
+    routes = json.dumps({"version": 1, "include": ["/api/*", "/one"], "exclude": ["/api/docs/*"]})
+    site = build("cloudflare-pages", {"../functions/[[all]].ts": "", "_routes.json": routes, "_redirects": "/old /"})
+    site.gives({"/api/a": "204", "/one/": "204", "/api/docs/a": "404", "/missing": "404", "/old": "302 /"})
+
+
+def test_vercel_sources_with_braces(build):
+    rules = [{"source": "/old{/}?", "destination": "/new"}, {"source": "/book{-:part}?", "destination": "/b/:part"}]
+    site = build(None, {"vercel.json": json.dumps({"redirects": rules})})
+    site.gives({"/old": "308 /new", "/old/": "308 /new", "/older": "404", "/book-2": "308 /b/2", "/book": "308 /b/"})
+
+
 def test_cloudflare_gives_a_single_page_app_every_path(build, tmp_path):
     assert build("cloudflare-pages")("/gone") == "404"
     (tmp_path / "app").mkdir()
@@ -344,7 +356,10 @@ def test_vercel_json(build):
     assert re.fullmatch("vercel.json redirect 8 is ignored: .*", *site.warnings)
 
 
-@pytest.mark.parametrize(("name", "text"), [("vercel.json", '{"cleanUrls": true,}'), ("netlify.toml", "[[redirects]")])
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [("vercel.json", '{"cleanUrls": true,}'), ("_routes.json", "{}"), ("netlify.toml", "[[redirects]")],
+)
 def test_settings_that_the_host_would_refuse_are_an_error(build, name, text):
     with pytest.raises(JobError, match=f"{name} is not valid"):
         build(None, {name: text})
@@ -361,7 +376,25 @@ def test_a_request_meets_few_of_many_rules(monkeypatch):
 
 def test_the_index_finds_what_trying_every_rule_would():
     chance = random.Random(1)
-    pieces = ["/a", "/b", "/", "a", ".b", "/:x", "/:y*", "/:z?", ":w+", "/(a|b)", "/(.*)", "/*", "*", "?"]
+    pieces = [
+        "/a",
+        "/b",
+        "/",
+        "a",
+        ".b",
+        "/:x",
+        "/:y*",
+        "/:z?",
+        ":w+",
+        "/(a|b)",
+        "/(.*)",
+        "/*",
+        "*",
+        "?",
+        "{/}?",
+        "{/a}?",
+        "{b/}*",
+    ]
     rules = []
     for _ in range(600):
         text = "/" + "".join(chance.choices(pieces, k=chance.randint(1, 4))).removeprefix("/")

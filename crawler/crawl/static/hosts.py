@@ -48,9 +48,7 @@ class StaticHost(Record, frozen=True):
 
     # What is not in the build
     own_paths: tuple[str, ...] = ()  # the host answers below these itself
-    functions: tuple[str, str] | None = (
-        None  # a folder of the project whose files are routes, and where they are served
-    )
+    functions: tuple[str, str] | None = None  # a folder whose files are routes, and where they are served
 
     # Rules
     rule_files: tuple[str, ...] = ()  # in the order in which they apply
@@ -82,7 +80,7 @@ HOSTS = {
         redirect_status=308,
         own_paths=(_CDN,),
         functions=("functions", "/"),
-        rule_files=("_redirects", "_headers"),
+        rule_files=("_routes.json", "_redirects", "_headers"),
         rule_status=302,
     ),
     "vercel": StaticHost(

@@ -8,6 +8,7 @@ from crawler.web.urls import escape
 _WILDCARD = re.compile(r"(\*|:[A-Za-z]\w*)", re.ASCII)
 _ADDRESS = re.compile(r"(https?://[^/]+)?(/.*)?", re.I)
 _PARAMETER = re.compile(r"(?::(\w+))?(\()?", re.ASCII)
+_BRACES = re.compile(r"\{([^{}:()]*)(?::(\w+)(?:\(([^()]+)\))?)?([^{}:()]*)\}([?*+]?)", re.ASCII)
 _GROUP_PIECE = re.compile(r"\\.|[()]")
 _NAMED_GROUP = re.compile(r"\(\?<(?![=!])")
 
@@ -59,6 +60,7 @@ def query_conditions(parameters: dict[str, str]) -> tuple[Condition, ...]:
 def vercel_source(text: str) -> tuple[Source, list[str]]:
     """The syntax of path-to-regexp: `:name`, `:name(regex)` or `(regex)`, each with an optional `*`, `+` or `?`.
 
+    Braces put text under that mark, with or without a name: `/old{/}?`, `/book{-:part}?`.
     Also gives the names of the placeholders in order, since a destination may call them `$1` and so on.
     """
     if not text.startswith("/"):
@@ -67,6 +69,13 @@ def vercel_source(text: str) -> tuple[Source, list[str]]:
     pattern = literal = outline = ""  # the outline is the path with NUL for each parameter
     at = 0
     while at < len(text):
+        if braces := _BRACES.match(text, at):
+            pattern += re.escape(escape(literal)) + _in_braces(braces)
+            names += filter(None, [braces[2]])
+            outline += escape(literal) + "\0"
+            literal = ""
+            at = braces.end()
+            continue
         parameter = _PARAMETER.match(text, at)
         if not parameter or not parameter[0]:
             if text[at] in "*+?{}":
@@ -94,6 +103,12 @@ def vercel_source(text: str) -> tuple[Source, list[str]]:
     pattern += re.escape(literal)
     segments = tuple(segment for segment in (outline + literal).split("/") if segment and "\0" not in segment)
     return Source(from_javascript(pattern) if names else pattern, segments), names
+
+
+def _in_braces(braces: re.Match[str]) -> str:
+    before, after = (re.escape(escape(braces[part])) for part in (1, 4))
+    value = f"(?P<{braces[2]}>{braces[3] or '[^/]+?'})" if braces[2] else ""
+    return f"(?:{before}{value}{after}){braces[5]}"
 
 
 def _group_end(text: str, start: int) -> int:

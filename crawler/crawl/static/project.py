@@ -11,13 +11,14 @@ from crawler.codec import decode
 from crawler.crawl.static.hosting import Draft, Hosting
 from crawler.crawl.static.hosts import EVERY_OWN_PATH, HOSTS, UNKNOWN_HOST, StaticHost
 from crawler.crawl.static.patterns import splat_source
-from crawler.crawl.static.rule_files import read_headers, read_netlify_toml, read_redirects
+from crawler.crawl.static.rule_files import read_headers, read_netlify_toml, read_redirects, read_routes_json
 from crawler.crawl.static.rules import Redirect
 from crawler.crawl.static.vercel import read_vercel_json
 from crawler.errors import JobError
 from crawler.web.urls import host_of
 
 _READERS = {
+    "_routes.json": read_routes_json,
     "_redirects": read_redirects,
     "_headers": read_headers,
     "netlify.toml": read_netlify_toml,

@@ -1,4 +1,4 @@
-"""`_redirects` and `_headers`, as Netlify and Cloudflare Pages read them, and the same rules in netlify.toml."""
+"""The rule files of Netlify and Cloudflare Pages: `_redirects`, `_headers`, `netlify.toml` and `_routes.json`."""
 
 import re
 from collections.abc import Collection, Iterator
@@ -14,6 +14,7 @@ from crawler.crawl.static.patterns import has_wildcard, query_conditions, splat_
 from crawler.crawl.static.rules import Condition, Headers, Redirect, Source
 from crawler.model.record import Record
 from crawler.web.response import REDIRECTS
+from crawler.web.urls import escape
 
 _COMMENT = re.compile(r"(?:^|\s)#.*")
 _STATUS = re.compile(r"(\d{3})(!?)", re.ASCII)
@@ -182,3 +183,22 @@ def read_netlify_toml(text: str, draft: Draft) -> None:
                 for value in (values if isinstance(values, list) else [values])
             )
             draft.headers.append(Headers(splat_source(_rooted(block.path), ignores_slash=True), added))
+
+
+class _Routes(Record, frozen=True):
+    include: list[str]
+    exclude: list[str] = []
+
+
+def read_routes_json(text: str, draft: Draft) -> None:
+    """It says which paths may reach a function. It is read first, when the functions' routes are the only rules."""
+
+    def any_of(paths: list[str]) -> str:
+        patterns = "|".join([re.escape(escape(path.rstrip("/"))) for path in paths]) or "(?!)"
+        return "(?:" + patterns.replace(r"/\*", "(?:/.*)?").replace(r"\*", ".*") + ")/?$"
+
+    routes = msgspec.json.decode(text, type=_Routes)
+    reaches = f"(?={any_of(routes.include)})(?!{any_of(routes.exclude)})"
+    draft.redirects[:] = [
+        replace(rule, source=replace(rule.source, pattern=reaches + rule.source.pattern)) for rule in draft.redirects
+    ]
