@@ -1,5 +1,6 @@
 """Whatever the damage to a sitemap, no URL is invented or repeated, and none is lost whose entry is whole."""
 
+import gzip
 import random
 import re
 from xml.sax.saxutils import escape
@@ -149,3 +150,10 @@ def test_a_comment_that_never_ends_hides_no_entry_of_a_large_file(monkeypatch):
     paths = [f"/{n}" for n in range(3000)]
     found, faults = read(urlset(*(SITE + path for path in paths)).body.replace("<url>", "<!-- pages <url>", 1))
     assert found == paths and [fault.code for fault in faults] == ["sitemap-malformed"]
+
+
+@pytest.mark.parametrize("stray", [b"\n", b"\xef\xbb\xbf", WARNING])
+def test_what_a_script_wrote_before_gzip_data_costs_no_entry(stray):
+    file = open_sitemap(stray + gzip.compress(urlset(f"{SITE}/a").body.encode()))
+    assert [entry.loc for entry in file.entries()] == [f"{SITE}/a"]
+    assert "before its gzip data" in file.faults[0].message

@@ -79,7 +79,14 @@ def test_on_page_facts():
 
 @pytest.mark.parametrize(
     ("text", "count"),
-    [("Don't stop - ever .", 3), ("Größe\u00a0zählt — ja", 3), ("нет слов", 2), ("庭の花 rose", 4), ("", 0)],
+    [
+        ("Don't stop - ever .", 3),
+        ("Größe\u00a0zählt — ja", 3),
+        ("нет слов", 2),
+        ("庭の花 rose", 4),
+        ("su\u00adper", 1),
+        ("", 0),
+    ],
 )
 def test_words_are_counted(text, count):
     assert count_words(text.encode()) == count

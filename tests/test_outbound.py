@@ -73,6 +73,7 @@ def test_a_symbol_of_the_page_itself_is_no_file():
 def test_what_css_loads():
     css = r"""@import "a.css" screen; @IMPORT url(b.css); @namespace svg url(http://www.w3.org/2000/svg);
     /* .old { background: url(comment.png) } */ .quote::before { content: "url(string.png)" }
+    @supports (mask-image: url(x)) { .b { color: red } }
     @font-face { src: url(f.eot); src: url(f.eot?#iefix), url(f.woff), url('f.woff2') format("woff2") }
     .a { background: URL( "c d.png" ), url(e\(1\).png), url(data:image/png;base64,AA); behavior: url(old.htc) }"""
     assert [(href, kind.name) for href, kind in addresses_in(css) if "data:" not in href] == [

@@ -9,7 +9,7 @@ from crawler.crawl.checks.links import health_of
 from crawler.model.failure import Failure
 from crawler.model.pages import PageData
 from crawler.store.state import open_store
-from loopback import Answer, hub, numbered, page, plain, redirect
+from loopback import Answer, hub, in_turn, numbered, page, plain, redirect
 
 IMAGE = Answer(b"picture", type="image/png")
 
@@ -151,6 +151,11 @@ def test_checks_go_on_after_a_short_outage(serve, crawl, out, status, canaries_s
     site = serve({"*": route})
     assert crawl(site).found("broken-resource") == {sources[-1]}
     assert list(healths(out).values()).count("ok") == 99
+
+
+def test_a_request_that_is_sent_again_on_a_dropped_connection_is_counted(serve, crawl):
+    site = serve({"/": images("/a.png"), "/a.png": in_turn(None, None, IMAGE)})
+    assert crawl(site).summary.requests == len(site.requests) and len(site.asked("/a.png")) > 2
 
 
 def test_an_img_that_gives_a_page_is_broken_unless_only_its_type_says_so(crawl):

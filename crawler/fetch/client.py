@@ -76,7 +76,13 @@ class Client:
             max_field_size=limits.HEADER_BYTES,
             max_headers=512,
             read_bufsize=limits.MIB,
+            middlewares=(self._count,),
         )
+
+    async def _count(self, request: aiohttp.ClientRequest, send: aiohttp.ClientHandlerType) -> aiohttp.ClientResponse:
+        """aiohttp sends a request once more by itself if the connection is dropped, and only a middleware sees that."""
+        self.requests += 1
+        return await send(request)
 
     async def __aenter__(self) -> Self:
         return self
@@ -154,7 +160,6 @@ class Client:
             self._guard.check_literal(target.raw_host or "")
             context = self._tls_for(target)
             sent = self._headers(url, headers)
-            self.requests += 1
             async with asyncio.timeout(None) as timeout:
                 started = self._deadlines.watch(timeout)
                 try:

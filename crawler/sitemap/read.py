@@ -57,6 +57,8 @@ _WIDE_BOMS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE, codecs.BOM_UTF32_BE)
 _HEAD_BYTES = 65_536
 _STEP_BYTES = 65_536
 ARCHIVE_MAGIC = (b"PK\x03\x04", b"PK\x05\x06", b"\xd0\xcf\x11\xe0")  # ZIP, which most workbooks are, and Excel 97
+_GZIP_START = GZIP_MAGIC + b"\x08"  # with the method, deflate. It is not valid in text
+_HAVE_ANY_BYTES = (*ARCHIVE_MAGIC, *_WIDE_BOMS)
 _NO_ROOT = "its root element is not urlset, sitemapindex, rss or feed"
 _NO_END = "a comment, a CDATA section or an entry does not end"
 PAST_SIZE = f"it is past sitechart's limit of {limits.SITEMAP_BYTES // limits.MIB} MB for one file"
@@ -65,6 +67,9 @@ PAST_SIZE = f"it is past sitechart's limit of {limits.SITEMAP_BYTES // limits.MI
 def open_sitemap(content: bytes, name: str = "", *, cut: bool = False) -> "SitemapFile":
     """Unpack a file and tell its format. `cut`: the download ended early, which the caller reports."""
     faults = []
+    if (start := content.find(_GZIP_START, 0, _HEAD_BYTES)) > 0 and not content.startswith(_HAVE_ANY_BYTES):
+        faults.append(Note(FindingCode.SITEMAP_MALFORMED, "something was written before its gzip data"))
+        content = content[start:]
     for _ in range(2):  # a server may compress a .gz file again
         if not content.startswith(GZIP_MAGIC):
             break

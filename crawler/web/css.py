@@ -6,13 +6,13 @@ from functools import lru_cache
 from crawler.model.links import LinkKind
 
 _STRING = r""""(?:[^"\\\n]|\\.)*+"|'(?:[^'\\\n]|\\.)*+'"""
-# Comments and strings are matched only so that nothing inside them is. The last two kinds of URL are never requested.
+# Comments and strings are matched only so that nothing inside them is. A URL in the last three is never requested.
 _TOKEN = re.compile(
     rf"""(?=[/"'@bu}}])(?:/\*.*?(?:\*/|\Z)|{_STRING}
     |(?P<font>@font-face)|(?P<end>}})
     |(?P<imported>@import\s*+)(?:(?P<sheet>{_STRING}))?
     |url\(\s*+(?P<url>{_STRING}|(?:[^\s"'()\\]|\\.)*+)\s*+\)
-    |@namespace[^;]*+|behavior\s*+:[^;}}]*+)""",
+    |@namespace[^;]*+|@supports[^{{]*+|behavior\s*+:[^;}}]*+)""",
     re.I | re.S | re.X,
 )
 _ESCAPE = re.compile(r"\\(?:([0-9a-fA-F]{1,6})\s?|(.))", re.S)

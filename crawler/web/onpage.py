@@ -18,6 +18,7 @@ _BLOCKS = frozenset({
 })  # fmt: skip
 _BLOCK_IDS = frozenset(LexborHTMLParser("").create_node(name).tag_id for name in _BLOCKS)
 
+_SOFT_HYPHEN = "\N{SOFT HYPHEN}".encode()
 _THAI_WORD = 5  # characters, roughly
 
 # Counting words by classes of bytes is several times as fast as splitting the text. `x` is a letter, and `c` begins a
@@ -77,6 +78,8 @@ def words_in(parts: Sequence[LexborNode]) -> int:
 
 
 def count_words(text: bytes) -> int:
+    if b"\xc2" in text:
+        text = text.replace(_SOFT_HYPHEN, b"")
     classes = text.translate(_CLASSES, _DROPPED)
     words = classes.count(b" x") + classes.startswith(b"x") + (classes.count(b"c") if b"c" in classes else 0)
     if b"\xe0" in text:  # Thai has no spaces between its words either
