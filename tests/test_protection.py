@@ -44,6 +44,7 @@ THE_SITES_OWN = [
     (200, {}, f"<h1>Challenges</h1><pre>{(ANUBIS + GATE).replace('<', '&lt;')}</pre>" + "An article. " * 20),
     (200, {}, f'<a href="/">Home</a><p>We use cookies.</p>{GATE}'),
     (200, {}, "<p>Why do I get <code>window._cf_chl_opt</code>?"),
+    (200, {}, '<title>px-captcha</title><meta name="description" content="px-captcha"><a href="/px-captcha">More</a>'),
     (200, {}, """<button onclick="document.cookie='l=de';location.reload()">Deutsch</button>"""),
     (
         200,

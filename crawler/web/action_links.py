@@ -40,16 +40,20 @@ _MOST_REMEMBERED = 30_000
 
 
 class ActionLinkFinder:
-    """Pages repeat each other's links, so the addresses that have no verb are remembered."""
+    """Pages repeat each other's links, so what each address says is remembered."""
 
     def __init__(self) -> None:
-        self._without_verb: set[str] = set()
+        self._known: set[str] = set()
+        self._with_verb: set[str] = set()
+        self._with_thing: set[str] = set()
 
     def find(self, url: str, page: Elements, links: dict[str, LexborNode], texts: str) -> ActionLinks | None:
         """`links` are those of the page at `url` to the site. `texts` has their texts, with NUL between them."""
-        with_verb = self._with_verb(links)
+        self._learn(links)
+        with_verb = self._with_verb.intersection(links)
         asking = _selected(page, _ASKS_FIRST) if page.may_ask_to_confirm else set()
-        bins = _selected(page, _SHOWS_A_BIN) if page.may_show_a_bin else set()
+        may_have_bin = not self._with_thing.isdisjoint(links) and page.may_show_a_bin
+        bins = _selected(page, _SHOWS_A_BIN) if may_have_bin else set()
         has_label = any(map(texts.lower().__contains__, ("delete", "destroy", "trash")))
         if not (with_verb or asking or bins or has_label):
             return None
@@ -60,7 +64,7 @@ class ActionLinkFinder:
             if asking and node.mem_id in asking:
                 speaks_of_deleting = is_bin or link in with_verb or _has_the_verb(text)
                 kind = found.deleting if speaks_of_deleting else found.doubtful
-            elif is_bin and _NAMES_A_THING.search(path_of(link)):
+            elif is_bin and link in self._with_thing:
                 kind = found.deleting if link in with_verb else found.doubtful
             elif not link.endswith(_STATIC_PAGE) and _may_delete(link, text, at_hand, has_verb=link in with_verb):
                 kind = found.doubtful
@@ -71,13 +75,14 @@ class ActionLinkFinder:
                 kind.append(link)
         return found if found.deleting or found.doubtful else None
 
-    def _with_verb(self, links: dict[str, LexborNode]) -> set[str]:
-        if len(self._without_verb) > _MOST_REMEMBERED:
-            self._without_verb.clear()
-        new = set(links).difference(self._without_verb)
-        with_verb = set(filter(actions.names_deleting, new))
-        self._without_verb |= new - with_verb
-        return with_verb
+    def _learn(self, links: dict[str, LexborNode]) -> None:
+        if len(self._known) > _MOST_REMEMBERED:
+            for remembered in (self._known, self._with_verb, self._with_thing):
+                remembered.clear()
+        new = set(links).difference(self._known)
+        self._known |= new
+        self._with_verb.update(filter(actions.names_deleting, new))
+        self._with_thing.update([link for link in new if _NAMES_A_THING.search(path_of(link))])
 
 
 def _may_delete(link: str, text: str, at_hand: set[str], *, has_verb: bool) -> bool:
