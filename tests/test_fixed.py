@@ -4,6 +4,7 @@ import pytest
 
 from crawler import api
 from loopback import Answer, canonical, hub, index, numbered, page, plain, redirect, robots_meta, urlset
+from test_extensions import alternates
 from test_traffic import performance
 
 
@@ -69,6 +70,8 @@ TWIN = page("/", title="Twin")
 HIDDEN = {
     "redirect-broken": ({"/a": redirect("/b")}, {}, {"exclude": ["/b"]}),
     "canonical-bad-target": ({"/a": page("/", head=canonical("/b"))}, {}, {"exclude": ["/b"]}),
+    "hreflang-bad-target": ({"/a": page("/", head=alternates(de="/b"))}, {}, {"exclude": ["/b"]}),
+    "hreflang-no-return": ({"/a": page("/", head=alternates(de="/b")), "/b": page("/")}, {}, {"exclude": ["/b"]}),
     "title-repeated": ({"/a": page("/b", title="Twin"), "/b": TWIN}, {"/b": plain("", 500)}, {}),
     "broken-link": ({"/": page("/a", "/dead"), "/a": page("/dead")}, {"/": page("/a")}, {"max_pages": 1}),
     "orphan": ({"/lone": page("/"), "/sitemap.xml": urlset("/", "/a", "/lone")}, {}, {"seed": "/lone"}),

@@ -1,12 +1,15 @@
 """What a run was able to check. The absence of any other finding proves nothing, so it does not count as fixed."""
 
+from collections.abc import Iterator
 from pathlib import Path
 
 from crawler.audit.migration import judged_codes
-from crawler.audit.result import Audit
+from crawler.audit.result import Audit, code_of
+from crawler.checks.pages import declared_versions
 from crawler.findings import FindingCode
+from crawler.model.verdicts import Reason
 from crawler.results.database import Database
-from crawler.results.fixed import JUDGED, WHOLE_SITEMAP
+from crawler.results.fixed import EXCLUDED_VERSION, JUDGED, WHOLE_SITEMAP
 from crawler.results.writing.rows import Rows, save_table
 from crawler.store.sources import SitemapImport
 from crawler.store.state import Store
@@ -31,11 +34,19 @@ _OTHER_PAGES = (
 
 
 def write_judged(db: Database, store: Store, audit: Audit, folder: Path) -> None:
-    """Which sitemap files and old URLs were checked, and for what. The table `urls` tells that only of pages."""
+    """What the table `urls` cannot tell: which sitemap files, old URLs and hreflang targets were checked."""
     rows = Rows(db, folder, "judging", {"url": "TEXT", "codes": "TEXT"})
     rows.add((url, " ".join(codes)) for url, codes in judged_codes(store, audit))
     rows.add((file, WHOLE_SITEMAP) for file in (audit.crawl.listing or SitemapImport()).whole)
+    rows.add((url, EXCLUDED_VERSION) for url in _with_excluded_versions(store, audit))
     save_table(db, folder, JUDGED, "FROM judging", rows)
+
+
+def _with_excluded_versions(store: Store, audit: Audit) -> Iterator[str]:
+    excluded = audit.columns.reason == code_of(Reason.EXCLUDED)
+    for url_id in store.pages.with_extras() if excluded.any() else ():
+        if any(excluded[store.urls.find(url)] for url in declared_versions(store, url_id)):
+            yield store.urls.text(url_id)
 
 
 def uncheckable(store: Store, audit: Audit, *, rebuilt: bool) -> tuple[str, ...]:

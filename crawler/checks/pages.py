@@ -82,7 +82,7 @@ def repeats(db: Database, store: Store) -> Iterator[Finding]:
         for _, group in groupby(rows, lambda row: row[0]):
             first = list(islice(group, _MOST_VERSIONS))
             for _, url_id, url, shared in chain(first, group):
-                versions = _versions(store, url_id) if has_versions[url_id] else set()
+                versions = declared_versions(store, url_id) if has_versions[url_id] else set()
                 if other := next((row[2] for row in first if row[1] != url_id and row[2] not in versions), None):
                     yield (url_id, url, shared), other
 
@@ -97,7 +97,7 @@ def repeats(db: Database, store: Store) -> Iterator[Finding]:
             yield Finding.of(FindingCode.DESCRIPTION_REPEATED, url, f"it has the same description as {other}")
 
 
-def _versions(store: Store, url_id: int) -> set[str]:
+def declared_versions(store: Store, url_id: int) -> set[str]:
     """The URLs that a page, or its entry in a sitemap, names with hreflang."""
     declared = (store.pages.extras(url_id), store.listed.carried(url_id))
     return {url for extensions in declared if extensions for _, url in extensions.alternates}

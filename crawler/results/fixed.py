@@ -15,6 +15,7 @@ ORPHANS = (FindingCode.ORPHAN, FindingCode.POSSIBLE_ORPHAN)
 LISTED = tuple(code for code in FindingCode if code.startswith("listed-"))
 JUDGED = "judged"  # the table that `checks.coverage` writes: a URL, and the codes that it was checked for
 WHOLE_SITEMAP = "*"  # in place of those codes
+EXCLUDED_VERSION = "-"  # likewise, for a page whose hreflang names a URL that the options kept from being requested
 # Taking the links away is a fix for these. The other findings that cite links are faults of the page itself.
 _ABOUT_LINKS = (
     FindingCode.BROKEN_LINK,
@@ -24,6 +25,7 @@ _ABOUT_LINKS = (
 )
 _ABOUT_TRAFFIC = (FindingCode.TRAFFIC_BROKEN, FindingCode.TRAFFIC_NOT_INDEXABLE, FindingCode.TRAFFIC_TO_HOME)
 _ABOUT_CANONICAL_TARGET = (FindingCode.CANONICAL_BAD_TARGET, FindingCode.CANONICAL_CHAIN, FindingCode.CANONICAL_LOOP)
+_ABOUT_HREFLANG_TARGET = (FindingCode.HREFLANG_BAD_TARGET, FindingCode.HREFLANG_NO_RETURN)
 _ABOUT_THE_SITE = (FindingCode.TRAP, FindingCode.LASTMOD_CHURN)
 # Several pages share each of these faults, so it also vanishes from one when another cannot be read.
 _SHARED = (FindingCode.DUPLICATE_CONTENT, FindingCode.TITLE_REPEATED, FindingCode.DESCRIPTION_REPEATED)
@@ -138,6 +140,8 @@ def compare_findings(tables: Tables, baseline: str) -> str:
                     AND (gone.sole_source OR NOT {tables.info.cut}) THEN 'fixed'
                 WHEN {_among((*ORPHANS, FindingCode.UNLISTED))} AND page.is_page THEN 'unchecked'
                 WHEN {_among(_ABOUT_CANONICAL_TARGET)} AND page.canonical IN (FROM unrequested) THEN 'unchecked'
+                WHEN {_among(_ABOUT_HREFLANG_TARGET)}
+                    AND gone.url IN (SELECT url FROM judged WHERE codes = '{EXCLUDED_VERSION}') THEN 'unchecked'
                 WHEN {_among(_SHARED)} AND gone.code IN (SELECT code FROM gone JOIN page USING (url) WHERE in_grace)
                     THEN 'unchecked'
                 WHEN {_among(_OF_INDEXABLE)} AND NOT page.indexable THEN 'unchecked'
