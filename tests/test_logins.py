@@ -8,6 +8,7 @@ from loopback import Answer, canonical, hub, numbered, page, plain, redirect, ro
 COOKIE = {"header": ["Cookie: session=abc"]}
 ETAG = (("ETag", '"1"'),)
 FORM = '<form><input type="password"></form>'
+ARTICLE = "<p>" + "The roses of {word} need sun, water and a hard pruning in early spring. " * 3 + "</p>"
 
 
 def by_login(member, visitor):
@@ -121,7 +122,54 @@ def test_the_links_of_a_login_page_tell_whether_the_site_is_public(crawl, open_p
     front = page(*paths, title="Acme: log in or sign up", body=FORM)
     routes = hub(paths) | dict.fromkeys([*paths[open_pages:], "/secret"], by_login(page(), redirect("/", 302)))
     listed = crawl(routes | {"/": by_login(page("/secret", title="Desk"), front)}, **COOKIE).listed
-    assert listed == (set(paths[:open_pages]) if is_public else {"/", "/secret"})
+    assert listed == ({"/", *paths[:open_pages]} if is_public else {"/", "/secret"})
+
+
+@pytest.mark.parametrize("links", [["/blog"], [*numbered("m", 25), *numbered("p", 6)]], ids=["deep", "late"])
+def test_open_pages_are_looked_for_beyond_the_first_links(crawl, links):
+    routes = hub(numbered("p", 6)) | dict.fromkeys(numbered("m", 25), by_login(page(), redirect("/", 302)))
+    routes |= {"/": by_login(page("/share"), page(*links, body=FORM)), "/blog": routes["/"], "/share": page()}
+    assert crawl(routes, **COOKIE).reasons["/share"] == "private"
+
+
+def test_one_refusal_at_many_addresses_is_no_public_site(crawl):
+    routes = hub(numbered("p", 9))
+    walls = {path: page(*routes, title="Acme", text=ARTICLE.format(word="Acme") + path, body=FORM) for path in routes}
+    assert crawl({path: by_login(routes[path], walls[path]) for path in routes}, **COOKIE).listed == set(routes)
+
+
+@pytest.mark.parametrize("posts", [2, 7])
+def test_a_login_box_beside_each_article_hides_nothing_and_opens_nothing(crawl, posts):
+    paths = numbered("p", posts)
+    article = by_login(page(*paths, "/share", text=ARTICLE), page(*paths, text=ARTICLE, body=f"Name {FORM}"))
+    result = crawl(dict.fromkeys(["/", *paths], article) | {"/share": page()}, **COOKIE)
+    assert (result.listed, result.reasons) == ({"/", *paths}, {"/share": "private"})
+
+
+@pytest.mark.parametrize(("text", "is_listed"), [("You must be logged in.", False), (ARTICLE + FORM, True)])
+def test_a_teaser_is_a_page_and_a_notice_is_none(crawl, text, is_listed):
+    post = by_login(page(text=ARTICLE.replace("roses", "tulips") * 9), page(text=text))
+    assert ("/post" in crawl({"/": page("/post"), "/post": post}, **COOKIE).listed) == is_listed
+
+
+def test_the_home_page_is_listed_although_members_get_a_feed_there(crawl):
+    result = crawl({"/": by_login(page("/share", title="Your feed"), page("/a", title="Acme")), "*": page()}, **COOKIE)
+    assert (result.listed, result.pages["/"]["title"]) == ({"/", "/a"}, "Acme")
+
+
+@pytest.mark.parametrize("options", [{}, COOKIE], ids=["anonymous", "logged in"])
+def test_private_pages_get_no_grace_when_the_site_opens(serve, crawl, options):
+    public = hub(numbered("p", 5), "/desk")
+    inside = by_login(page(*public, "/desk", "/share", headers=ETAG), plain("", 401))
+    site = serve(dict.fromkeys([*public, "/desk", "/share"], inside))
+    assert {"/desk", "/share"} < crawl(site, force=True, **COOKIE).listed
+    site.routes |= public | {"/share": page()}
+    assert crawl(site, **options).listed == crawl(site, **options).listed == set(public)
+
+
+def test_a_crawl_without_the_login_inherits_no_link_from_one_with_it(serve, crawl):
+    site = serve(hub(["/a"], "/desk") | {"/desk": by_login(page("/share"), plain("", 403)), "/share": page()})
+    assert crawl(site, **COOKIE).listed == crawl(site).listed == {"/", "/a"}
 
 
 def test_what_only_the_members_sitemap_names_is_not_listed(serve, crawl):

@@ -58,9 +58,11 @@ def audit(store: Store, crawl: Crawl, manifest: PublishManifest, options: Option
 
     content = _content_verdicts(store, crawl, responses, graph, sources, home)
     reason = _with_content_rule(store, content, responses, sources, options.keep)
-    if crawl.rules.logged_in and crawl.public:
+    has_opened = manifest.behind_login and crawl.public
+    if has_opened or (crawl.rules.logged_in and crawl.public):
         was_listed = sources.listed | (column_of(manifest.placement, np.uint32, size) > 0)
         has_grace = was_listed & ~graph.named & ~graph.observed  # members have lost their links to it too
+        has_grace &= not has_opened
         is_hidden = ~has_grace & ~reached_by_visitors(store, crawl, responses, sources)
         reason[is_hidden & (reason == INCLUDED)] = code_of(Reason.PRIVATE)
     related = column_of(content.related, np.uint32, size)
@@ -81,6 +83,7 @@ def audit(store: Store, crawl: Crawl, manifest: PublishManifest, options: Option
         observed=graph.observed,
         served=sources.listed & (options.publish_dir is not None or ~sources.vouched),
         out_of_time=crawl.cut_by == "--max-time",
+        has_opened=has_opened,
     )
     reason, grace_since = with_grace(reason, responses, doubts, manifest, now)
     reach = _reach(reason, fit, graph, sources, proven=not gaps)

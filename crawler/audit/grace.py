@@ -26,6 +26,7 @@ class Doubts(Record, frozen=True, kw_only=True):
     observed: Flags  # only a log or an unlinked file leads to it, which is no reason to publish it
     served: Flags  # a sitemap that the site serves lists it, and ours would take the place of that
     out_of_time: bool  # --max-time cut the crawl, so later runs go on with the rest
+    has_opened: bool  # the published sitemaps are of a site behind a login, so any of their pages may be private
 
 
 def with_grace(
@@ -55,5 +56,6 @@ def with_grace(
         stays |= awaits_turn
     stays &= ~(doubts.observed & ~published)
     stays &= responses.in_scope & (now - since.astype(np.int64) <= limits.GRACE)
+    stays &= not doubts.has_opened
     result[stays] = INCLUDED
     return result, np.where(stays, since, 0).astype(np.uint32)

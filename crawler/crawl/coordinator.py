@@ -141,7 +141,8 @@ class Coordinator:
             raise JobError(f"{self._url} gave no start page within --max-time {self._options.max_time:g}") from None
 
     def _stored(self, url: str) -> Stored | None:
-        rows = [] if self._options.restart else self._store.pages.stored([self._store.urls.find(url)])
+        is_anew = self._options.restart or (self._previous and self._previous.rules.logged_in)
+        rows = [] if is_anew else self._store.pages.stored([self._store.urls.find(url)])
         return rows[0][2] if rows else None
 
     async def _resumed_or_new(self, hosts: SiteHosts, start: Start) -> Crawl:
@@ -157,6 +158,9 @@ class Coordinator:
             await hosts.join([root for root in previous.rules.site.roots if root not in hosts.site.roots])
         if not resumed or not resumed.listing:
             self._store.listed.clear()
+        public = not config.rules.logged_in or bool(config.public_origins)
+        if previous and previous.rules.logged_in and public and not (config.rules.logged_in and previous.public):
+            self._store.pages.forget_links()  # they are what members got, and would stand in where a visitor is refused
         return Crawl(
             number=resumed.number if resumed else previous.number + 1 if previous else 1,
             identity=self._identity,
@@ -168,7 +172,7 @@ class Coordinator:
             start=self._store.urls.intern([start.url])[0],
             listing=resumed.listing if resumed else None,
             notifies=bool(options.indexnow_key),
-            public=not config.rules.logged_in or bool(config.public_origins),
+            public=public,
         )
 
     def _can_resume(self, previous: Crawl, signature: int) -> bool:

@@ -15,6 +15,7 @@ from msgspec.structs import replace
 from crawler.model.links import ActionLinks
 from crawler.model.pages import ContentKind, PageData, ParseResult
 from crawler.web.actions import is_unsafe_with_login
+from crawler.web.blocks import SUBSTANTIAL, blocks_of, letters_of
 from crawler.web.urls import path_of
 
 _SIGN_IN = re.compile(r"\b(?:log.?[io]n|sign.?[io]n|sso|o?auth|authenticat\w+|password|anmeld\w+|connexion)\b", re.I)
@@ -26,6 +27,7 @@ _ACTION_TEXT = re.compile(  # a whole anchor text, among texts with NUL between 
     re.I,
 )
 _NOT_LETTERS = re.compile(r"[\W\d_]+")
+_A_NOTICE = 0.25  # of the member's words. With fewer and no paragraph, a visitor is only told to log in
 
 
 def is_gate(member: ParseResult, visitor: ParseResult, redirected_to: str = "") -> bool:
@@ -35,6 +37,8 @@ def is_gate(member: ParseResult, visitor: ParseResult, redirected_to: str = "") 
         return True
     if page.prints.content == member.facts.prints.content:
         return False
+    if _paragraphs(page) & _paragraphs(member.facts) and not _has_other_title(member.facts, page):
+        return False  # the same page, perhaps with a box for logging in
     if page.login or _SIGN_IN.search(redirected_to):
         return True
     # A home page may well differ for members. But a gate asks for the login, or leads nowhere, as "Coming soon" does.
@@ -49,28 +53,41 @@ def is_private(member: PageData, visitor: PageData) -> bool:
         return True
     if visitor.prints.content == member.prints.content:
         return False
-    # Texts differ by a greeting or a paywall. A refusal sent as 200 is a login form, is blank, or has its own title.
+    # Texts differ by a greeting or a paywall. A refusal sent as 200 has nothing to read, or has its own title.
     is_blank = (visitor.empty or visitor.shell) and not (member.empty or member.shell)
+    is_form = _is_only_a_login(visitor) and not member.login
+    is_notice = bool(_paragraphs(member)) and not _paragraphs(visitor) and visitor.words < _A_NOTICE * member.words
     is_translation = (
         bool(member.lang and visitor.lang) and member.lang != visitor.lang and not _asks_to_sign_in(visitor)
     )
-    return (
-        is_blank or (visitor.login and not member.login) or (_has_other_title(member, visitor) and not is_translation)
-    )
+    return is_blank or is_form or is_notice or (_has_other_title(member, visitor) and not is_translation)
 
 
 def is_open_page(visitor: PageData) -> bool:
     """Whether a visitor gets a page with something on it other than the way in."""
-    is_page = visitor.status == 200 and visitor.kind is ContentKind.HTML and not (visitor.error or visitor.redirect_to)
-    return is_page and not (visitor.empty or visitor.login or _asks_to_sign_in(visitor))
+    return _is_page(visitor) and not (visitor.empty or _is_only_a_login(visitor) or _asks_to_sign_in(visitor))
 
 
-def with_public_view(url: str, member: ParseResult, visitor: ParseResult) -> ParseResult:
+def _is_page(page: PageData) -> bool:
+    return page.status == 200 and page.kind is ContentKind.HTML and not (page.error or page.redirect_to)
+
+
+def _is_only_a_login(page: PageData) -> bool:
+    """Many sites have a box for logging in beside each article."""
+    return page.login and not _paragraphs(page)
+
+
+def _paragraphs(page: PageData) -> set[int]:
+    return {block for block in blocks_of(page.prints)[1:] if letters_of(block) > SUBSTANTIAL}
+
+
+def with_public_view(url: str, member: ParseResult, visitor: ParseResult, *, is_home: bool) -> ParseResult:
     """One page from the two views of a URL, with the links of both.
 
     | The member gets      | The visitor gets                              | The page is                          |
     |----------------------|-----------------------------------------------|--------------------------------------|
     | a page               | a refusal, a redirect or another page         | the member's, and private            |
+    | a feed, at the home  | another page                                  | the visitor's                        |
     | a page               | the same, with the same word on indexing      | the member's, with the visitor's     |
     |                      |                                               | title, images, videos and news       |
     | a page               | the same, with another canonical or noindex   | the visitor's, as search engines get |
@@ -88,7 +105,8 @@ def with_public_view(url: str, member: ParseResult, visitor: ParseResult) -> Par
         is_served = (visitor.facts.redirect_to or theirs.status == 200) if ours.redirect_to else is_open_page(theirs)
         reading = _with_links_of(visitor, member) if is_served else member
     elif is_private(ours, theirs):
-        reading = _with_links_of(replace(member, facts=replace(ours, private=True)), visitor)
+        private = replace(member, facts=replace(ours, private=True))
+        reading = _with_links_of(visitor, member) if is_home and _is_page(theirs) else _with_links_of(private, visitor)
     elif (ours.canonical, ours.noindex) != (theirs.canonical, theirs.noindex):
         reading = _with_links_of(visitor, member)
     else:

@@ -1,6 +1,7 @@
 """From the URL as typed to the site: where it redirects, which folder it confines the crawl to, and who may see it."""
 
 import re
+from collections import deque
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -31,6 +32,7 @@ from crawler.web.urls import Normaliser, folder_of, host_of, origin_of, path_of,
 _SITEMAP_NAME = re.compile(r"\.xml(?:\.gz)?$|sitemap[^/]*\.(?:txt|gz)$", re.I)
 _SITEMAP_TYPE = re.compile(r"[/+]xml$|gzip$")
 _OPEN_PAGES = 5  # that make a site public. A login page may link to a few too: help, terms, privacy and an imprint
+_MOST_PROBES = 100  # requests in the search for those. A menu may begin with dozens of members' pages
 
 
 class Start(NamedTuple):
@@ -237,20 +239,20 @@ class StartUrlResolver:
         """A home page may ask for the login and still be the front of a public site. Its links tell."""
         if not login.is_gate(home, visitor, redirected_to):
             return False
-        scope = Scope(self._hosts.config.rules)
-        if visitor.facts.status != 200 or len(visitor.follow) < _OPEN_PAGES:
+        if visitor.facts.status != 200:
             return True
-        marked = visitor.facts.action_links
-        acting = {*marked.deleting, *marked.doubtful} if marked else set()
-        links = [url for url in visitor.follow if not (url in acting or scope.crawl_block(url) or may_act(url))]
-        contents = {visitor.facts.prints.content}
-        for url in links[: 2 * _OPEN_PAGES]:
-            page = (await self._as_visitor(url))[1].reading.facts
-            if login.is_open_page(page):
-                contents.add(page.prints.content)
-            if len(contents) > _OPEN_PAGES:
-                return False
-        return True
+        scope = Scope(self._hosts.config.rules)
+        seen: set[str] = set()
+        waiting = deque(_links_to_probe(visitor, scope, seen))
+        wordings = {visitor.facts.prints.wording}  # one refusal at many addresses counts once
+        for _ in range(_MOST_PROBES):
+            if not waiting or len(wordings) > _OPEN_PAGES:
+                break
+            reading = (await self._as_visitor(waiting.popleft()))[1].reading
+            if login.is_open_page(reading.facts) and reading.facts.prints.wording not in wordings:
+                wordings.add(reading.facts.prints.wording)
+                waiting += _links_to_probe(reading, scope, seen)
+        return len(wordings) <= _OPEN_PAGES
 
     async def _as_visitor(self, url: str) -> tuple[Hop, Result]:
         """Follow a URL without the login, for as long as it stays on the site."""
@@ -267,6 +269,15 @@ class StartUrlResolver:
             if not following:
                 return hop, result
             hop = following
+
+
+def _links_to_probe(page: ParseResult, scope: Scope, seen: set[str]) -> list[str]:
+    """The new links of a page that are safe to request. All its links are added to `seen`."""
+    if marked := page.facts.action_links:
+        seen.update(marked.deleting, marked.doubtful)
+    links = [url for url in page.follow if not (url in seen or scope.crawl_block(url) or may_act(url))]
+    seen.update(page.follow)
+    return links
 
 
 def _is_sitemap(url: str, page: PageData) -> bool:

@@ -172,6 +172,12 @@ class Pages:
         self._db.executemany("UPDATE page SET pass = 0 WHERE id = ?", [(url_id,) for url_id, _ in rows])
         self._delete(("page", "extras", *_LINK_TABLES), (url_id for url_id, has_no_grace in rows if has_no_grace))
 
+    def forget_links(self) -> None:
+        """Of all pages. Each is then downloaded in full, since a 304 would leave it without any."""
+        self._db.execute("UPDATE page SET recipe = 0")
+        for table in _LINK_TABLES:
+            self._db.execute(f"DELETE FROM {table}")
+
     def forget(self, pages: Iterable[int], urls: Iterable[int]) -> None:
         self._delete(("page", "extras", "carried", "earlier_page", *_LINK_TABLES), pages)
         self._delete(["url"], urls)

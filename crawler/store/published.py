@@ -30,6 +30,7 @@ class PublishManifest(Record, frozen=True):
     runs: tuple[int, ...] = ()  # those that published exactly these files
     rolled_back: bool = False  # a rollback restored them, so that only --force replaces them
     partial: bool = False  # their crawl did not cover the site
+    behind_login: bool = False  # their site was wholly behind the login, so they list private pages too
     sections: dict[str, str] = {}  # the name of each path that has been made a section, while it has a URL
     content_key: int = 0
     selectors: tuple[str, ...] = ()  # the user's part of that key

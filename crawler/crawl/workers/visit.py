@@ -137,7 +137,9 @@ class Visitor:
             return replace(member, reading=login.without_action_links(member.reading, None))  # people get past it
         if visitor.reading.facts.unavailable:  # it is not known whether the page is public
             return member if is_refused else replace(visitor, of_visitor=True)
-        return replace(member, reading=login.with_public_view(job.url, member.reading, visitor.reading))
+        is_home = job.url == self._scope.site.roots[0]
+        reading = login.with_public_view(job.url, member.reading, visitor.reading, is_home=is_home)
+        return replace(member, reading=reading)
 
     async def _visit_as_visitor(self, job: Job, delay: float) -> Result:
         """Past a redirect to itself that sets a cookie, since only the next response shows what a visitor gets."""
