@@ -18,7 +18,8 @@ DELETES = """/posts/7/delete /7/delete /admin/shop/item/7/delete/ /delete/7 /Pos
 /posts/7/%64elete /beitrag/7/l%C3%B6schen /post/delete/id/7.html /posts/7?_method=DELETE /posts/2024/delete
 /c.php?action=trashcomment&c=7 /DeleteComment!default.jspa?id=1 /Items?handler=Delete&id=4 /posts/7/delete.json
 /posts/7/force-delete /api/posts.delete?id=7 /issues/PROJ-12/delete /items/01ARZ3NDEKTSV4RRFFQ69G5FAV/delete
-/produto/excluir/7 /articolo/7/elimina /sil.php?id=7 /index.php?aktion=loeschen&id=7"""
+/produto/excluir/7 /articolo/7/elimina /sil.php?id=7 /index.php?aktion=loeschen&id=7 /posts/7/move-to-trash
+/index.php?blog%5Baction%5D=delete&blog%5Bpost%5D=4"""
 LOGS_OUT = """/logout /logout/ /user/logout?destination=x /Account/LogOff /users/sign_out /logout.php /?logout
 /wp-login.php?action=logout /index.php?title=Special:UserLogout /my-account/customer-logout/ /de/abmelden"""
 MAY_ACT = """/docs/api/cart/update /cart/clear /delete?name=rose /remove-item/7 /posts/hello?delete /category/trash/2
@@ -73,6 +74,10 @@ def test_which_urls_never_get_the_login():
         ('<a href="/kustuta/7"><i class="fa fa-trash"></i></a>', "doubtful"),
         ('<a href="/x?n=7" class="submitdelete">削除</a>', "doubtful"),
         ('<a href="/notes/trash/7"><img src="/icons/delete.gif"></a>', "deleting"),
+        ('<a href="/deluser.php?id=3" title="Delete user"><svg></svg></a>', "doubtful"),
+        ('<a href="/x?delid=3" class="btn btn-danger">&times;</a>', "doubtful"),
+        ('<a href="/goods/7" class="btn btn-danger">Buy</a>', None),
+        ('<a href="/help/7" title="Delete a branch">Tidy your branches</a>', None),
         ('<a href="/pages/7"><i class="fa fa-trash"></i> Bin collection days</a>', None),
         ('<a href="/goods/7"><img src="/kitchen-trash.jpg"></a>', None),
         ('<a href="/posts/7" data-method="delete" data-confirm="Sure?">Delete</a>', None),

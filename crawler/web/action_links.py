@@ -27,9 +27,11 @@ _ASKS_FIRST = (
 )
 _BIN = (
     ":is([class*=trash i],[class*=delete i],[data-feather*=trash],[data-lucide*=trash],[data-icon*=trash],"
+    "[title^=delete i],[aria-label^=delete i],"  # the name of an icon that is drawn in place
     "img[src*='/trash.' i],img[src*='delete.' i],use[href*=trash],use[href*=delete])"
 )
 _SHOWS_A_BIN = f"a:is({_BIN},:has({_BIN}))"
+_DANGER = "a[class*=danger]"  # the red button of CSS frameworks
 # With one of these a script sends another request, and the address itself only shows the thing.
 _OTHER_METHOD = frozenset({"data-method", "data-turbo-method"})
 # "Delete your account" is as often the title of a help page, so a longer label counts only beside the verb.
@@ -52,8 +54,7 @@ class ActionLinkFinder:
         self._learn(links)
         with_verb = self._with_verb.intersection(links)
         asking = _selected(page, _ASKS_FIRST) if page.may_ask_to_confirm else set()
-        may_have_bin = not self._with_thing.isdisjoint(links) and page.may_show_a_bin
-        bins = _selected(page, _SHOWS_A_BIN) if may_have_bin else set()
+        bins = set() if self._with_thing.isdisjoint(links) else _bins(page)
         has_label = any(map(texts.lower().__contains__, ("delete", "destroy", "trash")))
         if not (with_verb or asking or bins or has_label):
             return None
@@ -93,6 +94,13 @@ def _may_delete(link: str, text: str, at_hand: set[str], *, has_verb: bool) -> b
     is_icon = not any(map(str.isalpha, text))
     has_object = len(segments) > 2 or (len(segments) == 2 and _has_the_verb(segments[0]))  # unlike /sql/delete
     return not at_hand.isdisjoint(segments[-2:]) or (has_object and (is_icon or _has_the_verb(text)))
+
+
+def _bins(page: Elements) -> set[int]:
+    """A red button with a cross or another sign, and no word, counts as a bin."""
+    red = page.tree.css(_DANGER) if page.may_have_a_red_button else []
+    crosses = {node.mem_id for node in red if len(node.text_lexbor().strip()) < 2}
+    return crosses | _selected(page, _SHOWS_A_BIN) if page.may_show_a_bin else crosses
 
 
 def _selected(page: Elements, selector: str) -> set[int]:

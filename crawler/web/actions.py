@@ -26,7 +26,8 @@ _ID = r"(?:\d+|(?=[a-f-]*\d)[\da-f-]{8,}|\d[\da-z_]{25,}|[a-z]{2,10}-\d+)"
 _NUMBERED_SLUG = r"\d+-[^/?]+"
 _WITH_ID = r"/?\?(?:[^&]*&)*\w*id=[^&]"
 _FORMAT = rf"(?:{_SCRIPT}|\.(?:json|js|xml))"
-_COMMAND = r"[?&](?:action|act|do|op|cmd|command|func|task|mode|handler|_?method)="  # where scripts take their verb
+# Where scripts take their verb. A plugin may have it in an array of its own: blog[action]=delete.
+_COMMAND = r"[?&](?:\w+\[)?(?:action|act|do|op|cmd|command|func|task|mode|handler|_?method)\]?="
 _ROUTE = r"[?&](?:route|controller|title|q|r|a)="  # where they take a verb among other things
 
 _BASKET = r"(?:cart|basket|bag|trolley|wish_?list|compare|favou?rites?)"
@@ -60,7 +61,8 @@ def _any_of(*patterns: str) -> str:
 
 _DELETES = _any_of(
     # The date of a post is no id, and /245/trash at the top of a site is a town's page about its bins.
-    rf"^(?!/\d+/trash|.*/(?:19|20)\d\d(?:/\d\d){{1,2}}/[a-z]+/?$)[^?]*/{_ID}/(?:[a-z]+[-_](?=delete))?{DELETE}{_FORMAT}?{_END}",
+    rf"^(?!/\d+/trash|.*/(?:19|20)\d\d(?:/\d\d){{1,2}}/[a-z]+/?$)[^?]*"
+    rf"/{_ID}/(?:[a-z]+[-_](?=delete)|move[-_]to[-_])?{DELETE}{_FORMAT}?{_END}",
     rf"^[^?]*/(?:{_ONLY_VERBS}|{_WITH_OBJECT}){_THEN_ID}",
     rf"^[^?]*/{_DELETE_THING}(?:(?:!\w+)?(?:\.\w+)?{_WITH_ID}|{_SCRIPT}\?.)",
     rf"[?&]{_DELETE_THING}=(?!0?(?:&|$)|false|no\b)",

@@ -96,7 +96,11 @@ class Elements:
 
     @property
     def may_show_a_bin(self) -> bool:
-        return "trash" in self._html or "delete" in self._html
+        return "trash" in self._html or "elete" in self._html
+
+    @property
+    def may_have_a_red_button(self) -> bool:
+        return "-danger" in self._html
 
     def title(self) -> str:
         """The first title anywhere in the page, since frameworks stream it into the body. An SVG's own is not it."""
