@@ -34,6 +34,9 @@ CHALLENGES = [
     ("Anubis", 200, {}, '<title>Oh noes!</title><img src="/.within.website/x/cmd/anubis/static/img/reject.webp">'),
     ("F5", 200, {}, "<title>Request Rejected</title>"),
     ("nginx testcookie", 200, {}, '<script>document.cookie = "__test=" + toHex(slowAES.decrypt(c,2,a,b))</script>'),
+    ("F5", 200, {}, "<noscript>Please enable JavaScript.<br/>Your support ID is: 1.</noscript>"),
+    ("Imunify360", 200, {}, "<title>One moment, please...</title>"),
+    (COOKIE_GATE, 200, {}, "<script>function set() { document.cookie = 'a=1' } set(); location.reload()</script>"),
     (COOKIE_GATE, 409, {}, GATE),
 ]
 THE_SITES_OWN = [
@@ -43,6 +46,8 @@ THE_SITES_OWN = [
     (200, {}, '<div id="root"></div><script src="/_Incapsula_Resource?SWJIYLWA=7"></script>'),
     (200, {}, f"<h1>Challenges</h1><pre>{(ANUBIS + GATE).replace('<', '&lt;')}</pre>" + "An article. " * 20),
     (200, {}, f'<a href="/">Home</a><p>We use cookies.</p>{GATE}'),
+    (200, {}, '<title>Client Challenge</title><a href="/">Home</a><p>What our client had to solve.'),
+    (404, {}, "<h1>Not found</h1><script>function speak(l) { document.cookie = l; location.reload() }</script>"),
     (200, {}, "<p>Why do I get <code>window._cf_chl_opt</code>?"),
     (200, {}, '<title>px-captcha</title><meta name="description" content="px-captcha"><a href="/px-captcha">More</a>'),
     (200, {}, """<button onclick="document.cookie='l=de';location.reload()">Deutsch</button>"""),

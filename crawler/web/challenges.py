@@ -2,8 +2,8 @@
 
 A mark counts only if the protection puts it on its own pages alone. Its cookies and the headers that it adds to every
 response would make a challenge of the site's own 403. A mark in the body counts only in a tag or a script, and not in
-the text, where an article may quote it. Most marks were checked against microlinkhq/is-antibot, and those of
-Anubis against its source.
+the text, where an article may quote it. A mark that is itself a text, such as a title, counts only on a page with no
+menu. Most marks were checked against microlinkhq/is-antibot, and those of Anubis against its source.
 
 Cloudflare's "you have been blocked" is left a plain 403. Owners use it to close single folders, such as that of the
 login, and a few challenges in a row end a run.
@@ -48,9 +48,9 @@ PROTECTIONS = (
     Protection("Kasada", "x-kpsdk-ct", status=429, pass_cookie=r"KP_UIDz(?:-ssn)?"),
     Protection("Sucuri", "x-sucuri-block", marks=(b"sucuri_cloudproxy_js",), pass_cookie=r"sucuri_cloudproxy_\w+"),
     Protection("DDoS-Guard", marks=(b"/.well-known/ddos-guard/",), pass_cookie=r"__ddg\w+"),
-    Protection("Imunify360", marks=(b"wsidchk",), pass_cookie="wssplashchk"),
+    Protection("Imunify360", marks=(b"wsidchk", b"<title>One moment, please...<"), pass_cookie="wssplashchk"),
     Protection("Fastly", marks=(b"<title>Client Challenge<",), pass_cookie=r"_fs_ch_\w+"),
-    Protection("F5", marks=(b"<title>Request Rejected<",)),
+    Protection("F5", marks=(b"<title>Request Rejected<", b"<br/>Your support ID is")),
     Protection("nginx testcookie", marks=(b"slowAES.decrypt(",), pass_cookie="__test"),
 )
 # fmt: on
@@ -60,7 +60,11 @@ _GATE_LETTERS = 200
 _NOT_TEXT = re.compile(rb"(?is)<(script|style)\b.*?</\1>|<[^<>]*>|\s+")
 # Titles, descriptions and links are left out of this, since they repeat what an article says.
 _MARKUP = re.compile(rb"(?is)<script\b(?![^<>]*ld\+json).*?</script>|<(?!a\s|meta[^<>]+(?:description|title))[^<>]*>")
-_WAITS_FOR_VISITOR = re.compile(rb"""<(?:a|button|input|select)\b|addEventListener\(.(?!load|DOMContentLoaded)""")
+_MENU = re.compile(rb"(?i)<nav\b|<a\b[^<>]*href=.?/(?!/)")
+_WAITS_FOR_VISITOR = re.compile(  # a control, a listener, or a function that nothing here calls
+    rb"(?s)<(?:a|button|input|select)\b|addEventListener\(.(?!load|DOMContentLoaded)"
+    rb"|[>;}\n]\s*function (\w+)\b(?!.*\b\1[(),;])"
+)
 _HEADERS = frozenset(each.header for each in PROTECTIONS if each.header)
 
 
@@ -74,14 +78,15 @@ def protection_of(status: int, headers: Mapping[str, str], html: bytes) -> str |
         if needed_status in (0, status):
             if header in headers and re.match(value, headers[header], re.I):
                 return name
-            if may_be_one and any(mark in html and _is_in_markup(before, mark, html) for mark in marks):
+            if may_be_one and any(mark in html and _counts(before, mark, html) for mark in marks):
                 return name
     return COOKIE_GATE if may_be_one and _is_cookie_gate(html) else None
 
 
-def _is_in_markup(before: bytes, mark: bytes, html: bytes) -> bool:
-    markup = html if mark.startswith(b"<") else b"".join(_MARKUP.findall(html))
-    return bool(re.search(b"(?:%s)%s" % (before, re.escape(mark)), markup, re.I))
+def _counts(before: bytes, mark: bytes, html: bytes) -> bool:
+    if mark.startswith(b"<"):
+        return not _MENU.search(html)
+    return bool(re.search(b"(?:%s)%s" % (before, re.escape(mark)), b"".join(_MARKUP.findall(html)), re.I))
 
 
 def _is_cookie_gate(html: bytes) -> bool:
