@@ -153,6 +153,23 @@ def test_checks_go_on_after_a_short_outage(serve, crawl, out, status, canaries_s
     assert list(healths(out).values()).count("ok") == 99
 
 
+@pytest.mark.parametrize("comes_back", [True, False])
+def test_an_outage_of_the_picture_server_alone_is_sat_out(serve, crawl, monkeypatch, comes_back):
+    monkeypatch.setattr(limits, "INCIDENT_SECONDS", 60 if comes_back else 0.3)
+    sources = [f"{path}.png" for path in numbered("i", 100)]
+    healthy, asked_again = set(), []
+
+    def picture(request):
+        asked_again.extend([request.path] * (request.path in healthy))
+        if len(healthy) >= 20 and not (comes_back and len(asked_again) > 2):
+            return plain("", 502)
+        healthy.add(request.path)
+        return IMAGE
+
+    result = crawl(hub(["/a"]) | {"/a": images(*sources)} | dict.fromkeys(sources, picture))
+    assert result.found("broken-resource") == set(sources) - healthy and (len(healthy) == 100) == comes_back
+
+
 def test_a_request_that_is_sent_again_on_a_dropped_connection_is_counted(serve, crawl):
     site = serve({"/": images("/a.png"), "/a.png": in_turn(None, None, IMAGE)})
     assert crawl(site).summary.requests == len(site.requests) and len(site.asked("/a.png")) > 2

@@ -1,7 +1,8 @@
 """Checks the files on one of the site's own hosts, so that an outage breaks none of them.
 
 A failure is held back until a canary shows that the site is up, and the same URL fails again. An incident is sat out
-as it is for pages, and what failed before it is checked anew.
+as it is for pages, and what failed before it is checked anew. Pictures often have a server of their own, so a server
+error also needs a canary of its kind: the last such file that was healthy.
 """
 
 import asyncio
@@ -11,7 +12,9 @@ from collections.abc import Awaitable, Callable, Iterable
 from crawler import limits
 from crawler.crawl.checks.links import Checked
 from crawler.crawl.workers.dispatch import Dispatcher
+from crawler.crawl.workers.throttle import backoff
 from crawler.loop import together
+from crawler.model.links import LinkKind
 from crawler.store.resources import Health
 
 _LONGEST_DOUBT = 128  # failures that may wait for one canary
@@ -25,16 +28,19 @@ class OwnFiles:
         self,
         dispatcher: Dispatcher,
         origin: str,
+        kind_of: Callable[[int], LinkKind],
         check: Callable[[int], Awaitable[Checked | None]],
         save: Callable[[int, Checked], None],
     ) -> None:
         self._dispatcher = dispatcher
         self._origin = origin
+        self._kind_of = kind_of
         self._check = check
         self._save = save
         self._waiting: deque[int] = deque()
         self._doubted: dict[int, Checked] = {}
         self._most_doubted = limits.INCIDENT_STREAK
+        self._canaries: dict[LinkKind, int] = {}
         self._tries: dict[int, int] = {}
         self._confirming = asyncio.Lock()
 
@@ -55,6 +61,7 @@ class OwnFiles:
             target_id = self._waiting.popleft()
             checked = await self._check(target_id)
             if checked and checked.check.health is Health.OK:
+                self._canaries[self._kind_of(target_id)] = target_id
                 self._save(target_id, checked)
             elif checked:
                 self._doubted[target_id] = checked
@@ -68,6 +75,8 @@ class OwnFiles:
         had_incident = await self._dispatcher.sit_out_incident(self._origin)
         if not self._is_up:
             return
+        for kind in {self._kind_of(each) for each, checked in doubted.items() if _is_server_error(checked)}:
+            had_incident = had_incident or await self._sit_out_outage(kind)
         if had_incident:
             self._waiting.extend(doubted)
             return
@@ -83,6 +92,23 @@ class OwnFiles:
             else:
                 self._save(target_id, checked)
 
+    async def _sit_out_outage(self, kind: LinkKind) -> bool:
+        """Whether there was one. If it outlasts an incident, the files count as broken."""
+        clock = asyncio.get_running_loop().time
+        deadline = clock() + limits.INCIDENT_SECONDS
+        attempts = 0
+        while kind in self._canaries and _is_server_error(await self._check(self._canaries[kind])):
+            if clock() >= deadline:
+                del self._canaries[kind]
+                return False
+            await asyncio.sleep(min(backoff(attempts + 1), deadline - clock()))
+            attempts += 1
+        return attempts > 0
+
     def _may_try_again(self, target_id: int) -> bool:
         self._tries[target_id] = self._tries.get(target_id, 1) + 1
         return self._tries[target_id] <= _MOST_TRIES
+
+
+def _is_server_error(checked: Checked | None) -> bool:
+    return checked is not None and (checked.check.status or 0) >= 500

@@ -149,7 +149,7 @@ class TargetChecks:
     async def _check_own(self, origin: str, target_ids: list[int]) -> None:
         if self._dispatcher.is_given_up(origin):
             return
-        files = OwnFiles(self._dispatcher, origin, self._check, self._save)
+        files = OwnFiles(self._dispatcher, origin, self._plan.kind, self._check, self._save)
         await files.run(target_ids, self._options.concurrency * _AHEAD)
         if self._dispatcher.is_given_up(origin):
             message = f"{origin} has stopped working, so not all of its images, scripts and other files were checked."
