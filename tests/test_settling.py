@@ -31,6 +31,12 @@ PUT_OFF = {
     "import-on-sight": "onSight(add(), () => import('/chunk.js?2').then(show))",
     "added-script": "requestIdleCallback(() => document.head.append("
     "Object.assign(document.createElement('script'), {src: '/chunk.js?3', onload: show})))",
+    "style-sheet": "after(9, (onload) => document.head.append(Object.assign(document.createElement('link'),"
+    "{rel: 'stylesheet', href: `/a.css?${Math.random()}`, onload})), () => import('/chunk.js').then(show))",
+    "slices": "const {port1, port2} = new MessageChannel(), t = Date.now();"
+    "(port1.onmessage = () => (Date.now() - t > 300 ? show() : port2.postMessage(0)))()",
+    "worker": "new Worker(URL.createObjectURL(new Blob(['setTimeout(() => postMessage(1), 99)']))).onmessage = show",
+    "database": "after(20, (next) => { indexedDB.open(Math.random()).onsuccess = next }, show)",
     "interval": "const id = setInterval(() => { clearInterval(id); show() }, 300)",
     "polling": "let ok; setTimeout(() => { ok = 1 }, 400); setInterval(() => ok-- === 1 && show(), 150)",
     "task": "scheduler.postTask(show, {delay: 300})",
@@ -49,6 +55,8 @@ PUT_OFF = {
 ENDLESS = {
     "animation": "spin()",
     "ticking": "setInterval(add, 50)",
+    "messages": "const {port1, port2} = new MessageChannel(); (port1.onmessage = () => port2.postMessage(0))()",
+    "silent-worker": "new Worker(URL.createObjectURL(new Blob([''])))",
     "idling": "after(Infinity, requestIdleCallback)",
     "scroll": "after(Infinity, (next) => onSight(add(), () => fetch('/api').then(next)))",
     "scroll-with-no-request": "after(Infinity, (next) => onSight(add(), next))",

@@ -18,6 +18,7 @@ from crawler.web.response import Response
 _FETCHED = ("script", "xhr", "fetch")
 _OUR_HEADERS = ("content-encoding", "content-length", "transfer-encoding", "connection", "refresh", "link")
 _PAGES_PER_TAB = 200
+_FLUSH = "/__sitechart"  # a request of settle.js, and not of the page
 _SETTLE = package_files("crawler.fetch").joinpath("settle.js").read_text(encoding="utf-8")
 
 
@@ -150,6 +151,8 @@ class Browser:
                 else:
                     visit.served = True
                     await _fulfil(route, visit.response)
+            elif request.url.endswith(_FLUSH):
+                await route.fulfill(status=204)
             elif request.resource_type == "stylesheet":  # some bundlers give up when one fails to load
                 await route.fulfill(status=200, content_type="text/css", body="")
             elif visit and visit.served and request.resource_type in _FETCHED and not _is_prefetch(request):

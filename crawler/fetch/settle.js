@@ -7,6 +7,7 @@
   const DEEPEST_TIMER = 3; // a timer set by a timer set by a timer is a loop
   const LONGEST_INTERVAL_MS = 500; // slower ones are clocks and carousels
   const MOST_TICKS = 3; // that are waited for, since each may cause the work that the next is to see
+  const WORKER_MS = 500; // for a new worker's first message. Those of analytics never send one
   const RESTLESS_MS = 2000; // a ticker never stops adding elements
   const EMPTY_MS = 1500; // a page with no text yet gets this long to show some
   const FRAME_MS = 1000 / 60;
@@ -51,6 +52,23 @@
     return postTask(callback, options);
   };
 
+  // Work that ends with an event is waited for as a timer is, since the event may never come.
+  const until = (target, types, longest = LONGEST_TIMER_MS) => {
+    const id = window.setTimeout(() => {}, longest);
+    types.forEach((type) => target.addEventListener(type, () => awaited(id), { once: true }));
+    return target;
+  };
+  const { open } = IDBFactory.prototype, { transaction } = IDBDatabase.prototype, { postMessage } = MessagePort.prototype;
+  IDBFactory.prototype.open = function (...args) { return until(open.apply(this, args), ["success", "error"]); };
+  IDBDatabase.prototype.transaction = function (...args) {
+    return until(transaction.apply(this, args), ["complete", "abort"]);
+  };
+  window.Worker = class extends Worker {
+    constructor(...args) { until(super(...args), ["message", "error"], WORKER_MS); }
+  };
+  // React cuts a long render into slices, and sends itself a message for each.
+  MessagePort.prototype.postMessage = function (...args) { changed = now(); postMessage.apply(this, args); };
+
   // An interval may be watching for the end of other work, so it gets one more tick after that.
   const repeat = window.setInterval;
   const lastTicks = new Map();
@@ -94,6 +112,13 @@
       changed = now();
     }
   })).observe({ type: "resource" });
+  // In a busy browser that request is slow to reach browser.py. One of our own, sent after it, arrives after it.
+  // That adds a tenth to the time. Without it, a fifth of the pages with a late import were read too soon.
+  let flushed = 0;
+  const flush = async () => {
+    flushed = now();
+    await realFetch(`${location.origin}/__sitechart`).catch(() => {});
+  };
 
   // Animation frames and idle callbacks. A busy browser puts them off, and at 60 a second it would take seconds to tell
   // a chain from a loop. So once a page waits for nothing else we run them back to back, and move its clocks on to fit.
@@ -201,7 +226,13 @@
   // Reading the page
 
   new MutationObserver((records) => {
-    if (records.some(({ addedNodes }) => [...addedNodes].some((node) => node instanceof Element))) changed = now();
+    for (const node of records.flatMap(({ addedNodes }) => [...addedNodes])) {
+      if (node instanceof Element) changed = now();
+      // A bundler loads a route's style sheet before its script.
+      if (node instanceof HTMLLinkElement && node.rel === "stylesheet" && node.href && !node.sheet) {
+        until(node, ["load", "error"]);
+      }
+    }
   }).observe(document, { childList: true, subtree: true });
 
   // Links in open shadow roots count for search engines, but outerHTML leaves them out.
@@ -224,6 +255,7 @@
       else if (ticks < MOST_TICKS && isBehind(lastWork)) await awaitTicks(lastWork);
       else if (wantsFrame()) await runFrame();
       else if (isWatched && looked < (isRestless ? answered : changed)) await look();
+      else if (!isRestless && isQuiet() && flushed <= changed) await flush();
       else if (isRestless || isQuiet()) return [...read(), [...scripts]];
       else await pause();
     }
