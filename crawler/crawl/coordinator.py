@@ -159,8 +159,10 @@ class Coordinator:
         if not resumed or not resumed.listing:
             self._store.listed.clear()
         public = not config.rules.logged_in or bool(config.public_origins)
-        if previous and previous.rules.logged_in and public and not (config.rules.logged_in and previous.public):
-            self._store.pages.forget_links()  # they are what members got, and would stand in where a visitor is refused
+        if previous and previous.rules.logged_in:
+            has_opened = public and not previous.public
+            if has_opened or not config.rules.logged_in:  # members' links would stand in where a visitor is refused
+                self._store.pages.forget_links()
         return Crawl(
             number=resumed.number if resumed else previous.number + 1 if previous else 1,
             identity=self._identity,

@@ -99,7 +99,7 @@ def _may_delete(link: str, text: str, at_hand: set[str], *, has_verb: bool) -> b
 def _bins(page: Elements) -> set[int]:
     """A red button with a cross or another sign, and no word, counts as a bin."""
     red = page.tree.css(_DANGER) if page.may_have_a_red_button else []
-    crosses = {node.mem_id for node in red if len(node.text_lexbor().strip()) < 2}
+    crosses = {node.mem_id for node in red if not any(map(str.isalnum, node.text_lexbor()))}
     return crosses | _selected(page, _SHOWS_A_BIN) if page.may_show_a_bin else crosses
 
 
