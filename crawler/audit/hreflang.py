@@ -15,7 +15,6 @@ Faults = dict[FindingCode, list[str]]  # examples of each
 
 # Nothing is known against a target that the crawl did not fetch.
 _UNCHECKED = (Reason.EXCLUDED, Reason.LIMIT, Reason.NOT_FOUND)
-# A search engine can index these, whether or not the generated sitemaps list them.
 
 
 class Hreflang:

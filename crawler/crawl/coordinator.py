@@ -160,7 +160,7 @@ class Coordinator:
             self._store.listed.clear()
         public = not config.rules.logged_in or bool(config.public_origins)
         if previous and previous.rules.logged_in:
-            has_opened = public and not previous.public
+            has_opened = public and previous.behind_login
             if has_opened or not config.rules.logged_in:  # members' links would stand in where a visitor is refused
                 self._store.pages.forget_links()
         return Crawl(

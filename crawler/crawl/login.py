@@ -105,8 +105,10 @@ def with_public_view(url: str, member: ParseResult, visitor: ParseResult, *, is_
         is_served = (visitor.facts.redirect_to or theirs.status == 200) if ours.redirect_to else is_open_page(theirs)
         reading = _with_links_of(visitor, member) if is_served else member
     elif is_private(ours, theirs):
-        private = replace(member, facts=replace(ours, private=True))
-        reading = _with_links_of(visitor, member) if is_home and _is_page(theirs) else _with_links_of(private, visitor)
+        if is_home and _is_page(theirs):
+            reading = _with_links_of(visitor, member)
+        else:
+            reading = _with_links_of(replace(member, facts=replace(ours, private=True)), visitor)
     elif (ours.canonical, ours.noindex) != (theirs.canonical, theirs.noindex):
         reading = _with_links_of(visitor, member)
     else:

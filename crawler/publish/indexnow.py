@@ -36,8 +36,7 @@ class Announced(NamedTuple):
 def is_unreleased(crawl: Crawl, options: Options) -> bool:
     """Whether the public cannot see the crawled pages. A built folder is released only by --after-publish."""
     is_staging = crawl.rules.staging or crawl.rules.site.staging
-    needs_login = crawl.rules.logged_in and not crawl.public
-    return bool(is_staging or needs_login or (options.folder and not options.after_publish))
+    return bool(is_staging or crawl.behind_login or (options.folder and not options.after_publish))
 
 
 def enqueue(store: Store, packed_ids: bytes) -> None:

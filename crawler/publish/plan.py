@@ -108,7 +108,7 @@ def _manifest(
         files=layout.files,
         lines=layout.addresses,
         partial=partial,
-        behind_login=audit.crawl.rules.logged_in and not audit.crawl.public,
+        behind_login=audit.crawl.behind_login,
         sections=audit.section_paths,
         content_key=audit.crawl.recipe.content_key,
         selectors=selectors_of(audit.crawl),

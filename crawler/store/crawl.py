@@ -43,3 +43,8 @@ class Crawl(Record, frozen=True):
     sent: int | None = None  # every request of the run that ended it, with retries, canaries and checks of files
     ended: int = 0  # when the last URL was fetched
     finished: bool = False  # and the sitemaps were published or refused
+
+    @property
+    def behind_login(self) -> bool:
+        """The whole site needed the login, as a staging site or an intranet does."""
+        return self.rules.logged_in and not self.public

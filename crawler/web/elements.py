@@ -96,7 +96,7 @@ class Elements:
 
     @property
     def may_show_a_bin(self) -> bool:
-        return "trash" in self._html or "elete" in self._html
+        return "trash" in self._html or "elete" in self._html  # "Delete" too, without lowering the whole page
 
     @property
     def may_have_a_red_button(self) -> bool:
