@@ -36,7 +36,10 @@ PUT_OFF = {
     "slices": "const {port1, port2} = new MessageChannel(), t = Date.now();"
     "(port1.onmessage = () => (Date.now() - t > 300 ? show() : port2.postMessage(0)))()",
     "worker": "new Worker(URL.createObjectURL(new Blob(['setTimeout(() => postMessage(1), 99)']))).onmessage = show",
+    "slow-worker": "new Worker('/worker.js').onmessage = show",
     "database": "after(20, (next) => { indexedDB.open(Math.random()).onsuccess = next }, show)",
+    "slow-database": "after(6, (next) => { indexedDB.open(Math.random()).onsuccess = next;"
+    "for (const t = Date.now(); Date.now() - t < 450;); }, show)",
     "interval": "const id = setInterval(() => { clearInterval(id); show() }, 300)",
     "polling": "let ok; setTimeout(() => { ok = 1 }, 400); setInterval(() => ok-- === 1 && show(), 150)",
     "task": "scheduler.postTask(show, {delay: 300})",
@@ -55,8 +58,10 @@ PUT_OFF = {
 ENDLESS = {
     "animation": "spin()",
     "ticking": "setInterval(add, 50)",
+    "ticking-beside-a-database": "setInterval(() => { add(); indexedDB.open('a') }, 20)",
     "messages": "const {port1, port2} = new MessageChannel(); (port1.onmessage = () => port2.postMessage(0))()",
     "silent-worker": "new Worker(URL.createObjectURL(new Blob([''])))",
+    "failed-and-silent-workers": "new Worker('/missing.js'); new Worker(URL.createObjectURL(new Blob([''])))",
     "idling": "after(Infinity, requestIdleCallback)",
     "scroll": "after(Infinity, (next) => onSight(add(), () => fetch('/api').then(next)))",
     "scroll-with-no-request": "after(Infinity, (next) => onSight(add(), next))",
@@ -70,6 +75,7 @@ def site_of(scripts):
     routes = {"/": page(*(f"/{name}" for name in scripts)), "/api": plain("x")}
     for query in ("", "?2", "?3"):
         routes[f"/chunk.js{query}"] = lambda _: time.sleep(0.4) or Answer("1", type="text/javascript")
+    routes["/worker.js"] = lambda _: time.sleep(0.8) or Answer("setTimeout(postMessage, 99, 1)", type="text/javascript")
     for name, script in scripts.items():
         routes[f"/{name}"] = Answer(
             f"<!doctype html><h1>{{word}}</h1><div id=root></div><script>{PRELUDE}{script}</script>"

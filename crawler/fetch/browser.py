@@ -79,6 +79,7 @@ class Browser:
         )
         await context.add_init_script(_SETTLE)
         tab = _Tab(await context.new_page())
+        tab.page.on("worker", lambda worker: _report_start(worker, tab.page))
         await context.route("**/*", lambda route: self._intercept(tab, route))
         return tab
 
@@ -179,6 +180,13 @@ class Browser:
         finally:
             visit.requests.discard(task)
             visit.answered += not self._relay.is_cached(request.url)
+
+
+async def _report_start(worker: playwright.Worker, page: playwright.Page) -> None:
+    """Tell settle.js once a page's web worker runs code."""
+    with suppress(playwright.Error):
+        await worker.evaluate("0")
+        await page.evaluate("__sitechart.workerStarted()")
 
 
 def _is_top(request: playwright.Request, page: playwright.Page) -> bool:

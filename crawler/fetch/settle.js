@@ -7,7 +7,8 @@
   const DEEPEST_TIMER = 3; // a timer set by a timer set by a timer is a loop
   const LONGEST_INTERVAL_MS = 500; // slower ones are clocks and carousels
   const MOST_TICKS = 3; // that are waited for, since each may cause the work that the next is to see
-  const WORKER_MS = 500; // for a new worker's first message. Those of analytics never send one
+  const WORKER_START_MS = 5000; // on a busy machine it can take over two seconds
+  const WORKER_MS = 500; // for a running worker's first message. Those of analytics never send one
   const RESTLESS_MS = 2000; // a ticker never stops adding elements
   const EMPTY_MS = 1500; // a page with no text yet gets this long to show some
   const FRAME_MS = 1000 / 60;
@@ -52,19 +53,18 @@
     return postTask(callback, options);
   };
 
-  // Work that ends with an event is waited for as a timer is, since the event may never come.
-  const until = (target, types, longest = LONGEST_TIMER_MS) => {
-    const id = window.setTimeout(() => {}, longest);
-    types.forEach((type) => target.addEventListener(type, () => awaited(id), { once: true }));
+  // Work that ends with an event is waited for as a timer is, since the event may never come. The time that it took is
+  // the browser's, and does not count towards RESTLESS_MS.
+  const until = (target, types) => {
+    const id = window.setTimeout(() => {}, LONGEST_TIMER_MS), started = now();
+    const ended = () => { answered += now() - Math.max(started, answered); awaited(id); };
+    types.forEach((type) => target.addEventListener(type, ended, { once: true }));
     return target;
   };
   const { open } = IDBFactory.prototype, { transaction } = IDBDatabase.prototype, { postMessage } = MessagePort.prototype;
   IDBFactory.prototype.open = function (...args) { return until(open.apply(this, args), ["success", "error"]); };
   IDBDatabase.prototype.transaction = function (...args) {
     return until(transaction.apply(this, args), ["complete", "abort"]);
-  };
-  window.Worker = class extends Worker {
-    constructor(...args) { until(super(...args), ["message", "error"], WORKER_MS); }
   };
   // React cuts a long render into slices, and sends itself a message for each.
   MessagePort.prototype.postMessage = function (...args) { changed = now(); postMessage.apply(this, args); };
@@ -86,6 +86,29 @@
     while (isBehind(since)) await pause();
     changed = now();
   };
+
+  // Web workers. A script may be slow to arrive and a busy browser slow to run it, so a worker's time counts from its
+  // start. A page cannot see that moment, and browser.py tells it.
+
+  const silentWorkers = new Set();
+  let startingWorkers = 0;
+  const heard = (worker) => { if (silentWorkers.delete(worker)) changed = fired = now(); };
+  window.Worker = class extends Worker {
+    constructor(...args) {
+      super(...args);
+      silentWorkers.add(this);
+      startingWorkers++;
+      ["message", "error"].forEach((type) => this.addEventListener(type, () => heard(this)));
+    }
+
+    terminate() {
+      super.terminate();
+      heard(this);
+    }
+  };
+  const workerStarted = () => { startingWorkers--; progress(); };
+  const awaitsWorker = () => silentWorkers.size
+    && now() - answered < (startingWorkers > 0 ? WORKER_START_MS : WORKER_MS);
 
   // Requests. Those of an endless scroll are not sent, and the page is left waiting for them.
 
@@ -252,6 +275,7 @@
       const isRestless = now() - answered > RESTLESS_MS;
       const lastWork = Math.max(answered, fired);
       if (document.readyState !== "complete" || requests > 0 || (timers.size && !isRestless)) await pause();
+      else if (awaitsWorker()) await pause();
       else if (ticks < MOST_TICKS && isBehind(lastWork)) await awaitTicks(lastWork);
       else if (wantsFrame()) await runFrame();
       else if (isWatched && looked < (isRestless ? answered : changed)) await look();
@@ -261,5 +285,5 @@
     }
   };
   addEventListener("load", progress);
-  Object.defineProperty(window, "__sitechart", { value: { read, settled } });
+  Object.defineProperty(window, "__sitechart", { value: { read, settled, workerStarted } });
 })();
