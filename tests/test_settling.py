@@ -97,6 +97,13 @@ def test_a_page_that_never_ends_is_read_all_the_same(serve, crawl):
     assert 10 < len(site.asked("/api")) < 100
 
 
+def test_polling_does_not_renew_the_wait_for_a_silent_worker(serve, crawl):
+    """Were it cut off only by the timeout, the page would poll a hundred times."""
+    site = serve(site_of({"a": f"show(); {ENDLESS['silent-worker']}; setInterval(() => fetch('/api'), 300)"}))
+    assert "/a/end" in crawl(site, render=True).pages
+    assert len(site.asked("/api")) < 50
+
+
 def test_a_router_that_replaces_the_page_after_a_sighting_redirects(crawl):
     moving = (
         "onSight(add(), () => setTimeout(() => { history.replaceState(0, '', '/'); document.body.innerText = 'Home' }))"

@@ -92,12 +92,14 @@
 
   const silentWorkers = new Set();
   let startingWorkers = 0;
+  let workersSince = 0; // not `answered`, which a page that polls would renew for ever
   const heard = (worker) => { if (silentWorkers.delete(worker)) changed = fired = now(); };
   window.Worker = class extends Worker {
     constructor(...args) {
       super(...args);
       silentWorkers.add(this);
       startingWorkers++;
+      workersSince = now();
       ["message", "error"].forEach((type) => this.addEventListener(type, () => heard(this)));
     }
 
@@ -106,9 +108,9 @@
       heard(this);
     }
   };
-  const workerStarted = () => { startingWorkers--; progress(); };
+  const workerStarted = () => { startingWorkers--; workersSince = now(); progress(); };
   const awaitsWorker = () => silentWorkers.size
-    && now() - answered < (startingWorkers > 0 ? WORKER_START_MS : WORKER_MS);
+    && now() - workersSince < (startingWorkers > 0 ? WORKER_START_MS : WORKER_MS);
 
   // Requests. Those of an endless scroll are not sent, and the page is left waiting for them.
 
@@ -270,7 +272,7 @@
   const isQuiet = () => now() - changed >= QUIET_MS && (now() - answered > EMPTY_MS || !isEmpty());
   const pause = () => new Promise((resolve) => later(resolve, 10));
   const settled = async (hasMore) => {
-    if (hasMore) progress();
+    if (hasMore) { workersSince = now(); progress(); } // it may be a worker's script
     for (;;) {
       const isRestless = now() - answered > RESTLESS_MS;
       const lastWork = Math.max(answered, fired);
