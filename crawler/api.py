@@ -15,16 +15,15 @@ from typing import TYPE_CHECKING, Any, TextIO
 from crawler import loop
 from crawler.config import OPTIONS, Options, from_file, suggest
 from crawler.errors import JobError, SitechartError, UsageError
-from crawler.model.progress import Progress
 from crawler.model.results import Finding
-from crawler.model.runs import Run
+from crawler.model.runs import Progress, Run
 
 # Each job imports only its own stages, which keeps the short commands short.
 if TYPE_CHECKING:
-    from crawler.report.summary import Summary
-    from crawler.results.compare import Diff
-    from crawler.results.explain import Explanation
     from crawler.stages.reading import Validation
+    from crawler.summary.record import Summary
+    from crawler.tables.compare import Diff
+    from crawler.tables.explain import Explanation
 
 __all__ = [
     "Finding", "JobError", "Options", "Progress", "Run", "SitechartError", "UsageError", "build", "crawl",

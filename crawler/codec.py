@@ -1,9 +1,5 @@
-"""Bytes and text from outside: compressed, in any encoding, and not always fit to print.
+"""Bytes from outside: compressed, and in any encoding."""
 
-Nothing is unpacked past the caller's cap, and a stream that ends early is never taken for a whole one.
-"""
-
-import re
 import sys
 import zlib
 from collections.abc import Callable, Iterator
@@ -16,7 +12,6 @@ GZIP_MAGIC = b"\x1f\x8b"
 BROKEN_CHARACTER = "\ufffd"  # what `decode` gives for bytes that are not valid in the encoding
 _GZIP_CHECKSUM, _GZIP_EXTRA, _GZIP_NAME, _GZIP_COMMENT = 2, 4, 8, 16  # the flags for optional header fields
 _STEP = 65_536  # feeding small pieces keeps a file of many gzip members or zstd frames linear
-_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
 class Inflation(Enum):
@@ -144,8 +139,3 @@ DECODERS: dict[str, Callable[[bytes, int], Inflated]] = {
 def decode(data: bytes, encoding: str | None = None) -> str:
     """As a browser does: by the byte order mark, else in `encoding`, else by the look of the bytes."""
     return html_to_unicode(encoding and f"text/plain; charset={encoding}", data)[1]
-
-
-def printable(text: str) -> str:
-    """Text that a terminal shows and does not obey. Line ends are escaped too, so it cannot forge a line."""
-    return text if text.isprintable() else _CONTROL.sub(lambda match: ascii(match[0])[1:-1], text)

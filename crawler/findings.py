@@ -28,7 +28,7 @@ class Cites(StrEnum):
 
 
 class Check(NamedTuple):
-    """A finding as SQL on the columns of `crawler.results.writing.urls`. `crawler.checks.conditions` has the $names."""
+    """A finding as SQL on the columns of the table `urls`. `crawler.checks.conditions` has the $names."""
 
     condition: str
     message: str

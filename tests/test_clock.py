@@ -10,9 +10,9 @@ import pytest
 from crawler import api
 from crawler.limits import DAY
 from crawler.publish.times import retimed
-from crawler.results.archive import runs_to_keep
 from crawler.store.clock import Timeline, time_of_run
 from crawler.store.published import PublishManifest
+from crawler.tables.archive import runs_to_keep
 from loopback import Answer, hub, numbered, page, plain, word
 from results import Result, xml
 

@@ -168,7 +168,7 @@ def test_a_slow_response_changes_no_depth(crawl):
 
 
 def test_one_silent_page_does_not_keep_the_rest_from_being_crawled(serve, crawl, monkeypatch):
-    monkeypatch.setattr("crawler.crawl.frontier.walk._PATIENCE_SECONDS", 0.1)
+    monkeypatch.setattr("crawler.crawl.walk._PATIENCE_SECONDS", 0.1)
     reached = threading.Event()
     routes = {"/": page("/silent", "/a"), "/a": page("/b"), "/b": lambda _: reached.set() or page()}
     assert "/silent" in crawl(routes | {"/silent": lambda _: page() if reached.wait(20) else None}).listed

@@ -11,7 +11,7 @@ from crawler.findings import FindingCode
 from crawler.model.failure import Failure
 from crawler.model.results import Page
 from crawler.model.verdicts import Reach, Reason
-from crawler.report.summary import Summary
+from crawler.summary.record import Summary
 from loopback import hub, urlset
 from results import ROOT
 

@@ -8,12 +8,12 @@ import aiohttp
 import pytest
 from aiohttp.abc import AbstractResolver
 
-from crawler.crawl.checks import external
-from crawler.crawl.checks.external import OtherHosts
-from crawler.crawl.checks.links import LinkChecker
+from crawler.crawl.linkcheck import other_hosts
+from crawler.crawl.linkcheck.checker import LinkChecker
+from crawler.crawl.linkcheck.other_hosts import OtherHosts
 from crawler.fetch import guard
 from crawler.fetch.config import ClientConfig
-from crawler.model.links import LinkKind
+from crawler.model.pages import LinkKind
 from loopback import in_turn, numbered, page, plain, redirect
 from test_resources import checks, healths
 
@@ -76,7 +76,7 @@ def test_a_good_response_is_kept_for_a_week(serve, crawl, out, days_pass):
 
 @pytest.mark.parametrize("trouble", ["429", "silent", "challenge"])
 def test_a_stubborn_host_costs_only_its_own_links(serve, crawl, out, monkeypatch, trouble):
-    monkeypatch.setattr(external, "_TIMEOUT", 0.5)
+    monkeypatch.setattr(other_hosts, "_TIMEOUT", 0.5)
     fine, stubborn = serve({}), serve({})
     stubborn.routes["*"] = {
         "429": plain("", 429, (("Retry-After", "120"),)),
@@ -105,7 +105,7 @@ def test_a_host_that_stops_taking_connections_has_no_broken_link(serve, crawl, o
 
 
 def test_a_restart_is_waited_for(serve, crawl, out, monkeypatch):
-    monkeypatch.setattr(external, "_RETRY_WAITS", (0, 0, 0))
+    monkeypatch.setattr(other_hosts, "_RETRY_WAITS", (0, 0, 0))
     other = serve({"*": in_turn(page(), None, plain("", 502), plain("", 503), plain("", 502), page())})
     links = [other.origin + path for path in numbered("p", 4)]
     crawl({"/": page(*links)}, retries=2, **CHECK)
@@ -120,7 +120,7 @@ def test_a_resolver_that_fails_does_not_make_a_host_unknown(serve, crawl, out, r
 
 
 def test_slow_links_do_not_hide_the_others_for_good(serve, crawl, out, monkeypatch):
-    monkeypatch.setattr(external, "_TIMEOUT", 0.2)
+    monkeypatch.setattr(other_hosts, "_TIMEOUT", 0.2)
     other = serve({"/dead": plain("", 404)})
     other.routes["*"] = lambda _: other.closing.wait() and None
     site = serve({"/": page(other.url + "slow/a", other.url + "dead", other.url + "slow/b")})

@@ -9,8 +9,8 @@ from crawler import api
 from crawler.cli import rows
 from crawler.cli.main import main
 from crawler.limits import DAY
-from crawler.results.archive import SUMMARY, kept_runs, runs_to_keep
-from crawler.results.compare import FieldChange
+from crawler.tables.archive import SUMMARY, kept_runs, runs_to_keep
+from crawler.tables.compare import FieldChange
 from loopback import hub, numbered, page, plain, redirect, robots_meta, urlset
 from results import Result
 

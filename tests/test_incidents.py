@@ -9,11 +9,11 @@ from types import SimpleNamespace
 import pytest
 
 from crawler import api, limits
-from crawler.crawl.workers.canaries import Verdict, judge
-from crawler.crawl.workers.incidents import IncidentWatch
+from crawler.crawl.dispatch.canaries import Verdict, judge
+from crawler.crawl.dispatch.incidents import IncidentWatch
+from crawler.crawl.dispatch.symptoms import sighting_of
 from crawler.crawl.workers.messages import Job, Result
 from crawler.crawl.workers.signs import is_from_cache, outline_of
-from crawler.crawl.workers.symptoms import sighting_of
 from crawler.model.pages import ContentKind, PageData, ParseResult
 from extraction import read
 from loopback import hub, numbered, page, plain, redirect, robots_meta, urlset

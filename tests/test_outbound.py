@@ -5,7 +5,7 @@ import random
 import pytest
 
 from crawler.model.extensions import Field
-from crawler.model.links import LinkKind
+from crawler.model.pages import LinkKind
 from crawler.web import media
 from crawler.web.css import addresses_in
 from crawler.web.elements import Elements

@@ -10,12 +10,12 @@ import pytest
 from msgspec import msgpack
 
 from crawler import api, limits
-from crawler.crawl.hosts import SiteHosts, first_config
-from crawler.crawl.workers.dispatch import Dispatcher
-from crawler.crawl.workers.host import Host, HostDownError, PendingJob, Purpose
+from crawler.crawl.dispatch.dispatcher import Dispatcher
+from crawler.crawl.dispatch.host_queue import Host, HostDownError, PendingJob, Purpose
+from crawler.crawl.dispatch.pace import Throttle
+from crawler.crawl.site_hosts import SiteHosts, first_config
 from crawler.crawl.workers.messages import FileJob, Job, Result, WorkerCommand, WorkerUpdate
 from crawler.crawl.workers.pool import Pool
-from crawler.crawl.workers.throttle import Throttle
 from crawler.fetch.config import ClientConfig
 from crawler.model.pages import ContentKind, Download, PageData, ParseResult
 from crawler.web.extract import ExtractionOptions

@@ -5,7 +5,7 @@ import math
 import pytest
 
 from crawler import limits
-from crawler.crawl.checks.links import health_of
+from crawler.crawl.linkcheck.checker import health_of
 from crawler.model.failure import Failure
 from crawler.model.pages import PageData
 from crawler.store.state import open_store

@@ -9,7 +9,7 @@ import pytest
 
 from crawler import api
 from crawler.limits import MIB, QUERY_DISK, QUERY_MEMORY
-from crawler.results.query import bounds_for
+from crawler.tables.query import bounds_for
 from loopback import hub
 from processes import survivors
 from results import COMMAND
@@ -87,7 +87,7 @@ def test_a_query_ends_with_a_caller_that_is_killed(spills, out):
 def test_ctrl_c_stops_a_statement_of_our_own(tmp_path, call):
     script = f"""
 from pathlib import Path
-from crawler.results.database import connect
+from crawler.tables.database import connect
 SQL = "SELECT count(*) FROM range(100000000000000)"
 with connect(Path(), megabytes=64, threads=2) as db:
     {call}

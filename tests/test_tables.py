@@ -17,8 +17,8 @@ from python_calamine import CalamineWorkbook
 
 from crawler import api
 from crawler.cli.main import main
-from crawler.results.database import Database, connect
-from crawler.results.writing.links import first_few
+from crawler.tables.database import Database, connect
+from crawler.tables.writing.link_tables import first_few
 from loopback import hub, numbered, page, plain, redirect, urlset
 from loopback import index as sitemap_index
 from results import ROOT, contents, sitechart
@@ -224,10 +224,10 @@ def test_chunks_change_no_result(serve, crawl, out, monkeypatch):
     crawl(site)
     names = ("pages.jsonl", "findings.jsonl", "broken-links.csv", "data/links.parquet", "data/listings.parquet")
     whole = [(out / "report" / name).read_bytes() for name in names]
-    for name in ("urls.CHUNK_ROWS", "links._CHUNK_LINKS", "findings._IDS_AT_ONCE"):
-        monkeypatch.setattr(f"crawler.results.writing.{name}", 3)
-    monkeypatch.setattr("crawler.results.database.CHUNK_ROWS", 3)
-    monkeypatch.setattr("crawler.results.writing.reuse_link_tables", lambda *_: 0)
+    for name in ("url_table.CHUNK_ROWS", "link_tables._CHUNK_LINKS", "finding_table._IDS_AT_ONCE"):
+        monkeypatch.setattr(f"crawler.tables.writing.{name}", 3)
+    monkeypatch.setattr("crawler.tables.database.CHUNK_ROWS", 3)
+    monkeypatch.setattr("crawler.tables.writing.reuse_link_tables", lambda *_: 0)
     api.build(out)
     assert [(out / "report" / name).read_bytes() for name in names] == whole
     assert not list(out.rglob("*.part"))

@@ -5,7 +5,7 @@ import gzip
 import pytest
 
 from crawler import api
-from crawler.crawl.sources import traffic
+from crawler.crawl.sources import traffic_import
 from crawler.crawl.sources.logs import files
 from crawler.store.state import open_store
 from loopback import canonical, hub, numbered, page, redirect
@@ -55,7 +55,7 @@ def test_build_joins_an_export_and_fetches_nothing(serve, crawl, saved, out):
 
 
 def test_access_logs(serve, crawl, saved, tmp_path, out, monkeypatch):
-    monkeypatch.setattr(traffic, "_MOST_TARGETS", 1)
+    monkeypatch.setattr(traffic_import, "_MOST_TARGETS", 1)
     site = serve(hub(["/a", "/unseen"]) | {"/forgotten": page()})
     ignored = [line("/unseen", PERSON), line("/wp-login.php", status=404), line("/app.js"), "half a li\n"]
     ignored.append(line("/unseen", before="other.example:443 192.0.2.77 - -"))

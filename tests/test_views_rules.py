@@ -11,9 +11,9 @@ from crawler import limits
 from crawler.findings import FindingCode
 from crawler.model.runs import Outcome, Run
 from crawler.model.verdicts import Reason
-from crawler.report.summary import Change, Summary
-from crawler.views.verdict import verdict_of
-from crawler.views.words import REASONS
+from crawler.summary.record import Change, Summary
+from crawler.ui.headline import verdict_of
+from crawler.ui.words import REASONS
 from loopback import hub, numbered, page, redirect, urlset, word
 
 HEALTHY = Summary(
@@ -102,5 +102,5 @@ def test_the_report_names_no_folder_of_this_machine(crawl, out):
 
 
 def test_writing_the_report_needs_no_web_server():
-    check = "import sys, crawler.views.mailed; sys.exit('aiohttp' in sys.modules)"
+    check = "import sys, crawler.ui.mailed; sys.exit('aiohttp' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", check]).returncode == 0

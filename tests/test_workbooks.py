@@ -10,7 +10,7 @@ import pytest
 
 from crawler import api
 from crawler.crawl.sources.lists import read_lists
-from crawler.crawl.sources.tables import ListError, sheets_in
+from crawler.crawl.sources.saved_files import ListError, sheets_in
 from test_lists import PAGES, SITE, A, B, archive, workbook
 
 needs_limits = pytest.mark.skipif(sys.platform != "linux", reason="only Linux enforces a limit on a process's memory")

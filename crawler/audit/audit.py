@@ -35,11 +35,11 @@ from crawler.audit.unchanged import unchanged_since_published
 from crawler.audit.visitors import reached_by_visitors
 from crawler.config import Options
 from crawler.model.verdicts import LOW_VALUE, Reach, Reason
-from crawler.plurals import counted
 from crawler.store.crawl import Crawl
 from crawler.store.pages import ContentVerdicts, LinkScores
 from crawler.store.published import PublishManifest
 from crawler.store.state import Store
+from crawler.text import counted
 from crawler.web.scope import Scope, first_match
 
 _BY_CONTENT = [code_of(reason) for reason in (*LOW_VALUE, Reason.DUPLICATE, Reason.SOFT_404)]

@@ -3,28 +3,61 @@
 Only what Google accepts is written. The rest is reported for every indexable page, so that --omit hides no fault.
 """
 
+import sqlite3
 from collections.abc import Iterator
 from functools import lru_cache
 
 import numpy as np
+from msgspec import msgpack
 from msgspec.structs import replace
 
 from crawler import limits
 from crawler.audit.hreflang import Alternates, Faults, Hreflang
 from crawler.audit.result import INCLUDED, Audit, Flags
 from crawler.findings import FindingCode
+from crawler.model import Record
 from crawler.model.extensions import Article, SitemapExtensions, Video
-from crawler.model.record import Record
 from crawler.model.results import Finding
 from crawler.sitemap import protocol
-from crawler.store.extensions import ExtensionTable
 from crawler.store.state import Store
 from crawler.web.links import some
 from crawler.web.media import identities, without_site_name
 from crawler.web.scope import Googlebot
 
+_encode = msgpack.Encoder().encode
+
+
+_decode_extensions = msgpack.Decoder(SitemapExtensions).decode
+
+
+_decode_findings = msgpack.Decoder(list[Finding]).decode
 _NONE = SitemapExtensions()
 _FETCHED_BY = {"thumbnail_loc": Googlebot.IMAGE, "content_loc": Googlebot.VIDEO, "player_loc": Googlebot.VIDEO}
+
+
+class ExtensionTable:
+    """A temporary table of the validated extensions and their findings, which the stages after the audit read."""
+
+    def __init__(self, db: sqlite3.Connection) -> None:
+        self._db = db
+
+    def reset(self) -> None:
+        self._db.execute(
+            "CREATE TEMP TABLE IF NOT EXISTS validated (id INTEGER PRIMARY KEY, extensions BLOB, findings BLOB)"
+        )
+        self._db.execute("DELETE FROM validated")
+
+    def add(self, url_id: int, extensions: SitemapExtensions, findings: list[Finding]) -> None:
+        row = (url_id, _encode(extensions), _encode(findings) if findings else None)
+        self._db.execute("INSERT INTO validated VALUES (?, ?, ?)", row)
+
+    def of(self, url_id: int) -> SitemapExtensions:
+        (data,) = self._db.execute("SELECT extensions FROM validated WHERE id = ?", (url_id,)).fetchone()
+        return _decode_extensions(data)
+
+    def findings(self) -> Iterator[Finding]:
+        for (data,) in self._db.execute("SELECT findings FROM validated WHERE findings IS NOT NULL ORDER BY id"):
+            yield from _decode_findings(data)
 
 
 class ValidatedExtensions(Record, frozen=True):

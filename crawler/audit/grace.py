@@ -13,7 +13,7 @@ import numpy as np
 from crawler import limits
 from crawler.audit.responses import Responses
 from crawler.audit.result import INCLUDED, Codes, Flags, Numbers, code_of, column_of
-from crawler.model.record import Record
+from crawler.model import Record
 from crawler.model.verdicts import Reason
 from crawler.store.published import PublishManifest
 

@@ -14,10 +14,10 @@ from crawler.audit.kept import kept
 from crawler.audit.responses import Responses
 from crawler.audit.result import Codes, Flags, Numbers, Route, ids_of
 from crawler.audit.sources import Sources
-from crawler.model.record import Record
-from crawler.store.arrays import ID_BYTES
+from crawler.model import Record
 from crawler.store.crawl import Crawl
 from crawler.store.state import Store
+from crawler.store.urls import ID_BYTES
 
 _PAGES_AT_A_TIME = 4_000
 

@@ -8,7 +8,7 @@ from msgspec.structs import asdict
 
 from crawler import __version__
 from crawler.keys import key_of_records
-from crawler.model.record import Record
+from crawler.model import Record
 from crawler.store.crawl import Crawl
 from crawler.store.state import Store
 

@@ -15,8 +15,8 @@ from crawler.audit.responses import Responses, stored_pages
 from crawler.audit.result import Flags, Hashes, Numbers, column_of, flags_at, ids_of
 from crawler.audit.sources import Sources
 from crawler.keys import key_of
+from crawler.model import Record
 from crawler.model.pages import ContentKind
-from crawler.model.record import Record
 from crawler.store.crawl import Crawl
 from crawler.store.published import PublishManifest
 from crawler.store.state import Store

@@ -14,8 +14,8 @@ from crawler import limits
 from crawler.audit.responses import Responses
 from crawler.audit.result import Codes, Numbers, code_of, ids_of
 from crawler.model.verdicts import Reason
-from crawler.store.arrays import ID_BYTES
 from crawler.store.state import Store
+from crawler.store.urls import ID_BYTES
 
 _DAMPING = 0.85
 _SETTLED = 0.001  # the share of all rank that still moves in a round

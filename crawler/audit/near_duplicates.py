@@ -8,7 +8,7 @@ import numpy as np
 
 from crawler.audit.responses import stored_pages
 from crawler.audit.result import Codes, Flags, Hashes, Numbers, ids_of
-from crawler.model.record import Record
+from crawler.model import Record
 from crawler.store.state import Store
 from crawler.web.sketch import BINS
 

@@ -7,9 +7,9 @@ import numpy as np
 from crawler.audit.kept import kept
 from crawler.audit.result import INCLUDED, REASONS, Codes, Flags, Hashes, Numbers, code_of
 from crawler.keys import zeros
+from crawler.model import Record
 from crawler.model.failure import Failure
 from crawler.model.pages import ContentKind, PageData
-from crawler.model.record import Record
 from crawler.model.states import WITH_LINKS, UrlState
 from crawler.model.verdicts import Reason
 from crawler.store.crawl import Crawl

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from crawler.config import Options
-from crawler.model.record import Record
+from crawler.model import Record
 from crawler.model.results import LeftOut
 from crawler.model.verdicts import Reach, Reason
 from crawler.store.crawl import Crawl

@@ -7,7 +7,7 @@ A log or a folder shows that a URL exists, and not that its owner wants it found
 import numpy as np
 
 from crawler.audit.result import Flags, Numbers, flags_at
-from crawler.model.record import Record
+from crawler.model import Record
 from crawler.store.crawl import Crawl
 from crawler.store.state import Store
 

@@ -5,9 +5,9 @@ from collections.abc import Mapping
 from crawler import limits
 from crawler.audit.result import Audit
 from crawler.findings import Check, Cites, FindingCode
-from crawler.plurals import counted
-from crawler.results.database import Database
 from crawler.store.state import Store
+from crawler.tables.database import Database
+from crawler.text import counted
 
 # A URL that is only being checked again after its removal is no fault of the site.
 CHECKED = "(FROM urls WHERE discovered AND (referenced OR included))"

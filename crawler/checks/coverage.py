@@ -3,16 +3,16 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from crawler.audit.migration import judged_codes
 from crawler.audit.result import Audit, code_of
+from crawler.audit.site_move import judged_codes
 from crawler.checks.pages import declared_versions
 from crawler.findings import FindingCode
 from crawler.model.verdicts import Reason
-from crawler.results.database import Database
-from crawler.results.fixed import EXCLUDED_VERSION, JUDGED, WHOLE_SITEMAP
-from crawler.results.writing.rows import Rows, save_table
 from crawler.store.sources import SitemapImport
 from crawler.store.state import Store
+from crawler.tables.database import Database
+from crawler.tables.fixed import EXCLUDED_VERSION, JUDGED, WHOLE_SITEMAP
+from crawler.tables.writing.rows import Rows, save_table
 
 # Prefixes of codes, by what their check needs.
 _SITEMAP_ENTRIES = (

@@ -4,8 +4,8 @@ from crawler.audit.redirects import UNFETCHED
 from crawler.audit.result import Audit
 from crawler.config import Options
 from crawler.model.verdicts import Reason
-from crawler.results.database import Database
 from crawler.store.state import Store
+from crawler.tables.database import Database
 from crawler.web.urls import origin_of
 
 _FEW = 3

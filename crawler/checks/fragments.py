@@ -8,9 +8,9 @@ from crawler.audit.result import REASONS, Audit
 from crawler.findings import FindingCode
 from crawler.model.pages import ContentKind
 from crawler.model.verdicts import Reason
-from crawler.results.database import Database
-from crawler.results.writing.rows import save_table
 from crawler.store.state import Store
+from crawler.tables.database import Database
+from crawler.tables.writing.rows import save_table
 from crawler.web.fragments import resolves
 
 _BROKEN = """

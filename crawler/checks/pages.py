@@ -11,8 +11,8 @@ from crawler.checks.conditions import CHECKED
 from crawler.findings import FindingCode
 from crawler.model.results import Finding
 from crawler.model.verdicts import Reason
-from crawler.results.database import Database, Row
 from crawler.store.state import Store
+from crawler.tables.database import Database, Row
 
 _BAD_TARGETS = (Reason.REDIRECT, Reason.GONE, Reason.UNAVAILABLE, Reason.SOFT_404, Reason.NOINDEX, Reason.BLOCKED)
 _MOST_VERSIONS = 500  # of one page, in other languages

@@ -6,7 +6,7 @@ from crawler.audit.result import Audit
 from crawler.findings import FindingCode
 from crawler.model.results import Finding
 from crawler.model.verdicts import Reason
-from crawler.results.database import Database
+from crawler.tables.database import Database
 
 
 def site_findings(db: Database, audit: Audit) -> Iterator[Finding]:

@@ -15,11 +15,11 @@ from crawler.cli import rows, signals, views
 from crawler.cli.terminal import Display, logging_to_stderr, say, show_each, until_reader_leaves
 from crawler.config import OPTIONS, Options, expanded, from_environment, from_file
 from crawler.errors import JobError, UsageError
-from crawler.model.results import Exit
-from crawler.plurals import counted
+from crawler.model.runs import Exit
+from crawler.text import counted
 
 if TYPE_CHECKING:
-    from crawler.report.summary import Summary
+    from crawler.summary.record import Summary
 
 
 def _prepare_process() -> None:

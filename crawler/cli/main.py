@@ -171,7 +171,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     gc.set_threshold(50_000, 20, 50)  # the default would walk modules and records, none of them garbage, over and over
     args = _parse(sys.argv[1:] if argv is None else argv)
     from crawler.cli import terminal
-    from crawler.model.results import Exit
+    from crawler.model.runs import Exit
 
     terminal.open_streams()
     try:

@@ -10,7 +10,7 @@ from itertools import chain, islice
 from msgspec import json
 
 from crawler.cli.terminal import show
-from crawler.codec import printable
+from crawler.text import printable
 
 Rows = Iterable[Sequence[object]]
 _MEASURED_ROWS = 1_000  # these set the widths of a table's columns
@@ -72,7 +72,7 @@ def show_table(columns: Sequence[str], rows: Rows) -> None:
 
 
 def show_csv(columns: Sequence[str], rows: Rows) -> None:
-    from crawler.report.spreadsheet import not_a_formula
+    from crawler.exports.spreadsheet import not_a_formula
 
     writer = csv.writer(sys.stdout, lineterminator="\n")
     for row in chain([columns], rows):

@@ -12,8 +12,8 @@ from itertools import islice
 from pathlib import Path
 from typing import Self, TextIO
 
-from crawler.codec import printable
-from crawler.model.progress import Progress
+from crawler.model.runs import Progress
+from crawler.text import printable
 
 _COLOURS = {"bold": "1", "dim": "2", "error": "1;31", "warning": "33", "notice": "34", "good": "32"}
 _LOG_SECONDS = 30

@@ -13,13 +13,13 @@ from crawler.findings import Severity
 from crawler.model.results import Finding
 from crawler.model.runs import Outcome, Run
 from crawler.model.verdicts import Reach
-from crawler.plurals import counted
+from crawler.text import counted
 
 if TYPE_CHECKING:
-    from crawler.report.summary import Comparison, Summary
-    from crawler.results.compare import StreamedDiff
-    from crawler.results.explain import Explanation
     from crawler.stages.reading import Validation
+    from crawler.summary.record import Comparison, Summary
+    from crawler.tables.compare import StreamedDiff
+    from crawler.tables.explain import Explanation
 
 _MOST_KINDS = 8
 _MOST_FILES = 8
@@ -72,7 +72,7 @@ def _traffic(result: "Summary") -> None:
 
 
 def summary(result: "Summary", lead: str) -> None:
-    from crawler.report import wording
+    from crawler.summary import wording
 
     say(("bold", lead))
     say()

@@ -14,9 +14,9 @@ from typing import NoReturn
 import psutil
 
 from crawler.cli.terminal import say
-from crawler.model.results import Exit
-from crawler.results.query import Question, past_limit
-from crawler.results.query_process import WATCH_SECONDS, Answer, asked_here
+from crawler.model.runs import Exit
+from crawler.tables.query import Question, past_limit
+from crawler.tables.query_process import WATCH_SECONDS, Answer, asked_here
 
 _PATIENCE_SECONDS = 0.5  # for DuckDB to see a signal by itself
 

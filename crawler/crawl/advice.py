@@ -1,7 +1,7 @@
 """What to tell the user when the crawl cannot begin."""
 
 from crawler.config import Options
-from crawler.crawl.workers.host import challenged
+from crawler.crawl.dispatch.host_queue import challenged
 from crawler.errors import JobError
 from crawler.model.failure import Failure
 from crawler.model.pages import PageData

@@ -10,20 +10,20 @@ from msgspec.structs import replace
 
 from crawler import limits
 from crawler.config import Options, is_url, pairs
+from crawler.crawl.dispatch.dispatcher import Dispatcher
 from crawler.crawl.folder import built_folder
-from crawler.crawl.hosts import SiteHosts, first_config
+from crawler.crawl.restarts import Walks
+from crawler.crawl.site_hosts import SiteHosts, first_config
 from crawler.crawl.sources import seeds
 from crawler.crawl.sources.lists import read_lists
 from crawler.crawl.sources.read import read_sources
 from crawler.crawl.start import Start, StartUrlResolver, extraction_options, identity_of, site_of
-from crawler.crawl.walks import Walks
-from crawler.crawl.workers.dispatch import Dispatcher
 from crawler.crawl.workers.pool import Pool
 from crawler.crawl.workers.process import ProcessChannel, pool_sizes
 from crawler.errors import JobError, UsageError
 from crawler.fetch.config import ClientConfig, access_for, typed_url
 from crawler.keys import key_of_records
-from crawler.model.progress import Progress
+from crawler.model.runs import Progress
 from crawler.store.clock import SLACK
 from crawler.store.crawl import Crawl
 from crawler.store.pages import Stored
@@ -83,12 +83,12 @@ class Coordinator:
 
     async def _check_targets(self, dispatcher: Dispatcher, crawl: Crawl, deadline: float | None) -> int:
         """Gives the number of requests of the whole run."""
-        from crawler.crawl.checks.targets import TargetChecks  # it needs numpy, which is imported during the crawl
+        from crawler.crawl.linkcheck.targets import TargetChecks  # it needs numpy, which is imported during the crawl
 
         options = self._options
         other_hosts = None
         if options.check_external:
-            from crawler.crawl.checks.external import OtherHosts  # aiohttp takes long to import
+            from crawler.crawl.linkcheck.other_hosts import OtherHosts  # aiohttp takes long to import
 
             other_hosts = OtherHosts(await access_for(self._typed, options, _named_urls(options)), options.retries)
         try:

@@ -22,7 +22,7 @@ from crawler.keys import KeyTable, key_of
 from crawler.model.pages import ParseResult
 from crawler.model.states import UrlState
 from crawler.sitemap.protocol import NAMESPACE, SIGNATURE
-from crawler.web.own_pages import is_our_html_sitemap
+from crawler.web.onpage import is_our_html_sitemap
 from crawler.web.response import REDIRECTS
 from crawler.web.scope import Site
 from crawler.web.urls import folder_of, normalise, origin_of, path_of

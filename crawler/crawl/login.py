@@ -12,8 +12,7 @@ from urllib.parse import parse_qsl, unquote
 
 from msgspec.structs import replace
 
-from crawler.model.links import ActionLinks
-from crawler.model.pages import ContentKind, PageData, ParseResult
+from crawler.model.pages import ActionLinks, ContentKind, PageData, ParseResult
 from crawler.web.actions import is_unsafe_with_login
 from crawler.web.blocks import SUBSTANTIAL, blocks_of, letters_of
 from crawler.web.urls import path_of

@@ -11,11 +11,11 @@ from crawler import limits
 from crawler.config import Options
 from crawler.crawl import login
 from crawler.crawl.advice import unreachable
+from crawler.crawl.dispatch.dispatcher import Dispatcher
 from crawler.crawl.folder import require_base
 from crawler.crawl.frontier import responses
-from crawler.crawl.hosts import SiteHosts
+from crawler.crawl.site_hosts import SiteHosts
 from crawler.crawl.static.router import NOT_IN_BUILD
-from crawler.crawl.workers.dispatch import Dispatcher
 from crawler.crawl.workers.messages import Job, Result
 from crawler.errors import JobError, UsageError
 from crawler.fetch.config import typed_url

@@ -1,1 +1,1 @@
-"""`sitechart open`: the views of `crawler.views`, served to the local browser from the tables of the latest run."""
+"""`sitechart open`: the views of `crawler.ui`, served to the local browser from the tables of the latest run."""

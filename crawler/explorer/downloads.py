@@ -5,12 +5,12 @@ from pathlib import Path
 
 from crawler import limits
 from crawler.errors import UsageError
-from crawler.report.files import SOURCES
-from crawler.report.spreadsheet import write_csv
-from crawler.report.workbook import write_sheet
-from crawler.results.database import Database
-from crawler.views.lists import Column, Kind
-from crawler.views.selection import Selection
+from crawler.exports.files import SOURCES
+from crawler.exports.spreadsheet import write_csv
+from crawler.exports.workbook import write_sheet
+from crawler.tables.database import Database
+from crawler.ui.lists import Column, Kind
+from crawler.ui.selection import Selection
 
 TYPES = {
     "csv": "text/csv; charset=utf-8",

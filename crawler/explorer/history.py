@@ -3,13 +3,13 @@
 import threading
 
 from crawler.errors import UsageError
-from crawler.results import archive
-from crawler.results.archive import Kept
-from crawler.results.compare import LASTMOD_MOVED, field_conditions
-from crawler.results.database import Database, Row, parquet
-from crawler.results.fixed import compare_findings, findings_in, open_findings_in
-from crawler.results.tables import Tables
-from crawler.views.lists import CHANGES, Column, Kind, List
+from crawler.tables import archive
+from crawler.tables.archive import Kept
+from crawler.tables.compare import LASTMOD_MOVED, field_conditions
+from crawler.tables.database import Database, Row, parquet
+from crawler.tables.fixed import compare_findings, findings_in, open_findings_in
+from crawler.tables.reading import Tables
+from crawler.ui.lists import CHANGES, Column, Kind, List
 
 DIFFERENCES = List(
     "differences",

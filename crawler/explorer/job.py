@@ -16,8 +16,7 @@ from msgspec.structs import asdict, replace
 from crawler import api
 from crawler.errors import SitechartError, UsageError, without_logins
 from crawler.fetch.config import typed_url
-from crawler.model.progress import Progress
-from crawler.model.runs import Outcome
+from crawler.model.runs import Outcome, Progress
 
 _log = logging.getLogger(__name__)
 _MESSAGES = 20

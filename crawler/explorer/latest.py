@@ -10,11 +10,11 @@ from typing import TypeVar
 import duckdb
 
 from crawler.errors import JobError
-from crawler.results import archive
-from crawler.results.archive import Kept
-from crawler.results.tables import open_tables
 from crawler.stages import stored
-from crawler.views.overview import Results, results_of
+from crawler.tables import archive
+from crawler.tables.archive import Kept
+from crawler.tables.reading import open_tables
+from crawler.ui.overview import Results, results_of
 
 T = TypeVar("T")
 

@@ -14,14 +14,14 @@ from crawler.explorer import history
 from crawler.explorer.downloads import TYPES, write_list
 from crawler.explorer.job import CrawlJob, Form
 from crawler.explorer.latest import LatestResults
-from crawler.report.workbook import write_sheet
-from crawler.results.explain import click_path, explain
+from crawler.exports.workbook import write_sheet
 from crawler.store.runs import read_runs
-from crawler.views import folders
-from crawler.views.lists import Column, Kind
-from crawler.views.overview import Results, describe, overview
-from crawler.views.page import page_with
-from crawler.views.selection import Choices, Selection
+from crawler.tables.explain import click_path, explain
+from crawler.ui import folders
+from crawler.ui.document import page_with
+from crawler.ui.lists import Column, Kind
+from crawler.ui.overview import Results, describe, overview
+from crawler.ui.selection import Choices, Selection
 
 T = TypeVar("T")
 _ASSETS = Path(__file__).with_name("assets")

@@ -12,7 +12,7 @@ from crawler.codec import decode
 from crawler.config import Options, is_url, pairs
 from crawler.errors import UsageError
 from crawler.fetch.credentials import Credentials, credentials_of
-from crawler.model.record import Record
+from crawler.model import Record
 from crawler.web.scope import Site
 from crawler.web.urls import host_of, normalise, origin_of
 

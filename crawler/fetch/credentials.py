@@ -14,7 +14,7 @@ import can_ada
 
 from crawler import limits
 from crawler.config import Options
-from crawler.model.record import Record
+from crawler.model import Record
 from crawler.web.challenges import is_pass_cookie
 
 # The last three are those of RFC 9421, with which a platform such as Shopify knows a crawler that the owner has let in.

@@ -10,9 +10,9 @@ import socket
 import aiohttp
 from aiohttp.http_exceptions import HttpProcessingError
 
-from crawler.codec import printable
 from crawler.fetch.guard import PrivateAddressError
 from crawler.model.failure import Failure
+from crawler.text import printable
 
 _NO_ISSUER = (2, 20, 21)  # OpenSSL's codes for a chain that stops short of a trusted root
 _RESOLVER_FAILED = (socket.EAI_AGAIN, socket.EAI_FAIL, socket.EAI_MEMORY, getattr(socket, "EAI_SYSTEM", 0))

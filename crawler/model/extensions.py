@@ -1,6 +1,6 @@
 """What the sitemap extensions can say about a page: hreflang, images, videos and news."""
 
-from crawler.model.record import Record
+from crawler.model import Record
 
 
 class Field(Record, frozen=True, array_like=True):

@@ -1,25 +1,11 @@
 """What a run tells its caller: the rows of the report, and the exit codes."""
 
-from enum import IntEnum
-
 from msgspec import Struct
 
 from crawler.findings import FindingCode, Severity
+from crawler.model import Record
 from crawler.model.failure import Failure
-from crawler.model.record import Record
 from crawler.model.verdicts import Reach, Reason
-
-
-class Exit(IntEnum):
-    """The exit codes. Only DONE and AFTER_PUBLISH can follow a change of the published sitemaps."""
-
-    DONE = 0
-    FAILED = 1
-    USAGE = 2
-    FINDINGS = 3
-    REFUSED = 4
-    AFTER_PUBLISH = 5  # the sitemaps were published, and --after-publish failed
-    INTERRUPTED = 130
 
 
 class Source(Record, frozen=True):

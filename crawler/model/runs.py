@@ -1,8 +1,10 @@
-"""How a run ended: its outcome, and its row in the history."""
+"""A run as its caller sees it: how far it has come, how it ended, and its row in the history."""
 
-from enum import StrEnum
+from enum import IntEnum, StrEnum
 
 from msgspec import Struct
+
+from crawler.model import Record
 
 
 class Outcome(StrEnum):
@@ -38,3 +40,23 @@ class Run(Struct, frozen=True, kw_only=True):
     errors: int | None = None  # findings, by severity
     warnings: int | None = None
     notices: int | None = None
+
+
+class Progress(Record, frozen=True):
+    stage: str
+    done: int = 0
+    queued: int = 0
+    errors: int = 0
+    message: str = ""  # said once, where the counts are said over and over
+
+
+class Exit(IntEnum):
+    """The exit codes. Only DONE and AFTER_PUBLISH can follow a change of the published sitemaps."""
+
+    DONE = 0
+    FAILED = 1
+    USAGE = 2
+    FINDINGS = 3
+    REFUSED = 4
+    AFTER_PUBLISH = 5  # the sitemaps were published, and --after-publish failed
+    INTERRUPTED = 130

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from crawler.model.record import Record
+from crawler.model import Record
 
 
 class ConsoleRow(NamedTuple):

@@ -12,8 +12,8 @@ from xxhash import xxh3_64_intdigest
 
 from crawler.audit.result import Flags
 from crawler.fetch import files
-from crawler.model.record import Record
-from crawler.publish.hosting import INDEX, SitemapLocation
+from crawler.model import Record
+from crawler.publish.locations import INDEX, SitemapLocation
 from crawler.sitemap.read import SitemapFormat, open_sitemap
 from crawler.store.published import File, PublishManifest
 from crawler.store.state import Store

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from html import escape
 
 from crawler.store.state import Store
-from crawler.web.own_pages import HTML_SITEMAP_STYLE
+from crawler.web.onpage import HTML_SITEMAP_STYLE
 from crawler.web.urls import host_of, path_of
 
 NAME = "sitemap.html"

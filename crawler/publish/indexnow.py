@@ -12,10 +12,10 @@ from msgspec import json
 from crawler import limits
 from crawler.codec import decode
 from crawler.config import Options
-from crawler.plurals import counted
-from crawler.store.arrays import unpacked
 from crawler.store.crawl import Crawl
 from crawler.store.state import Store
+from crawler.store.urls import unpacked
+from crawler.text import counted
 from crawler.web.urls import origin_of
 
 if TYPE_CHECKING:

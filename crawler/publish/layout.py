@@ -22,11 +22,11 @@ from crawler.audit.extensions import ValidatedExtensions
 from crawler.audit.result import INCLUDED, Audit, Flags, Numbers, column_of
 from crawler.audit.sections import NEWS
 from crawler.config import pairs
+from crawler.model import Record
 from crawler.model.extensions import SitemapExtensions
-from crawler.model.record import Record
 from crawler.publish import html_sitemap
 from crawler.publish.destination import Destination
-from crawler.publish.hosting import INDEX, SitemapLocation, subfolder_of
+from crawler.publish.locations import INDEX, SitemapLocation, subfolder_of
 from crawler.publish.parts import Part, Parts
 from crawler.sitemap import write
 from crawler.store.published import File, PublishManifest

@@ -9,7 +9,7 @@ from crawler import limits
 from crawler.audit.sections import NEWS
 from crawler.config import Options
 from crawler.errors import UsageError
-from crawler.publish.hosting import INDEX
+from crawler.publish.locations import INDEX
 from crawler.sitemap import write
 
 _ROOM = limits.FILE_BYTES - len(write.urlset_start(True)) - len(write.URLSET_END)

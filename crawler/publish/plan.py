@@ -8,13 +8,13 @@ from crawler import limits
 from crawler.audit.extensions import ValidatedExtensions
 from crawler.audit.result import REASONS, Audit, Flags, column_of
 from crawler.audit.unchanged import selectors_of
-from crawler.model.record import Record
+from crawler.model import Record
 from crawler.model.verdicts import Reason
 from crawler.publish import swap
 from crawler.publish.destination import own_files, survey
-from crawler.publish.hosting import SitemapLocation, locations_of, subfolder_of
 from crawler.publish.indexnow import is_unreleased
 from crawler.publish.layout import Layout, LayoutInput, write_layout
+from crawler.publish.locations import SitemapLocation, locations_of, subfolder_of
 from crawler.publish.review import Review, has_reason, hosts_down, review
 from crawler.store.published import Changes, PublishManifest
 from crawler.store.state import Store

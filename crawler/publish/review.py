@@ -7,11 +7,11 @@ import numpy as np
 from crawler import limits
 from crawler.audit.result import Audit, Flags, Numbers, code_of, column_of
 from crawler.config import is_url
-from crawler.model.record import Record
+from crawler.model import Record
 from crawler.model.verdicts import LOW_VALUE, Reason
 from crawler.publish import guard
 from crawler.publish.destination import Destination
-from crawler.publish.hosting import SitemapLocation, subfolder_of
+from crawler.publish.locations import SitemapLocation, subfolder_of
 from crawler.publish.rejudged import rejudged_among
 from crawler.store.published import PublishManifest
 from crawler.store.state import Store

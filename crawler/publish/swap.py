@@ -20,7 +20,7 @@ from crawler import limits
 from crawler.errors import JobError, StateError
 from crawler.publish import indexnow
 from crawler.publish.destination import own_files, path_of_folder
-from crawler.publish.hosting import INDEX
+from crawler.publish.locations import INDEX
 from crawler.store.disk import rename_over, sync
 from crawler.store.published import Journal, PublishManifest, Snapshot
 from crawler.store.state import Store, ids_in_use

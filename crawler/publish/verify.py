@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from crawler import limits
-from crawler.publish.hosting import INDEX, SitemapLocation
+from crawler.publish.locations import INDEX, SitemapLocation
 from crawler.web.scope import Scope
 from crawler.web.urls import origin_of
 

@@ -5,9 +5,9 @@ from functools import lru_cache
 
 from lxml.etree import _Element as Element
 
+from crawler.model import Record
 from crawler.model.extensions import Article, Field, SitemapExtensions, Video
 from crawler.model.pages import Note
-from crawler.model.record import Record
 from crawler.sitemap.protocol import EXTENSIONS
 from crawler.web import dates
 

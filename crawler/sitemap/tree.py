@@ -17,11 +17,11 @@ from crawler.keys import KeyTable
 from crawler.model.failure import Failure
 from crawler.model.pages import Download, Note
 from crawler.model.results import Finding, Source
-from crawler.plurals import counted
 from crawler.sitemap.elements import Entry
 from crawler.sitemap.protocol import is_absolute, is_unbroken
 from crawler.sitemap.read import PAST_SIZE, SitemapFile, SitemapFormat, open_sitemap
 from crawler.sitemap.validate import Validator
+from crawler.text import counted
 from crawler.web.urls import normalise, origin_of, site_name
 
 # A loader is given an address, and the file or URL of the index that lists it.

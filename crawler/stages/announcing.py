@@ -19,7 +19,7 @@ from crawler.web.scope import Scope
 from crawler.web.urls import origin_of
 
 if TYPE_CHECKING:
-    from crawler.report.summary import Summary
+    from crawler.summary.record import Summary
 
 _COMMAND_SECONDS = 3600
 _STDERR = 2  # the command's output joins ours, and standard output stays free for results
@@ -86,7 +86,7 @@ async def check_and_announce(url: str, options: Options, store: Store, crawl: Cr
     """Gives the problems. These requests carry no login, since they are to see what the public does."""
     from crawler.fetch.client import Client
     from crawler.publish import indexnow
-    from crawler.publish.hosting import locations_of
+    from crawler.publish.locations import locations_of
     from crawler.publish.verify import verify
 
     if indexnow.is_unreleased(crawl, options):

@@ -7,15 +7,15 @@ from typing import TYPE_CHECKING, Any
 
 from crawler.config import Options, spelt, taken_by
 from crawler.errors import JobError, UsageError
-from crawler.model.progress import Progress
-from crawler.publish.hosting import check_folders
+from crawler.model.runs import Progress
+from crawler.publish.locations import check_folders
 from crawler.stages import announcing
 from crawler.stages.runs import Recorder, history, holding, notifying, settle
 from crawler.store.crawl import Crawl
 from crawler.store.state import Store
 
 if TYPE_CHECKING:
-    from crawler.report.summary import Summary
+    from crawler.summary.record import Summary
 
 
 def build(changes: dict[str, Any], progress: Callable[[Progress], None]) -> "Summary":
@@ -41,7 +41,7 @@ def build(changes: dict[str, Any], progress: Callable[[Progress], None]) -> "Sum
         if "access_log" in changes and not options.access_log:
             store.traffic.clear_logs()
         if options.search_console or options.access_log:
-            from crawler.crawl.sources.traffic import import_for_build
+            from crawler.crawl.sources.traffic_import import import_for_build
 
             progress(Progress("reading traffic"))
             import_for_build(store, crawl.rules.site, options)

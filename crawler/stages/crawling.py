@@ -15,14 +15,14 @@ from crawler.crawl.start import site_of
 from crawler.errors import UsageError
 from crawler.fetch.config import typed_url
 from crawler.fetch.credentials import signature_warning
-from crawler.model.progress import Progress
-from crawler.publish.hosting import check_folders, locations_of
+from crawler.model.runs import Progress
+from crawler.publish.locations import check_folders, locations_of
 from crawler.stages import announcing
 from crawler.stages.runs import Recorder, history, holding, notifying, settle, with_scheme
 from crawler.store.memory import release_memory
 
 if TYPE_CHECKING:
-    from crawler.report.summary import Summary
+    from crawler.summary.record import Summary
 
 
 def _check(url: str, options: Options) -> None:

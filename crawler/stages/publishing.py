@@ -9,11 +9,10 @@ from crawler.audit.audit import audit as run_audit
 from crawler.audit.extensions import validate_extensions
 from crawler.audit.sections import NEWS
 from crawler.config import Options
-from crawler.model.progress import Progress
+from crawler.model.runs import Progress
 from crawler.publish import swap
 from crawler.publish.plan import Plan, make_plan
 from crawler.publish.times import retimed
-from crawler.report.summary import Summary
 from crawler.stages.reporting import Proposal, staged_results, writer_database
 from crawler.store.clock import SLACK
 from crawler.store.crawl import Crawl
@@ -21,6 +20,7 @@ from crawler.store.memory import release_memory
 from crawler.store.prune import prune
 from crawler.store.published import PublishManifest
 from crawler.store.state import Store
+from crawler.summary.record import Summary
 
 
 class Published(NamedTuple):

@@ -9,8 +9,8 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from crawler.audit.migration import MoveReport, check_moves
 from crawler.audit.result import Audit
+from crawler.audit.site_move import MoveReport, check_moves
 from crawler.checks import pages
 from crawler.checks.conditions import check_conditions
 from crawler.checks.coverage import uncheckable, write_judged
@@ -18,23 +18,23 @@ from crawler.checks.diagnosis import diagnose
 from crawler.checks.fragments import check_fragments
 from crawler.checks.gate import failing
 from crawler.checks.site import site_findings
+from crawler.exports.report_folder import begin_report, move_into_place, stage_report, staging_folder
 from crawler.findings import FindingCode
-from crawler.model.record import Record
+from crawler.model import Record
 from crawler.model.results import Finding
-from crawler.report import caveats, counts, traffic
-from crawler.report.staging import begin_report, move_into_place, stage_report, staging_folder
-from crawler.report.summary import Moved, Summary, summary_json
-from crawler.results import archive
-from crawler.results.database import Database, connect
-from crawler.results.tables import Tables
-from crawler.results.writing import write_site_tables
-from crawler.results.writing.changes import write_changes
-from crawler.results.writing.findings import add_findings, start_findings, write_findings
-from crawler.results.writing.urls import write_pages
 from crawler.stages.runs import log_with
 from crawler.store.published import Changes
 from crawler.store.state import Store
-from crawler.views.mailed import write_report
+from crawler.summary import caveats, counts, priorities
+from crawler.summary.record import Moved, Summary, summary_json
+from crawler.tables import archive
+from crawler.tables.database import Database, connect
+from crawler.tables.reading import Tables
+from crawler.tables.writing import write_site_tables
+from crawler.tables.writing.change_table import write_changes
+from crawler.tables.writing.finding_table import add_findings, start_findings, write_findings
+from crawler.tables.writing.url_table import write_pages
+from crawler.ui.mailed import write_report
 
 _WRITER_MEGABYTES = 96  # for DuckDB, beside the audit and the manifests
 
@@ -124,7 +124,7 @@ def summarise(
     failed_on = failing(findings, options.fail_on)
     console = store.traffic.console.get()
     logs = store.traffic.logs.get()
-    clicks = traffic.clicks_at_stake(tables) if console else {}
+    clicks = priorities.clicks_at_stake(tables) if console else {}
     has_sitemap = bool(listing and listing.roots and listing.counts)
     has_traffic = bool(console or logs)
     shortfalls = list(caveats.shortfalls(tables, options))
@@ -143,9 +143,9 @@ def summarise(
         orphans=findings.get(FindingCode.ORPHAN, 0),
         orphans_checked=has_sitemap or has_traffic or bool(options.folder),
         findings=findings,
-        fix_first=traffic.fix_first(findings, clicks),
+        fix_first=priorities.fix_first(findings, clicks),
         clicks_at_stake=clicks,
-        bot_waste=traffic.bot_waste(tables) if logs else [],
+        bot_waste=priorities.bot_waste(tables) if logs else [],
         traffic_notes=list(caveats.traffic_notes(tables, console, logs)),
         shortfalls=shortfalls,
         not_checked=[*shortfalls, *not_asked],

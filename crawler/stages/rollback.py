@@ -8,13 +8,12 @@ from msgspec.structs import replace
 
 from crawler.audit.sections import NEWS
 from crawler.errors import JobError, StateError
-from crawler.model.results import Exit
-from crawler.model.runs import Outcome, Run
+from crawler.model.runs import Exit, Outcome, Run
 from crawler.publish import swap
 from crawler.publish.destination import path_of_folder
 from crawler.stages.announcing import run_after_publish
 from crawler.stages.runs import history, iso, settle
-from crawler.stages.verdict import report_failure, status_of, write_status
+from crawler.stages.status import report_failure, status_of, write_status
 from crawler.store.published import PublishManifest, Snapshot
 from crawler.store.runs import write_runs
 from crawler.store.state import Store, connected, locked

@@ -18,19 +18,17 @@ from msgspec.structs import replace
 from crawler.config import Options, salvage
 from crawler.errors import SitechartError, StateError, UsageError, without_logins
 from crawler.findings import Severity
-from crawler.model.progress import Progress
-from crawler.model.results import Exit
-from crawler.model.runs import Outcome, Run
+from crawler.model.runs import Exit, Outcome, Progress, Run
+from crawler.stages.status import forget_withdrawn, report_failure, status_of, withdraw_report, write_status
 from crawler.stages.upgrade import upgrade
-from crawler.stages.verdict import forget_withdrawn, report_failure, status_of, withdraw_report, write_status
-from crawler.store.arrays import unpacked
 from crawler.store.crawl import Crawl
 from crawler.store.published import Changes
 from crawler.store.runs import read_runs, write_runs
 from crawler.store.state import Store, connected, locked
+from crawler.store.urls import unpacked
 
 if TYPE_CHECKING:
-    from crawler.report.summary import Summary
+    from crawler.summary.record import Summary
 
 _CRAWLED = (Outcome.PUBLISHED, Outcome.REFUSED, Outcome.DRY_RUN)
 
@@ -200,7 +198,7 @@ def log_with(out: Path, summary: "Summary", *, rebuilt: bool) -> list[Run]:
 
 
 def _verdict(summary: "Summary", problems: list[str]) -> tuple[Outcome, Exit, str]:
-    from crawler.report import wording
+    from crawler.summary import wording
 
     outcome = Outcome.DRY_RUN if summary.dry_run else Outcome.PUBLISHED if summary.published else Outcome.REFUSED
     return outcome, summary.exit_code, " ".join([wording.outcome(summary), *problems])

@@ -13,20 +13,20 @@ from msgspec import DecodeError, json
 
 from crawler import limits
 from crawler.errors import JobError, StateError, UsageError
+from crawler.exports.files import write_links
 from crawler.model.runs import Run
-from crawler.report import links
-from crawler.report.summary import Summary
-from crawler.results import archive, compare
-from crawler.results import explain as explaining
-from crawler.results.archive import Kept
-from crawler.results.database import spill_folder
-from crawler.results.query import Question, bounds_for
-from crawler.results.query_process import Answer, asked
-from crawler.results.tables import open_tables
 from crawler.stages.runs import history as run_log
 from crawler.stages.upgrade import upgrade
 from crawler.store.runs import read_runs
 from crawler.store.state import open_store
+from crawler.summary.record import Summary
+from crawler.tables import archive, compare
+from crawler.tables import explain as explaining
+from crawler.tables.archive import Kept
+from crawler.tables.database import spill_folder
+from crawler.tables.query import Question, bounds_for
+from crawler.tables.query_process import Answer, asked
+from crawler.tables.reading import open_tables
 
 
 def _upgrade_if_old(out: Path) -> None:
@@ -95,11 +95,11 @@ def query(
 
 def export_links(out: Path, file: TextIO) -> None:
     with open_tables(latest(out), threads=1) as tables:
-        links.write_links(tables, file)
+        write_links(tables, file)
 
 
 def export_xlsx(out: Path, path: Path) -> list[str]:
-    from crawler.report.workbook import write_workbook
+    from crawler.exports.workbook import write_workbook
 
     kept = latest(out)
     with open_tables(kept) as tables:

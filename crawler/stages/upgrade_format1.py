@@ -11,21 +11,12 @@ import numpy as np
 from msgspec.structs import replace
 from numpy.typing import NDArray
 
-from crawler.audit.migration import check_moves
 from crawler.audit.result import INCLUDED, REACHES, Audit, Columns, Route, code_of
 from crawler.audit.sections import NEWS
+from crawler.audit.site_move import check_moves
 from crawler.checks.fragments import check_fragments
 from crawler.config import OPTIONS, Options
 from crawler.model.verdicts import Reach, Reason
-from crawler.report import wording
-from crawler.report.counts import page_counts
-from crawler.report.summary import summary_json
-from crawler.results import archive
-from crawler.results.tables import Tables
-from crawler.results.writing import write_site_tables
-from crawler.results.writing.changes import write_recorded_changes
-from crawler.results.writing.findings import add_findings, start_findings, write_findings
-from crawler.results.writing.urls import write_pages
 from crawler.stages.reporting import Proposal, summarise, writer_database
 from crawler.stages.runs import history, log_with
 from crawler.store import format1
@@ -34,6 +25,15 @@ from crawler.store.format1 import PackedVerdicts
 from crawler.store.published import PublishManifest
 from crawler.store.runs import write_runs
 from crawler.store.state import Store
+from crawler.summary import wording
+from crawler.summary.counts import page_counts
+from crawler.summary.record import summary_json
+from crawler.tables import archive
+from crawler.tables.reading import Tables
+from crawler.tables.writing import write_site_tables
+from crawler.tables.writing.change_table import write_recorded_changes
+from crawler.tables.writing.finding_table import add_findings, start_findings, write_findings
+from crawler.tables.writing.url_table import write_pages
 from crawler.web.scope import Scope
 
 _RUN = 1

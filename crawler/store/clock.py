@@ -19,7 +19,7 @@ from collections.abc import Iterable
 from datetime import UTC, datetime
 
 from crawler import limits
-from crawler.model.record import Record
+from crawler.model import Record
 from crawler.store.slot import Slot
 
 SLACK = 60  # seconds by which clocks that are right may differ

@@ -3,7 +3,7 @@
 import sqlite3
 from collections.abc import Sequence
 
-from crawler.model.record import Record
+from crawler.model import Record
 from crawler.store.slot import Slot
 
 

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from crawler.model.record import Record
+from crawler.model import Record
 from crawler.store.sources import SitemapImport
 from crawler.web.extract import ExtractionOptions
 from crawler.web.scope import Rules

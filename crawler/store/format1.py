@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from msgspec import json
 
-from crawler.model.record import Record
+from crawler.model import Record
 from crawler.model.results import Finding
 from crawler.web.scope import Rules
 

@@ -8,9 +8,9 @@ from typing import NamedTuple
 from msgspec import msgpack
 
 from crawler import limits
+from crawler.model import Record
 from crawler.model.extensions import SitemapExtensions
 from crawler.model.pages import PageData, ParseResult
-from crawler.model.record import Record
 from crawler.store.slot import Slot
 from crawler.store.urls import EACH, id_list
 

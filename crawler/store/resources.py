@@ -12,9 +12,9 @@ from enum import StrEnum
 from msgspec import msgpack
 from msgspec.structs import replace
 
+from crawler.model import Record
 from crawler.model.failure import Failure
-from crawler.model.links import Fragments, LinkKind, OutLinks
-from crawler.model.record import Record
+from crawler.model.pages import Fragments, LinkKind, OutLinks
 from crawler.store.slot import Slot
 from crawler.store.urls import Urls, id_list
 

@@ -18,14 +18,12 @@ from crawler.store.clock import Clock
 from crawler.store.columns import KeptColumns
 from crawler.store.crawl import Crawl
 from crawler.store.format1 import PackedVerdicts
-from crawler.store.indexnow import IndexNowQueue
-from crawler.store.listed import SitemapEntries
 from crawler.store.pages import Pages
-from crawler.store.published import Changes, Journal, PublishManifest, Snapshot
+from crawler.store.published import Changes, IndexNowQueue, Journal, PublishManifest, Snapshot
 from crawler.store.resources import Resources
 from crawler.store.runs import read_runs
 from crawler.store.slot import Slot
-from crawler.store.traffic import Traffic
+from crawler.store.sources import SitemapEntries, Traffic
 from crawler.store.urls import Urls
 
 if TYPE_CHECKING:

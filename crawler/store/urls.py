@@ -7,10 +7,11 @@ from itertools import repeat
 
 from msgspec import json
 
-from crawler.keys import KeyTable, key_of, keys_of
+from crawler.keys import KeyTable, key_of, keys_of, zeros
 
 # Joins a table to a list of ids given as one parameter, and keeps their order.
 EACH = "json_each(?) AS each CROSS JOIN"
+ID_BYTES = 4  # of a URL id in a packed array
 _FIRST_URLS = 20_000
 _AT_ONCE = 10_000
 
@@ -94,3 +95,10 @@ class Urls:
             self._free.extend(range(expected, url_id))
             expected = url_id + 1
         return self._ids
+
+
+def unpacked(typecode: str, data: bytes, size: int = 0) -> "array[int]":
+    """An array, with zeros for the URLs that were numbered since it was packed."""
+    values = array(typecode, data)
+    values.extend(zeros(typecode, size - len(values)))
+    return values

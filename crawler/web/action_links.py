@@ -16,7 +16,7 @@ import re
 
 from selectolax.lexbor import LexborNode
 
-from crawler.model.links import ActionLinks
+from crawler.model.pages import ActionLinks
 from crawler.web import actions
 from crawler.web.elements import Elements
 from crawler.web.urls import path_of

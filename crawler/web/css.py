@@ -3,7 +3,7 @@
 import re
 from functools import lru_cache
 
-from crawler.model.links import LinkKind
+from crawler.model.pages import LinkKind
 
 _STRING = r""""(?:[^"\\\n]|\\.)*+"|'(?:[^'\\\n]|\\.)*+'"""
 # Comments and strings are matched only so that nothing inside them is. A URL in the last three is never requested.

@@ -11,10 +11,9 @@ from xxhash import xxh3_64_intdigest as digest
 
 from crawler import limits
 from crawler.keys import key_of, key_of_records
+from crawler.model import Record
 from crawler.model.extensions import SitemapExtensions
-from crawler.model.links import OutLinks
-from crawler.model.pages import ContentKind, Fingerprints, PageData, ParseResult
-from crawler.model.record import Record
+from crawler.model.pages import ContentKind, Fingerprints, OutLinks, PageData, ParseResult
 from crawler.web import dates, links, media, onpage
 from crawler.web.action_links import ActionLinkFinder
 from crawler.web.blocks import fingerprints
@@ -22,8 +21,8 @@ from crawler.web.content import MainContent, is_shell, main_content
 from crawler.web.directives import relations
 from crawler.web.elements import Elements
 from crawler.web.fragments import fragments_of
+from crawler.web.onpage import is_our_html_sitemap
 from crawler.web.outbound import out_links, style_sheet_links, with_videos
-from crawler.web.own_pages import is_our_html_sitemap
 from crawler.web.page_dates import page_dates
 from crawler.web.response import REDIRECTS, XHTML, Response, content_kind, content_length, location, media_type
 from crawler.web.scope import Site

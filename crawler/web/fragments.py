@@ -4,7 +4,7 @@ import re
 from collections.abc import Container
 from urllib.parse import quote, unquote
 
-from crawler.model.links import Fragments
+from crawler.model.pages import Fragments
 from crawler.web.elements import Elements
 from crawler.web.links import Resolver, is_template
 

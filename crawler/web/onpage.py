@@ -28,6 +28,12 @@ _CLASSES = bytes(
 )
 _DROPPED = bytes([*(byte for byte in range(33, 128) if not chr(byte).isalnum()), *range(0x80, 0xC0), 0xE2, 0xEF])
 
+# Every release has written this style sheet, so the page can be told by it.
+HTML_SITEMAP_STYLE = (
+    ":root{color-scheme:light dark}body{font:1rem/1.6 system-ui,sans-serif;max-width:60rem;margin:2rem auto;"
+    "padding:0 1rem}ul{columns:22rem;padding-left:1.2rem}li{break-inside:avoid;overflow-wrap:anywhere}"
+)
+
 
 def one_line(text: str | None) -> str | None:
     return " ".join((text or "")[:_LONGEST_TEXT].split()) or None
@@ -101,3 +107,8 @@ def _value(node: LexborNode, attribute: str) -> str | None:
         attributes = node.attributes
         return (one_line(attributes[attribute]) or "") if attribute in attributes else None
     return visible_text(node) or ""
+
+
+def is_our_html_sitemap(html: str) -> bool:
+    """The sitemap.html that we publish links to every published URL. If that counted, no page could be an orphan."""
+    return html.find(HTML_SITEMAP_STYLE, 0, 1_000) >= 0

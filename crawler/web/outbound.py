@@ -7,7 +7,7 @@ from selectolax.lexbor import LexborNode
 
 from crawler.findings import FindingCode
 from crawler.model.extensions import Video
-from crawler.model.links import LinkKind, OutLinks
+from crawler.model.pages import LinkKind, OutLinks
 from crawler.web.css import addresses_in
 from crawler.web.directives import relations
 from crawler.web.elements import Elements

@@ -6,10 +6,10 @@ from urllib.parse import quote
 
 from msgspec.structs import replace
 
+from crawler.model import Record
 from crawler.model.extensions import SitemapExtensions
 from crawler.model.failure import Failure
 from crawler.model.pages import ContentKind, ParseResult
-from crawler.model.record import Record
 from crawler.web.urls import escape, origin_of, path_of
 
 REDIRECTS = frozenset({301, 302, 303, 307, 308})

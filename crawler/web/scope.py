@@ -8,7 +8,7 @@ from ipaddress import ip_address
 from typing import NamedTuple
 
 from crawler import limits
-from crawler.model.record import Record
+from crawler.model import Record
 from crawler.model.verdicts import Reason
 from crawler.web import actions
 from crawler.web.robots import TOKEN, GoogleRobots, Group, Robots

@@ -3,8 +3,8 @@
 import re
 from collections.abc import Collection
 
+from crawler.model import Record
 from crawler.model.pages import PageData, ParseResult
-from crawler.model.record import Record
 from crawler.web.blocks import blocks_of, letters_in
 
 _NOT_FOUND = r"not[-_ ]?found|nicht gefunden|introuvable|non trouvée?|no encontrad[ao]|non trovat[ao]|niet gevonden"

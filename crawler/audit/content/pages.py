@@ -9,8 +9,8 @@ import numpy as np
 from crawler.audit.responses import stored_pages
 from crawler.audit.result import Flags, Numbers, flags_at, ids_of, is_among
 from crawler.keys import KeyTable, key_of, zeros
+from crawler.model import Record
 from crawler.model.pages import PageData
-from crawler.model.record import Record
 from crawler.store.crawl import TrapRecord
 from crawler.store.state import Store
 from crawler.web import likeness

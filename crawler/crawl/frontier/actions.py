@@ -6,7 +6,7 @@ A page that is only named like an action is lost by this, so its owner has a way
 from collections.abc import Sequence
 from functools import cached_property
 
-from crawler.model.links import ActionLinks
+from crawler.model.pages import ActionLinks
 from crawler.model.states import QUEUEABLE
 from crawler.store.state import Store
 from crawler.web import actions

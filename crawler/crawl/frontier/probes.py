@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterable
 
 from crawler import limits
-from crawler.crawl.workers.dispatch import Dispatcher
+from crawler.crawl.dispatch.dispatcher import Dispatcher
 from crawler.model.pages import ParseResult
 from crawler.web.scope import Scope
 from crawler.web.soft404 import NotFoundPage, names_an_error, not_found_page

@@ -10,13 +10,13 @@ from pathlib import Path
 
 from crawler.config import Options, is_url
 from crawler.crawl.sources.old_site import OldSite
+from crawler.crawl.sources.saved_files import ListError, Table, content_of, tables_in
 from crawler.crawl.sources.search_console import Export
 from crawler.crawl.sources.seeds import absolute
-from crawler.crawl.sources.tables import ListError, Table, content_of, tables_in
-from crawler.crawl.sources.traffic import check_logs, read_exports
+from crawler.crawl.sources.traffic_import import check_logs, read_exports
 from crawler.errors import UsageError
 from crawler.fetch.config import typed_url
-from crawler.model.record import Record
+from crawler.model import Record
 from crawler.sitemap import columns
 from crawler.sitemap.lists import HEAD_ROWS, Row, is_address
 from crawler.sitemap.moves import MoveColumns, move_columns

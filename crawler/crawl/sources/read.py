@@ -6,12 +6,12 @@ from collections.abc import Callable, Sequence
 from msgspec.structs import replace
 
 from crawler.config import Options
+from crawler.crawl.dispatch.dispatcher import Dispatcher
 from crawler.crawl.sources.lists import Lists
-from crawler.crawl.sources.migration import Migration
+from crawler.crawl.sources.old_urls import Migration
 from crawler.crawl.sources.sitemaps import ExistingSitemaps
-from crawler.crawl.sources.traffic import TrafficImport
-from crawler.crawl.workers.dispatch import Dispatcher
-from crawler.model.progress import Progress
+from crawler.crawl.sources.traffic_import import TrafficImport
+from crawler.model.runs import Progress
 from crawler.store.sources import SitemapImport
 from crawler.store.state import Store
 from crawler.web.scope import Scope

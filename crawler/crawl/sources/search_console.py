@@ -17,7 +17,7 @@ from itertools import dropwhile
 from pathlib import Path
 from typing import NamedTuple
 
-from crawler.crawl.sources.tables import ListError, content_of, sheets_in
+from crawler.crawl.sources.saved_files import ListError, content_of, sheets_in
 from crawler.errors import UsageError
 from crawler.sitemap.lists import Row, is_address
 

@@ -14,20 +14,19 @@ from msgspec.structs import replace
 
 from crawler import limits
 from crawler.config import Options, is_url
-from crawler.crawl.workers.dispatch import Dispatcher
+from crawler.crawl.dispatch.dispatcher import Dispatcher
 from crawler.fetch import files
 from crawler.findings import FindingCode
 from crawler.model.extensions import SitemapExtensions, Video
 from crawler.model.pages import Download, Note
-from crawler.model.progress import Progress
-from crawler.plurals import counted
+from crawler.model.runs import Progress
 from crawler.sitemap.discovery import Discovery
 from crawler.sitemap.elements import Entry
 from crawler.sitemap.tree import Batch, Tree, other_spelling
 from crawler.sitemap.validate import generator_stamp
-from crawler.store.listed import ListedFile
-from crawler.store.sources import SitemapImport
+from crawler.store.sources import ListedFile, SitemapImport
 from crawler.store.state import Store
+from crawler.text import counted
 from crawler.web import dates
 from crawler.web.scope import Scope
 from crawler.web.urls import Normaliser, normalise, origin_of, site_name

@@ -10,9 +10,13 @@ Sources:
 - nginx: a server with only `root` and `index`. The tests compare this row with a real one.
 """
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
 from enum import Enum
 
-from crawler.model.record import Record
+from crawler.crawl.static.rules import Headers, Redirect
+from crawler.model import Record
 
 INDEX_FILES = ("index.html", "index.htm")
 
@@ -114,3 +118,30 @@ HOSTS = {
 EVERY_OWN_PATH = tuple(dict.fromkeys(path for host in HOSTS.values() for path in host.own_paths))
 # Where nothing tells the host, a link passes in any form that most hosts accept.
 UNKNOWN_HOST = StaticHost("a typical static host", own_paths=EVERY_OWN_PATH)
+
+
+class Hosting(Record, frozen=True):
+    host: StaticHost = UNKNOWN_HOST
+    redirects: tuple[Redirect, ...] = ()
+    headers: tuple[Headers, ...] = ()
+
+
+@dataclass
+class Draft:
+    """A `Hosting` while its files are being read."""
+
+    host: StaticHost
+    redirects: list[Redirect] = field(default_factory=list)
+    headers: list[Headers] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+
+    @contextmanager
+    def rule_at(self, place: str) -> Iterator[None]:
+        """A ValueError costs that one rule."""
+        try:
+            yield
+        except ValueError as error:
+            self.warnings.append(f"{place} is ignored: {error}")
+
+    def finished(self) -> Hosting:
+        return Hosting(self.host, tuple(self.redirects), tuple(self.headers))

@@ -8,8 +8,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from crawler.codec import decode
-from crawler.crawl.static.hosting import Draft, Hosting
-from crawler.crawl.static.hosts import EVERY_OWN_PATH, HOSTS, UNKNOWN_HOST, StaticHost
+from crawler.crawl.static.hosts import EVERY_OWN_PATH, HOSTS, UNKNOWN_HOST, Draft, Hosting, StaticHost
 from crawler.crawl.static.patterns import splat_source
 from crawler.crawl.static.rule_files import read_headers, read_netlify_toml, read_redirects, read_routes_json
 from crawler.crawl.static.rules import Redirect

@@ -12,8 +12,7 @@ from itertools import islice
 from typing import NamedTuple
 
 from crawler.crawl.static.files import Files, html_files
-from crawler.crawl.static.hosting import Hosting
-from crawler.crawl.static.hosts import Gives
+from crawler.crawl.static.hosts import Gives, Hosting
 from crawler.crawl.static.rules import Redirect, RuleIndex, Values, facts_of, filled
 from crawler.web.response import REDIRECTS
 from crawler.web.urls import escape, origin_of, parse, path_of

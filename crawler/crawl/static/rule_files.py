@@ -8,11 +8,10 @@ import msgspec
 from msgspec.structs import replace
 
 from crawler.config import is_url
-from crawler.crawl.static.hosting import Draft
-from crawler.crawl.static.hosts import HOSTS, Gives
+from crawler.crawl.static.hosts import HOSTS, Draft, Gives
 from crawler.crawl.static.patterns import has_wildcard, query_conditions, splat_source
 from crawler.crawl.static.rules import Condition, Headers, Redirect, Source
-from crawler.model.record import Record
+from crawler.model import Record
 from crawler.web.response import REDIRECTS
 from crawler.web.urls import escape
 

@@ -10,7 +10,7 @@ from functools import cache
 from typing import Generic, TypeVar
 from urllib.parse import parse_qsl, quote
 
-from crawler.model.record import Record
+from crawler.model import Record
 
 PLACEHOLDER = re.compile(r":([A-Za-z_]\w*)", re.ASCII)
 Values = dict[str, str]  # of placeholders, by name

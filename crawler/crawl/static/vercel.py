@@ -8,11 +8,10 @@ import msgspec
 from msgspec.structs import replace
 
 from crawler.config import is_url
-from crawler.crawl.static.hosting import Draft
-from crawler.crawl.static.hosts import Gives
+from crawler.crawl.static.hosts import Draft, Gives
 from crawler.crawl.static.patterns import from_javascript, vercel_source
 from crawler.crawl.static.rules import Condition, Headers, Redirect, Source
-from crawler.model.record import Record
+from crawler.model import Record
 
 _REFERENCE = re.compile(r":(\w+)[*+]?|\$(\w+)", re.ASCII)
 _TEMPORARY = 307

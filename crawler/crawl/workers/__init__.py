@@ -1,1 +1,1 @@
-"""The workers that fetch and parse, the transport that reaches them, and the pace at which they are given jobs."""
+"""The workers that fetch and parse, and the pool through which the coordinator reaches them."""

@@ -7,11 +7,10 @@ from typing import Protocol
 
 from msgspec.structs import replace
 
-from crawler.crawl.static.hosting import Hosting
+from crawler.crawl.static.hosts import Hosting
 from crawler.fetch.config import ClientConfig
-from crawler.model.links import LinkKind
-from crawler.model.pages import Download, ParseResult
-from crawler.model.record import Record
+from crawler.model import Record
+from crawler.model.pages import Download, LinkKind, ParseResult
 from crawler.web.extract import ExtractionOptions
 from crawler.web.scope import Rules
 

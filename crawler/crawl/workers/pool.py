@@ -8,7 +8,7 @@ from typing import Protocol
 
 from msgspec import msgpack
 
-from crawler.crawl.workers.host import Host, PendingJob
+from crawler.crawl.dispatch.host_queue import Host, PendingJob
 from crawler.crawl.workers.messages import AnyJob, Channel, HostQuota, WorkerCommand, WorkerConfig, WorkerUpdate
 from crawler.errors import JobError
 

@@ -6,11 +6,10 @@ from collections.abc import Sequence
 from urllib.parse import unquote
 
 from crawler import limits
-from crawler.codec import printable
 from crawler.crawl.workers.messages import Result
 from crawler.keys import key_of
-from crawler.model.links import LinkKind
-from crawler.model.pages import ContentKind, PageData, ParseResult
+from crawler.model.pages import ContentKind, LinkKind, PageData, ParseResult
+from crawler.text import printable
 from crawler.web import dates
 from crawler.web.redirects import target_of
 from crawler.web.response import XHTML, Response, content_length, media_type

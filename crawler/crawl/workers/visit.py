@@ -20,8 +20,7 @@ from crawler.errors import JobError
 from crawler.fetch.client import Client, cookie_header, no_body, pages, style_sheets
 from crawler.findings import FindingCode
 from crawler.model.failure import Failure
-from crawler.model.links import LinkKind
-from crawler.model.pages import ContentKind, Note, PageData, ParseResult
+from crawler.model.pages import ContentKind, LinkKind, Note, PageData, ParseResult
 from crawler.web import actions, dates
 from crawler.web.extract import Extractor
 from crawler.web.redirects import target_of
@@ -230,7 +229,7 @@ def failed_with(error: Exception, url_id: int) -> Result:
 def _client_of(config: WorkerConfig) -> Client:
     if not config.folder:
         return Client(config.client)
-    from crawler.crawl.workers.folder import FolderClient
+    from crawler.crawl.workers.folder_client import FolderClient
 
     return FolderClient(config.client, config.folder)
 

@@ -1,1 +1,0 @@
-"""The report folder: one streaming writer for each format."""

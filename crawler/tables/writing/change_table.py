@@ -1,0 +1,145 @@
+"""The table `changes`: what a run added, changed and removed, and its new and fixed findings.
+
+URLs and findings have one baseline, the run that was last published. So a run after a refused run or a dry run
+repeats what that one showed, and `build` keeps the baseline of its crawl. Until anything has been published, findings
+are compared with the run before. The previous results say what their own baseline held, so no others are needed.
+"""
+
+from collections.abc import Iterable
+from pathlib import Path
+from typing import NamedTuple
+
+import duckdb
+import numpy as np
+from msgspec.structs import replace
+
+from crawler.errors import JobError
+from crawler.store.published import Changes
+from crawler.tables import archive
+from crawler.tables.archive import RunInfo
+from crawler.tables.database import Database, Values, is_damage, parquet
+from crawler.tables.fixed import changed_findings_in, compare_findings, findings_in, open_findings_in
+from crawler.tables.reading import Tables, add_views, require
+
+_ADD_PLANNED = (
+    "INSERT INTO changed BY NAME SELECT change, url, planned.reason AS detail FROM planned JOIN urls USING (id)"
+)
+
+
+class _Previous(NamedTuple):
+    """The tables that were the latest until now."""
+
+    folder: Path
+    info: RunInfo
+
+    def table(self, name: str) -> str:
+        return parquet(self.folder / f"{name}.parquet")
+
+
+def write_changes(tables: Tables, planned: Changes, *, rebuilt: bool) -> Tables:
+    """`planned` is what publishing does to the sitemaps that are published now. The result names its baseline.
+
+    Damaged tables cost the comparison with them, and never the run.
+    """
+    previous = _previous(tables.db, tables.folder.parents[1])
+    try:
+        return _compare(tables, previous, planned, rebuilt=rebuilt)
+    except duckdb.Error as error:
+        if previous is None or not is_damage(error):
+            raise
+    return _compare(tables, None, planned, rebuilt=rebuilt)
+
+
+def _compare(tables: Tables, previous: _Previous | None, planned: Changes, *, rebuilt: bool) -> Tables:
+    db = tables.db
+    info = replace(tables.info, first=planned.first)
+    _start(db, planned)
+    if previous is None:
+        db.run(_ADD_PLANNED)
+        db.run("INSERT INTO changed BY NAME SELECT DISTINCT 'new' AS change, url, code AS detail FROM findings")
+    else:
+        same_run = rebuilt and previous.info.run == info.run
+        # A first crawl has no comparison to keep, so a build that alters its sitemaps is compared with it.
+        alters_first = previous.info.first and not planned.first and bool(planned.added or planned.removed)
+        if same_run and not alters_first:
+            _add_rebuilt(db, previous)
+            info = replace(info, first=previous.info.first)
+            shares_baseline = True
+        else:
+            db.run(_ADD_PLANNED)
+            shares_baseline = not (same_run or previous.info.published or previous.info.first)
+        findings = _baseline_of(previous) if shares_baseline else open_findings_in(previous.folder)
+        info = replace(
+            info,
+            baseline=previous.info.baseline if shares_baseline or same_run else previous.info.run,
+            published=same_run and previous.info.published,
+        )
+        compared = compare_findings(tables, findings)
+        db.run(f"INSERT INTO changed SELECT change, url, code, source, about_page FROM ({compared})")
+    _finish(tables)
+    return tables._replace(info=info)
+
+
+def write_recorded_changes(tables: Tables, planned: Changes, findings: Iterable[tuple[str, str, str]]) -> None:
+    """For results that were compared before they became tables. `findings` has the change, the code and the URL."""
+    _start(tables.db, planned)
+    tables.db.run(_ADD_PLANNED)
+    tables.db.append_rows("changed", ("change", "detail", "url"), findings)
+    _finish(tables)
+
+
+def _previous(db: Database, state: Path) -> _Previous | None:
+    kept = archive.latest(state)
+    if kept is None:
+        return None
+    try:
+        previous = _Previous(kept.folder, kept.info())
+        require(db, kept.folder, "pages", "findings", "changes")
+    except JobError:
+        return None
+    return previous
+
+
+def _baseline_of(previous: _Previous) -> str:
+    folder = previous.folder
+    not_new = f"FROM ({findings_in(folder)}) ANTI JOIN ({changed_findings_in(folder, 'new')}) USING (code, url)"
+    return f"{not_new} UNION ALL {changed_findings_in(folder, 'fixed', 'unchecked')}"
+
+
+def _start(db: Database, planned: Changes) -> None:
+    db.run("CREATE OR REPLACE TABLE changed (change TEXT, url TEXT, detail TEXT, source TEXT, about_page BOOLEAN)")
+    db.run("CREATE OR REPLACE TABLE planned (change TEXT, id UINTEGER, reason TEXT)")
+    for change, packed in (("added", planned.added), ("changed", planned.changed), ("removed", planned.removed)):
+        if packed:
+            ids = np.frombuffer(packed, np.uint32)
+            columns: dict[str, Values] = {"change": [change] * len(ids), "id": ids}
+            if change == "removed":
+                columns["reason"] = planned.reasons
+            db.append("planned", columns)
+
+
+def _add_rebuilt(db: Database, previous: _Previous) -> None:
+    """Compare with the sitemaps from before the crawl, which follow from that crawl's pages and its changes."""
+    earlier = f"SELECT url FROM {previous.table('changes')} WHERE change"
+    db.run(f"""
+        CREATE TABLE before AS
+        SELECT url FROM {previous.table("pages")} ANTI JOIN ({earlier} = 'added') USING (url) WHERE included
+        UNION ALL {earlier} = 'removed'
+    """)
+    db.run(f"""
+        INSERT INTO changed BY NAME
+        SELECT CASE WHEN before.url IS NULL THEN 'added' WHEN included THEN 'changed' ELSE 'removed' END AS change,
+            coalesce(pages.url, before.url) AS url,
+            if(change = 'removed', coalesce(reason, 'not-found'), NULL) AS detail
+        FROM pages FULL JOIN before ON before.url = pages.url
+        WHERE coalesce(included, false) <> (before.url IS NOT NULL) OR included AND pages.url IN (
+            {earlier} = 'changed' UNION ALL SELECT url FROM planned JOIN urls USING (id) WHERE change = 'changed'
+        )
+    """)
+    db.run("DROP TABLE before")
+
+
+def _finish(tables: Tables) -> None:
+    tables.db.save("FROM changed ORDER BY change, url, detail", tables.folder / "changes.parquet")
+    tables.db.run("DROP TABLE changed; DROP TABLE planned")
+    add_views(tables.db, tables.folder, "changes")
