@@ -22,7 +22,7 @@ from crawler.model.runs import Progress, Run
 if TYPE_CHECKING:
     from crawler.stages.reading import Validation
     from crawler.summary.record import Summary
-    from crawler.tables.compare import Diff
+    from crawler.tables.diff import Diff
     from crawler.tables.explain import Explanation
 
 __all__ = [

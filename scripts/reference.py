@@ -1,14 +1,17 @@
-"""Writes the tables of docs/options.md and docs/findings.md from the code: .venv/bin/python scripts/reference.py"""
+"""Writes the manual's tables of options, findings and facts from the code: .venv/bin/python scripts/reference.py"""
 
+import re
 from itertools import groupby
 from pathlib import Path
 
 from crawler.cli.main import describe
 from crawler.config import OPTIONS, spelt
 from crawler.findings import FindingCode
+from crawler.model.facts import FACTS
 
 DOCS = Path(__file__).parents[1] / "docs"
 MARK = "<!-- scripts/reference.py writes the rest of this page from the code. -->\n"
+FACT_TABLE = re.compile(r"(?<=<!-- scripts/reference.py writes this table from the code. -->\n\n)(?:\|.*\n)+")
 
 
 def _row(*cells):
@@ -29,11 +32,18 @@ def findings():
         yield from (_row(f"`{code}`", code.meaning, code.fix.replace("&", "&amp;")) for code in codes)
 
 
+def facts():
+    yield "| Key | Value |\n|---|---|\n"
+    yield from (_row(f"`{name}`", fact.meaning) for name, fact in FACTS.items())
+
+
 def pages():
     """Each page as it should be."""
     for table in (options, findings):
         path = DOCS / f"{table.__name__}.md"
         yield path, path.read_text(encoding="utf-8").partition(MARK)[0] + MARK + "".join(table())
+    path = DOCS / "output.md"
+    yield path, FACT_TABLE.sub(lambda _: "".join(facts()), path.read_text(encoding="utf-8"))
 
 
 if __name__ == "__main__":

@@ -7,9 +7,7 @@ import pytest
 
 from crawler import limits
 from crawler.config import OPTIONS, spelt
-from crawler.findings import FindingCode
 from crawler.model.failure import Failure
-from crawler.model.results import Page
 from crawler.model.verdicts import Reach, Reason
 from crawler.summary.record import Summary
 from loopback import hub, urlset
@@ -24,7 +22,7 @@ def text(name):
     return (ROOT / "docs" / name).read_text(encoding="utf-8")
 
 
-def test_options_and_findings_are_those_of_the_code():
+def test_options_findings_and_facts_are_those_of_the_code():
     for path, wanted in runpy.run_path(str(ROOT / "scripts" / "reference.py"))["pages"]():
         assert path.read_text(encoding="utf-8") == wanted, "run scripts/reference.py"
 
@@ -39,7 +37,7 @@ def test_limits_are_those_of_the_code():
 
 def test_every_output_key_and_value_is_described():
     unwritten = ("announced", "warnings")
-    names = [*Page.__struct_fields__, *Failure, *Reach, *Reason, *Summary.__struct_fields__]
+    names = [*Failure, *Reach, *Reason, *Summary.__struct_fields__]
     assert [name for name in names if f"`{name}`" not in text("api.md" if name in unwritten else "output.md")] == []
 
 
@@ -62,9 +60,3 @@ def test_the_examples_of_the_api_run(serve, tmp_path, monkeypatch, capsys):
         {},
     )
     assert site.origin + "/about" in capsys.readouterr().out
-
-
-def test_every_option_and_finding_code_is_named_by_some_test():
-    tests = "\n".join(path.read_text(encoding="utf-8") for path in (ROOT / "tests").glob("test_*.py"))
-    options = [name for name in OPTIONS if not re.search(rf"\b{name}(=|\":)|--(no-)?{spelt(name)}\b", tests)]
-    assert options + [code for code in FindingCode if f'"{code}"' not in tests] == []

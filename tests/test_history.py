@@ -10,7 +10,7 @@ from crawler.cli import rows
 from crawler.cli.main import main
 from crawler.limits import DAY
 from crawler.tables.archive import SUMMARY, kept_runs, runs_to_keep
-from crawler.tables.compare import FieldChange
+from crawler.tables.diff import FieldChange
 from loopback import hub, numbered, page, plain, redirect, robots_meta, urlset
 from results import Result
 

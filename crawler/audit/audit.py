@@ -1,4 +1,17 @@
-"""The audit: from stored responses to a verdict on every URL. Each step is a function that returns its columns."""
+"""The audit: from stored responses to a verdict on every URL. Each step is a function that returns its columns.
+
+A URL is listed unless a step gives it a reason. The steps come in this order, and the first reason stays:
+
+| Step                | Example of a reason                                                               |
+|---------------------|-----------------------------------------------------------------------------------|
+| Its own response    | `gone` for a 404, `noindex`, `blocked`                                            |
+| The content rule    | `pagination` for /blog?page=2, unless a source vouches for it or --keep names it  |
+| What visitors reach | `private` if only the pages of members link to it                                 |
+| What names it       | `unlinked` if only our own sitemaps do                                            |
+| The user's options  | `omitted` for --omit, `orphan` for --orphans drop                                 |
+
+Before the last step, grace takes the reason away from a published page that has only just failed or lost its links.
+"""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -34,8 +47,9 @@ from crawler.audit.suggestions import suggest_links
 from crawler.audit.unchanged import unchanged_since_published
 from crawler.audit.visitors import reached_by_visitors
 from crawler.config import Options
+from crawler.model.sources import Orphans, Source, with_orphans
 from crawler.model.verdicts import LOW_VALUE, Reach, Reason
-from crawler.store.crawl import Crawl
+from crawler.store.crawl import Crawl, CutBy
 from crawler.store.pages import ContentVerdicts, LinkScores
 from crawler.store.published import PublishManifest
 from crawler.store.state import Store
@@ -43,7 +57,7 @@ from crawler.text import counted
 from crawler.web.scope import Scope, first_match
 
 _BY_CONTENT = [code_of(reason) for reason in (*LOW_VALUE, Reason.DUPLICATE, Reason.SOFT_404)]
-_FEW_LINKS = 10
+_SHUT_OUT_URLS = 10  # fewer failing URLs than this are no sign of a block, even if they are most of a small site
 
 
 def audit(store: Store, crawl: Crawl, manifest: PublishManifest, options: Options, now: int) -> Audit:
@@ -81,8 +95,8 @@ def audit(store: Store, crawl: Crawl, manifest: PublishManifest, options: Option
         outage=outage & (reason == code_of(Reason.DUPLICATE)),
         unnamed=~graph.named & (not blind_spots and not unchecked.any()),
         observed=graph.observed,
-        served=sources.listed & (options.publish_dir is not None or ~sources.vouched),
-        out_of_time=crawl.cut_by == "--max-time",
+        served=sources.listed & (options.publish_dir is not None or ~sources.named_by(Source.SITEMAP)),
+        out_of_time=crawl.cut_by is CutBy.MAX_TIME,
         has_opened=has_opened,
     )
     reason, grace_since = with_grace(reason, responses, doubts, manifest, now)
@@ -111,11 +125,7 @@ def audit(store: Store, crawl: Crawl, manifest: PublishManifest, options: Option
         indexable=indexable,
         grace_since=np.where(reason == INCLUDED, grace_since, 0).astype(np.uint32),
         listed=sources.listed,
-        vouched=sources.vouched,
-        seed=sources.seed,
-        searched=sources.in_search_console,
-        logged=sources.in_log,
-        in_folder=sources.in_folder,
+        sources=sources.bits,
         depth=graph.depth,
         parent=graph.parent,
         inlinks=graph.inlinks,
@@ -175,7 +185,7 @@ def _content_verdicts(
     verdicts = store.pages.content_verdicts.get()
     if not verdicts or verdicts.crawl != (crawl.number, crawl.ended):
         starts = flags_at([home], store.urls.size)
-        verdicts = judge_content(store, crawl, responses, graph, starts, sources.vouched | sources.seed)
+        verdicts = judge_content(store, crawl, responses, graph, starts, sources.vouched)
         store.pages.content_verdicts.put(verdicts)
     return verdicts
 
@@ -193,7 +203,7 @@ def _with_content_rule(
 ) -> Codes:
     """What the owner names stays. A soft 404 in the site's sitemap is a fault of that sitemap, so it needs --keep."""
     judged = column_of(content.reasons, np.uint8, len(responses.reason))
-    judged[(sources.vouched | sources.seed) & (judged != code_of(Reason.SOFT_404))] = INCLUDED
+    judged[sources.vouched & (judged != code_of(Reason.SOFT_404))] = INCLUDED
     judged[_matching(store, keep, judged != INCLUDED)] = INCLUDED
     return np.where(responses.reason == INCLUDED, judged, responses.reason)
 
@@ -202,13 +212,13 @@ def _unreadable(responses: Responses, graph: LinkGraph) -> list[int]:
     """The linked URLs whose own links are unknown. A few steady 403s are a fact about the site, but not a majority."""
     linked = responses.fetched & (graph.depth >= 0)
     failing = linked & responses.failing
-    is_shut_out = failing.sum() * 2 > linked.sum() and failing.sum() >= _FEW_LINKS
+    is_shut_out = failing.sum() * 2 > linked.sum() and failing.sum() >= _SHUT_OUT_URLS
     unreadable: list[int] = ids_of(failing if is_shut_out else linked & responses.links_unknown).tolist()
     return unreadable
 
 
 def _gaps(store: Store, crawl: Crawl, unfetched: int, unreadable: list[int]) -> Iterator[str]:
-    if unfetched and crawl.cut_by != "--only-listed":
+    if unfetched and crawl.cut_by is not CutBy.ONLY_LISTED:
         yield f"{crawl.cut_by or 'a limit'} left {counted(unfetched, 'URL')} unfetched"
     if old_urls := sum(move.cut for move in store.listed.moves()):
         yield f"--max-time left {counted(old_urls, 'URL')} of the old site unchecked"
@@ -222,7 +232,7 @@ def _gaps(store: Store, crawl: Crawl, unfetched: int, unreadable: list[int]) -> 
 
 
 def _blind_spots(crawl: Crawl, options: Options, needs_rendering: bool) -> Iterator[str]:
-    """The gaps behind which any link or source could lie."""
+    """Reasons why this crawl may have missed links. While any holds, no page is dropped as unlinked."""
     if options.only_listed:
         yield "--only-listed follows no links"
     if crawl.listing and crawl.listing.unfetched:
@@ -236,7 +246,8 @@ def _blind_spots(crawl: Crawl, options: Options, needs_rendering: bool) -> Itera
 def _reach(reason: Codes, fit: Flags, graph: LinkGraph, sources: Sources, proven: bool) -> Codes:
     """No path of links leads to an orphan, though a source names it or we published it."""
     ours_alone = ~graph.named & ((reason == INCLUDED) | (sources.listed & (reason == code_of(Reason.UNLINKED))))
-    has_source = sources.vouched | (fit & (sources.in_search_console | sources.in_log | sources.in_folder))
+    has_source = sources.named_by(*with_orphans(Orphans.ALL))
+    has_source |= fit & sources.named_by(*with_orphans(Orphans.INDEXABLE))
     is_orphan = (has_source | ours_alone) & (graph.route < Route.POINTED_TO)
     reach = np.full(len(reason), REACHES.index(Reach.INDIRECT), np.uint8)
     reach[is_orphan] = REACHES.index(Reach.ORPHAN if proven else Reach.UNPROVEN)

@@ -15,11 +15,12 @@ from crawler.audit.responses import Responses
 from crawler.audit.result import Codes, Flags, Numbers, Route, ids_of
 from crawler.audit.sources import Sources
 from crawler.model import Record
+from crawler.model.sources import PUBLISHING, Orphans, with_orphans
 from crawler.store.crawl import Crawl
 from crawler.store.state import Store
 from crawler.store.urls import ID_BYTES
 
-_PAGES_AT_A_TIME = 4_000
+_PAGES_AT_A_TIME = 4_000  # at 50 links a page, each of their arrays takes under 1 MB
 
 
 class LinkChunk(NamedTuple):
@@ -43,8 +44,8 @@ class _Links(Record, frozen=True, kw_only=True):
 
 class LinkGraph(_Links, frozen=True, kw_only=True):
     route: Codes
-    named: Flags  # links lead to it from the start URL, a seed, the site's own sitemaps or Search Console
-    observed: Flags  # it is not named, and only a log or an unlinked file leads to it
+    named: Flags  # links lead to it from the start URL, or from a source that publishes
+    observed: Flags  # only the other sources, such as a log, lead to it
 
 
 def link_chunks(store: Store, pages: Numbers) -> Iterator[LinkChunk]:
@@ -63,15 +64,16 @@ def link_graph(store: Store, crawl: Crawl, responses: Responses, sources: Source
     links = kept(store, crawl, _Links, lambda: _walk_links(store, responses, has_links, crawl.start), noindex)
     named = links.depth >= 0
     routes = named * np.uint8(Route.LINKED)
+    publishing = sources.named_by(*PUBLISHING)
     for origins, route in (
         (links.hinted, Route.POINTED_TO),
-        (sources.seed | sources.moved_to, Route.SEEDED),
-        (sources.vouched | sources.in_search_console, Route.NONE),
+        (publishing & sources.named_by(*with_orphans(Orphans.NONE)), Route.SEEDED),
+        (publishing, Route.NONE),
     ):
         reached = _spread(store, origins, named, has_links)
         routes[reached] = route
         named[reached] = True
-    observed = _spread(store, sources.in_log | sources.in_folder, named, has_links)
+    observed = _spread(store, sources.bits > 0, named, has_links)
     return LinkGraph(**asdict(links), route=routes, named=named, observed=observed)
 
 

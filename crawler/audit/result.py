@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from crawler.config import Options
 from crawler.model import Record
 from crawler.model.results import LeftOut
+from crawler.model.sources import Source
 from crawler.model.verdicts import Reach, Reason
 from crawler.store.crawl import Crawl
 from crawler.web.scope import Rules, Scope
@@ -19,6 +20,7 @@ Flags = NDArray[np.bool_]
 Codes = NDArray[np.uint8]
 Numbers = NDArray[np.uint32]  # URL ids, counts, or seconds since the epoch; 0 is none
 Hashes = NDArray[np.uint64]
+SourceBits = NDArray[np.uint16]  # the sum of the bits of the sources that name a URL
 
 # A column of reasons or reaches holds positions in these.
 REASONS = (None, *Reason)
@@ -40,6 +42,11 @@ def flags_at(ids: Iterable[int], size: int) -> Flags:
     return flags
 
 
+def named_by(bits: SourceBits, *sources: Source) -> Flags:
+    """The URLs that any of these sources names."""
+    return (bits & sum(source.bit for source in sources)) > 0
+
+
 def is_among(values: NDArray[Value], ordered: NDArray[Value]) -> Flags:
     """np.isin for a set that is sorted already. That would sort both, in a copy."""
     found: Flags = ordered.searchsorted(values, "left") < ordered.searchsorted(values, "right")
@@ -55,8 +62,8 @@ def column_of(packed: bytes, kind: type[Value], size: int) -> NDArray[Value]:
 class Route(IntEnum):
     """The best way that leads to a URL."""
 
-    NONE = 0  # only a sitemap or an earlier run names it
-    SEEDED = 1  # from a seed, or from a URL of an old site
+    NONE = 0  # only an earlier run names it, or a source whose URLs can be orphans
+    SEEDED = 1  # from a source whose URLs are further start URLs, such as a seed
     POINTED_TO = 2  # by a canonical, hreflang or rel=next
     LINKED = 3  # by links from the start URL
 
@@ -74,11 +81,7 @@ class Columns(Record, frozen=True, kw_only=True):
     indexable: Flags  # fetched and fit to list, whatever --omit and --orphans say
     grace_since: Numbers  # it is included only because it was published before, since this time
     listed: Flags  # an existing sitemap lists it, even one that we published
-    vouched: Flags  # one of the site's own sitemaps lists it
-    seed: Flags
-    searched: Flags  # a Search Console export has it
-    logged: Flags  # a search engine fetched it with success
-    in_folder: Flags  # an HTML file of --folder that no link or sitemap led to
+    sources: SourceBits
     depth: NDArray[np.int32]  # clicks from the start URL, or -1
     parent: Numbers  # the step before it on a shortest path
     inlinks: Numbers

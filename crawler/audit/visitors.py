@@ -1,8 +1,8 @@
 """What a visitor can reach on a public site that was crawled with a login.
 
 A share link answers anybody who has it, and only members are given it. So that a URL answers a visitor is not enough
-to publish it: a path of links that visitors get must lead to it, from the start URL, the top of the site, a seed or the
-site's own sitemap.
+to publish it: a path of links that visitors get must lead to it, from the start URL, the top of the site, or a URL
+that a source vouches for.
 """
 
 import numpy as np
@@ -13,13 +13,13 @@ from crawler.audit.sources import Sources
 from crawler.store.crawl import Crawl
 from crawler.store.state import Store
 
-_PAGES_AT_A_TIME = 2_000
+_PAGES_AT_A_TIME = 2_000  # their data and links are in memory together
 
 
 def reached_by_visitors(store: Store, crawl: Crawl, responses: Responses, sources: Sources) -> Flags:
     has_links = responses.fetched | responses.cached
     entrances = filter(None, [crawl.start, *map(store.urls.find, crawl.rules.site.roots)])
-    reached = flags_at(entrances, len(has_links)) | sources.seed | sources.vouched
+    reached = flags_at(entrances, len(has_links)) | sources.vouched
     waiting: list[int] = ids_of(reached & has_links).tolist()
     while waiting:
         pages = waiting[-_PAGES_AT_A_TIME:]

@@ -6,40 +6,24 @@ from pathlib import Path
 from crawler.audit.result import Audit, code_of
 from crawler.audit.site_move import judged_codes
 from crawler.checks.pages import declared_versions
+from crawler.finding_traits import Need
 from crawler.findings import FindingCode
 from crawler.model.verdicts import Reason
 from crawler.store.sources import SitemapImport
 from crawler.store.state import Store
 from crawler.tables.database import Database
-from crawler.tables.fixed import EXCLUDED_VERSION, JUDGED, WHOLE_SITEMAP
+from crawler.tables.fixed import EXCLUDED_VERSION, WHOLE_SITEMAP
+from crawler.tables.schema import TABLES
 from crawler.tables.writing.rows import Rows, save_table
-
-# Prefixes of codes, by what their check needs.
-_SITEMAP_ENTRIES = (
-    "listed-", "unlisted", "orphan", "possible-orphan", "loc-", "lastmod-", "priority-", "changefreq-", "image-",
-    "news-outdated",
-)  # fmt: skip
-_OTHER_PAGES = (
-    "only-",
-    "deep-page",
-    "duplicate-",
-    "title-repeated",
-    "description-repeated",
-    "near-duplicate",
-    "trap",
-    "hreflang-",
-    "canonical-",
-    "redirect-",
-)
 
 
 def write_judged(db: Database, store: Store, audit: Audit, folder: Path) -> None:
     """What the table `urls` cannot tell: which sitemap files, old URLs and hreflang targets were checked."""
-    rows = Rows(db, folder, "judging", {"url": "TEXT", "codes": "TEXT"})
+    rows = Rows(db, folder, "judging", TABLES["judged"].columns)
     rows.add((url, " ".join(codes)) for url, codes in judged_codes(store, audit))
     rows.add((file, WHOLE_SITEMAP) for file in (audit.crawl.listing or SitemapImport()).whole)
     rows.add((url, EXCLUDED_VERSION) for url in _with_excluded_versions(store, audit))
-    save_table(db, folder, JUDGED, "FROM judging", rows)
+    save_table(db, folder, "judged", "FROM judging", rows)
 
 
 def _with_excluded_versions(store: Store, audit: Audit) -> Iterator[str]:
@@ -49,22 +33,22 @@ def _with_excluded_versions(store: Store, audit: Audit) -> Iterator[str]:
             yield store.urls.text(url_id)
 
 
-def uncheckable(store: Store, audit: Audit, *, rebuilt: bool) -> tuple[str, ...]:
-    """The codes that it lacked the means to check anywhere."""
+def uncheckable(store: Store, audit: Audit, *, rebuilt: bool) -> list[FindingCode]:
+    """The codes that need something which this run lacked."""
     options = audit.options
+    recipe = audit.crawl.recipe
     listing = audit.crawl.listing or SitemapImport()
     logs = store.traffic.logs.get()
-    lacking = (
-        (listing.unfetched or listing.damaged or not listing.roots, _SITEMAP_ENTRIES),
-        (audit.unfetched > 0 or options.only_listed, _OTHER_PAGES),
-        (not audit.crawl.recipe.render, ("render-mismatch",)),
-        (not options.hreflang, ("hreflang-",)),
-        (not options.videos, ("video-",)),
-        (not options.news, ("news-invalid",)),
-        (not audit.crawl.recipe.fragments, ("broken-fragment",)),
-        (not audit.crawl.recipe.sketches, ("near-duplicate",)),
-        (not (logs and logs.hits), ("never-crawled",)),
-        (rebuilt, ("lastmod-untrue", "lastmod-churn")),  # these compare two crawls
-    )
-    prefixes = tuple(prefix for lacks, kinds in lacking if lacks for prefix in kinds)
-    return tuple(code.value for code in FindingCode if code.startswith(prefixes))
+    has = {
+        Need.SITEMAPS: listing.roots and not (listing.unfetched or listing.damaged),
+        Need.WHOLE_SITE: not (audit.unfetched or options.only_listed),
+        Need.RENDERING: recipe.render,
+        Need.HREFLANG: options.hreflang,
+        Need.VIDEOS: options.videos,
+        Need.NEWS: options.news,
+        Need.FRAGMENTS: recipe.fragments,
+        Need.NEAR_DUPLICATES: recipe.sketches,
+        Need.LOGS: logs and logs.hits,
+        Need.NEW_CRAWL: not rebuilt,
+    }
+    return [code for code in FindingCode if not all(has[need] for need in code.needs)]

@@ -8,7 +8,7 @@ from crawler.store.state import Store
 from crawler.tables.database import Database
 from crawler.web.urls import origin_of
 
-_FEW = 3
+_FEW = 3  # listed pages that links reach. With more, the crawl got into the site and needs no diagnosis
 # For each reason, the steps to take. A step that names options is left out if one of those was given.
 _NEXT_STEPS: dict[str, tuple[tuple[str, ...], ...]] = {
     Reason.BLOCKED: (
@@ -62,18 +62,18 @@ def diagnose(db: Database, store: Store, audit: Audit) -> str | None:
     linked = db.value("SELECT count(*) FROM urls WHERE depth > 0")
     commonest = db.all(
         """
-        SELECT reason, count(*), min(url), arg_min(rule, url) FROM urls
+        SELECT reason, count(*), min(url), arg_min(rule, url), arg_min_null(status, url) FROM urls
         WHERE if($any_linked, depth > 0, id = $home) AND reason <> 'limit' GROUP BY reason ORDER BY 2 DESC, 1 LIMIT 1
         """,
         any_linked=linked > 0,
         home=audit.home,
     )
-    for reason, count, url, cause in commonest:
+    for reason, count, url, cause, status in commonest:
         if reason in _NEXT_STEPS and count * 2 > linked:
             if reason == Reason.NOFOLLOW and home.nofollow:
                 cause = f"the start page has {home.nofollow}"
             steps = _NEXT_STEPS[reason]
-            if reason == Reason.GONE and not cause.endswith(("401", "403")):
+            if reason == Reason.GONE and status not in (401, 403):
                 steps = (("Correct the links, or restore the pages.",),)
             subject = f"{count:,} of the {linked:,} linked URLs are" if linked else "The start page is"
             return f"{subject} left out as {reason}. For {url}, {cause}. {_advice(steps, options)}".strip()

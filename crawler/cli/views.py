@@ -18,7 +18,7 @@ from crawler.text import counted
 if TYPE_CHECKING:
     from crawler.stages.reading import Validation
     from crawler.summary.record import Comparison, Summary
-    from crawler.tables.compare import StreamedDiff
+    from crawler.tables.diff import StreamedDiff
     from crawler.tables.explain import Explanation
 
 _MOST_KINDS = 8

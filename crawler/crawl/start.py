@@ -19,6 +19,7 @@ from crawler.crawl.static.router import NOT_IN_BUILD
 from crawler.crawl.workers.messages import Job, Result
 from crawler.errors import JobError, UsageError
 from crawler.fetch.config import typed_url
+from crawler.model.facts import MARKUP
 from crawler.model.failure import Failure
 from crawler.model.pages import ContentKind, PageData, ParseResult
 from crawler.store.pages import Stored
@@ -55,6 +56,7 @@ def extraction_options(options: Options) -> ExtractionOptions:
         sketches=options.near_duplicates,
         fragments=options.check_fragments,
         version=extract.VERSION,
+        last_fact=MARKUP[-1].number,
     )
 
 

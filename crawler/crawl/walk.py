@@ -24,7 +24,7 @@ from crawler.crawl.workers.messages import BuiltFolder, Result
 from crawler.keys import zeros
 from crawler.model.runs import Progress
 from crawler.model.states import UrlState
-from crawler.store.crawl import Crawl
+from crawler.store.crawl import Crawl, CutBy
 from crawler.store.published import PublishManifest
 from crawler.store.sources import SitemapImport
 from crawler.store.state import Store
@@ -103,7 +103,7 @@ class Walk:
         frontier.hold([*crawl.seeds, *self._store.listed.url_ids()], UrlState.LIMIT)
         frontier.hold((url_id for url_id in self._published() if not frontier.states[url_id]), UrlState.LIMIT)
         if UrlState.LIMIT in frontier.states and not self._options.only_listed:
-            self._use_earlier_responses(any_age=cut_by == "--max-time")
+            self._use_earlier_responses(any_age=cut_by is CutBy.MAX_TIME)
         self._store.states.put(bytes(frontier.states[: self._store.urls.size]))
         self._store.columns.clear()
         probes, not_found_pages = self._probes.found()
@@ -182,16 +182,15 @@ class Walk:
                 reached += new
             level = [url_id for url_id in reached if usable[url_id]]
 
-    def _cut_by(self, crawl: Crawl) -> str:
-        """The option to blame for any URL that was left unfetched."""
+    def _cut_by(self, crawl: Crawl) -> CutBy:
         options = self._options
         if self._frontier.done >= options.max_pages:
-            return "--max-pages"
+            return CutBy.MAX_PAGES
         if self._frontier.queued or not crawl.listing:
-            return "--max-time"
+            return CutBy.MAX_TIME
         if options.only_listed:
-            return "--only-listed"
-        return "--max-depth" if options.max_depth is not None else ""
+            return CutBy.ONLY_LISTED
+        return CutBy.MAX_DEPTH if options.max_depth is not None else CutBy.NOTHING
 
 
 def _last_checks(store: Store) -> "array[int]":

@@ -5,10 +5,10 @@ from pathlib import Path
 from typing import TextIO
 
 from crawler.exports.spreadsheet import as_text, write_csv
-from crawler.findings import FindingCode
-from crawler.model.results import Finding, Page
+from crawler.findings import ORPHANS, FindingCode
+from crawler.model.facts import FACTS
+from crawler.model.results import Finding
 from crawler.tables.database import Database, literal
-from crawler.tables.fixed import ORPHANS
 from crawler.tables.reading import STAKES, Tables
 from crawler.text import printable
 
@@ -23,8 +23,9 @@ _FINDINGS_JSON = """
         list_transform(sources, lambda s: if(s.anchor = '', to_json({'url': s.url}), to_json(s))) AS sources
     ) FROM findings
 """
-_PAGES = "SELECT * REPLACE (array_to_string(sources, ' | ') AS sources) FROM pages"
-_PAGE_TEXTS = ("title", "description", "h1", "lang", "content_type", "index_status", "sources")
+_JOINED = (f"array_to_string({name}, ' | ') AS {name}" for name, fact in FACTS.items() if fact.type == list[str])
+_PAGES = f"SELECT * REPLACE ({', '.join(_JOINED)}) FROM pages"
+_PAGE_TEXTS = [name for name, fact in FACTS.items() if fact.site_text]
 _ORPHAN_HEADER = (
     "url", "status", "title", "inlinks", "included", "reason", "sitemap", "proven", "sources", "clicks", "impressions",
     "bot_hits", "link_from",
@@ -69,7 +70,7 @@ BROKEN_LINKS = f"""
 
 def write_page_files(db: Database, folder: Path) -> None:
     db.run(f"COPY (FROM pages) TO {literal(folder / 'pages.jsonl')} (FORMAT json)")
-    write_csv(db, folder / "pages.csv", Page.__struct_fields__, _PAGES, _PAGE_TEXTS)
+    write_csv(db, folder / "pages.csv", list(FACTS), _PAGES, _PAGE_TEXTS)
     write_csv(db, folder / "redirects.csv", _REDIRECT_HEADER, "FROM redirects")
 
 
@@ -82,7 +83,7 @@ def write_finding_files(db: Database, found: Collection[FindingCode], folder: Pa
     db.run(f"COPY ({_FINDINGS_JSON}) TO {literal(folder / 'findings.jsonl')} (FORMAT json)")
     findings = if_any(found, f"SELECT * REPLACE ({SOURCES} AS sources) FROM findings")
     write_csv(db, folder / "findings.csv", Finding.__struct_fields__, findings, ["url", "message", "sources"])
-    write_csv(db, folder / "orphans.csv", _ORPHAN_HEADER, if_any(ORPHANS, _ORPHANS), ["title", "sitemap", "sources"])
+    write_csv(db, folder / "orphans.csv", _ORPHAN_HEADER, if_any(ORPHANS, _ORPHANS), ["sitemap", *_PAGE_TEXTS])
     write_csv(db, folder / "broken-links.csv", BROKEN_HEADER, if_any(BROKEN, BROKEN_LINKS), ["anchor"])
 
 

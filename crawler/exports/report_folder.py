@@ -12,7 +12,7 @@ from crawler.model.results import Finding
 from crawler.model.runs import Run
 from crawler.summary.record import Summary, summary_json
 from crawler.tables import archive
-from crawler.tables.database import Database, parquet
+from crawler.tables.database import Database
 from crawler.tables.query import add_runs
 from crawler.tables.reading import FILES, FINDING_KEYS, Tables, finding_of
 
@@ -48,8 +48,8 @@ def _first_examples(tables: Tables, counts: Mapping[FindingCode, int]) -> dict[F
     starts = accumulate(counts.values(), initial=0)
     rows = [start + row for start, count in zip(starts, counts.values()) for row in range(min(count, ci.EXAMPLES))]
     examples: dict[FindingCode, list[Finding]] = {code: [] for code in counts}
-    table = parquet(tables.folder / "findings.parquet")
-    for row in tables.db.all(f"SELECT {FINDING_KEYS} FROM {table} WHERE file_row_number IN {rows}") if rows else ():
+    table = tables.read("findings", numbered=True)
+    for row in tables.db.all(f"SELECT {FINDING_KEYS} FROM {table} WHERE row IN {rows}") if rows else ():
         examples[row[0]].append(finding_of(row))
     return examples
 

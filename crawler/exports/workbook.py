@@ -12,7 +12,7 @@ from xlsxwriter.exceptions import XlsxFileError  # type: ignore[import-untyped]
 from crawler import limits
 from crawler.errors import JobError
 from crawler.exports.files import BROKEN, BROKEN_HEADER, BROKEN_LINKS, SOURCES
-from crawler.model.results import Page
+from crawler.model.facts import FACTS
 from crawler.summary import wording
 from crawler.summary.record import Summary
 from crawler.tables.database import Row
@@ -64,7 +64,7 @@ def write_workbook(tables: Tables, summary: Summary, path: Path) -> list[str]:
 def _fill(book: Any, tables: Tables, summary: Summary) -> list[str]:
     bold = book.add_format({"bold": True})
     front = book.add_worksheet("Summary")
-    sheets: list[tuple[str, Sequence[str], str, str]] = [("Pages", Page.__struct_fields__, "FROM pages", "pages.csv")]
+    sheets: list[tuple[str, Sequence[str], str, str]] = [("Pages", list(FACTS), "FROM pages", "pages.csv")]
     if any(code in summary.findings for code in BROKEN):
         sheets.append(("Every broken link", BROKEN_HEADER, BROKEN_LINKS, "broken-links.csv"))
     for name, table, columns in _MORE_SHEETS:

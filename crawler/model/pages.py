@@ -7,6 +7,7 @@ from msgspec import field
 from crawler.findings import FindingCode
 from crawler.model import Record
 from crawler.model.extensions import SitemapExtensions
+from crawler.model.facts import Markup
 from crawler.model.failure import Failure
 
 
@@ -77,7 +78,7 @@ class Listing(Record, frozen=True, array_like=True):
     introduction: int = 0  # a hash of the paragraph that stands above it, if one does
 
 
-class PageData(Record, frozen=True):
+class PageData(Markup, frozen=True):
     """What one URL's response tells. Times are seconds since the epoch, and 0 is none."""
 
     status: int | None = None
@@ -92,10 +93,6 @@ class PageData(Record, frozen=True):
     nofollow: str = ""
     expires: int = 0  # unavailable_after
     signal_headers: int = 0  # a hash of the headers that carry directives, a canonical, hreflang or a refresh
-    title: str | None = None
-    description: str | None = None
-    h1: str | None = None
-    lang: str | None = None
     words: int = 0  # of the main content
     extracted: tuple[tuple[str, str], ...] = ()  # the names and values that --extract asks for
     content_type: str = ""  # without parameters

@@ -4,8 +4,7 @@ from msgspec import Struct
 
 from crawler.findings import FindingCode, Severity
 from crawler.model import Record
-from crawler.model.failure import Failure
-from crawler.model.verdicts import Reach, Reason
+from crawler.model.verdicts import Reason
 
 
 class Source(Record, frozen=True):
@@ -26,40 +25,6 @@ class Finding(Struct, frozen=True, gc=False):
     @staticmethod
     def of(code: FindingCode, url: str, message: str, sources: tuple[Source, ...] = (), count: int = 0) -> "Finding":
         return Finding(code, code.severity, url, message, sources, count or len(sources))
-
-
-class Page(Struct, frozen=True, gc=False):
-    """One row of pages.jsonl."""
-
-    url: str
-    status: int | None
-    error: Failure | None
-    redirect_to: str | None
-    canonical: str | None
-    noindex: bool
-    title: str | None
-    depth: int | None
-    inlinks: int
-    listed: bool
-    reach: Reach | None
-    included: bool
-    reason: Reason | None
-    section: str | None
-    lastmod: str | None
-    description: str | None
-    h1: str | None
-    words: int | None
-    lang: str | None
-    content_type: str | None
-    size: int | None
-    response_ms: int | None
-    link_score: int
-    clicks: int | None
-    impressions: int | None
-    index_status: str | None
-    bot_hits: int | None
-    last_bot_visit: str | None
-    sources: list[str]
 
 
 class LeftOut(Struct, frozen=True):

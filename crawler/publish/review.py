@@ -5,9 +5,10 @@ from collections.abc import Sequence
 import numpy as np
 
 from crawler import limits
-from crawler.audit.result import Audit, Flags, Numbers, code_of, column_of
+from crawler.audit.result import Audit, Flags, Numbers, code_of, column_of, named_by
 from crawler.config import is_url
 from crawler.model import Record
+from crawler.model.sources import VOUCHING, Source
 from crawler.model.verdicts import LOW_VALUE, Reason
 from crawler.publish import guard
 from crawler.publish.destination import Destination
@@ -160,7 +161,7 @@ def _groups(names: Sequence[str], positions: Numbers) -> guard.Groups:
 
 
 def _growth(audit: Audit, before: Flags, listed: Flags) -> str | None:
-    unvouched = listed & ~before & ~audit.columns.vouched & ~audit.columns.seed
+    unvouched = listed & ~before & ~named_by(audit.columns.sources, *VOUCHING)
     return guard.explosion(int(before.sum()), int(listed.sum()), int(unvouched.sum()))
 
 
@@ -172,7 +173,7 @@ def _against_served(store: Store, audit: Audit, destination: Destination, listed
         served = served | audit.columns.listed
     # With no sitemap of the site's own behind them, these were listed by an earlier release, or from another folder.
     junk = has_reason(audit, [*LOW_VALUE, Reason.ACTION])
-    served = served & ~(audit.columns.listed & ~audit.columns.vouched & junk)
+    served = served & ~(audit.columns.listed & ~named_by(audit.columns.sources, Source.SITEMAP) & junk)
     lost = served & ~listed
     lost[_moves(store, audit, lost, listed & ~served).old] = False
     losses, total = (int(each.sum()) + destination.unknown for each in (lost, served))

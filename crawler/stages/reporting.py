@@ -76,14 +76,14 @@ def staged_results(
         with database as db:
             info = write_site_tables(db, store, audit, proposal.run, folder, rebuilt=proposal.rebuilt)
             moves = check_moves(store, audit)
-            _check(db, store, audit, chain(findings, moves.findings))
+            skipped = _check(db, store, audit, chain(findings, moves.findings))
             check_fragments(db, store, audit, folder)
             db.wait()
             pages_written = db.later(write_pages, folder)
             page_counts = Tables(db, folder, info).later(counts.page_counts, complete=not audit.gaps)
             write_findings(db, audit.options.ignore_finding, folder)
             write_judged(db, store, audit, folder)
-            lacking = uncheckable(store, audit, rebuilt=proposal.rebuilt)
+            lacking = tuple(code.value for code in (*skipped, *uncheckable(store, audit, rebuilt=proposal.rebuilt)))
             pages_written.result()
             begin_report(db, report)
             tables = Tables(db, folder, replace(info, uncheckable=lacking))
@@ -108,11 +108,12 @@ def staged_results(
         shutil.rmtree(staging_folder(report), ignore_errors=True)
 
 
-def _check(db: Database, store: Store, audit: Audit, others: Iterable[Finding]) -> None:
+def _check(db: Database, store: Store, audit: Audit, others: Iterable[Finding]) -> list[FindingCode]:
     start_findings(db)
-    check_conditions(db, store, audit)
+    skipped = check_conditions(db, store, audit)
     about_pages = chain(pages.notes(db, store), pages.canonicals(db, audit), pages.repeats(db, store))
     add_findings(db, chain(others, site_findings(db, audit), about_pages))
+    return skipped
 
 
 def summarise(

@@ -20,10 +20,11 @@ from crawler.stages.upgrade import upgrade
 from crawler.store.runs import read_runs
 from crawler.store.state import open_store
 from crawler.summary.record import Summary
-from crawler.tables import archive, compare
+from crawler.tables import archive
 from crawler.tables import explain as explaining
 from crawler.tables.archive import Kept
 from crawler.tables.database import spill_folder
+from crawler.tables.diff import StreamedDiff, differences, last_changes
 from crawler.tables.query import Question, bounds_for
 from crawler.tables.query_process import Answer, asked
 from crawler.tables.reading import open_tables
@@ -107,9 +108,7 @@ def export_xlsx(out: Path, path: Path) -> list[str]:
 
 
 @contextmanager
-def diff(
-    out: Path, other: Path | None, since: int | str | date | None, *, fields: bool
-) -> Iterator[compare.StreamedDiff]:
+def diff(out: Path, other: Path | None, since: int | str | date | None, *, fields: bool) -> Iterator[StreamedDiff]:
     """With `other`, from the last run in `out` to the last run there."""
     if other and since is not None:
         raise UsageError("--since compares the runs of one folder, so it does not go with two folders")
@@ -124,9 +123,9 @@ def diff(
         if since is not None:
             earlier = _run_since(since, kept, out)
         if earlier:
-            yield compare.differences(tables, earlier, same_folder=not other, fields=fields, published=published)
+            yield differences(tables, earlier, same_folder=not other, fields=fields, published=published)
         else:
-            yield compare.last_changes(tables, kept.get(tables.info.baseline or 0), fields=fields, published=published)
+            yield last_changes(tables, kept.get(tables.info.baseline or 0), fields=fields, published=published)
 
 
 def _is_published(out: Path, kept: Kept) -> bool:

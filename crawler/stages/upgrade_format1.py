@@ -16,6 +16,7 @@ from crawler.audit.sections import NEWS
 from crawler.audit.site_move import check_moves
 from crawler.checks.fragments import check_fragments
 from crawler.config import OPTIONS, Options
+from crawler.model.sources import Source
 from crawler.model.verdicts import Reach, Reason
 from crawler.stages.reporting import Proposal, summarise, writer_database
 from crawler.stages.runs import history, log_with
@@ -131,7 +132,7 @@ def _columns(store: Store, packed: PackedVerdicts, manifest: PublishManifest) ->
         "indexable": reason == INCLUDED,
         "grace_since": np.where(reason == INCLUDED, padded(manifest.missed, "u4"), 0),
         "listed": listed,
-        "vouched": listed,
+        "sources": listed * np.uint16(Source.SITEMAP.bit),
         "depth": depth,
         "parent": padded(arrays["parent"], "u4"),
         "inlinks": padded(arrays["inlinks"], "u4"),

@@ -1,5 +1,6 @@
 """What the state remembers about the current crawl. Part of the state format: add fields with defaults."""
 
+from enum import StrEnum
 from typing import Any
 
 from crawler.model import Record
@@ -15,6 +16,16 @@ class TrapRecord(Record, frozen=True):
     signatures: tuple[int, ...] = ()  # of the pages of each series that was cut; see `crawler.web.likeness`
     derived: bytes = b""  # packed ids of the pages that only narrow, combine or count on from another page
     noise: dict[int, int] = {}  # by look: how many letters of such a page differ from one request to the next
+
+
+class CutBy(StrEnum):
+    """The option to blame for the URLs that a crawl left unfetched."""
+
+    NOTHING = ""
+    MAX_PAGES = "--max-pages"
+    MAX_TIME = "--max-time"
+    MAX_DEPTH = "--max-depth"
+    ONLY_LISTED = "--only-listed"
 
 
 class Crawl(Record, frozen=True):
@@ -36,7 +47,7 @@ class Crawl(Record, frozen=True):
     traps: TrapRecord = TrapRecord()
     notifies: bool = False  # an IndexNow key was given
     public: bool = False  # the site was open without a login
-    cut_by: str = ""  # the limit that ended it
+    cut_by: CutBy = CutBy.NOTHING
     hosts_down: tuple[str, ...] = ()  # the roots that were given up
     connections: dict[str, int] = {}  # by origin: how many the pace had reached at the end
     requests: int = 0  # how many of the site's URLs were fetched

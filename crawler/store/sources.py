@@ -6,6 +6,7 @@ The records are part of the state format: add fields with defaults. Nothing of a
 import sqlite3
 from array import array
 from collections.abc import Callable, Iterable, Iterator
+from itertools import chain
 from typing import NamedTuple
 
 from msgspec import msgpack
@@ -13,11 +14,12 @@ from msgspec import msgpack
 from crawler.model import Record
 from crawler.model.extensions import SitemapExtensions
 from crawler.model.results import Finding
+from crawler.model.sources import Source
 from crawler.model.traffic import BotHits, ConsoleImport, ConsoleRow, LogImport
 from crawler.store.pages import decode_extras
 from crawler.store.slot import Slot
 
-_BATCH = 10_000
+_BATCH = 10_000  # URLs at a time, so that a log of millions needs no list of them all
 
 
 class SitemapImport(Record, frozen=True):
@@ -109,7 +111,7 @@ class Traffic:
         return (url_id for (url_id,) in self._db.execute("SELECT id FROM bot_hits WHERE id"))
 
 
-class SitemapEntries:
+class SourceEntries:
     def __init__(self, db: sqlite3.Connection) -> None:
         self._db = db
         self._traffic = Traffic(db)
@@ -148,10 +150,19 @@ class SitemapEntries:
     def moves(self) -> Iterator[Move]:
         return (msgpack.decode(data, type=Move) for (data,) in self._db.execute("SELECT data FROM move"))
 
+    def by_source(self) -> dict[Source, Iterable[int]]:
+        """The ids of the URLs that each source names, except for the seeds and --folder, which are in `Crawl`."""
+        return {
+            Source.SITEMAP: chain.from_iterable(file.ids for file in self.files() if not file.ours),
+            Source.OLD_SITE: (move.arrival for move in self.moves() if move.arrival),
+            Source.SEARCH_CONSOLE: self._traffic.console_ids(),
+            Source.LOG: self._traffic.log_ids(),
+        }
+
     def url_ids(self) -> Iterator[int]:
-        """Every URL that a sitemap, Search Console or a log names, or that a URL of an old site leads to."""
+        """Every URL that one of those sources names, or a sitemap that we published."""
         for file in self.files():
             yield from file.ids
-        yield from (move.arrival for move in self.moves() if move.arrival)
-        yield from self._traffic.console_ids()
-        yield from self._traffic.log_ids()
+        for source, ids in self.by_source().items():
+            if source is not Source.SITEMAP:
+                yield from ids

@@ -23,7 +23,7 @@ from crawler.store.published import Changes, IndexNowQueue, Journal, PublishMani
 from crawler.store.resources import Resources
 from crawler.store.runs import read_runs
 from crawler.store.slot import Slot
-from crawler.store.sources import SitemapEntries, Traffic
+from crawler.store.sources import SourceEntries, Traffic
 from crawler.store.urls import Urls
 
 if TYPE_CHECKING:
@@ -41,7 +41,7 @@ class Store:
         self.clock = Clock(db)
         self.urls = Urls(db)
         self.pages = Pages(db)
-        self.listed = SitemapEntries(db)
+        self.listed = SourceEntries(db)
         self.traffic = Traffic(db)
         self.resources = Resources(db)
         self.columns = KeptColumns(db)

@@ -11,30 +11,40 @@ from crawler.tables.database import Row
 from crawler.tables.reading import Tables
 
 _DEEPEST = 100  # deeper pages are counted with these
-# The one column of a comparison in which a listed URL counts. A page in grace is never `ok`, and --omit hides nothing.
-STANDING = """
-    CASE
-        WHEN NOT listed THEN NULL
-        WHEN stranded THEN if($complete, 'orphans', 'unproven')
-        WHEN reason IN ('gone', 'unavailable', 'soft-404') OR in_grace AND failing THEN 'broken'
-        WHEN reason IN ('redirect', 'noindex', 'canonicalised', 'blocked') THEN reason
-        WHEN reason IS NOT NULL OR in_grace THEN 'other'
-        ELSE 'ok'
-    END
-"""
-_UNHEALTHY = """
-    reason IN ('redirect', 'gone', 'unavailable', 'soft-404', 'trap', 'duplicate')
-    OR in_grace AND failing OR stranded AND $complete
-"""
-_TRAITS = f"{STANDING}, included, reach = 'indirect', {_UNHEALTHY}, bot_hits > 0, index_status, sum(clicks), count(*)"
+
+
+def sitemap_status(*, complete: bool) -> str:
+    """SQL for the one field of `Comparison` in which a URL of an existing sitemap counts.
+
+    A page in grace is never `ok`, and --omit hides nothing.
+    """
+    return f"""
+        CASE
+            WHEN NOT listed THEN NULL
+            WHEN orphaned THEN '{"orphans" if complete else "unproven"}'
+            WHEN reason IN ('gone', 'unavailable', 'soft-404') OR in_grace AND failing THEN 'broken'
+            WHEN reason IN ('redirect', 'noindex', 'canonicalised', 'blocked') THEN reason
+            WHEN reason IS NOT NULL OR in_grace THEN 'other'
+            ELSE 'ok'
+        END
+    """
+
+
+def _traits(*, complete: bool) -> str:
+    unhealthy = f"""
+        reason IN ('redirect', 'gone', 'unavailable', 'soft-404', 'trap', 'duplicate')
+        OR in_grace AND failing OR orphaned AND {complete}
+    """
+    status = sitemap_status(complete=complete)
+    return f"{status}, included, reach = 'indirect', {unhealthy}, bot_hits > 0, index_status, sum(clicks), count(*)"
 
 
 def _comparison(name: str, rows: Iterable[Row]) -> Comparison:
-    """From rows of `_TRAITS`."""
+    """From rows of `_traits`."""
     totals = Counter[str]()
     traffic = Counter[str]()
     statuses = Counter[str]()
-    for standing, included, indirect, unhealthy, bot_crawled, index_status, clicks, count in rows:
+    for in_sitemap, included, indirect, unhealthy, bot_crawled, index_status, clicks, count in rows:
         if bot_crawled is not None:
             traffic["bot_crawled"] += count * (bot_crawled and included)
         if clicks is not None:
@@ -45,13 +55,13 @@ def _comparison(name: str, rows: Iterable[Row]) -> Comparison:
             "urls": True,
             "included": included,
             "unhealthy": unhealthy,
-            "unlisted": included and not standing,
+            "unlisted": included and not in_sitemap,
             "indirect": included and indirect,
-            "listed": standing,
+            "listed": in_sitemap,
         }
         totals.update({column: count for column, counts in counted_in.items() if counts})
-        if standing:
-            totals[standing] += count
+        if in_sitemap:
+            totals[in_sitemap] += count
     return Comparison(name, **totals, **traffic, index_statuses=dict(sorted(statuses.items())))
 
 
@@ -78,9 +88,10 @@ def change_counts(tables: Tables) -> Change:
 def page_counts(tables: Tables, *, complete: bool) -> dict[str, Any]:
     """Fields of `Summary`."""
     db = tables.db
-    sections = _by_name(db.all(f"SELECT area, {_TRAITS} FROM urls WHERE discovered GROUP BY ALL", complete=complete))
+    traits = _traits(complete=complete)
+    sections = _by_name(db.all(f"SELECT assigned_section, {traits} FROM urls WHERE discovered GROUP BY ALL"))
     entries = "(SELECT DISTINCT sitemap, url_id FROM listings) JOIN urls ON id = url_id"
-    files = _by_name(db.all(f"SELECT sitemap, {_TRAITS} FROM {entries} GROUP BY ALL", complete=complete))
+    files = _by_name(db.all(f"SELECT sitemap, {traits} FROM {entries} GROUP BY ALL"))
     whole = _comparison(tables.info.rules.site.roots[0], (row for rows in sections.values() for row in rows))
     reasons = Counter[Reason]()
     statuses = Counter[str]()

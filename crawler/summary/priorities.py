@@ -5,7 +5,6 @@ from collections.abc import Mapping
 from crawler.findings import FindingCode, Severity
 from crawler.model.verdicts import LOW_VALUE, Reason
 from crawler.summary.record import BotWaste
-from crawler.tables.database import parquet
 from crawler.tables.reading import Tables
 
 _MOST_PATTERNS = 50
@@ -39,7 +38,7 @@ def bot_waste(tables: Tables) -> list[BotWaste]:
 
 
 def clicks_at_stake(tables: Tables) -> dict[FindingCode, int]:
-    about = f"SELECT DISTINCT code, url, clicks FROM {parquet(tables.folder / 'findings.parquet')} WHERE clicks > 0"
+    about = f"SELECT DISTINCT code, url, clicks FROM {tables.read('findings')} WHERE clicks > 0"
     rows = tables.db.all(f"SELECT code, sum(clicks) FROM ({about}) GROUP BY code ORDER BY 2 DESC, 1")
     return {FindingCode(code): clicks for code, clicks in rows}
 

@@ -1,7 +1,7 @@
 """Where the tables of each run are kept, and for how long.
 
-`state/results/RUN.VERSION` holds the tables of one run. A folder gets that name only when it is whole, and no file in
-it changes afterwards: `build` writes the next version. The latest run has every table. Earlier runs keep only what
+`state/results/RUN.EDITION` holds the tables of one run. A folder gets that name only when it is whole, and no file in
+it changes afterwards: `build` writes the next edition. The latest run has every table. Earlier runs keep only what
 `diff --since` reads: the last 30 of them, and before those one a month for two years.
 """
 
@@ -35,6 +35,8 @@ class RunInfo(Struct, frozen=True, kw_only=True):
     rules: Rules
     drop_params: tuple[str, ...]
     sitemaps: tuple[str, ...]  # the existing sitemap files, in the order in which they were read
+    version: int = 1  # of the tables; see `crawler.tables.schema`
+    columns: dict[str, tuple[str, ...]] = {}  # by table: those that it filled
     cut: bool  # a limit or --only-listed left URLs unfetched
     uncheckable: tuple[str, ...] = ()  # the finding codes that this run lacked the means to check again
     baseline: int | None = None  # the run that its changes are counted from
@@ -45,7 +47,7 @@ class RunInfo(Struct, frozen=True, kw_only=True):
 
 class Kept(NamedTuple):
     run: int
-    version: int
+    edition: int
     folder: Path
 
     def info(self) -> RunInfo:
@@ -60,18 +62,18 @@ def _root(state: Path) -> Path:
     return state.absolute() / "results"
 
 
-def _versions(state: Path) -> list[Kept]:
+def _editions(state: Path) -> list[Kept]:
     names = ((_NAME.fullmatch(folder.name), folder) for folder in _root(state).glob("*"))
     return sorted(Kept(int(name[1]), int(name[2]), folder) for name, folder in names if name)
 
 
 def kept_runs(state: Path) -> dict[int, Kept]:
-    """The newest version of each run, oldest run first."""
-    return {kept.run: kept for kept in _versions(state)}
+    """The newest edition of each run, oldest run first."""
+    return {kept.run: kept for kept in _editions(state)}
 
 
 def latest(state: Path) -> Kept | None:
-    return max(_versions(state), default=None)
+    return max(_editions(state), default=None)
 
 
 def new_folder(state: Path) -> Path:
@@ -98,8 +100,8 @@ def seal(folder: Path, info: RunInfo, summary: bytes) -> None:
 
 def commit(state: Path, folder: Path, info: RunInfo) -> None:
     """Make the sealed tables in `folder` the latest, and drop what is no longer kept."""
-    versions = [kept.version for kept in _versions(state) if kept.run == info.run]
-    newest = folder.rename(folder.with_name(f"{info.run}.{max(versions, default=0) + 1}"))
+    editions = [kept.edition for kept in _editions(state) if kept.run == info.run]
+    newest = folder.rename(folder.with_name(f"{info.run}.{max(editions, default=0) + 1}"))
     earlier = {run: kept for run, kept in kept_runs(state).items() if run < info.run}
     ended = {info.run: info.ended}
     for run, kept in earlier.items():
@@ -108,7 +110,7 @@ def commit(state: Path, folder: Path, info: RunInfo) -> None:
         except JobError:
             continue  # nothing can be compared with it, so it goes
     wanted = runs_to_keep(ended, info.ended) | {info.baseline}
-    for kept in _versions(state):
+    for kept in _editions(state):
         if kept.run in wanted and kept == earlier.get(kept.run):
             _keep_only(kept.folder, _KEPT_FILES)
         elif kept.folder != newest:

@@ -1,198 +1,126 @@
-"""`diff`: the changes of the last run, and the differences between any two runs. URLs are compared as text."""
+"""The comparison of two runs. `diff`, the explorer's history and the table `changes` of a `build` all use it.
 
-import sys
-from collections.abc import Callable, Iterable, Iterator
-from itertools import starmap
-from typing import Any, Generic, NamedTuple, TypeVar
+URLs are matched as text. If the site has changed its host, the earlier run is read as if it had the new one: after a
+move from http://example.com to https://example.com, /about is the same page, and not one removed and one added.
 
-from msgspec import Struct
-
-from crawler.model.verdicts import Reason
-from crawler.tables.archive import Kept
-from crawler.tables.database import Database, literal, parquet
-from crawler.tables.fixed import compare_findings, open_findings_in
-from crawler.tables.reading import Tables, require
-from crawler.web.urls import origin_of
-
-T = TypeVar("T")
-# What an owner would call a change. Those of the response count only if both runs fetched the URL.
-_RESPONSE_FIELDS = ("status", "error", "redirect_to", "canonical", "noindex", "title", "depth", "reach")
-_CONTENT_FIELDS = ("description", "h1", "lang")  # unknown for a page without a media type
-_VERDICT_FIELDS = ("listed", "included", "reason")
-_URL_FIELDS = ("url", "redirect_to", "canonical")
-_TEXT_DIFFERS = "before.text_hash <> after.text_hash"
-# Within one folder, lastmod knows a real change from a view counter. `content_hash` also covers pictures and the page's
-# own date, but that of a page which an earlier release read cannot be compared.
-LASTMOD_MOVED = f"""
-    before.lastmod IS DISTINCT FROM after.lastmod
-    AND ({_TEXT_DIFFERS} OR before.content_hash <> after.content_hash AND before.content_type IS NOT NULL)
+| Change         | For                                             | `detail`      |
+|----------------|-------------------------------------------------|---------------|
+| added, removed | A URL that only one run's sitemaps list         | Why it left   |
+| changed        | A URL that both list, and whose page was edited |               |
+| field          | A fact that differs, if both runs know it       | Its name      |
+| new, fixed     | A finding; see `fixed.py`                       | Its code      |
+| gone           | A finding that is absent, and cannot be judged  | Its code      |
 """
 
+from collections.abc import Sequence
 
-class Removal(Struct, frozen=True, gc=False):
-    url: str
-    reason: Reason
+from crawler.model.facts import FACTS, Change, Fact, Form
+from crawler.tables.database import literal
+from crawler.tables.fixed import compare_findings, findings_in, open_findings_in
+from crawler.tables.reading import Tables
+from crawler.web.urls import origin_of
 
-
-class Mention(Struct, frozen=True, gc=False):
-    code: str
-    url: str
-
-
-class FieldChange(Struct, frozen=True):
-    url: str
-    field: str
-    before: Any
-    after: Any
-
-
-class Diff(Struct, frozen=True):
-    published: bool  # False if the run was refused or a dry run, or has been rolled back
-    added: list[str]
-    changed: list[str]
-    removed: list[Removal]
-    new_findings: list[Mention]
-    fixed_findings: list[Mention]
-    fields: list[FieldChange]  # empty unless they were asked for
-    since: int | None  # the run that it is compared with, if there is one
+# Two ways to tell an edit. Within one folder, lastmod knows a real change from a view counter. `content_hash` also
+# covers pictures and the page's own date, but that of a page with no stored media type cannot be compared.
+TEXT_DIFFERS = "before.text_hash <> after.text_hash"
+LASTMOD_MOVED = f"""
+    before.lastmod IS DISTINCT FROM after.lastmod
+    AND ({TEXT_DIFFERS} OR before.content_hash <> after.content_hash AND before.content_type IS NOT NULL)
+"""
+_COMPARABLE = {
+    Change.IF_FETCHED: " AND ".join(f"({run}.status NOT NULL OR {run}.error NOT NULL)" for run in ("before", "after")),
+    Change.IF_PARSED: "before.content_type NOT NULL AND after.content_type NOT NULL",
+    Change.ALWAYS: "true",
+}
+_URL_FACTS = [name for name, fact in FACTS.items() if fact.form is Form.URL]
 
 
-class Stream(Generic[T]):
-    """The changes of one kind. They are read from the table as they are needed, since there can be millions."""
+def page_changes(before: str, after: str, edited: str, facts: Sequence[Fact] = ()) -> str:
+    """SQL for the rows (change, url, detail, before, after, position), from two relations of pages.
 
-    def __init__(self, db: Database, change: str, columns: str, make: Callable[..., T]) -> None:
-        self._db = db
-        self._rows = f"FROM compared WHERE change = {literal(change)}"
-        self._columns = columns
-        self._make = make
-
-    def __len__(self) -> int:
-        return int(self._db.value(f"SELECT count(*) {self._rows}"))
-
-    def __iter__(self) -> Iterator[T]:
-        return starmap(self._make, self._db.rows(f"SELECT {self._columns} {self._rows}"))
-
-
-class StreamedDiff(NamedTuple):
-    """A `Diff` that can be read only while its tables are open, and `fields` only once."""
-
-    published: bool
-    added: Stream[str]
-    changed: Stream[str]
-    removed: Stream[Removal]
-    new_findings: Stream[Mention]
-    fixed_findings: Stream[Mention]
-    fields: Iterable[FieldChange]
-    since: int | None
-
-    def in_memory(self) -> Diff:
-        return Diff(
-            self.published,
-            list(self.added),
-            list(self.changed),
-            list(self.removed),
-            list(self.new_findings),
-            list(self.fixed_findings),
-            list(self.fields),
-            self.since,
+    `edited` is a condition on the rows `before` and `after`. The values of a fact are JSON, and `position` is its place
+    in `facts`. `before` also has each URL as its own run spelt it, such as `own_url`.
+    """
+    conditions = [f"coalesce(before.included, false) <> coalesce(after.included, false) OR after.included AND {edited}"]
+    rows = [
+        _row(
+            "CASE WHEN before.included IS NOT TRUE THEN 'added' WHEN after.included THEN 'changed' ELSE 'removed' END",
+            url="if(after.included, after.url, before.own_url)",
+            detail="if(after.included, NULL, coalesce(after.reason, 'not-found'))",
         )
+    ]
+    for position, fact in enumerate(facts, 1):
+        name = fact.name
+        differs = f'before."{name}" IS DISTINCT FROM after."{name}"'
+        conditions.append(f"before.url = after.url AND {differs} AND {_COMPARABLE[fact.change]}")
+        values = f'to_json(before."{"own_" * (name in _URL_FACTS)}{name}")', f'to_json(after."{name}")'
+        rows.append(_row("'field'", "after.url", literal(name), *values, position))
+    if facts:
+        before, after = _unmatched(before, after, facts), _unmatched(after, before, facts)
+    each = ", ".join(f"if({condition}, {row}, NULL)" for condition, row in zip(conditions, rows))
+    return f"""
+        SELECT unnest(list_filter([{each}], lambda found: found IS NOT NULL), recursive := true)
+        FROM {before} before FULL JOIN {after} after ON after.url = before.url
+        WHERE {" OR ".join(f"({condition})" for condition in conditions)}
+    """
 
 
-def _diff(db: Database, fields: Iterable[FieldChange], published: bool, since: int | None) -> StreamedDiff:
-    """From `compared`, which has rows of change, url and detail. The detail is the reason or the finding code."""
-
-    def mention(code: str, url: str) -> Mention:
-        return Mention(sys.intern(code), url)
-
-    return StreamedDiff(
-        published,
-        Stream(db, "added", "url", str),
-        Stream(db, "changed", "url", str),
-        Stream(db, "removed", "url, detail", lambda url, reason: Removal(url, Reason(reason))),
-        Stream(db, "new", "detail, url", mention),
-        Stream(db, "fixed", "detail, url", mention),
-        fields,
-        since,
-    )
+def _row(change: str, url: str, detail: str, before: str = "NULL", after: str = "NULL", position: int = 0) -> str:
+    return f"""struct_pack(
+        change := {change}, url := {url}, detail := {detail}, before := {before}::JSON, after := {after}::JSON,
+        position := {position}
+    )"""
 
 
-def last_changes(tables: Tables, baseline: Kept | None, *, fields: bool, published: bool) -> StreamedDiff:
-    """What the run itself recorded. Only the fields need the baseline's tables."""
-    changed_fields = _fields(tables, _Earlier(tables, baseline)) if fields and baseline else ()
-    tables.db.run("CREATE VIEW compared AS FROM changes")
-    return _diff(tables.db, changed_fields, published, tables.info.baseline)
+def _unmatched(pages: str, others: str, facts: Sequence[Fact]) -> str:
+    """The pages that have no equal among the others, told by a hash. MEASURE"""
+    names = ("url", "included", "lastmod", "text_hash", *(fact.name for fact in facts))
+    whole = f"""hash({", ".join(f'"{name}"' for name in names)})"""
+    return f"(FROM {pages} WHERE {whole} NOT IN (SELECT {whole} FROM {others}))"
 
 
-def differences(tables: Tables, other: Kept, *, same_folder: bool, fields: bool, published: bool) -> StreamedDiff:
-    """From another run to this one."""
-    earlier = _Earlier(tables, other)
-    changed = LASTMOD_MOVED if same_folder else _TEXT_DIFFERS
-    findings = (
-        f"SELECT code, {earlier.moved('url')} AS url, {earlier.moved('source')} AS source, about_page, sole_source "
-        f"FROM ({open_findings_in(other.folder)})"
-    )
-    tables.db.run(f"""
-        CREATE TABLE compared (change, url, detail) AS
-        SELECT CASE WHEN before.included IS NOT TRUE THEN 'added' WHEN after.included THEN 'changed' ELSE 'removed' END,
-            if(after.included, after.url, before.own_url), coalesce(after.reason, 'not-found')
-        FROM ({earlier.pages()}) before
-        FULL JOIN {parquet(tables.folder / "pages.parquet")} after ON after.url = before.url
-        WHERE coalesce(before.included, false) <> coalesce(after.included, false) OR after.included AND {changed}
-        UNION ALL SELECT DISTINCT change, url, code FROM ({compare_findings(tables, findings)})
-        ORDER BY ALL
-    """)
-    return _diff(tables.db, _fields(tables, earlier) if fields else (), published, other.run)
+class Comparison:
+    """From an earlier run to a later one."""
 
-
-class _Earlier:
-    """The tables of the run that is compared with, as if its site had the hosts of the later run."""
-
-    def __init__(self, tables: Tables, kept: Kept) -> None:
-        self._folder = kept.folder
-        require(tables.db, self._folder, "pages", "findings", "changes")
-        before = [origin_of(root) + "/" for root in kept.info().rules.site.roots]
-        after = [origin_of(root) + "/" for root in tables.info.rules.site.roots]
+    def __init__(self, earlier: Tables, later: Tables) -> None:
+        self._earlier = earlier
+        self._later = later
+        before, after = ([origin_of(root) + "/" for root in run.info.rules.site.roots] for run in (earlier, later))
         self._hosts = list(
             zip((old for old in before if old not in after), (new for new in after if new not in before))
         )
 
-    def moved(self, column: str) -> str:
+    def pages(self, edited: str = LASTMOD_MOVED, *, fields: bool) -> str:
+        """SQL as `page_changes` gives it."""
+        moved = ", ".join(f"{self._moved(name)} AS {name}" for name in _URL_FACTS)
+        own = ", ".join(f"page.{name} AS own_{name}" for name in _URL_FACTS)
+        before = f"(SELECT * REPLACE ({moved}), {own} FROM {self._earlier.read('pages')} page)"
+        return page_changes(before, self._later.read("pages"), edited, self._facts() if fields else ())
+
+    def findings(self, *, to_latest: bool) -> str:
+        """SQL for the rows (change, url, detail). Only the latest run keeps the tables that prove a finding fixed."""
+        before = f"""
+            SELECT * REPLACE ({self._moved("url")} AS url, {self._moved("source")} AS source)
+            FROM ({open_findings_in(self._earlier)})
+        """
+        if to_latest:
+            compared = compare_findings(self._later, before)
+            return f"SELECT DISTINCT change, url, detail FROM ({compared}) WHERE change <> 'unchecked'"
+        return f"""
+            SELECT DISTINCT 'new' AS change, url, code AS detail
+            FROM ({findings_in(self._later)}) ANTI JOIN ({before}) USING (code, url)
+            UNION ALL SELECT DISTINCT 'gone', url, code
+            FROM ({before}) ANTI JOIN ({open_findings_in(self._later)}) USING (code, url)
+        """
+
+    def _facts(self) -> list[Fact]:
+        known = set(self._earlier.filled("pages")) & set(self._later.filled("pages"))
+        compared = (fact for fact in FACTS.values() if fact.change is not Change.NEVER and fact.name in known)
+        return sorted(compared, key=lambda fact: fact.change)
+
+    def _moved(self, column: str) -> str:
         cases = "".join(
             f"WHEN starts_with({column}, {literal(old)}) THEN {literal(new)} || {column}[{len(old) + 1}:] "
             for old, new in self._hosts
         )
         return f"CASE {cases} ELSE {column} END" if cases else column
-
-    def pages(self) -> str:
-        moved = ", ".join(f"{self.moved(name)} AS {name}" for name in _URL_FIELDS)
-        own = ", ".join(f"page.{name} AS own_{name}" for name in _URL_FIELDS)
-        return f"SELECT * REPLACE ({moved}), {own} FROM {parquet(self._folder / 'pages.parquet')} page"
-
-
-def field_conditions() -> dict[str, str]:
-    """For each field, the SQL under which it has changed between the rows `before` and `after`."""
-    fetched = " AND ".join(f"({side}.status IS NOT NULL OR {side}.error IS NOT NULL)" for side in ("before", "after"))
-    known = (
-        dict.fromkeys(_RESPONSE_FIELDS, fetched)
-        | dict.fromkeys(_CONTENT_FIELDS, "before.content_type IS NOT NULL AND after.content_type IS NOT NULL")
-        | dict.fromkeys(_VERDICT_FIELDS, "true")
-    )
-    return {name: f"before.{name} IS DISTINCT FROM after.{name} AND {known[name]}" for name in known}
-
-
-def _fields(tables: Tables, earlier: _Earlier) -> Iterator[FieldChange]:
-    names, differs = zip(*field_conditions().items())
-    values = ", ".join(
-        f"{condition}, before.{'own_' * (name in _URL_FIELDS)}{name}, after.{name}"
-        for name, condition in zip(names, differs)
-    )
-    rows = tables.db.rows(f"""
-        SELECT after.url, {values} FROM ({earlier.pages()}) before JOIN pages after ON after.url = before.url
-        WHERE {" OR ".join(differs)} ORDER BY after.url
-    """)
-    return (
-        FieldChange(url, name, before, after)
-        for url, *row in rows
-        for name, differ, before, after in zip(names, row[::3], row[1::3], row[2::3])
-        if differ
-    )

@@ -5,8 +5,9 @@ import re
 from msgspec import Struct, convert
 
 from crawler.errors import UsageError
+from crawler.model.facts import FACTS, Page
 from crawler.model.pages import PageData
-from crawler.model.results import Finding, Page, Source
+from crawler.model.results import Finding, Source
 from crawler.model.verdicts import Reason
 from crawler.tables.database import Database
 from crawler.tables.reading import FINDING_KEYS, PAGE_KEYS, Tables, finding_of
@@ -49,14 +50,14 @@ def explain(tables: Tables, typed: str, *, all_links: bool) -> Explanation:
     rows = db.all(f"SELECT id, rule, {PAGE_KEYS} FROM urls WHERE url = $url AND discovered", url=url)
     if rows:
         url_id, rule, *values = rows[0]
-        page = dict(zip(Page.__struct_fields__, values))
+        page = dict(zip(FACTS, values))
     else:
         block = scope.index_block(url)
         reason = block.reason if block else Reason.NOT_FOUND
         url_id = 0
         rule = why_left_out(reason, PageData(), block.rule if block else "")
-        page = dict.fromkeys(Page.__struct_fields__) | dict.fromkeys(("noindex", "listed", "included"), False)
-        page |= {"url": url, "inlinks": 0, "link_score": 0, "sources": [], "reason": reason}
+        page = {name: None if fact.nullable else fact.type() for name, fact in FACTS.items()}
+        page |= {"url": url, "reason": reason}
     linking = "SELECT url, anchor FROM link_ids JOIN urls ON id = source_id WHERE target_id = $id AND (nearest OR $all)"
     sitemaps = set(db.column("SELECT sitemap FROM listings WHERE url_id = $id", id=url_id))
     details = {

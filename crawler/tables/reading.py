@@ -1,6 +1,6 @@
 """The tables of one run, as views in a database. Everything that shows results reads through these."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from concurrent.futures import Future
 from contextlib import contextmanager
 from pathlib import Path
@@ -10,13 +10,15 @@ import duckdb
 from msgspec import convert
 
 from crawler.errors import JobError
-from crawler.model.results import Finding, Page
+from crawler.model.facts import FACTS
+from crawler.model.results import Finding
 from crawler.tables.archive import Kept, RunInfo
 from crawler.tables.database import Database, P, Row, T, connect, is_damage, parquet
+from crawler.tables.schema import TABLES, VERSION
 
-PAGE_KEYS = ", ".join(Page.__struct_fields__)
+PAGE_KEYS = ", ".join(f'"{name}"' for name in FACTS)
 FINDING_KEYS = ", ".join(Finding.__struct_fields__)
-_READER_MEGABYTES = 320
+_READER_MEGABYTES = 320  # for DuckDB, so that a command on a million pages stays within 500 MB
 _LINKS = """
     SELECT source.url AS source, target.url AS target, anchor, nofollow, kind
     FROM link_ids JOIN urls source ON source.id = source_id JOIN urls target ON target.id = target_id
@@ -31,26 +33,23 @@ STAKES = """
         WHERE final_url <> url
     ) GROUP BY url
 """
-# Each view, the file that it needs, and its SQL, in which {} stands for that file.
-_VIEWS = (
-    ("urls", "urls", "FROM {}"),
-    ("pages", "pages", f"SELECT {PAGE_KEYS} FROM {{}}"),
-    ("link_ids", "links", "FROM {}"),
-    ("outlink_ids", "outlinks", "FROM {}"),
-    ("resources", "resources", "FROM {}"),
-    ("findings", "findings", f"SELECT {FINDING_KEYS} FROM {{}}"),
-    ("listings", "listings", "FROM {}"),
-    ("redirects", "redirects", "FROM {}"),
-    ("extracted", "extracted", "FROM {}"),
-    ("suggestions", "suggestions", "FROM {}"),
-    ("broken_fragments", "broken_fragments", "FROM {}"),
-    ("traffic", "traffic", "FROM {}"),
-    ("changes", "changes", "SELECT change, url, detail FROM {}"),
-)
-FILES = tuple(dict.fromkeys(f"{file}.parquet" for _, file, _ in _VIEWS))
+# A table has a view of its own name with all its columns, except for these. Those with None have no view.
+_VIEWS: dict[str, tuple[str, str] | None] = {
+    "pages": ("pages", PAGE_KEYS),
+    "links": ("link_ids", "*"),
+    "outlinks": ("outlink_ids", "*"),
+    "findings": ("findings", FINDING_KEYS),
+    "changes": ("changes", "change, url, detail"),
+    "ignored": None,
+    "judged": None,
+}
+_WITH_VIEWS = tuple(name for name in TABLES if _VIEWS.get(name, True))
+FILES = tuple(f"{name}.parquet" for name in _WITH_VIEWS)
 
 
 class Tables(NamedTuple):
+    """The tables of one run. The database has views only for those of the latest."""
+
     db: Database
     folder: Path
     info: RunInfo
@@ -59,19 +58,54 @@ class Tables(NamedTuple):
         """As `Database.later`."""
         return self.db.later(lambda db: job(self._replace(db=db), *args, **kwargs))
 
+    def read(self, name: str, *, numbered: bool = False) -> str:
+        """SQL for a table with today's columns. `numbered` adds `row`, the place of each row in it."""
+        if self.info.version < TABLES[name].since and not (self.folder / f"{name}.parquet").exists():
+            return f"(SELECT {TABLES[name].select(())}{', 0 AS row' * numbered} WHERE false)"
+        return _file(self.folder, name, self.filled(name), numbered)
 
-def add_views(db: Database, folder: Path, *files: str) -> None:
-    """Define the views that these files give, or all of them."""
-    for view, file, sql in _VIEWS:
-        if file in files or not files:
-            db.run(f"CREATE VIEW {view} AS {sql.format(parquet(folder / f'{file}.parquet'))}")
+    def filled(self, name: str) -> Collection[str]:
+        """The columns of a table that this run gave values to. Where it has no record of that, its file tells."""
+        if name in self.info.columns:
+            return self.info.columns[name]
+        table = TABLES[name]
+        with _damage_named(self.folder):
+            in_file = self.db.column(f"DESCRIBE FROM {parquet(self.folder / f'{name}.parquet')}")
+        return [column for column in table.columns if table.stored_as.get(column, column) in in_file]
+
+    def of_run(self, kept: Kept) -> "Tables":
+        """Those of another run, to compare with. Raises `JobError` if they cannot be read."""
+        other = _tables_of(self.db, kept)
+        with _damage_named(kept.folder):
+            for name in ("pages", "findings", "changes"):
+                self.db.run(f"DESCRIBE FROM {other.read(name)}")
+        return other
 
 
-def require(db: Database, folder: Path, *files: str) -> None:
-    """Raise `JobError` unless these tables of a run can be read."""
-    with _damage_named(folder):
-        for file in files:
-            db.run(f"DESCRIBE FROM {parquet(folder / f'{file}.parquet')}")
+def _file(folder: Path, name: str, filled: Collection[str], numbered: bool = False) -> str:
+    columns = TABLES[name].select(filled) + ", file_row_number AS row" * numbered
+    return f"(SELECT {columns} FROM {parquet(folder / f'{name}.parquet')})"
+
+
+def _add_view(db: Database, name: str, rows: str) -> None:
+    if view := _VIEWS.get(name, (name, "*")):
+        db.run(f"CREATE VIEW {view[0]} AS SELECT {view[1]} FROM {rows}")
+
+
+def add_views(db: Database, folder: Path, *names: str) -> None:
+    """Define the views of these tables, which have just been written."""
+    for name in names:
+        _add_view(db, name, _file(folder, name, TABLES[name].columns))
+
+
+def _tables_of(db: Database, kept: Kept) -> Tables:
+    info = kept.info()
+    if info.version > VERSION:
+        raise JobError(
+            f"{kept.folder} was written by a newer sitechart (tables of version {info.version}; this one reads up to "
+            f"{VERSION}). Upgrade sitechart"
+        )
+    return Tables(db, kept.folder, info)
 
 
 @contextmanager
@@ -99,11 +133,13 @@ def open_tables(kept: Kept, *, threads: int = 2) -> Iterator[Tables]:
 
 @contextmanager
 def tables_in(db: Database, kept: Kept) -> Iterator[Tables]:
+    tables = _tables_of(db, kept)
     with _damage_named(kept.folder):
-        add_views(db, kept.folder)
+        for name in _WITH_VIEWS:
+            _add_view(db, name, tables.read(name))
         db.run(f"CREATE VIEW links AS {_LINKS}")
     try:
-        yield Tables(db, kept.folder, kept.info())
+        yield tables
     except duckdb.Error as error:
         if not is_damage(error):
             raise

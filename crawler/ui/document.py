@@ -12,12 +12,11 @@ _STYLES = ("base.css", "charts.css", "grid.css", "print.css")
 # They share one scope, and each uses only those before it while it loads.
 _SCRIPTS = (
     "dom.js", "urls.js", "address.js", "run.js", "memory.js", "cells.js", "filters.js", "grid.js", "charts.js",
-    "tallies.js", "view-overview.js", "view-findings.js", "view-lists.js", "view-sitemaps.js", "view-structure.js",
-    "view-traffic.js", "view-history.js", "view-url.js", "print.js", "app.js",
+    "tallies.js", *sorted(path.name for path in ASSETS.glob("view-*.js")), "print.js", "app.js",
 )  # fmt: skip
 
 
-class Page(NamedTuple):
+class Document(NamedTuple):
     """The data, as JSON, goes between `head` and `tail`."""
 
     head: bytes
@@ -25,7 +24,7 @@ class Page(NamedTuple):
     policy: str
 
 
-def page_with(title: str, scripts: Sequence[Path], *, connects: bool) -> Page:
+def page_with(title: str, scripts: Sequence[Path], *, connects: bool) -> Document:
     """`scripts` define the source of the rows, and start the views. `connects` lets them request their own server."""
     style = _joined([ASSETS / name for name in _STYLES])
     script = '"use strict";\n' + _joined([*(ASSETS / name for name in _SCRIPTS), *scripts])
@@ -35,7 +34,7 @@ def page_with(title: str, scripts: Sequence[Path], *, connects: bool) -> Page:
     )
     head, _, tail = _joined([ASSETS / "page.html"]).partition("{data}")
     head = head.format(title=escape(title), style=style, policy=policy)
-    return Page(head.encode(), tail.format(script=script).encode(), policy)
+    return Document(head.encode(), tail.format(script=script).encode(), policy)
 
 
 def _joined(paths: Sequence[Path]) -> str:

@@ -1,29 +1,24 @@
-"""Every list that the views show, with its columns. The SQL, the mailed rows and the table heads all come from here."""
+"""Every list that the views show, with its columns. The SQL, the mailed rows and the table heads all come from here.
+
+A list that is declared in `lists_of` has a view under its name, with search, filters, sorting and downloads, in the
+explorer and in the mailed report. `menu` in assets/app.js gives it a tab.
+"""
 
 from collections.abc import Mapping
 from enum import StrEnum
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from crawler.findings import Cites, FindingCode
+from crawler.finding_traits import About, Cites
+from crawler.findings import ORPHANS, FindingCode
+from crawler.model.facts import FACTS, MARKUP, Form
 from crawler.model.verdicts import LOW_VALUE, Reason
-from crawler.summary.counts import STANDING
+from crawler.summary.counts import sitemap_status
 from crawler.summary.priorities import WASTED
 from crawler.summary.record import Summary
-from crawler.tables.database import literal, parquet
-from crawler.tables.fixed import ORPHANS
+from crawler.tables.database import literal
 from crawler.tables.reading import Tables
 
 DEEPEST = 10  # the depth chart counts deeper pages with these
-# The lists that have a row for each row of one file.
-WHOLE_FILES = {
-    "links": "links",
-    "outlinks": "outlinks",
-    "resources": "resources",
-    "redirects": "redirects",
-    "suggestions": "suggestions",
-    "extracted": "extracted",
-    "fragments": "broken_fragments",
-}
 
 
 class Kind(StrEnum):
@@ -61,7 +56,9 @@ class Column(NamedTuple):
 
 class List(NamedTuple):
     name: str
-    noun: str
+    noun: str  # for one row
+    title: str
+    lead: str  # the sentence under the title
     table: str  # SQL, with a column `row` that gives the rows their order
     columns: tuple[Column, ...]
     condition: str = "true"  # which rows of the table belong to it
@@ -85,6 +82,15 @@ _URL = Column("url", "URL", Kind.URL, shown=True, searched=True)
 _ID = Column("id", "", Kind.INTERNAL)
 _FINDING = Column("finding", "Finding", Kind.FINDING)
 _RESPONSE = "coalesce(error, status::TEXT, 'not fetched')"
+_IN_OTHER_COLUMNS = ("status", "error", "reason", "sources")  # in `response`, `verdict` and `named_by`
+_BESIDE_THE_CARD = ("url", "redirect_to", "depth", "inlinks", "listed", "included")
+# The columns on the card of one URL's view: what its HTML says, and then the other facts.
+_ON_THE_CARD = dict.fromkeys([*(fact.name for fact in MARKUP), *FACTS])
+PAGE_CARD = (
+    "response",
+    *(name for name in _ON_THE_CARD if name not in _IN_OTHER_COLUMNS + _BESIDE_THE_CARD),
+    "named_by",
+)
 _FAULT = """
     CASE
         WHEN reason IN ('gone', 'unavailable', 'soft-404') OR in_grace AND failing THEN 'broken'
@@ -104,31 +110,43 @@ _LOW_VALUE = f"""
 def lists_of(tables: Tables, summary: Summary, ignored: Mapping[str, int]) -> Lists:
     """`ignored` counts what --ignore-finding hides, by code."""
 
-    def file(name: str) -> str:
-        return f"(SELECT *, file_row_number AS row FROM {parquet(tables.folder / f'{name}.parquet')})"
+    def table(name: str) -> str:
+        return tables.read(name, numbered=True)
 
     is_ignored = "false"
     if any(code in ignored for code in ORPHANS):
-        is_ignored = f"url IN (SELECT url FROM {file('ignored')} WHERE code IN {[code.value for code in ORPHANS]})"
+        is_ignored = f"url IN (SELECT url FROM {table('ignored')} WHERE code IN {[code.value for code in ORPHANS]})"
+    # fmt: off
     lists = (
-        List("pages", "URL", file("urls"), _page_columns(summary.complete, is_ignored), "discovered", "low_value, row"),
-        List("findings", "finding", file("findings"), _FINDINGS),
-        List("links", "link", file("links"), _link_columns("target_id", "pages")),
-        List("resources", "URL", file("resources"), _RESOURCES),
-        List("outlinks", "link", file("outlinks"), _link_columns("resource_id", "resources")),
-        List("listings", "listed URL", _once_per_file(file("listings")), _LISTINGS),
-        List("redirects", "redirect", file("redirects"), _REDIRECTS),
-        List("changes", "change", file("changes"), CHANGES, "false" if tables.info.first else "change <> 'unchecked'"),
-        List("suggestions", "suggestion", file("suggestions"), _SUGGESTIONS),
-        List("extracted", "value", file("extracted"), _EXTRACTED),
-        List("fragments", "link", file("broken_fragments"), _FRAGMENTS),
-        List(
-            "waste",
-            "URL",
-            f"(SELECT *, row_number() OVER (ORDER BY -hits, url, reason) AS row FROM ({WASTED}))",
-            _WASTE,
-        ),
+        List("pages", "URL", "Pages", "Every URL that the crawl found.",
+             table("urls"), _page_columns(summary.complete, is_ignored), "discovered", "low_value, row"),
+        List("findings", "finding", "Every finding", "Most urgent first.", table("findings"), _FINDINGS),
+        List("links", "link", "Links between pages", "A page that links to a URL twice has one row.",
+             table("links"), _link_columns("target_id", "pages")),
+        List("resources", "URL", "Files and external URLs", "Each once, with what it responded.",
+             table("resources"), _RESOURCES),
+        List("outlinks", "link", "Links to files and other sites",
+             "The images, scripts, style sheets and media that pages load, and their external links.",
+             table("outlinks"), _link_columns("resource_id", "resources")),
+        List("listings", "listed URL", "Listed URLs", "What the site's existing sitemaps list.",
+             _once_per_file(table("listings")), _LISTINGS),
+        List("redirects", "redirect", "Redirects", "Each redirecting URL, followed to its end.",
+             table("redirects"), _REDIRECTS),
+        List("changes", "change", "Changes",
+             "The URLs that this run adds to the sitemaps, changes and removes, and its new and fixed findings.",
+             table("changes"), CHANGES, "false" if tables.info.first else "change <> 'unchecked'"),
+        List("suggestions", "suggestion", "Link suggestions",
+             "For orphans and weakly linked pages: related pages that are well linked themselves.",
+             table("suggestions"), _SUGGESTIONS),
+        List("extracted", "value", "Extracted values", "What --extract found on each page.",
+             table("extracted"), _EXTRACTED),
+        List("fragments", "link", "Broken fragments", "Links to a #fragment that the page lacks.",
+             table("broken_fragments"), _FRAGMENTS),
+        List("waste", "URL", "Wasted requests", "What bots fetched that was a redirect, an error, a filter or a trap.",
+             f"(SELECT *, row_number() OVER (ORDER BY -hits, url, reason) AS row FROM ({WASTED}))", _WASTE,
+             str(bool(summary.bot_waste))),
     )
+    # fmt: on
     return {each.name: each for each in lists}
 
 
@@ -136,66 +154,60 @@ def _once_per_file(listings: str) -> str:
     return f"(SELECT sitemap, url_id, min(row) AS row FROM {listings} GROUP BY ALL)"
 
 
+def _fact(name: str, **more: Any) -> Column:
+    fact = FACTS[name]
+    by_form = {Form.FREE: Kind.TEXT, Form.URL: Kind.URL, Form.CHOICE: Kind.CHOICE}
+    by_type = {bool: Kind.FLAG, int: Kind.NUMBER, float: Kind.NUMBER}
+    column = Column(name, fact.label, by_type.get(fact.type, by_form[fact.form]), **more)
+    if fact.type == list[str]:
+        return column._replace(kind=Kind.CHOICE, sql=f"nullif(array_to_string({name}, ', '), '')")
+    return column
+
+
 def _page_columns(complete: bool, is_ignored: str) -> tuple[Column, ...]:
+    """Every fact is a column. Only those that need more than their declaration are named here."""
     # Orphans come first, so that every chart and table counts just the pages that the finding names.
-    standing = f"""
+    status = f"""
         CASE
-            WHEN stranded AND {is_ignored} THEN if(listed, 'ignored', NULL)
-            WHEN stranded AND listed THEN {literal("orphans" if complete else "unproven")}
-            WHEN stranded THEN {literal("stray" if complete else "stray-unproven")}
+            WHEN orphaned AND {is_ignored} THEN if(listed, 'ignored', NULL)
+            WHEN orphaned AND listed THEN {literal("orphans" if complete else "unproven")}
+            WHEN orphaned THEN {literal("stray" if complete else "stray-unproven")}
             WHEN NOT listed THEN if(included, 'unlisted', NULL)
             WHEN reason IN ('limit', 'excluded') THEN 'unchecked'
-            ELSE {STANDING.replace("$complete", str(complete))}
+            ELSE {sitemap_status(complete=complete)}
         END
     """
-    fault = f"if(stranded AND {complete} AND NOT {is_ignored}, 'orphan', {_FAULT})"
+    fault = f"if(orphaned AND {complete} AND NOT {is_ignored}, 'orphan', {_FAULT})"
     verdict = "coalesce(reason, if(in_grace, 'grace', 'included'))"
-    return (
+    level = f"if(depth > {DEEPEST}, {DEEPEST}, depth)::TEXT"
+    first = (
         _URL,
-        Column("title", "Title", Kind.TEXT, shown=True, searched=True),
+        _fact("title", shown=True, searched=True),
         Column("response", "Status", Kind.CHOICE, _RESPONSE, shown=True, counted=True),
         Column("verdict", "Verdict", Kind.CHOICE, verdict, shown=True, counted=True),
-        Column("depth", "Depth", Kind.NUMBER, shown=True),
-        Column("inlinks", "Links in", Kind.NUMBER, shown=True),
-        Column("clicks", "Clicks", Kind.NUMBER, shown=True, needs="clicks"),
-        Column("impressions", "Impressions", Kind.NUMBER, needs="clicks"),
-        Column("index_status", "Index status", Kind.CHOICE, counted=True, needs="index"),
-        Column("bot_hits", "Bot requests", Kind.NUMBER, shown=True, needs="bots"),
-        Column("last_bot_visit", "Last bot visit", Kind.TEXT, needs="bots"),
+        _fact("depth", shown=True),
+        _fact("inlinks", shown=True),
+        _fact("clicks", shown=True, needs="clicks"),
+        _fact("impressions", needs="clicks"),
+        _fact("index_status", counted=True, needs="index"),
+        _fact("bot_hits", shown=True, needs="bots"),
+        _fact("last_bot_visit", needs="bots"),
         Column("crawled", "Fetched by a bot", Kind.FLAG, "coalesce(bot_hits > 0, false)", counted=True, needs="bots"),
-        Column("link_score", "Link score", Kind.NUMBER),
-        Column("included", "In the generated sitemaps", Kind.FLAG, counted=True),
+        _fact("link_score"),
+        _fact("included", counted=True),
         Column("rule", "Why", Kind.TEXT),
-        Column("section", "Section", Kind.CHOICE, "area", counted=True),
-        Column("listed", "In an existing sitemap", Kind.FLAG, counted=True),
-        Column("standing", "Sitemap against links", Kind.CHOICE, standing, counted=True),
+        _fact("section", sql="assigned_section", counted=True),
+        _fact("listed", counted=True),
+        Column("sitemap_status", "Sitemap against links", Kind.CHOICE, status, counted=True),
         Column("fault", "Fault", Kind.CHOICE, fault, counted=True),
         Column("low_value", "Low value", Kind.FLAG, _LOW_VALUE, counted=True),
         Column("pattern", "Pattern", Kind.CHOICE),
-        Column(
-            "level",
-            "Clicks from the start",
-            Kind.CHOICE,
-            f"if(depth > {DEEPEST}, {DEEPEST}, depth)::TEXT",
-            counted=True,
-        ),
-        Column("reach", "Reach", Kind.CHOICE),
-        Column("redirect_to", "Redirects to", Kind.URL),
-        Column("canonical", "Canonical", Kind.URL),
-        Column("noindex", "Noindex", Kind.FLAG),
-        Column("description", "Description", Kind.TEXT),
-        Column("h1", "First heading", Kind.TEXT),
-        Column("words", "Words", Kind.NUMBER),
-        Column("lang", "Language", Kind.CHOICE),
-        Column("content_type", "Type", Kind.CHOICE),
-        Column("size", "Bytes", Kind.NUMBER),
-        Column("response_ms", "Response, ms", Kind.NUMBER),
-        Column("lastmod", "Last modified", Kind.TEXT),
-        Column("named_by", "Named by", Kind.CHOICE, "nullif(array_to_string(sources, ', '), '')"),
-        _FINDING,
-        _ID,
-        Column("parent", "", Kind.INTERNAL),
+        Column("level", "Clicks from the start", Kind.CHOICE, level, counted=True),
     )
+    named = {*(column.name for column in first), *_IN_OTHER_COLUMNS}
+    named_by = _fact("sources")._replace(name="named_by")  # in a list, `sources` are the places of a finding
+    others = (_fact(name) for name in FACTS if name not in named)
+    return (*first, *others, named_by, _FINDING, _ID, Column("parent", "", Kind.INTERNAL))
 
 
 def _link_columns(key: str, targets: str) -> tuple[Column, ...]:
@@ -254,7 +266,7 @@ _LISTINGS = (
     _of_page("url", "URL", Kind.URL, shown=True),
     Column("sitemap", "Sitemap file", Kind.CHOICE, shown=True, counted=True),
     _of_page("response", "Status", Kind.CHOICE, shown=True),
-    _of_page("standing", "Sitemap against links", Kind.CHOICE, shown=True, counted=True),
+    _of_page("sitemap_status", "Sitemap against links", Kind.CHOICE, shown=True, counted=True),
     _of_page("included", "In the generated sitemaps", Kind.FLAG, counted=True),
     _of_page("clicks", "Clicks", Kind.NUMBER, shown=True, needs="clicks"),
     _of_page("index_status", "Index status", Kind.CHOICE, counted=True, needs="index"),
@@ -305,4 +317,6 @@ def list_of_places(code: FindingCode) -> str | None:
     """The list that has every link to the URL of such a finding, if links are where it is fixed."""
     if code is FindingCode.BROKEN_FRAGMENT:
         return "fragments"
-    return {Cites.LINKS: "links", Cites.USERS: "outlinks"}.get(code.check.cites) if code.check else None
+    if code.about is About.RESOURCE:
+        return "outlinks"
+    return "links" if code.check and code.check.cites is Cites.LINKS else None

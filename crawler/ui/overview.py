@@ -15,15 +15,16 @@ from crawler import __version__, limits
 from crawler.model.runs import Run
 from crawler.summary import wording
 from crawler.summary.record import Summary
-from crawler.tables.database import Database, Row, literal, parquet
+from crawler.tables.database import Database, Row
 from crawler.tables.reading import Tables
 from crawler.tables.reasons import HEALTHY
 from crawler.ui.headline import grace, verdict_of
-from crawler.ui.lists import DEEPEST, WHOLE_FILES, Column, List, Lists, list_of_places, lists_of
+from crawler.ui.lists import DEEPEST, PAGE_CARD, Column, List, Lists, list_of_places, lists_of
 from crawler.ui.selection import Choices, Selection
 from crawler.ui.words import WORDS
 from crawler.web.urls import Normaliser, origin_of
 
+_SUMMED = ("pages", "findings", "listings", "changes")  # the lists whose totals follow from their counts
 _MOST_GROUPS = 1_000  # sections or sitemap files that are counted one by one; the smaller ones are counted together
 
 
@@ -47,14 +48,9 @@ class Results(NamedTuple):
 
 def results_of(tables: Tables, summary: Summary) -> Results:
     db = tables.db
-    ignored = db.mapping(f"SELECT code, count(*) FROM {parquet(tables.folder / 'ignored.parquet')} GROUP BY 1")
+    ignored = db.mapping(f"SELECT code, count(*) FROM {tables.read('ignored')} GROUP BY 1")
     lists = lists_of(tables, summary, ignored)
-    files = [literal(tables.folder / f"{file}.parquet") for file in WHOLE_FILES.values()]
-    sizes = db.mapping(
-        f"SELECT parse_filename(file_name, true), num_rows FROM parquet_file_metadata([{', '.join(files)}])"
-    )
-    totals = {name: sizes[file] for name, file in WHOLE_FILES.items()}
-    totals["waste"] = db.value(f"SELECT count(*) FROM {lists['waste'].table}") if summary.bot_waste else 0
+    totals = _totals(db, [each for name, each in lists.items() if name not in _SUMMED])
     counts = {
         "pages": _counts(db, lists, "pages", "section"),
         "findings": Counts(["severity", "code"], [(c.severity, c, n, None) for c, n in summary.findings.items()]),
@@ -64,6 +60,12 @@ def results_of(tables: Tables, summary: Summary) -> Results:
     }
     totals |= {name: sum(row[-2] for row in each.rows) for name, each in counts.items()}
     return Results(tables, summary, lists, ignored, totals, counts)
+
+
+def _totals(db: Database, lists: Sequence[List]) -> dict[str, int]:
+    return db.mapping(
+        " UNION ALL ".join(f"SELECT '{each.name}', count(*) FROM {each.table} WHERE {each.condition}" for each in lists)
+    )
 
 
 def _counts(db: Database, lists: Lists, name: str, grouping: str = "") -> Counts:
@@ -137,6 +139,7 @@ def overview(results: Results, runs: Sequence[Run]) -> dict[str, Any]:
         "lists": {name: describe(each) | {"total": results.totals[name]} for name, each in results.lists.items()},
         "counts": {name: each._asdict() for name, each in results.counts.items()},
         "words": WORDS,
+        "pageCard": PAGE_CARD,
         "deepest": DEEPEST,
         "droppedParams": Normaliser(results.tables.info.drop_params).dropped_params,
     }
@@ -149,7 +152,8 @@ def describe(listed: List) -> dict[str, Any]:
         fields = column._asdict() | {"lookup": column.lookup and column.lookup._asdict(), "sql": ""}
         return {key: value for key, value in fields.items() if value}
 
-    return {"name": listed.name, "noun": listed.noun, "columns": list(map(described, listed.columns))}
+    words = {"name": listed.name, "noun": listed.noun, "title": listed.title, "lead": listed.lead}
+    return {**words, "columns": list(map(described, listed.columns))}
 
 
 def _kinds(summary: Summary) -> list[dict[str, Any]]:

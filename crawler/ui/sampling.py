@@ -20,12 +20,12 @@ class _Turns(NamedTuple):
     groups: str
     order: str = "hash(row)"  # within a group
     needed: str = "false"  # rows that no sample may skip
-    slowness: str = "1"  # how many rounds a row's turn takes
+    cost: str = "1"  # a group whose rows cost 4 gets a quarter as many as one whose rows cost 1
 
 
 _TURNS = {
     "pages": _Turns(
-        "section, verdict, response, standing, level",
+        "section, verdict, response, sitemap_status, level",
         f"clicks DESC NULLS LAST, {_SLASHES}, inlinks DESC, hash(row)",
         "clicks > 0 OR fault IS NOT NULL OR depth <= 1 OR inlinks > 500 OR split_part(url, '/', 5) = ''",
         "CASE WHEN clicks > 0 OR fault IS NOT NULL THEN 1 WHEN low_value THEN 40 ELSE 4 END",
@@ -51,8 +51,8 @@ def most_important(results: Results, listed: List, held: Mapping[str, str], limi
         turns = _Turns(*(sql.format(pages=held["pages"]) for sql in turns))
         ranked = _in_turn(rows, turns, results.totals[listed.name] // (3 * limit))
     elif listed.name == "listings":
-        of_kept_pages = f"(FROM {rows} JOIN (SELECT id AS url_id, standing FROM {held['pages']}) USING (url_id))"
-        ranked = _in_turn(of_kept_pages, _Turns("sitemap, standing"), 0)
+        of_kept_pages = f"(FROM {rows} JOIN (SELECT id AS url_id, sitemap_status FROM {held['pages']}) USING (url_id))"
+        ranked = _in_turn(of_kept_pages, _Turns("sitemap, sitemap_status"), 0)
     elif target := listed.column("target"):
         ranked = _links(results, listed, target, held, limit)
     else:
@@ -62,12 +62,12 @@ def most_important(results: Results, listed: List, held: Mapping[str, str], limi
 
 def _in_turn(rows: str, turns: _Turns, step: int) -> str:
     """To spare sorting a million rows, only one in `step` of a large group takes part."""
-    rows = f"(SELECT *, hash({turns.groups}) AS kin FROM {rows})"
+    rows = f"(SELECT *, hash({turns.groups}) AS peers FROM {rows})"
     if step > 1:
-        steps = f"SELECT kin, greatest(least(count(*) // 100, {step}), 1) AS step FROM {rows} GROUP BY kin"
-        rows = f"(FROM {rows} JOIN ({steps}) USING (kin) WHERE hash(row) % step = 0 OR {turns.needed})"
-    turn = f"row_number() OVER (PARTITION BY kin ORDER BY {turns.order})"
-    return f"SELECT row FROM {rows} ORDER BY {turn} * {turns.slowness}, row"
+        steps = f"SELECT peers, greatest(least(count(*) // 100, {step}), 1) AS step FROM {rows} GROUP BY peers"
+        rows = f"(FROM {rows} JOIN ({steps}) USING (peers) WHERE hash(row) % step = 0 OR {turns.needed})"
+    turn = f"row_number() OVER (PARTITION BY peers ORDER BY {turns.order})"
+    return f"SELECT row FROM {rows} ORDER BY {turn} * {turns.cost}, row"
 
 
 def _links(results: Results, listed: List, target: Column, held: Mapping[str, str], limit: int) -> str:

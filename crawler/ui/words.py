@@ -1,6 +1,7 @@
 """The words that the views show in place of codes, with the tone that colours each. Downloads keep the codes."""
 
 from crawler.findings import FindingCode, Severity
+from crawler.model.facts import FACTS
 from crawler.model.verdicts import Reason
 
 Words = dict[str, tuple[str, str]]  # from a code to its label and its tone
@@ -53,23 +54,9 @@ WORDS: dict[str, Words] = {
     "reason": _VERDICTS,
     "code": _FINDINGS,
     "finding": _FINDINGS,
-    "field": {
-        "status": ("Status", ""),
-        "error": ("Failure", ""),
-        "redirect_to": ("Redirects to", ""),
-        "canonical": ("Canonical", ""),
-        "noindex": ("Noindex", ""),
-        "title": ("Title", ""),
-        "depth": ("Depth", ""),
-        "reach": ("Reach", ""),
-        "description": ("Description", ""),
-        "h1": ("First heading", ""),
-        "lang": ("Language", ""),
-        "listed": ("In an existing sitemap", ""),
-        "reason": ("Why it is left out", ""),
-    },
+    "field": {name: (fact.label, "") for name, fact in FACTS.items()},
     "severity": {severity: (severity.title(), severity) for severity in Severity},
-    "standing": {
+    "sitemap_status": {
         "ok": ("Listed and reached", "good"),
         "orphans": ("Listed orphan", "warning"),
         "unproven": ("Listed, no link found", "idle"),

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
-from msgspec.structs import replace
+from msgspec.structs import asdict, replace
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 from w3lib.encoding import html_to_unicode
 from xxhash import xxh3_64_intdigest as digest
@@ -13,6 +13,7 @@ from crawler import limits
 from crawler.keys import key_of, key_of_records
 from crawler.model import Record
 from crawler.model.extensions import SitemapExtensions
+from crawler.model.facts import MARKUP
 from crawler.model.pages import ContentKind, Fingerprints, OutLinks, PageData, ParseResult
 from crawler.web import dates, links, media, onpage
 from crawler.web.action_links import ActionLinkFinder
@@ -30,7 +31,9 @@ from crawler.web.signals import Signals, header_source
 from crawler.web.sketch import sketch_of
 from crawler.web.urls import Normaliser, origin_of
 
-VERSION = 3  # raise it when the same response would give other data: stored data then stands in for no 304
+# Raise it when the same response would give other data, so that every stored page is downloaded and read again.
+# A new markup fact has that effect by itself.
+VERSION = 3
 _CONTENT_VERSION = 1  # raise it only when `Fingerprints.content` changes: edits since the last crawl go unnoticed
 _SIGNAL_HEADERS = frozenset({"x-robots-tag", "link", "refresh"})
 _TELLING_LINK = re.compile(r"canonical|hreflang|next|prev|sitemap", re.I)
@@ -56,6 +59,12 @@ class ExtractionOptions(Record, frozen=True):
     sketches: bool = False
     fragments: bool = False
     version: int = 0
+    last_fact: int = 19  # the highest number of a markup fact that is read. The default is part of the state format
+
+    @property
+    def unread_facts(self) -> list[str]:
+        """Those that were declared after a stored crawl was made."""
+        return [fact.name for fact in MARKUP if fact.number > self.last_fact]
 
     def renders(self, url: str) -> bool:
         return bool(self.render) and any(re.search(pattern, url) for pattern in self.render)
@@ -182,7 +191,8 @@ class Extractor:
         texts = links.anchor_texts([*follow.values(), *nofollow.values()], page)
         action_links = self._action_links.find(resolve.url, page, follow | nofollow if nofollow else follow, texts)
 
-        title = page.title()
+        markup = onpage.read_markup(page, signals.meta)
+        title = markup.title or ""
         things = media.things(page.named["script"], signals.notes)
         given_dates = page_dates(html, page, things, signals.meta)
         modified, published = own_dates = tuple(date if abs(date - now) > dates.JUST_NOW else 0 for date in given_dates)
@@ -192,7 +202,6 @@ class Extractor:
         outbound = out_links(page, resolve, page_is_nofollow)
         fragments = fragments_of(page, resolve) if self._options.fragments else None
         few_links = len(follow) < 5
-        h1 = onpage.first_heading(page)
         extracted = onpage.extracted(page, self._options.extract) if self._options.extract else ()
         hash_routes = few_links and page.has_hash_routes()
 
@@ -207,10 +216,7 @@ class Extractor:
         data = _page_data(
             signals,
             known,
-            title=title or None,
-            description=onpage.one_line(signals.meta.get("description")),
-            h1=h1,
-            lang=onpage.language(page),
+            **asdict(markup),
             words=onpage.words_in(content.parts),
             extracted=extracted,
             sketch=sketch_of(content.texts) if self._options.sketches else b"",

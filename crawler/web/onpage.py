@@ -1,11 +1,12 @@
-"""What a page says about itself for people and search results: heading, language, length, and values asked for."""
+"""What a page says about itself for people and search results: its markup facts, length, and values asked for."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
 from crawler import limits
 from crawler.config import extraction_of
+from crawler.model.facts import Markup
 from crawler.web.elements import Elements
 
 _LONGEST_TEXT = 2_000
@@ -33,6 +34,16 @@ HTML_SITEMAP_STYLE = (
     ":root{color-scheme:light dark}body{font:1rem/1.6 system-ui,sans-serif;max-width:60rem;margin:2rem auto;"
     "padding:0 1rem}ul{columns:22rem;padding-left:1.2rem}li{break-inside:avoid;overflow-wrap:anywhere}"
 )
+
+
+def read_markup(page: Elements, meta: Mapping[str, str]) -> Markup:
+    """`meta` has the content of each meta element, by its name in lower case."""
+    return Markup(
+        title=page.title() or None,
+        description=one_line(meta.get("description")),
+        h1=first_heading(page),
+        lang=language(page),
+    )
 
 
 def one_line(text: str | None) -> str | None:

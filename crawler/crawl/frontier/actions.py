@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from functools import cached_property
 
 from crawler.model.pages import ActionLinks
+from crawler.model.sources import VOUCHING, Source
 from crawler.model.states import QUEUEABLE
 from crawler.store.state import Store
 from crawler.web import actions
@@ -41,7 +42,8 @@ class PossibleActions:
     def _vouched(self) -> bytearray:
         """Most crawls never need it. By then the sitemaps have been read, since only the start URL comes earlier."""
         vouched = bytearray(self._store.urls.size)
-        for ids in (self._seeds, *(file.ids for file in self._store.listed.files() if not file.ours)):
-            for url_id in ids:
+        urls_of = {**self._store.listed.by_source(), Source.SEED: self._seeds}
+        for source in VOUCHING:
+            for url_id in urls_of[source]:
                 vouched[url_id] = True
         return vouched

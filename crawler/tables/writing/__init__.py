@@ -5,6 +5,7 @@ from pathlib import Path
 from crawler.audit.result import Audit
 from crawler.store.memory import release_memory
 from crawler.store.state import Store
+from crawler.tables import schema
 from crawler.tables.archive import RunInfo
 from crawler.tables.database import Database
 from crawler.tables.reading import add_views
@@ -38,6 +39,8 @@ def write_site_tables(db: Database, store: Store, audit: Audit, run: int, folder
         rules=audit.rules,
         drop_params=tuple(audit.crawl.recipe.drop_params),
         sitemaps=sitemaps,
+        version=schema.VERSION,
+        columns=schema.columns_without(audit.crawl.recipe.unread_facts),
         links_checksum=reused or checksum(folder, audit.crawl),
         cut=audit.unfetched > 0 or audit.options.only_listed,
     )

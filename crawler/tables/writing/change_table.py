@@ -6,8 +6,6 @@ are compared with the run before. The previous results say what their own baseli
 """
 
 from collections.abc import Iterable
-from pathlib import Path
-from typing import NamedTuple
 
 import duckdb
 import numpy as np
@@ -16,24 +14,15 @@ from msgspec.structs import replace
 from crawler.errors import JobError
 from crawler.store.published import Changes
 from crawler.tables import archive
-from crawler.tables.archive import RunInfo
-from crawler.tables.database import Database, Values, is_damage, parquet
+from crawler.tables.compare import page_changes
+from crawler.tables.database import Database, Values, is_damage
 from crawler.tables.fixed import changed_findings_in, compare_findings, findings_in, open_findings_in
-from crawler.tables.reading import Tables, add_views, require
+from crawler.tables.reading import Tables
+from crawler.tables.writing.rows import save_table
 
 _ADD_PLANNED = (
     "INSERT INTO changed BY NAME SELECT change, url, planned.reason AS detail FROM planned JOIN urls USING (id)"
 )
-
-
-class _Previous(NamedTuple):
-    """The tables that were the latest until now."""
-
-    folder: Path
-    info: RunInfo
-
-    def table(self, name: str) -> str:
-        return parquet(self.folder / f"{name}.parquet")
 
 
 def write_changes(tables: Tables, planned: Changes, *, rebuilt: bool) -> Tables:
@@ -41,7 +30,7 @@ def write_changes(tables: Tables, planned: Changes, *, rebuilt: bool) -> Tables:
 
     Damaged tables cost the comparison with them, and never the run.
     """
-    previous = _previous(tables.db, tables.folder.parents[1])
+    previous = _previous(tables)
     try:
         return _compare(tables, previous, planned, rebuilt=rebuilt)
     except duckdb.Error as error:
@@ -50,7 +39,7 @@ def write_changes(tables: Tables, planned: Changes, *, rebuilt: bool) -> Tables:
     return _compare(tables, None, planned, rebuilt=rebuilt)
 
 
-def _compare(tables: Tables, previous: _Previous | None, planned: Changes, *, rebuilt: bool) -> Tables:
+def _compare(tables: Tables, previous: Tables | None, planned: Changes, *, rebuilt: bool) -> Tables:
     db = tables.db
     info = replace(tables.info, first=planned.first)
     _start(db, planned)
@@ -59,7 +48,8 @@ def _compare(tables: Tables, previous: _Previous | None, planned: Changes, *, re
         db.run("INSERT INTO changed BY NAME SELECT DISTINCT 'new' AS change, url, code AS detail FROM findings")
     else:
         same_run = rebuilt and previous.info.run == info.run
-        # A first crawl has no comparison to keep, so a build that alters its sitemaps is compared with it.
+        # `build` keeps the baseline of its crawl. The first crawl has none, so a build that adds or removes URLs is
+        # compared with the crawl itself: otherwise every URL would show as added, and the build's effect not at all.
         alters_first = previous.info.first and not planned.first and bool(planned.added or planned.removed)
         if same_run and not alters_first:
             _add_rebuilt(db, previous)
@@ -68,14 +58,13 @@ def _compare(tables: Tables, previous: _Previous | None, planned: Changes, *, re
         else:
             db.run(_ADD_PLANNED)
             shares_baseline = not (same_run or previous.info.published or previous.info.first)
-        findings = _baseline_of(previous) if shares_baseline else open_findings_in(previous.folder)
+        findings = _baseline_of(previous) if shares_baseline else open_findings_in(previous)
         info = replace(
             info,
             baseline=previous.info.baseline if shares_baseline or same_run else previous.info.run,
             published=same_run and previous.info.published,
         )
-        compared = compare_findings(tables, findings)
-        db.run(f"INSERT INTO changed SELECT change, url, code, source, about_page FROM ({compared})")
+        db.run(f"INSERT INTO changed {compare_findings(tables, findings)}")
     _finish(tables)
     return tables._replace(info=info)
 
@@ -88,26 +77,8 @@ def write_recorded_changes(tables: Tables, planned: Changes, findings: Iterable[
     _finish(tables)
 
 
-def _previous(db: Database, state: Path) -> _Previous | None:
-    kept = archive.latest(state)
-    if kept is None:
-        return None
-    try:
-        previous = _Previous(kept.folder, kept.info())
-        require(db, kept.folder, "pages", "findings", "changes")
-    except JobError:
-        return None
-    return previous
-
-
-def _baseline_of(previous: _Previous) -> str:
-    folder = previous.folder
-    not_new = f"FROM ({findings_in(folder)}) ANTI JOIN ({changed_findings_in(folder, 'new')}) USING (code, url)"
-    return f"{not_new} UNION ALL {changed_findings_in(folder, 'fixed', 'unchecked')}"
-
-
 def _start(db: Database, planned: Changes) -> None:
-    db.run("CREATE OR REPLACE TABLE changed (change TEXT, url TEXT, detail TEXT, source TEXT, about_page BOOLEAN)")
+    db.run("CREATE OR REPLACE TABLE changed (change TEXT, url TEXT, detail TEXT, source TEXT)")
     db.run("CREATE OR REPLACE TABLE planned (change TEXT, id UINTEGER, reason TEXT)")
     for change, packed in (("added", planned.added), ("changed", planned.changed), ("removed", planned.removed)):
         if packed:
@@ -118,28 +89,36 @@ def _start(db: Database, planned: Changes) -> None:
             db.append("planned", columns)
 
 
-def _add_rebuilt(db: Database, previous: _Previous) -> None:
+def _previous(tables: Tables) -> Tables | None:
+    """The tables that were the latest until now, if they can be read."""
+    kept = archive.latest(tables.folder.parents[1])
+    try:
+        return tables.of_run(kept) if kept else None
+    except JobError:
+        return None
+
+
+def _baseline_of(previous: Tables) -> str:
+    """The findings that the previous tables were compared with: its own less the new ones, and those that went."""
+    not_new = f"FROM ({findings_in(previous)}) ANTI JOIN ({changed_findings_in(previous, 'new')}) USING (code, url)"
+    return f"{not_new} UNION ALL {changed_findings_in(previous, 'fixed', 'unchecked')}"
+
+
+def _add_rebuilt(db: Database, previous: Tables) -> None:
     """Compare with the sitemaps from before the crawl, which follow from that crawl's pages and its changes."""
-    earlier = f"SELECT url FROM {previous.table('changes')} WHERE change"
+    earlier = f"SELECT url FROM {previous.read('changes')} WHERE change"
     db.run(f"""
-        CREATE TABLE before AS
-        SELECT url FROM {previous.table("pages")} ANTI JOIN ({earlier} = 'added') USING (url) WHERE included
+        CREATE TABLE listed_before AS
+        SELECT url FROM {previous.read("pages")} ANTI JOIN ({earlier} = 'added') USING (url) WHERE included
         UNION ALL {earlier} = 'removed'
     """)
-    db.run(f"""
-        INSERT INTO changed BY NAME
-        SELECT CASE WHEN before.url IS NULL THEN 'added' WHEN included THEN 'changed' ELSE 'removed' END AS change,
-            coalesce(pages.url, before.url) AS url,
-            if(change = 'removed', coalesce(reason, 'not-found'), NULL) AS detail
-        FROM pages FULL JOIN before ON before.url = pages.url
-        WHERE coalesce(included, false) <> (before.url IS NOT NULL) OR included AND pages.url IN (
-            {earlier} = 'changed' UNION ALL SELECT url FROM planned JOIN urls USING (id) WHERE change = 'changed'
-        )
-    """)
-    db.run("DROP TABLE before")
+    before = "(SELECT url, url AS own_url, true AS included FROM listed_before)"
+    planned = "SELECT url FROM planned JOIN urls USING (id) WHERE change"
+    edited = f"after.url IN ({earlier} = 'changed' UNION ALL {planned} = 'changed')"
+    db.run(f"INSERT INTO changed BY NAME SELECT change, url, detail FROM ({page_changes(before, 'pages', edited)})")
+    db.run("DROP TABLE listed_before")
 
 
 def _finish(tables: Tables) -> None:
-    tables.db.save("FROM changed ORDER BY change, url, detail", tables.folder / "changes.parquet")
+    save_table(tables.db, tables.folder, "changes", "FROM changed ORDER BY change, url, detail")
     tables.db.run("DROP TABLE changed; DROP TABLE planned")
-    add_views(tables.db, tables.folder, "changes")

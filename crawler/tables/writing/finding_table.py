@@ -13,10 +13,12 @@ from msgspec import json
 
 from crawler import limits
 from crawler.config import pairs
-from crawler.findings import Cites, FindingCode
+from crawler.finding_traits import Cites
+from crawler.findings import FindingCode
 from crawler.model.results import Finding
 from crawler.tables.database import Database, literal
-from crawler.tables.reading import STAKES, add_views
+from crawler.tables.reading import STAKES
+from crawler.tables.writing.rows import save_table
 
 _IDS_AT_ONCE = 30_000  # DuckDB cannot spill the lists that it is building
 _BY_URGENCY = sorted(FindingCode, key=lambda code: code.urgency)
@@ -42,7 +44,7 @@ _CITED = f"""
 """
 _WITH_CITED = f"""
     INSERT INTO sourced
-    SELECT code, url, message, true, coalesce(places[:{limits.NAMED_SOURCES}], []),
+    SELECT code, url, message, coalesce(places[:{limits.NAMED_SOURCES}], []),
         coalesce(source_count, len(places), 0)
     FROM found LEFT JOIN (
         SELECT url_id, cites, list_sort(list((depth, url, anchor))) AS ranked,
@@ -53,13 +55,11 @@ _WITH_CITED = f"""
 """
 _WITH_OWN = f"""
     CREATE TABLE sourced AS
-    SELECT code, url, message, url_id IS NOT NULL OR code IN $about_pages AS about_page,
+    SELECT code, url, message,
         coalesce(from_json(sources, '[{{"url": "TEXT", "anchor": "TEXT"}}]'), [])::{_SOURCES} AS sources,
         coalesce(source_count, 0) AS source_count
     FROM found WHERE cites IS NULL
 """
-# The others are about a sitemap file, an old site's URL or the whole site.
-_NOT_ABOUT_PAGES = ("sitemap-", "loc-", "lastmod-", "priority-", "changefreq-", "moved-", "trap")
 
 
 def start_findings(db: Database) -> None:
@@ -79,37 +79,32 @@ def _as_json(finding: Finding) -> str | None:
 def write_findings(db: Database, ignore: Sequence[str], folder: Path) -> None:
     """The ignored findings get a file of their own, so that `diff` does not take them for fixed."""
     _set_aside(db, ignore, folder)
-    about_pages = [code.value for code in FindingCode if not code.startswith(_NOT_ABOUT_PAGES)]
-    db.run(_WITH_OWN, about_pages=about_pages)
+    db.run(_WITH_OWN)
     if ranges := db.column(f"SELECT DISTINCT url_id // {_IDS_AT_ONCE} FROM found WHERE cites IS NOT NULL"):
         db.run(_CITED)
         for number in ranges:
             db.run(_WITH_CITED, low=number * _IDS_AT_ONCE, high=(number + 1) * _IDS_AT_ONCE - 1)
         db.run("DROP TABLE cited")
     db.run("DROP TABLE found")
-    kinds = ", ".join(f"({rank}, {literal(code)}, '{code.severity}')" for rank, code in enumerate(_BY_URGENCY))
-    db.save(
-        f"""
-        SELECT code, severity, url, message, sources, source_count, about_page, clicks
-        FROM sourced JOIN (VALUES {kinds}) kinds(rank, code, severity) USING (code)
+    kinds = ", ".join(f"({place}, {literal(code)}, '{code.severity}')" for place, code in enumerate(_BY_URGENCY))
+    in_order = f"""
+        FROM sourced JOIN (VALUES {kinds}) kinds(urgency, code, severity) USING (code)
         LEFT JOIN ({STAKES}) USING (url)
-        ORDER BY rank, clicks DESC NULLS LAST, impressions DESC NULLS LAST, bot_hits DESC NULLS LAST, url, message
-        """,
-        folder / "findings.parquet",
-    )
+        ORDER BY urgency, clicks DESC NULLS LAST, impressions DESC NULLS LAST, bot_hits DESC NULLS LAST, url, message
+    """
+    save_table(db, folder, "findings", in_order)
     db.run("DROP TABLE sourced")
-    add_views(db, folder, "findings")
 
 
 def _set_aside(db: Database, ignore: Sequence[str], folder: Path) -> None:
     """The patterns are Python's, as in every other option, so they are not matched in SQL."""
     if not ignore:
-        db.save("SELECT '' AS code, '' AS url WHERE false", folder / "ignored.parquet")
+        save_table(db, folder, "ignored", "FROM found WHERE false")
         return
     db.run("CREATE TABLE ignored (row BIGINT)")
     for code, pattern in pairs(ignore):
         search = re.compile(pattern).search
         for batch in db.batches("SELECT rowid, url FROM found WHERE code = $code", code=code):
             db.append("ignored", {"row": np.array([row for row, url in batch if search(url)], np.int64)})
-    db.save("SELECT code, url FROM found WHERE rowid IN (FROM ignored)", folder / "ignored.parquet")
+    save_table(db, folder, "ignored", "FROM found WHERE rowid IN (FROM ignored)")
     db.run("DELETE FROM found WHERE rowid IN (FROM ignored)")

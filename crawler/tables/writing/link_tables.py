@@ -16,11 +16,11 @@ from crawler.audit.result import Audit, Flags, Numbers
 from crawler.store.state import Store
 from crawler.store.urls import EACH, ID_BYTES, id_list
 from crawler.tables.database import Database, Values
+from crawler.tables.schema import TABLES
 from crawler.tables.writing.rows import Rows, save_table
 
 _PAGES_AT_ONCE = 10_000
 _CHUNK_LINKS = 100_000
-_SUGGESTION_COLUMNS = {"url": "TEXT", "source": "TEXT", "rank": "INTEGER"}
 StoredLinks = tuple[int, bytes, bytes, Any]  # a page, two arrays of its targets, and their texts
 
 
@@ -33,13 +33,9 @@ def linking_pages(store: Store, audit: Audit) -> Numbers:
     return sources[np.argsort(clicks, kind="stable")]
 
 
-def link_columns(target: str) -> dict[str, str]:
-    return {"source_id": "UINTEGER", target: "UINTEGER", "anchor": "TEXT", "nofollow": "BOOL", "nearest": "BOOL"}
-
-
 def write_links(db: Database, store: Store, sources: Numbers, folder: Path) -> None:
     named = np.zeros(store.urls.size, np.uint8)
-    rows = Rows(db, folder, "linked", link_columns("target_id"))
+    rows = Rows(db, folder, "linked", {name: kind for name, kind in TABLES["links"].columns.items() if name != "kind"})
     for pages in stored_chunks(store, "link", "follow, nofollow, anchors", sources):
         rows.add_columns(_columns(pages, named))
     db.later(save_table, folder, "links", "SELECT *, 'page' AS kind FROM linked", rows)
@@ -101,7 +97,7 @@ def first_few(targets: Numbers, named: NDArray[np.uint8]) -> Flags:
 
 
 def write_suggestions(db: Database, store: Store, audit: Audit, folder: Path) -> None:
-    rows = Rows(db, folder, "suggested", _SUGGESTION_COLUMNS)
+    rows = Rows(db, folder, "suggested", TABLES["suggestions"].columns)
     by_id = [
         (url_id, source, rank)
         for url_id, sources in audit.suggestions.items()

@@ -10,21 +10,10 @@ from crawler.audit.result import Audit
 from crawler.model.verdicts import Reason
 from crawler.store.state import Store
 from crawler.tables.database import Database
+from crawler.tables.schema import TABLES
 from crawler.tables.writing.rows import Rows, save_table
 
-_COLUMNS = {
-    "url": "TEXT",
-    "status": "INTEGER",
-    "hops": "INTEGER",
-    "final_url": "TEXT",
-    "final_status": "INTEGER",
-    "indexable": "BOOLEAN",
-    "reason": "TEXT",
-    "temporary": "BOOLEAN",
-    "chain": "TEXT",
-    "expected": "TEXT",
-    "steps": "TEXT",
-}
+_COLUMNS = {**TABLES["redirects"].columns, "steps": "TEXT"}
 _STEPS = """from_json(steps, '[{"url": "TEXT", "status": "INTEGER"}]')"""
 
 

@@ -14,7 +14,8 @@ from crawler.model.pages import LinkKind, OutLinks
 from crawler.store.resources import Health, LinkCheck, SheetLinks, loaded_sheets
 from crawler.store.state import Store
 from crawler.tables.database import CHUNK_ROWS, Database, Values
-from crawler.tables.writing.link_tables import StoredLinks, first_few, link_columns, link_texts, stored_chunks
+from crawler.tables.schema import TABLES
+from crawler.tables.writing.link_tables import StoredLinks, first_few, link_texts, stored_chunks
 from crawler.tables.writing.rows import Rows, save_table
 from crawler.web import dates
 from crawler.web.urls import origin_of
@@ -51,7 +52,7 @@ def write_resources(db: Database, store: Store, audit: Audit, sources: Numbers, 
     """`sources` are the pages whose links count, nearest to the start URL first."""
     size = store.resources.targets.size
     uses = _Uses(*(np.zeros(size, kind) for kind in (np.int64, np.uint8, np.uint8, np.bool_, np.uint32)))  # type: ignore[arg-type]
-    outlinks = Rows(db, folder, "used", link_columns("resource_id") | {"kind": "TEXT"})
+    outlinks = Rows(db, folder, "used", TABLES["outlinks"].columns)
     for pages in stored_chunks(store, "outlink", "targets, x'', data", sources):
         outlinks.add_columns(_outlinks(pages, uses))
     for sheet_id, links in loaded_sheets(store.resources.style_sheets.get() or {}, uses.inlinks.__getitem__):

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from crawler.tables.database import Database, Values, in_chunks, literal, parquet
 from crawler.tables.reading import add_views
+from crawler.tables.schema import TABLES
 
 _QUICKLY = "FORMAT parquet, COMPRESSION lz4, DICTIONARY_SIZE_LIMIT 0"
 
@@ -48,7 +49,10 @@ class Rows:
     @contextmanager
     def _taking_last(self, db: Database) -> Iterator[str]:
         chunk, self._last = self._last, {}
-        values = ", ".join(f'{name if chunk else "NULL"}::{kind} AS "{name}"' for name, kind in self._types.items())
+        values = ", ".join(
+            f'"{name}"::{kind} AS "{name}"' if chunk else f'NULL::{kind} AS "{name}"'
+            for name, kind in self._types.items()
+        )
         if chunk:
             with db.reading(f"{self.name}_chunk", chunk):
                 yield f"SELECT {values} FROM {self.name}_chunk"
@@ -57,10 +61,14 @@ class Rows:
 
 
 def save_table(db: Database, folder: Path, table: str, sql: str, *sources: Rows) -> None:
-    """Write a table of the run from a query, which may name these rows, and define its view."""
+    """Write a table of the run and define its view. `sql` gives the table's columns, and may name these rows."""
+    declared = TABLES[table]
+    columns = ", ".join(
+        f'"{name}"::{kind} AS "{declared.stored_as.get(name, name)}"' for name, kind in declared.columns.items()
+    )
     with ExitStack() as stack:
         named = ", ".join(
             f"{rows.name} AS NOT MATERIALIZED ({stack.enter_context(rows.taking(db))})" for rows in sources
         )
-        db.save(f"WITH {named} {sql}" if named else sql, folder / f"{table}.parquet")
+        db.save(f"{f'WITH {named} ' if named else ''}SELECT {columns} FROM ({sql})", folder / f"{table}.parquet")
     add_views(db, folder, table)

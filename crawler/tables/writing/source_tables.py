@@ -17,11 +17,11 @@ from crawler.model import Record
 from crawler.model.traffic import BotHits, ConsoleRow
 from crawler.store.state import Store
 from crawler.tables.database import Database, Row
+from crawler.tables.schema import TABLES
 from crawler.tables.writing.rows import Rows, save_table
 from crawler.web import dates
 
 UNKNOWN = -1  # no file says, which is not zero
-_LISTING_COLUMNS = {"url": "TEXT", "sitemap": "TEXT", "lastmod": "TEXT", "generated": "BOOLEAN", "url_id": "UINTEGER"}
 _JOINED = """
     SELECT url, clicks, impressions, index_status, googlebot + bingbot AS bot_hits, googlebot, bingbot,
         redirects AS bot_redirects, errors AS bot_errors,
@@ -91,7 +91,7 @@ def write_listings(db: Database, store: Store, folder: Path) -> tuple[str, ...]:
             for (url_id, url), date in zip(store.urls.each(file.ids), file.dates):
                 yield url, file.source, dates.w3c(date) if date else None, file.ours, url_id
 
-    rows = Rows(db, folder, "entries", _LISTING_COLUMNS)
+    rows = Rows(db, folder, "entries", TABLES["listings"].columns)
     rows.add(entries())
     db.later(save_table, folder, "listings", "FROM entries", rows)
     return tuple(sources)

@@ -1,11 +1,13 @@
 """The table `urls`, with one row for each URL that the state knows, and `pages`, which is its documented part.
 
-To add a fact about a page, give `PageData` a field and `_COLUMNS` a line. A check can then name the column.
+`crawler.tables.schema` declares the columns. Each takes its values from the first of these that has its name: `_VALUES`
+below, a column of the audit or of the traffic, or a field of `PageData`. So `h1` and `inlinks` need no line here.
 """
 
 import re
 from collections.abc import Callable, Iterator, Sequence
 from itertools import islice
+from operator import attrgetter
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -13,23 +15,24 @@ import numpy as np
 from numpy.typing import NDArray
 
 from crawler.audit.redirects import UNFETCHED, RedirectChain, chain_of
-from crawler.audit.result import INCLUDED, REACHES, REASONS, Audit, Numbers, Route, code_of
+from crawler.audit.result import INCLUDED, REACHES, REASONS, Audit, Columns, Numbers, Route, code_of, named_by
 from crawler.model.failure import Failure
 from crawler.model.pages import ContentKind, PageData
+from crawler.model.sources import VOUCHING, Source
 from crawler.model.verdicts import Reason
 from crawler.store.pages import decode_page
 from crawler.store.state import Store
 from crawler.tables.database import CHUNK_ROWS, Database, Values
-from crawler.tables.reading import PAGE_KEYS
 from crawler.tables.reasons import response_of, why_in_grace, why_left_out
+from crawler.tables.schema import TABLES
 from crawler.tables.writing.redirect_table import Redirects
 from crawler.tables.writing.rows import Rows, save_table
 from crawler.tables.writing.source_tables import UNKNOWN, TrafficColumns, traffic_columns
 from crawler.web import actions, dates
 from crawler.web.scope import first_match
 
-_BY_SCOPE = (Reason.BLOCKED, Reason.EXCLUDED, Reason.TOO_LONG, Reason.ACTION)
-_TURNED_AWAY = (401, 403, 429, 430)
+_BY_SCOPE = (Reason.BLOCKED, Reason.EXCLUDED, Reason.TOO_LONG, Reason.ACTION)  # the scope can name their rule
+_TURNED_AWAY = (401, 403, 429, 430)  # these say that we may not have the page, and not that it is missing
 
 
 class Chunk(NamedTuple):
@@ -57,48 +60,42 @@ class Chunk(NamedTuple):
         return values
 
 
-class Column(NamedTuple):
-    type: str
-    values: Callable[[Chunk], Values]
-    shown: str = ""  # SQL that gives the final value, if that is not the loaded one
+ColumnOf = Callable[[Chunk], Values]
 
 
-def _audited(kind: str, column: str, shown: str = "") -> Column:
-    return Column(kind, lambda chunk: chunk.of(column), shown)
-
-
-def _named(column: str, names: Sequence[object]) -> Column:
+def _named(column: str, names: Sequence[object]) -> ColumnOf:
     """A column of the audit that holds positions in a list of names."""
     texts = np.array([name and str(name) for name in names], object)
-    return Column("TEXT", lambda chunk: texts[chunk.of(column)])
+    return lambda chunk: texts[chunk.of(column)]
 
 
-def _text(fact: Callable[[PageData], str | None]) -> Column:
-    return Column("TEXT", lambda chunk: list(map(fact, chunk.pages)))
+def _each(value: Callable[[PageData], object]) -> ColumnOf:
+    return lambda chunk: list(map(value, chunk.pages))
 
 
-def _number(kind: str, fact: Callable[[PageData], int], shown: str = "") -> Column:
-    return Column(kind, lambda chunk: np.fromiter(map(fact, chunk.pages), np.int64), shown)
+def _number(value: Callable[[PageData], int]) -> ColumnOf:
+    """For numbers and flags that are never None. DuckDB takes an array as it is, and reads other values as text."""
+    return lambda chunk: np.fromiter(map(value, chunk.pages), np.int64)
 
 
-def _date(column: str, wanted: Callable[[Chunk], NDArray[np.bool_]]) -> Column:
+def _date(column: str, wanted: Callable[[Chunk], NDArray[np.bool_]]) -> ColumnOf:
     def values(chunk: Chunk) -> Values:
         seconds = chunk.of(column)
         return chunk.where(wanted(chunk) & (seconds > 0), lambda position: dates.w3c(int(seconds[position])))
 
-    return Column("TEXT", values)
+    return values
 
 
-def _of_chain(kind: str, fact: Callable[[RedirectChain], object]) -> Column:
+def _of_chain(value: Callable[[RedirectChain], object]) -> ColumnOf:
     """Given only where a chain can be entered, so that its inner steps do not repeat its findings."""
 
     def values(chunk: Chunk) -> Values:
         wanted = np.zeros(len(chunk.ids), np.bool_)
         wanted[list(chunk.chains)] = True
-        wanted &= ~_via_redirect(chunk) | (chunk.of("inlinks") > 0) | chunk.of("vouched") | chunk.of("seed")
-        return chunk.where(wanted, lambda position: fact(chunk.chains[position]))
+        wanted &= ~_via_redirect(chunk) | (chunk.of("inlinks") > 0) | named_by(chunk.of("sources"), *VOUCHING)
+        return chunk.where(wanted, lambda position: value(chunk.chains[position]))
 
-    return Column(kind, values)
+    return values
 
 
 def _discovered(chunk: Chunk) -> NDArray[np.bool_]:
@@ -155,7 +152,7 @@ def _needs_rendering(chunk: Chunk) -> Values:
 
 
 def _may_be_pages(chunk: Chunk) -> Values:
-    """Of the URLs that were not requested as actions, all but those whose query, or a cart, settles it."""
+    """Which URLs that were held back as actions may be pages. /posts/7/delete may, and /cart/add or ?delete=7 not."""
 
     def may_be_page(url: str) -> bool:
         return not chunk.audit.scope.crawl_block(url) or ("?" not in url and actions.deletes(url))
@@ -174,10 +171,6 @@ def _patterns(chunk: Chunk) -> Values:
     return np.asarray(patterns[chunk.of("pattern").astype(np.intp)])
 
 
-def _text_hashes(chunk: Chunk) -> Values:
-    return np.fromiter((page.prints.content for page in chunk.pages), np.uint64)
-
-
 def _is_unreadable(page: PageData) -> bool:
     """A visitor may well see it. A time-out after a 200 is a slow page or an endless script, not a missing page."""
     if page.error:
@@ -190,98 +183,68 @@ def _unusual_response(page: PageData) -> str | None:
     return None if is_usual else response_of(page)
 
 
-_COLUMNS = {
-    "id": Column("UINTEGER", lambda chunk: chunk.ids),
-    # The keys of pages.jsonl.
-    "url": Column("TEXT", lambda chunk: chunk.urls),
-    "status": _number("INTEGER", lambda page: page.status or 0, "nullif(status, 0)"),
-    "error": _text(lambda page: page.error),
-    "redirect_to": _text(lambda page: page.redirect_to),
-    "canonical": _text(lambda page: page.canonical),
-    "noindex": _audited("BOOLEAN", "noindex"),
-    "title": _text(lambda page: page.title),
-    "depth": _audited("INTEGER", "depth", "nullif(depth, -1)"),
-    "inlinks": _audited("INTEGER", "inlinks"),
-    "listed": _audited("BOOLEAN", "listed"),
+_VALUES: dict[str, ColumnOf] = {
+    "id": lambda chunk: chunk.ids,
+    "url": lambda chunk: chunk.urls,
+    "status": _number(lambda page: page.status or 0),
+    "canonical": _each(lambda page: page.canonical),  # the audit's column of that name has an id
     "reach": _named("reach", REACHES),
     "reason": _named("reason", REASONS),
     "lastmod": _date("lastmod", lambda chunk: chunk.of("reason") == INCLUDED),
-    "description": _text(lambda page: page.description),
-    "h1": _text(lambda page: page.h1),
-    "lang": _text(lambda page: page.lang),
-    # A page that an earlier release read has no media type, and none of the facts that came with it.
-    "content_type": _text(lambda page: page.content_type or None),
-    "words": _number("INTEGER", lambda page: page.words, "if(html AND content_type IS NOT NULL, words, NULL)"),
-    "size": _number("BIGINT", lambda page: page.size, "nullif(size, 0)"),
-    "response_ms": _number(
-        "INTEGER", lambda page: page.response_ms, "if(response_ms > 0 OR content_type IS NOT NULL, response_ms, NULL)"
-    ),
-    "link_score": _audited("INTEGER", "link_score"),
-    "clicks": _audited("BIGINT", "clicks", f"nullif(clicks, {UNKNOWN})"),
-    "impressions": _audited("BIGINT", "impressions", f"nullif(impressions, {UNKNOWN})"),
-    "index_status": _audited("TEXT", "index_status"),
-    "bot_hits": _audited("BIGINT", "bot_hits", f"nullif(bot_hits, {UNKNOWN})"),
     "last_bot_visit": _date("last_bot_visit", lambda chunk: chunk.of("bot_hits") > 0),
-    # The response.
-    "discovered": Column("BOOLEAN", _discovered),  # by this crawl
-    "fetched": _audited("BOOLEAN", "fetched"),
-    "failing": _number("BOOLEAN", lambda page: page.failing, "fetched AND failing"),
-    "unreadable": _number("BOOLEAN", _is_unreadable),
-    "response": _text(_unusual_response),
-    "is_page": _number("BOOLEAN", lambda page: bool(page.kind) and not page.redirect_to),  # HTML or a document
-    "html": _number("BOOLEAN", lambda page: page.kind is ContentKind.HTML and not page.shell),
-    "needs_rendering": Column("BOOLEAN", _needs_rendering),
-    "hash_routes": _number("BOOLEAN", lambda page: page.hash_routes),
-    "has_notes": _number("BOOLEAN", lambda page: bool(page.notes)),
-    "noindex_directive": _text(lambda page: page.noindex),
-    "content_hash": _audited("UBIGINT", "dated_content"),
-    "text_hash": Column("UBIGINT", _text_hashes, "nullif(text_hash, 0)"),
-    "duplicate_key": _audited("UBIGINT", "content"),
-    "near_duplicate_of": Column("TEXT", _near_duplicates),
-    "similarity": _audited("INTEGER", "similarity"),
-    # The verdict.
-    "pattern": Column("TEXT", _patterns),  # under which the content rule left it out
-    "rule": Column("TEXT", _rules),  # why it is left out, or in grace
-    "may_be_page": Column("BOOLEAN", _may_be_pages),
-    "in_grace": Column("BOOLEAN", lambda chunk: chunk.of("grace_since") > 0),
-    "indexable": _audited("BOOLEAN", "indexable", "indexable AND NOT in_grace"),  # whatever --omit says
-    "area": Column("TEXT", lambda chunk: np.array(chunk.audit.sections, object)[chunk.of("section")]),
+    "discovered": _discovered,
+    "failing": _number(lambda page: page.failing),
+    "unreadable": _number(_is_unreadable),
+    "response": _each(_unusual_response),
+    "is_page": _number(lambda page: bool(page.kind) and not page.redirect_to),
+    "html": _number(lambda page: page.kind is ContentKind.HTML and not page.shell),
+    "needs_rendering": _needs_rendering,
+    "has_notes": _number(lambda page: bool(page.notes)),
+    "noindex_directive": _each(lambda page: page.noindex),
+    "content_hash": lambda chunk: chunk.of("dated_content"),
+    "text_hash": lambda chunk: np.fromiter((page.prints.content for page in chunk.pages), np.uint64),
+    "duplicate_key": lambda chunk: chunk.of("content"),
+    "near_duplicate_of": _near_duplicates,
+    "pattern": _patterns,
+    "rule": _rules,
+    "may_be_page": _may_be_pages,
+    "in_grace": lambda chunk: chunk.of("grace_since") > 0,
+    "assigned_section": lambda chunk: np.array(chunk.audit.sections, object)[chunk.of("section")],
     "untrue_lastmod": _date("sitemap_lastmod", lambda chunk: chunk.of("lastmod_untrue")),
-    # What leads to it.
     "route": _named("route", [route.name.lower() for route in Route]),
-    "vouched": _audited("BOOLEAN", "vouched"),
-    "seed": _audited("BOOLEAN", "seed"),
-    "searched": _audited("BOOLEAN", "searched"),
-    "logged": _audited("BOOLEAN", "logged"),
-    "in_folder": _audited("BOOLEAN", "in_folder"),
-    "parent": _audited("UINTEGER", "parent"),
-    "via_redirect": Column("BOOLEAN", _via_redirect),
-    "nofollow_inlinks": _audited("INTEGER", "nofollow_inlinks"),
-    "noindex_inlinks": _audited("INTEGER", "noindex_inlinks"),
-    # Where it leads.
-    "has_outlinks": _audited("BOOLEAN", "has_outlinks"),
-    "redirect_kind": Column("TEXT", _redirect_kinds),
-    "chain": _of_chain("TEXT", str),
-    "chain_hops": _of_chain("INTEGER", lambda chain: chain.redirects),
-    "chain_reason": _of_chain("TEXT", lambda chain: chain.reason if chain.end else None),  # why its end is left out
-    "chain_end": _of_chain("TEXT", lambda chain: "loop" if chain.loops else "error" if chain.broken else "page"),
+    "via_redirect": _via_redirect,
+    "redirect_kind": _redirect_kinds,
+    "chain": _of_chain(str),
+    "chain_hops": _of_chain(lambda chain: chain.redirects),
+    "chain_reason": _of_chain(lambda chain: chain.reason if chain.end else None),
+    "chain_end": _of_chain(lambda chain: "loop" if chain.loops else "error" if chain.broken else "page"),
 }
-# Columns that follow from those above.
-_DERIVED = {
-    "included": "reason IS NULL",
-    "section": "if(reason IS NULL, area, NULL)",
-    "sources": "list_filter([if(vouched, 'sitemap', NULL), if(seed, 'seed', NULL), "
-    "if(searched, 'search-console', NULL), if(logged, 'log', NULL), if(in_folder, 'folder', NULL)], "
-    "lambda name: name IS NOT NULL)",
-    "search_traffic": "if(searched, format('clicks: {:,}, impressions: {:,}', coalesce(clicks, 0), "
-    "coalesce(impressions, 0)), NULL)",
-    "broken": "NOT unreadable AND (error IS NOT NULL OR status >= 400)",
-    # The site or the user names it. A URL that only an earlier run knows is no fault of the site.
-    "referenced": "route <> 'none' OR inlinks > 0 OR vouched OR seed OR searched OR logged OR in_folder",
-    # A page that no link was found to reach. One that only traffic names counts only if it is worth linking to.
-    "stranded": "is_page AND NOT failing AND reach IN ('orphan', 'unproven') "
-    "AND (vouched OR in_folder OR reason IS NULL OR indexable AND referenced)",
+_LABELS = (f"if(sources & {source.bit} > 0, '{source.label}', NULL)" for source in Source if source.label)
+# SQL for the columns whose final value is not the loaded one, mostly since an array of numbers can hold no null.
+_FINAL = {
+    "status": "nullif(status, 0)",
+    "depth": "nullif(depth, -1)",
+    "size": "nullif(size, 0)",
+    "text_hash": "nullif(text_hash, 0)",
+    **{name: f"nullif({name}, {UNKNOWN})" for name in ("clicks", "impressions", "bot_hits")},
+    # A page that was stored without its media type has no count of words and no time either.
+    "content_type": "nullif(content_type, '')",
+    "words": "if(html AND content_type <> '', words, NULL)",
+    "response_ms": "if(response_ms > 0 OR content_type <> '', response_ms, NULL)",
+    "failing": "fetched AND failing",
+    "indexable": "indexable AND NOT in_grace",
+    "sources": f"list_filter([{', '.join(_LABELS)}], lambda label: label IS NOT NULL)",
 }
+_URLS = TABLES["urls"]
+_LOADED = {name: kind for name, kind in _URLS.columns.items() if name not in _URLS.formulas} | {"sources": "INTEGER"}
+
+
+def _values(name: str) -> ColumnOf:
+    if name in _VALUES:
+        return _VALUES[name]
+    if name in Columns.__struct_fields__ or name in TrafficColumns.__struct_fields__:
+        return lambda chunk: chunk.of(name)
+    return (_number if isinstance(getattr(UNFETCHED, name), int) else _each)(attrgetter(name))
 
 
 def _chunks(store: Store, audit: Audit) -> Iterator[Chunk]:
@@ -299,20 +262,20 @@ def _chunks(store: Store, audit: Audit) -> Iterator[Chunk]:
 
 def write_urls(db: Database, store: Store, audit: Audit, folder: Path) -> None:
     """Write `urls`, `redirects` and `extracted` from one read of the store."""
-    loaded = Rows(db, folder, "loaded", {name: column.type for name, column in _COLUMNS.items()})
-    extracts = Rows(db, folder, "extracts", dict.fromkeys(("url", "name", "value"), "TEXT"))
+    loaded = Rows(db, folder, "loaded", _LOADED)
+    extracts = Rows(db, folder, "extracts", TABLES["extracted"].columns)
     redirects = Redirects(db, store, audit, folder)
     for chunk in _chunks(store, audit):
-        loaded.add_columns({name: column.values(chunk) for name, column in _COLUMNS.items()})
+        loaded.add_columns({name: _values(name)(chunk) for name in _LOADED})
         redirects.add(chunk.chains.values())
         extracts.add((url, *pair) for url, page in zip(chunk.urls, chunk.pages) for pair in page.extracted)
     redirects.save()
     db.later(save_table, folder, "extracted", "FROM extracts", extracts)
-    shown = ", ".join(f"{column.shown or name} AS {name}" for name, column in _COLUMNS.items())
-    derived = ", ".join(f"{sql} AS {name}" for name, sql in _DERIVED.items())
-    save_table(db, folder, "urls", f"SELECT *, {derived} FROM (SELECT {shown} FROM loaded)", loaded)
+    final = ", ".join(f"{sql} AS {name}" for name, sql in _FINAL.items())
+    formulas = ", ".join(f"{sql} AS {name}" for name, sql in _URLS.formulas.items())
+    save_table(db, folder, "urls", f"SELECT *, {formulas} FROM (SELECT * REPLACE ({final}) FROM loaded)", loaded)
 
 
 def write_pages(db: Database, folder: Path) -> None:
     """No check reads this table, so it can be written beside the findings."""
-    save_table(db, folder, "pages", f"SELECT {PAGE_KEYS}, content_hash, text_hash FROM urls WHERE discovered")
+    save_table(db, folder, "pages", "FROM urls WHERE discovered")

@@ -7,7 +7,7 @@ const VIEWS = {
 
 function viewNamed(name, params) {
   if (Object.hasOwn(VIEWS, name)) return VIEWS[name](params);
-  return Object.hasOwn(LIST_VIEWS, name) ? listView(name) : heading("No such view", link(addressOf("overview"), "Go to the overview"));
+  return Object.hasOwn(run.lists, name) ? listView(name) : heading("No such view", link(addressOf("overview"), "Go to the overview"));
 }
 
 // Each entry of the menu, with its tabs: [view, label]. The first tab is the one that the entry opens.

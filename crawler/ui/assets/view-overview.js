@@ -34,8 +34,8 @@ function orphanFigure() {
     const label = kind.code === "orphan" ? "Orphans" : "Possible orphans";
     return { label, value: kind.count, address: addressOf("finding", { code: kind.code }) };
   }
-  const ignored = tally("pages", { standing: "ignored" });
-  if (ignored) return { label: "Orphans, ignored", value: ignored, address: addressOf("pages", { standing: "ignored" }) };
+  const ignored = tally("pages", { sitemap_status: "ignored" });
+  if (ignored) return { label: "Orphans, ignored", value: ignored, address: addressOf("pages", { sitemap_status: "ignored" }) };
   return run.orphansChecked && run.complete ? { label: "Orphans", value: 0 } : { label: "Orphans not checked", value: NOTHING };
 }
 

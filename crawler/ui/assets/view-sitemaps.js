@@ -1,17 +1,17 @@
 // Sitemaps: the existing ones against the links, the generated files, and the patterns that those leave out.
 
 const UNFIT = { redirect: "Redirects", broken: "Broken", noindex: "Noindex", canonicalised: "Canonical elsewhere", blocked: "Blocked" };
-const STANDINGS = [
-  { label: "Listed, but not indexable", standing: Object.keys(UNFIT), tone: "error", listed: true },
-  { label: "Listed, left out or in grace", standing: "other", tone: "idle", listed: true },
-  { label: "Listed, not fetched", standing: "unchecked", tone: "idle", listed: true },
-  { label: "Listed orphans", standing: "orphans", tone: "warning", listed: true },
-  { label: "Orphans that are ignored", standing: "ignored", tone: "idle", listed: true },
-  { label: "Listed, no link found", standing: "unproven", tone: "idle", listed: true },
-  { label: "Listed and reached", standing: "ok", tone: "good", listed: true, reached: true },
-  { label: "Reached, but not listed", standing: "unlisted", tone: "notice", reached: true },
-  { label: "Orphans in no sitemap", standing: "stray", tone: "warning" },
-  { label: "Not listed, no link found", standing: "stray-unproven", tone: "idle" },
+const SITEMAP_STATUSES = [
+  { label: "Listed, but not indexable", sitemap_status: Object.keys(UNFIT), tone: "error", listed: true },
+  { label: "Listed, left out or in grace", sitemap_status: "other", tone: "idle", listed: true },
+  { label: "Listed, not fetched", sitemap_status: "unchecked", tone: "idle", listed: true },
+  { label: "Listed orphans", sitemap_status: "orphans", tone: "warning", listed: true },
+  { label: "Orphans that are ignored", sitemap_status: "ignored", tone: "idle", listed: true },
+  { label: "Listed, no link found", sitemap_status: "unproven", tone: "idle", listed: true },
+  { label: "Listed and reached", sitemap_status: "ok", tone: "good", listed: true, reached: true },
+  { label: "Reached, but not listed", sitemap_status: "unlisted", tone: "notice", reached: true },
+  { label: "Orphans in no sitemap", sitemap_status: "stray", tone: "warning" },
+  { label: "Not listed, no link found", sitemap_status: "stray-unproven", tone: "idle" },
 ];
 
 async function sitemapsView() {
@@ -24,11 +24,11 @@ function againstLinks() {
   if (!run.orphansChecked && !tally("pages", { listed: true })) {
     return section("Sitemap against links", "The site has no readable sitemap of its own to compare the links with.");
   }
-  const groups = STANDINGS.map(({ standing, ...group }) => (
-    { ...group, count: tally("pages", { standing }), address: addressOf("pages", { standing }) }));
+  const groups = SITEMAP_STATUSES.map(({ sitemap_status, ...group }) => (
+    { ...group, count: tally("pages", { sitemap_status }), address: addressOf("pages", { sitemap_status }) }));
   const spans = [
     { key: "listed", label: "In the existing sitemaps", address: addressOf("pages", { listed: true }) },
-    { key: "reached", label: "Indexable and reached by links", address: addressOf("pages", { standing: ["ok", "unlisted"] }) },
+    { key: "reached", label: "Indexable and reached by links", address: addressOf("pages", { sitemap_status: ["ok", "unlisted"] }) },
   ];
   return section("Sitemap against links", "What the existing sitemaps list, beside what the links reach.",
     card(overlap(groups.filter((group) => group.count), spans)));
@@ -40,7 +40,7 @@ async function existingFiles() {
     ok: "Healthy", orphans: "Orphans", ignored: "Ignored orphans", unproven: "No link found", ...UNFIT,
     other: "Left out or in grace", unchecked: "Not fetched",
   };
-  const counts = Object.entries(labels).map(([standing, label]) => ({ name: standing, label, where: { standing } }));
+  const counts = Object.entries(labels).map(([sitemap_status, label]) => ({ name: sitemap_status, label, where: { sitemap_status } }));
   const isWhole = !run.counts.listings.rows.some((row) => row.sitemap === null);
   return section("Existing sitemap files", null, await tallyGrid({
     name: "sitemap-files", noun: "file", list: "listings", by: "sitemap", label: "File", values: isWhole ? run.sitemaps : [],

@@ -83,7 +83,7 @@ async function sections() {
     { name: "included", label: "In the sitemaps", where: { included: true } },
     ...Object.entries(faults).map(([fault, label]) => ({ name: fault, label, where: { fault } })),
     { name: "noindex", label: "Noindex", where: { verdict: "noindex" } },
-    ...(run.orphansChecked ? [{ name: "unlisted", label: "Not in the existing sitemaps", where: { standing: "unlisted" } }] : []),
+    ...(run.orphansChecked ? [{ name: "unlisted", label: "Not in the existing sitemaps", where: { sitemap_status: "unlisted" } }] : []),
   ];
   return section("Sections", "Each has its own files in the generated sitemaps, so Search Console reports on each.",
     tiles.length > 1 && card(treemap(tiles.slice(0, TILES_SHOWN)), tiles.length > TILES_SHOWN && el("p.soft.small", `The largest ${TILES_SHOWN}.`)),

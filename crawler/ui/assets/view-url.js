@@ -1,9 +1,5 @@
 // One URL: its verdict, how it is reached, its facts, findings, links in and out, and its past.
 
-const FACTS = [
-  "response", "title", "description", "h1", "canonical", "noindex", "lang", "words", "content_type", "size", "response_ms",
-  "lastmod", "section", "reach", "link_score", "named_by", "clicks", "impressions", "index_status", "bot_hits", "last_bot_visit",
-];
 const PATH_ENDS = 12; // steps shown at each end of a very long click path
 
 async function rowsWhere(name, where, limit = 100) {
@@ -57,7 +53,7 @@ async function pageView(page, asked) {
   return [
     urlHeading(url), urlVerdict(tone, verdict, page.rule ?? run.healthy),
     el("div.grid.two",
-      card(el("h3", "The page"), facts(run.lists.pages, page, FACTS, extracted.map(({ name, value }) => [name, siteText(asText(value))]))),
+      card(el("h3", "The page"), facts(run.lists.pages, page, run.pageCard, extracted.map(({ name, value }) => [name, siteText(asText(value))]))),
       card(el("h3", "How it is reached"), facts(run.lists.pages, page, [], [
         ["Click path", path.length ? stepList(clickSteps(path)) : "None leads to it from the start page."],
         ["Redirects", steps ? stepList(steps) : page.redirect_to && urlLink(page.redirect_to)],
