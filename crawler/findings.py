@@ -291,7 +291,8 @@ class FindingCode(StrEnum):
         check=Check("html AND size > $GOOGLE_HTML_BYTES", "printf('its HTML is %.1f MB', size / 1048576)"))
     DUPLICATE_ADDRESS = FindingKind(
         "duplicate-address", _N, "One page at several addresses",
-        "Spellings of one address give the same page. The generated sitemaps list only the shortest.",
+        "Spellings of one address give the same page. The generated sitemaps list only one: that in the site's "
+        "sitemap, or else the shortest.",
         "Redirect the others to it, or give the page a canonical.",
         needs=Need.WHOLE_SITE,
         check=Check("reason = 'duplicate'", "rule", Cites.LINKS))

@@ -32,8 +32,8 @@ from crawler.store.urls import unpacked
 from crawler.web.scope import Scope
 from crawler.web.urls import origin_of
 
-_COMMIT_SECONDS = 0.5
-_PROGRESS_SECONDS = 0.09
+_COMMIT_SECONDS = 0.5  # the most work that a kill can lose
+_PROGRESS_SECONDS = 0.09  # often enough for a counter to move smoothly
 _PATIENCE_SECONDS = 5.0  # how long one slow response may keep the crawl idle before it loses its place in the order
 _FULL_FOLDER = 50  # pages. Under --max-time such a folder is probed at once, since the end may never come
 

@@ -25,8 +25,8 @@ from crawler.ui.selection import Choices, Selection
 
 T = TypeVar("T")
 _ASSETS = Path(__file__).with_name("assets")
-_MOST_VALUES = 200  # that a filter offers
-_CHUNK_BYTES = 1 << 18
+_MOST_VALUES = 200  # that a filter offers, since nobody reads a longer menu
+_CHUNK_BYTES = 1 << 18  # of a download at a time, so that one of gigabytes is never in memory
 _Limit = Annotated[int, Meta(ge=1, le=10_000)]
 
 

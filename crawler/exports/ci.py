@@ -12,8 +12,8 @@ from crawler.summary import wording
 from crawler.summary.record import Summary
 from crawler.text import counted, printable
 
-EXAMPLES = 20  # of each kind of finding
-_MOST_PATTERNS = 500
+EXAMPLES = 20  # of each kind of finding: enough to see a pattern in a CI log, and findings.csv has the rest
+_MOST_PATTERNS = 500  # keeps summary.md well below the 1 MiB that GitHub shows of a job's summary
 Examples = Mapping[FindingCode, list[Finding]]
 
 

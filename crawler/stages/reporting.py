@@ -11,13 +11,12 @@ from msgspec.structs import replace
 
 from crawler.audit.result import Audit
 from crawler.audit.site_move import MoveReport, check_moves
-from crawler.checks import pages
+from crawler.checks.across_pages import findings_across_pages
 from crawler.checks.conditions import check_conditions
 from crawler.checks.coverage import uncheckable, write_judged
 from crawler.checks.diagnosis import diagnose
 from crawler.checks.fragments import check_fragments
 from crawler.checks.gate import failing
-from crawler.checks.site import site_findings
 from crawler.exports.report_folder import begin_report, move_into_place, stage_report, staging_folder
 from crawler.findings import FindingCode
 from crawler.model import Record
@@ -111,8 +110,7 @@ def staged_results(
 def _check(db: Database, store: Store, audit: Audit, others: Iterable[Finding]) -> list[FindingCode]:
     start_findings(db)
     skipped = check_conditions(db, store, audit)
-    about_pages = chain(pages.notes(db, store), pages.canonicals(db, audit), pages.repeats(db, store))
-    add_findings(db, chain(others, site_findings(db, audit), about_pages))
+    add_findings(db, chain(others, findings_across_pages(db, store, audit)))
     return skipped
 
 

@@ -10,7 +10,7 @@ from crawler.summary.record import Change, Comparison
 from crawler.tables.database import Row
 from crawler.tables.reading import Tables
 
-_DEEPEST = 100  # deeper pages are counted with these
+_DEEPEST = 100  # deeper pages are counted with these, or a long chain of pages would give a key for each
 
 
 def sitemap_status(*, complete: bool) -> str:

@@ -7,7 +7,7 @@ from crawler.model.verdicts import LOW_VALUE, Reason
 from crawler.summary.record import BotWaste
 from crawler.tables.reading import Tables
 
-_MOST_PATTERNS = 50
+_MOST_PATTERNS = 50  # in summary.json; the explorer lists every URL
 _NOT_WORTH_FETCHING = [reason.value for reason in (*LOW_VALUE, Reason.DUPLICATE, Reason.CANONICALISED, Reason.SOFT_404)]
 _HITS = f"""
     SELECT url, 'redirect' AS reason, NULL AS pattern, bot_redirects AS hits FROM traffic

@@ -18,7 +18,7 @@ from crawler.summary.record import Summary
 from crawler.tables.database import literal
 from crawler.tables.reading import Tables
 
-DEEPEST = 10  # the depth chart counts deeper pages with these
+DEEPEST = 10  # the depth chart counts deeper pages with these, so that its bars fit a card
 
 
 class Kind(StrEnum):

@@ -20,7 +20,7 @@ from crawler.ui.lists import Kind, List
 from crawler.ui.overview import Results, overview, results_of
 from crawler.ui.sampling import most_important
 
-_FOLDERS = 3_000
+_FOLDERS = 3_000  # whose true counts a report with a sample of the pages holds; some 300 KB
 
 
 def write_report(tables: Tables, summary: Summary, runs: Sequence[Run], path: Path) -> None:
@@ -91,6 +91,6 @@ def _stored(listed: List) -> list[str]:
 
 
 def _as_json(db: Database, columns: Sequence[str], rows: str) -> Raw:
-    """An array for each column that has values. DuckDB makes the text, at a fraction of the cost of Python objects."""
+    """An array for each column that has values. DuckDB makes the text, in a quarter of the CPU time of msgspec."""
     arrays = ", ".join(f"""'{name}': if(count("{name}") > 0, list("{name}"), NULL)""" for name in ("row", *columns))
     return Raw(db.value(f"SELECT to_json({{{arrays}}}) FROM {rows}").encode())

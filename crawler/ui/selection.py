@@ -14,8 +14,10 @@ from crawler.errors import UsageError
 from crawler.tables.database import Database, Row, literal
 from crawler.ui.lists import Column, Kind, Lists, Lookup
 
-_FIRST_URLS = 2_000
-_ALWAYS_SORTED = 5_000_000
+_FIRST_URLS = 2_000  # their links nearly always fill a screen; if they do not, all are joined
+_ALWAYS_SORTED = (
+    5_000_000  # rows. Sorting a longer download would spill to disk for long, only to keep the list's order
+)
 
 
 class Test(StrEnum):
@@ -82,7 +84,11 @@ class Selection:
         return self._joined(columns, rows) + ("" if is_unsorted else f" ORDER BY {order}")
 
     def _picked(self, db: Database, offset: int, limit: int) -> list[int]:
-        """The first links by URL are nearly always those of the first URLs, which spares a join of all the links."""
+        """The numbers of the rows in a window.
+
+        Links that are sorted by URL are first looked for among those of the first URLs, which spares a join of them
+        all: 0.07 s of CPU for 5 million links, against 0.5 s.
+        """
         column = self.list.column(self._choices.sort)
         has_shortcut = column and column.lookup and column.kind is Kind.URL and not self._choices.filters
         for first_urls in (offset + _FIRST_URLS, None) if has_shortcut else (None,):

@@ -1,8 +1,10 @@
 """The table `changes`: what a run added, changed and removed, and its new and fixed findings.
 
-URLs and findings have one baseline, the run that was last published. So a run after a refused run or a dry run
-repeats what that one showed, and `build` keeps the baseline of its crawl. Until anything has been published, findings
-are compared with the run before. The previous results say what their own baseline held, so no others are needed.
+URLs and findings have one baseline, the run that was last published. If run 7 was published and run 8 refused, run 9 is
+compared with run 7, and so repeats what run 8 showed. `build` keeps the baseline of its crawl. Until anything has been
+published, findings are compared with the run before.
+
+Only the previous tables are read: their own `changes` say what their baseline held.
 """
 
 from collections.abc import Iterable

@@ -19,8 +19,8 @@ from crawler.tables.database import Database, Values
 from crawler.tables.schema import TABLES
 from crawler.tables.writing.rows import Rows, save_table
 
-_PAGES_AT_ONCE = 10_000
-_CHUNK_LINKS = 100_000
+_PAGES_AT_ONCE = 10_000  # in one query, whose parameter lists their ids
+_CHUNK_LINKS = 100_000  # their anchors are Python strings, some 10 MB of them
 StoredLinks = tuple[int, bytes, bytes, Any]  # a page, two arrays of its targets, and their texts
 
 

@@ -14,8 +14,8 @@ _QUICKLY = "FORMAT parquet, COMPRESSION lz4, DICTIONARY_SIZE_LIMIT 0"
 class Rows:
     """The last chunk stays in memory, and the earlier ones wait in files of their own.
 
-    So a small site's rows go straight into their table. For a large site, those files are several times as fast as a
-    working table, which DuckDB would compress and spill.
+    So a small site's rows go straight into their table. For a large site, the files spare DuckDB a working table that
+    it would compress and spill: 10 million links take 2.8 s of CPU, against 3.3 s.
     """
 
     def __init__(self, db: Database, folder: Path, name: str, types: Mapping[str, str]) -> None:

@@ -1,4 +1,4 @@
-"""The findings that no condition on one row can state: notes from parsing, canonicals, and pages that repeat others."""
+"""The findings that no condition on one row can state: they compare pages, or come from parsing or from the audit."""
 
 from collections.abc import Iterator
 from itertools import chain, groupby, islice
@@ -15,17 +15,21 @@ from crawler.store.state import Store
 from crawler.tables.database import Database, Row
 
 _BAD_TARGETS = (Reason.REDIRECT, Reason.GONE, Reason.UNAVAILABLE, Reason.SOFT_404, Reason.NOINDEX, Reason.BLOCKED)
-_MOST_VERSIONS = 500  # of one page, in other languages
+_MOST_VERSIONS = 500  # of one page in other languages. Only so many of a group are searched for one that is none
 
 
-def notes(db: Database, store: Store) -> Iterator[Finding]:
+def findings_across_pages(db: Database, store: Store, audit: Audit) -> Iterator[Finding]:
+    return chain(_site_findings(db, audit), _notes(db, store), _canonicals(db, audit), _repeats(db, store))
+
+
+def _notes(db: Database, store: Store) -> Iterator[Finding]:
     for batch in db.batches(f"SELECT id FROM {CHECKED} WHERE has_notes"):
         for _, url, stored in store.pages.stored(url_id for (url_id,) in batch):
             for note in stored.facts.notes if stored else ():
                 yield Finding.of(note.code, url, note.message)
 
 
-def canonicals(db: Database, audit: Audit) -> Iterator[Finding]:
+def _canonicals(db: Database, audit: Audit) -> Iterator[Finding]:
     """A page that is indexable although it names another canonical is one whose canonical redirects back to it."""
     if not (audit.columns.canonical.any() or (audit.columns.reason == code_of(Reason.CANONICALISED)).any()):
         return
@@ -68,7 +72,7 @@ def _canonical_fault(
     return None
 
 
-def repeats(db: Database, store: Store) -> Iterator[Finding]:
+def _repeats(db: Database, store: Store) -> Iterator[Finding]:
     """Pages with the content of another, and then those that only share its title or description."""
     has_versions = np.zeros(store.urls.size, np.bool_)
     has_versions[np.fromiter(store.pages.with_extras(), np.uint32)] = True
@@ -101,3 +105,19 @@ def declared_versions(store: Store, url_id: int) -> set[str]:
     """The URLs that a page, or its entry in a sitemap, names with hreflang."""
     declared = (store.pages.extras(url_id), store.listed.carried(url_id))
     return {url for extensions in declared if extensions for _, url in extensions.alternates}
+
+
+def _site_findings(db: Database, audit: Audit) -> Iterator[Finding]:
+    if audit.crawl.listing:
+        yield from audit.crawl.listing.findings
+    for group in audit.left_out:
+        if group.reason is Reason.TRAP:
+            message = f"{group.count:,} URLs like {group.pattern} have nothing of their own, and lead on and on"
+            if group.unfetched:
+                message += f"; {group.unfetched:,} of them were not fetched"
+            yield Finding.of(FindingCode.TRAP, group.example, message)
+    if audit.churn:
+        message = f"{audit.churn:,} pages changed in one run, which is most of them"
+        yield Finding.of(FindingCode.LASTMOD_CHURN, audit.scope.site.roots[0], message)
+    if url := db.value("SELECT url FROM urls WHERE hash_routes ORDER BY depth, url LIMIT 1"):
+        yield Finding.of(FindingCode.HASH_ROUTES, url, "it links to views by hash routes, such as #/about")
