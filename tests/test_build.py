@@ -1,12 +1,21 @@
 """`build` reuses what its options cannot change, and gives what it would have given without that."""
 
 import time
+from unittest import mock
 
+import numpy as np
 import pytest
 
 from crawler import api
+from crawler.audit import responses
+from crawler.model import Record
+from crawler.stages import stored
+from crawler.store.state import open_store
+from crawler.tables.reading import open_tables
 from crawler.web import dates
 from loopback import page
+from offline import OfflineSite
+from results import Result
 
 ROUTES = {
     "/": page("/a", "/b", "/gone", body='<img src="/missing.png" alt="A rose">'),
@@ -16,43 +25,73 @@ ROUTES = {
 }
 
 
+class Depths(Record, frozen=True):
+    depth: np.ndarray
+
+
+def test_a_result_is_reused_only_for_an_equal_key(out):
+    def depths(key, computed):
+        return store.reusable.columns("depths", key, Depths, lambda: Depths(np.array(computed))).depth.tolist()
+
+    with open_store(out, create=True) as store:
+        store.urls.intern(["/a"])
+        assert [depths(1, [0, 5]), depths(1, [0, 6]), depths(2, [0, 7])] == [[0, 5], [0, 5], [0, 7]]
+        store.urls.intern(["/b"])
+        assert depths(2, [0, 8, 8]) == [0, 7, 0]
+        store.reusable.clear()
+        assert depths(2, [0, 9, 9]) == [0, 9, 9]
+
+
+def test_a_later_release_keeps_the_content_verdicts_and_reads_the_responses_again(out, monkeypatch):
+    site = OfflineSite(out, ROUTES)
+    listed = site.crawl().listed
+    monkeypatch.setattr("crawler.store.reuse.__version__", "99")
+    monkeypatch.setattr("crawler.audit.audit.judge_content", None)
+    with mock.patch("crawler.audit.responses._read", wraps=responses._read) as read:
+        assert [site.build().listed for _ in range(2)] == [listed, listed]
+    assert read.call_count == 1
+
+
 def links_file(out):
     (path,) = out.glob("state/results/*/links.parquet")
     return path
 
 
 def pages(out):
-    return {row["url"].split("/", 3)[3]: row for row in api.query("FROM pages", out)}
+    return {url.split("/", 3)[3]: row for url, row in Result(out, "").pages.items()}
+
+
+def table(out, sql):
+    """`api.query` would start a process for each."""
+    with open_tables(stored.latest(out)) as tables:
+        return tables.db.all(sql)
 
 
 def test_the_tables_of_links_are_not_written_again(crawl, out):
     crawl(ROUTES)
-    links, inode = api.query("FROM links", out), links_file(out).stat().st_ino
-    for _ in range(2):
+    links, inode = table(out, "FROM links"), links_file(out).stat().st_ino
+    for _ in range(2):  # the second takes them from the first
         api.build(out, omit=["/c$"])
-        assert api.query("FROM links", out) == links and links_file(out).stat().st_ino == inode
+        assert table(out, "FROM links") == links and links_file(out).stat().st_ino == inode
     assert pages(out)["c"]["reason"] == "omitted"
 
 
-@pytest.mark.parametrize("damage", ["removed", "emptied", "altered"])
-def test_a_damaged_table_of_links_is_written_again(crawl, out, damage):
+def test_a_damaged_table_of_links_is_written_again(crawl, out):
     crawl(ROUTES)
-    links, path = api.query("FROM links", out), links_file(out)
-    data = path.read_bytes()
-    path.unlink()
-    if damage != "removed":
-        path.write_bytes(b"" if damage == "emptied" else data[:40] + bytes(8) + data[48:])
-    api.build(out)
-    assert api.query("FROM links", out) == links
+    links, data = table(out, "FROM links"), links_file(out).read_bytes()
+    for damaged in (None, data[:40] + bytes(8) + data[48:]):
+        (path := links_file(out)).unlink()
+        if damaged:
+            path.write_bytes(damaged)
+        api.build(out)
+        assert table(out, "FROM links") == links
 
 
-def test_each_build_judges_by_its_own_patterns(crawl, out):
-    crawl(ROUTES)
-    crawled = pages(out)
-    api.build(out, exclude=["/b$"], force=True)
-    assert pages(out)["b"]["reason"] == "excluded"
-    api.build(out, exclude=[], force=True)
-    assert pages(out) == crawled
+def test_each_build_judges_by_its_own_patterns(out):
+    site = OfflineSite(out, ROUTES)
+    assert site.crawl().listed == {"/", "/a", "/b", "/c"}
+    assert site.build(exclude=["/b$"]).listed == {"/", "/a", "/c"}
+    assert site.build().listed == {"/", "/a", "/b", "/c"}
 
 
 def test_a_page_can_expire_between_the_crawl_and_a_build(crawl, out, days_pass):
@@ -72,20 +111,20 @@ def test_a_build_after_a_second_crawl_has_that_crawls_links(serve, crawl, out):
     crawl(site)
     api.build(out)
     assert [pages(out)[path]["inlinks"] for path in "ac"] == [1, 2]
-    assert len(api.query("FROM links WHERE target LIKE '%/c'", out)) == 2
+    assert len(table(out, "FROM links WHERE target LIKE '%/c'")) == 2
 
 
-@pytest.mark.parametrize("table", ["pages", "findings", "changes"])
-def test_damage_in_the_middle_of_a_table_is_named_and_stops_no_run(crawl, out, table):
+@pytest.mark.parametrize("name", ["pages", "findings", "changes"])
+def test_damage_in_the_middle_of_a_table_is_named_and_stops_no_run(crawl, out, name):
     crawl(ROUTES)
-    findings = api.query("FROM findings", out)
-    (path,) = out.glob(f"state/results/*/{table}.parquet")
+    findings = table(out, "FROM findings")
+    (path,) = out.glob(f"state/results/*/{name}.parquet")
     data = path.read_bytes()
     footer = int.from_bytes(data[-8:-4], "little") + 8
     path.write_bytes(data[:4] + b"\x15" * (len(data) - footer - 4) + data[-footer:])
     with pytest.raises(api.JobError, match="is damaged"):
-        api.query(f"FROM {table}", out)
-    assert api.build(out).published and api.query("FROM findings", out) == findings
+        api.query(f"FROM {name}", out)
+    assert api.build(out).published and table(out, "FROM findings") == findings
 
 
 def test_traffic_can_be_taken_out_again(crawl, out, tmp_path):

@@ -9,12 +9,13 @@ import pytest
 
 from crawler import api
 from crawler.limits import DAY
-from crawler.publish.times import retimed
+from crawler.publish.manifest import retimed
 from crawler.store.clock import Timeline, time_of_run
 from crawler.store.published import PublishManifest
 from crawler.tables.archive import runs_to_keep
 from loopback import Answer, hub, numbered, page, plain, word
-from results import Result, xml
+from offline import OfflineSite
+from results import xml
 
 START = 1_800_000_000
 IN_1970 = -START // DAY
@@ -81,17 +82,17 @@ def test_one_wrong_time_costs_no_kept_run(error):
     assert kept(wrong_run=200) == kept(wrong_run=None)
 
 
+def set_clock(monkeypatch, days):
+    monkeypatch.setattr(time, "time", lambda: REAL_TIME() + days * DAY)
+
+
 @pytest.fixture(params=["another machine", "the same machine"])
-def set_clock(request, monkeypatch):
-    """Sets our clock off by some days. A site on the same machine has the same clock."""
+def site(request, out):
+    """A site on the same machine has our clock, however wrong that is."""
+    site = OfflineSite(out, hub(PATHS))
     if request.param == "another machine":
-        monkeypatch.setattr("loopback._Handler.date_time_string", lambda _: formatdate(REAL_TIME(), usegmt=True))
-
-    def off_by(days):
-        monkeypatch.setattr(time, "time", lambda: REAL_TIME() + days * DAY)
-
-    off_by.is_shared = request.param == "the same machine"
-    return off_by
+        site.clock = REAL_TIME
+    return site
 
 
 def edited(number):
@@ -102,80 +103,86 @@ def seconds(date):
     return datetime.fromisoformat(date).timestamp()
 
 
-def all_dates(result):
-    in_index = [each.text for each in xml(result.folder / "sitemap.xml").iterfind(".//{*}lastmod")]
-    return [seconds(date) for date in (*in_index, *result.lastmods.values()) if date]
+def all_dates(out):
+    dates = (each.text for path in (out / "sitemaps").iterdir() for each in xml(path).iterfind(".//{*}lastmod"))
+    return list(map(seconds, dates))
 
 
 WRONG = pytest.mark.parametrize("error", [400, -365, -int(REAL_TIME()) // DAY + 2], ids=["ahead", "behind", "1970"])
 
 
 @WRONG
-def test_dates_outlast_a_wrong_night(serve, crawl, set_clock, error):
+def test_dates_outlast_a_wrong_night(site, monkeypatch, error):
     yesterday = time.strftime("%Y-%m-%dT%H:%M:%S+00:00", time.gmtime(REAL_TIME() - DAY))
     dated = page("/", head=f'<meta property="article:modified_time" content="{yesterday}">')
-    site, began = serve(hub(PATHS) | {PATHS[2]: dated}), int(REAL_TIME()) - 1
-    crawl(site)
-    crawl(site)
+    site.routes[PATHS[2]], began = dated, int(REAL_TIME()) - 1
+    site.crawl()
+    site.crawl()
     site.routes |= {PATHS[0]: edited(0), PATHS[1]: edited(1)}
-    set_clock(error)
-    wrong = crawl(site)
-    if error < 0 or not set_clock.is_shared:
-        assert max(all_dates(wrong)) < REAL_TIME() + 5 and "clock" in wrong.summary.warnings[0]
-    set_clock(0)
+    set_clock(monkeypatch, error)
+    wrong = site.crawl()
+    if error < 0 or site.clock is REAL_TIME:
+        assert max(all_dates(site.out)) < REAL_TIME() + 5 and "clock" in wrong.problems[0]
+    set_clock(monkeypatch, 0)
     site.routes[PATHS[1]] = edited(2)
-    result = crawl(site)
+    result = site.crawl()
     dates = result.lastmods
-    assert max(all_dates(result)) < REAL_TIME() + 5 and dates[PATHS[2]] == yesterday and not result.summary.warnings
+    assert max(all_dates(site.out)) < REAL_TIME() + 5 and dates[PATHS[2]] == yesterday and not result.problems
     assert began <= seconds(dates[PATHS[0]]) < seconds(dates[PATHS[1]])
 
 
 @WRONG
-def test_grace_and_the_dates_of_removed_urls_outlast_a_wrong_night(serve, crawl, set_clock, error):
+def test_grace_and_the_dates_of_removed_urls_outlast_a_wrong_night(site, monkeypatch, error):
     early, late, removed = PATHS[:3]
-    site = serve(hub(PATHS))
-    crawl(site)
+    site.crawl()
     site.routes[removed] = edited(0)
-    date = crawl(site).lastmods[removed]
+    date = site.crawl().lastmods[removed]
     site.routes |= {early: plain("", 500), removed: plain("", 404)}
-    crawl(site)
+    site.crawl()
     site.routes[late] = plain("", 500)
     for days in (error, 0, 6):
-        set_clock(days)
-        assert crawl(site).listed >= {early, late}
+        set_clock(monkeypatch, days)
+        assert site.crawl().listed >= {early, late}
     site.routes[removed] = edited(0)
-    set_clock(8)
-    result = crawl(site)
+    set_clock(monkeypatch, 8)
+    result = site.crawl()
     assert not result.listed & {early, late} and result.lastmods[removed] == date
 
 
 @WRONG
-def test_urls_that_came_on_a_wrong_night_are_guarded_after_a_week(serve, crawl, set_clock, error):
-    site = serve(hub(PATHS[:10]))
-    crawl(site)
-    crawl(site)
+def test_urls_that_came_on_a_wrong_night_are_guarded_after_a_week(site, monkeypatch, error):
+    site.routes = hub(PATHS[:10])
+    site.crawl()
+    site.crawl()
     site.routes = hub(PATHS)
     for days in (error, 0):
-        set_clock(days)
-        crawl(site)
+        set_clock(monkeypatch, days)
+        site.crawl()
     site.routes = hub(PATHS[:10])
-    assert not crawl(site, dry_run=True).summary.refusal
-    set_clock(8)
-    assert "lack 20 of the 31" in crawl(site).summary.refusal
+    assert not site.crawl(dry_run=True).refusal
+    set_clock(monkeypatch, 8)
+    assert "lack 20 of the 31" in site.crawl().refusal.text
 
 
 @WRONG
-def test_the_indexnow_queue_outlasts_a_wrong_night(serve, crawl, set_clock, error):
-    engine, site = serve({"/": plain("", 429)}), serve(hub(PATHS[:2]))
-    options = {"indexnow_key": "0123456789abcdef", "indexnow_endpoint": engine.url}
-    crawl(site, **options)
-    crawl(site, **options)
+def test_the_indexnow_queue_outlasts_a_wrong_night(site, monkeypatch, error):
+    site.routes = hub(PATHS[:2])
+    site.crawl()
+    site.crawl()
     site.routes = hub(PATHS[:3])
-    set_clock(error)
-    crawl(site, **options)
-    set_clock(0)
-    engine.routes["/"] = plain("")
-    assert crawl(site, **options).summary.announced == 4
+    set_clock(monkeypatch, error)
+    site.crawl()
+    set_clock(monkeypatch, 0)
+    assert site.crawl().unsent == {"/", *PATHS[:3]}
+
+
+def test_a_crawl_goes_by_the_sites_date_header_when_the_clock_has_leapt(serve, crawl, out, monkeypatch):
+    monkeypatch.setattr("loopback._Handler.date_time_string", lambda _: formatdate(REAL_TIME(), usegmt=True))
+    site = serve(hub(["/a"]))
+    crawl(site)
+    site.routes["/a"] = edited(0)
+    set_clock(monkeypatch, 400)
+    assert "clock" in crawl(site).summary.warnings[0] and max(all_dates(out)) < REAL_TIME() + 5
 
 
 def test_a_download_from_the_future_stands_in_for_no_304(serve, crawl, monkeypatch):
@@ -186,25 +193,25 @@ def test_a_download_from_the_future_stands_in_for_no_304(serve, crawl, monkeypat
     assert [request.headers["If-None-Match"] for request in site.asked("/a")] == [None, None]
 
 
-def test_a_build_brings_dates_back_from_the_future(serve, crawl, out, set_clock):
-    site = serve(hub(PATHS))
-    crawl(site)
+def test_a_build_brings_dates_back_from_the_future(site, monkeypatch):
+    site.crawl()
     site.routes[PATHS[0]] = edited(0)
-    set_clock(30)
-    assert max(all_dates(crawl(site))) > REAL_TIME() + DAY
-    set_clock(0)
-    assert max(all_dates(Result(out, site.origin, api.build(out)))) <= REAL_TIME()
+    set_clock(monkeypatch, 30)
+    site.crawl()
+    assert max(all_dates(site.out)) > REAL_TIME() + DAY
+    set_clock(monkeypatch, 0)
+    site.build()
+    assert max(all_dates(site.out)) <= REAL_TIME()
 
 
-def test_a_crawl_that_was_interrupted_in_the_future_is_not_resumed(serve, crawl, out, set_clock):
+def test_a_crawl_that_was_interrupted_in_the_future_is_not_resumed(serve, out, monkeypatch):
     def interrupt(progress):
         if progress.stage == "auditing":
             raise KeyboardInterrupt
 
     site = serve(hub(["/a"]))
-    set_clock(30)
-    with pytest.raises(KeyboardInterrupt):
-        api.crawl(site.url, api.Options(out=out, retries=0, workers=1), on_progress=interrupt)
-    set_clock(0)
-    crawl(site)
+    for days in (30, 0):
+        set_clock(monkeypatch, days)
+        with pytest.raises(KeyboardInterrupt):
+            api.crawl(site.url, api.Options(out=out, retries=0, workers=1), on_progress=interrupt)
     assert len(site.asked("/a")) == 2

@@ -2,15 +2,15 @@
 
 import numpy as np
 import pytest
-from msgspec.structs import replace
 
 from crawler import api
 from crawler.audit.result import code_of
 from crawler.limits import DAY
 from crawler.model.verdicts import Reason
 from crawler.publish import guard
-from crawler.store.state import open_store
+from crawler.summary.record import RefusalKind
 from loopback import hub, numbered, page, plain, redirect, robots_meta, urlset, word
+from offline import ORIGIN, OfflineSite
 from results import contents
 
 SIZE = 1000
@@ -92,21 +92,21 @@ def test_of_many_urls_that_lead_to_one_page_only_one_has_moved():
 @pytest.mark.parametrize(("size", "lost", "held"), [(100, 50, True), (100, 49, False), (99, 99, False)])
 def test_a_large_section_may_not_lose_half(size, lost, held):
     sections = guard.Groups(["shop", "blog"], flags(range(size)).astype(np.uint32))
-    objection = guard.section_collapse(sections, flags(range(SIZE)), flags(range(lost)), 20)
-    assert ("section blog" in objection) if held else objection is None
+    refusal = guard.section_collapse(sections, flags(range(SIZE)), flags(range(lost)), 20)
+    assert ("section blog" in refusal.text) if held else refusal is None
 
 
 def test_each_host_is_guarded_by_itself():
     hosts = guard.Groups(["www.test", "blog.test"], flags(range(20)).astype(np.uint32))
-    assert "blog.test" in guard.host_collapse(hosts, flags(range(SIZE)), flags(range(15)), 20)
+    assert "blog.test" in guard.host_collapse(hosts, flags(range(SIZE)), flags(range(15)), 20).text
 
 
 @pytest.mark.parametrize(
-    ("before", "after", "unvouched", "held"),
+    ("before", "after", "unlisted", "held"),
     [(31, 631, 600, True), (31, 531, 500, False), (400, 1200, 800, False), (31, 631, 0, False), (0, 900, 900, False)],
 )
-def test_what_counts_as_an_explosion(before, after, unvouched, held):
-    assert bool(guard.explosion(before, after, unvouched)) == held
+def test_what_counts_as_an_explosion(before, after, unlisted, held):
+    assert bool(guard.explosion(before, after, unlisted)) == held
 
 
 @pytest.mark.parametrize(
@@ -119,107 +119,101 @@ def test_what_counts_as_an_outage(failing, checked, published, held):
 
 def test_the_main_reasons_come_first():
     codes = np.array([code_of(Reason.GONE), code_of(None), *[code_of(Reason.NOINDEX)] * 3], np.uint8)
-    assert guard.main_reasons(codes) == " (left out: 3 noindex, 1 gone)"
+    assert (
+        guard.with_main_reasons(guard.Refusal(RefusalKind.LOSS, "lost"), codes).text
+        == "lost (left out: 3 noindex, 1 gone)"
+    )
 
 
 def test_a_collapse_is_refused_until_forced(serve, crawl, out):
     site = serve(hub(PATHS))
     before = contents(crawl(site).folder)
     site.routes |= dict.fromkeys(PATHS[:20], NOINDEX)
-    for _ in range(2):
-        assert "20 noindex" in crawl(site).summary.refusal and contents(out / "sitemaps") == before
+    summary = crawl(site).summary
+    assert "20 noindex" in summary.refusal and summary.refusal_kind == "loss" and contents(out / "sitemaps") == before
     assert not api.diff(out).published
-    assert api.build(out, force=True).included == 11 and crawl(site).summary.published
+    assert api.build(out, force=True).included == 11
 
 
-def test_max_loss_sets_how_much_may_go(serve, crawl):
-    site = serve(hub(PATHS))
-    crawl(site)
+def test_a_refusal_lasts_and_forced_sitemaps_are_the_new_baseline(out):
+    site = OfflineSite(out, hub(PATHS))
+    site.crawl()
+    site.routes |= dict.fromkeys(PATHS[:20], NOINDEX)
+    assert [site.crawl().refusal.kind for _ in range(2)] == [RefusalKind.LOSS] * 2
+    assert len(site.build(force=True).listed) == 11 and not site.crawl().refusal
+
+
+def test_max_loss_sets_how_much_may_go(out):
+    site = OfflineSite(out, hub(PATHS))
+    site.crawl()
     site.routes = hub(PATHS[:15])
-    assert [crawl(site, max_loss=most).summary.published for most in (45, 50)] == [False, True]
+    assert [not site.crawl(max_loss=most).refusal for most in (45, 50)] == [False, True]
 
 
-def test_slow_decay_is_measured_against_the_start_of_the_week(serve, crawl, days_pass):
+def test_slow_decay_is_measured_against_the_start_of_the_week(out, days_pass):
     paths = numbered("p", 100)
-    site, published = serve(hub(paths)), []
+    site, published = OfflineSite(out, hub(paths)), []
     for lost in (0, 15, 30):
         site.routes = hub(paths[lost:])
-        published.append(crawl(site).summary.published)
+        published.append(not site.crawl().refusal)
         days_pass(1)
     days_pass(7)
-    assert published == [True, True, False] and crawl(site).summary.published
+    assert published == [True, True, False] and not site.crawl().refusal
 
 
-def test_a_section_that_vanishes_is_a_collapse(serve, crawl):
-    site = serve(hub([*numbered("shop", 500), *numbered("blog", 100)]))
-    crawl(site)
-    site.routes = hub(numbered("shop", 500))
-    assert "section blog" in crawl(site).summary.refusal
+def test_a_section_that_vanishes_is_a_collapse(out):
+    site = OfflineSite(out, hub([*numbered("shop", 400), *numbered("blog", 100)]))
+    site.crawl()
+    site.routes = hub(numbered("shop", 400))
+    assert "section blog" in site.crawl().refusal.text
 
 
-def test_empty_sitemaps_are_never_published(crawl, out):
-    assert "empty" in crawl({"/": NOINDEX}, force=True).summary.refusal
+def test_empty_sitemaps_are_never_published(out):
+    assert OfflineSite(out, {"/": NOINDEX}).crawl(force=True).refusal.kind is RefusalKind.EMPTY
     assert not (out / "sitemaps").exists()
 
 
-def test_new_addresses_pass_only_with_redirects_from_the_old(serve, crawl):
-    site = serve(hub(PATHS))
-    crawl(site)
+def test_new_addresses_pass_only_with_redirects_from_the_old(out):
+    site = OfflineSite(out, hub(PATHS))
+    site.crawl()
     site.routes = hub([f"/new{path}" for path in PATHS])
-    assert "lack 30 of the 31" in crawl(site).summary.refusal
+    assert "lack 30 of the 31" in site.crawl().refusal.text
     site.routes |= {path: redirect(f"/new{path}") for path in PATHS}
-    assert crawl(site).summary.published
+    assert not site.crawl().refusal
     site.routes = hub([])
-    assert "lack 30 of the 31" in crawl(site).summary.refusal
+    assert "lack 30 of the 31" in site.crawl().refusal.text
 
 
-def test_spam_is_held_back_unless_the_sites_own_sitemap_lists_it(serve, crawl):
-    site = serve(hub(PATHS))
-    crawl(site)
+def test_spam_is_held_back_unless_the_sites_own_sitemap_lists_it(out):
+    site = OfflineSite(out, hub(PATHS))
+    site.crawl()
     more = [f"/{word(number)}" for number in range(510)]
     site.routes = hub([*PATHS, *more])
-    assert "grew from 31 to 541" in crawl(site).summary.refusal
-    site.routes["/sitemap.xml"] = urlset(*more)
-    assert crawl(site).summary.published
+    assert "grew from 31 to 541" in site.crawl().refusal.text
+    site.sitemap = more
+    assert not site.crawl().refusal
 
 
-def test_a_full_crawl_after_a_trial_run_is_no_explosion(serve, crawl):
-    site = serve(hub([f"/{word(number)}" for number in range(530)]))
-    assert [crawl(site, max_pages=most).summary.published for most in (10, 1000)] == [True, True]
+def test_a_full_crawl_after_a_trial_run_is_no_explosion(out):
+    site = OfflineSite(out, hub([f"/{word(number)}" for number in range(530)]))
+    assert [not site.crawl(max_pages=most).refusal for most in (10, 1000)] == [True, True]
 
 
-def test_a_run_in_which_most_published_pages_fail_is_refused(serve, crawl):
-    site = serve(hub(PATHS))
-    crawl(site)
+def test_a_run_in_which_most_published_pages_fail_is_refused(out):
+    site = OfflineSite(out, hub(PATHS))
+    site.crawl()
     site.routes |= dict.fromkeys(PATHS, plain("No database", 500))
-    assert "30 of the 31 published pages" in crawl(site).summary.refusal
+    assert "30 of the 31 published pages" in site.crawl().refusal.text
 
 
-def test_a_sitemap_that_the_cms_serves_is_the_first_baseline_in_a_web_root(serve, crawl, tmp_path):
-    site = serve(hub(PATHS) | dict.fromkeys(PATHS, NOINDEX) | {"/sitemap.xml": urlset("/", *PATHS)})
-    assert crawl(site).summary.published  # an audit replaces nothing
-    assert "30 of the 31" in crawl(site, publish_dir=tmp_path / "www").summary.refusal
+def test_a_sitemap_that_the_cms_serves_is_the_first_baseline_in_a_web_root(out, tmp_path):
+    site = OfflineSite(out, hub(PATHS) | dict.fromkeys(PATHS, NOINDEX), sitemap=["/", *PATHS])
+    assert not site.crawl().refusal  # an audit replaces nothing
+    assert "30 of the 31" in site.crawl(publish_dir=tmp_path / "www").refusal.text
 
 
-def test_the_file_being_replaced_is_the_first_baseline(serve, crawl, tmp_path):
-    site = serve(hub(["/a"]))
+def test_the_file_being_replaced_is_the_first_baseline(out, tmp_path):
+    site = OfflineSite(out, hub(["/a"]))
     (root := tmp_path / "www").mkdir()
-    (root / "sitemap.xml").write_text(urlset(*(site.origin + path for path in numbered("p", 50))).body)
-    assert "50 of the 50" in crawl(site, publish_dir=root).summary.refusal
-
-
-@pytest.mark.parametrize("by_earlier_release", [True, False])
-def test_junk_that_an_earlier_release_listed_leaves_unannounced(serve, crawl, out, by_earlier_release):
-    engine = serve({"/": plain("")})
-    forms = [f"{path}/reviews/add/" for path in PATHS]
-    site = serve(hub(PATHS) | {path: page(form) for path, form in zip(PATHS, forms)})
-    site.routes |= dict.fromkeys(
-        forms, page(title="Review {word}", text="<form><textarea></textarea>Your review</form>")
-    )
-    assert crawl(site, keep="/reviews/").summary.included == 61
-    if by_earlier_release:
-        with open_store(out) as store:
-            store.manifest.put(replace(store.manifest.get(), rules_version=0, guarded_since=b""))
-            store.commit()
-    summary = crawl(site, indexnow_key="0123456789abcdef", indexnow_endpoint=engine.url).summary
-    assert (summary.included, summary.published, engine.requests) == (31, by_earlier_release, [])
+    (root / "sitemap.xml").write_text(urlset(*(ORIGIN + path for path in numbered("p", 50))).body)
+    assert "50 of the 50" in site.crawl(publish_dir=root).refusal.text

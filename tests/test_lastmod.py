@@ -9,8 +9,10 @@ import pytest
 from crawler import api
 from crawler.audit.edits import Change, edits_among
 from crawler.web import dates
+from crawler.web.blocks import TEXT_BLOCKS
 from extraction import read
 from loopback import Answer, hub, numbered, page, urlset, word
+from offline import OfflineSite
 
 PATHS = numbered("p", 30)
 OLD = (("Last-Modified", "Tue, 02 Jan 2024 10:00:00 GMT"),)
@@ -72,8 +74,9 @@ def test_a_pages_own_dates_in_its_markup(markup, expected):
     assert tuple(dates.w3c(each) if each else None for each in (data.page_lastmod, data.page_published)) == expected
 
 
-def test_a_deploy_stamp_is_no_date(crawl):
-    assert set(crawl({"/": page(*PATHS)} | dict.fromkeys(PATHS, page(headers=OLD))).lastmods.values()) == {None}
+def test_a_deploy_stamp_is_no_date(out):
+    site = OfflineSite(out, {"/": page(*PATHS)} | dict.fromkeys(PATHS, page(headers=OLD)))
+    assert set(site.crawl().lastmods.values()) == {None}
 
 
 def test_only_the_main_content_moves_lastmod(serve, crawl, out, days_pass):
@@ -93,16 +96,16 @@ def test_only_the_main_content_moves_lastmod(serve, crawl, out, days_pass):
     assert api.diff(out).changed == [site.origin + "/edited"]
 
 
-def test_content_selector_chooses_what_counts(serve, crawl):
+def test_content_selector_chooses_what_counts(out):
     def night(story, beside):
         return {"/": page(text=f"<div id=story>{story}</div><p>{beside}", headers=OLD)}
 
-    site = serve(night("First", "Rain"))
-    first = crawl(site, content_selector="#story").lastmods
+    site = OfflineSite(out, night("First", "Rain"))
+    first = site.crawl(content_selector="#story").lastmods
     site.routes = night("First", "Sun")
-    assert crawl(site, content_selector="#story").lastmods == first
+    assert site.crawl(content_selector="#story").lastmods == first
     site.routes = night("Second", "Sun")
-    assert crawl(site, content_selector="#story").lastmods["/"].startswith(today())
+    assert site.crawl(content_selector="#story").lastmods["/"].startswith(today())
 
 
 def test_a_redesign_erases_no_date_and_hides_no_edit(serve, crawl):
@@ -123,41 +126,43 @@ def test_a_redesign_erases_no_date_and_hides_no_edit(serve, crawl):
     assert result.found("lastmod-churn")
 
 
-def test_a_refused_night_moves_nothing_and_loses_no_edit(serve, crawl):
-    site = serve(hub(PATHS) | {PATHS[0]: page(text="First", headers=OLD), PATHS[1]: page(text="One", headers=OLD)})
-    before, routes = crawl(site).lastmods, dict(site.routes)
+def test_a_refused_night_moves_nothing_and_loses_no_edit(out):
+    site = OfflineSite(
+        out, hub(PATHS) | {PATHS[0]: page(text="First", headers=OLD), PATHS[1]: page(text="One", headers=OLD)}
+    )
+    before, routes = site.crawl().lastmods, dict(site.routes)
     site.routes |= {PATHS[0]: page(text="Broken"), PATHS[1]: page(text="Two")}
-    crawl(site, dry_run=True)
+    site.crawl(dry_run=True)
     site.routes = routes | {PATHS[1]: page(text="Two")}
-    after = crawl(site).lastmods
+    after = site.crawl().lastmods
     assert after[PATHS[0]] == before[PATHS[0]] and after[PATHS[1]].startswith(today())
 
 
-def test_a_section_in_maintenance_stays_and_keeps_its_dates(serve, crawl):
+def test_a_section_in_maintenance_stays_and_keeps_its_dates(out):
     shop = numbered("shop", 12)
     routes = hub(PATHS, *shop) | dict.fromkeys(shop, page(head=modified("2023-06-07")))
-    site = serve(routes)
-    before = crawl(site).lastmods
+    site = OfflineSite(out, routes)
+    before = site.crawl().lastmods
     site.routes |= dict.fromkeys(shop, page(title="Maintenance", text="Back soon"))
-    assert crawl(site).lastmods == before
+    assert site.crawl().lastmods == before
     site.routes = routes
-    assert crawl(site).lastmods == before
+    assert site.crawl().lastmods == before
 
 
-def test_a_new_pdf_of_equal_length_moves_lastmod_but_a_deploy_does_not(serve, crawl):
+def test_a_new_pdf_of_equal_length_moves_lastmod_but_a_deploy_does_not(out):
     def night(pdf_headers, page_headers):
         pdf = Answer(b"%PDF-1.4", type="application/pdf", headers=pdf_headers)
         return {"/": page("/a", "/b", "/prices.pdf"), "/prices.pdf": pdf} | dict.fromkeys(
             ["/a", "/b"], page(headers=page_headers)
         )
 
-    site = serve(night(OLD, OLD))
-    crawl(site)
+    site = OfflineSite(out, night(OLD, OLD))
+    site.crawl()
     site.routes = night(NEWER, OLD)
-    assert crawl(site).lastmods["/prices.pdf"].startswith("2025-06-02")
+    assert site.crawl().lastmods["/prices.pdf"].startswith("2025-06-02")
     deploy = (("Last-Modified", "Tue, 03 Feb 2026 10:00:00 GMT"),)
     site.routes = night(deploy, deploy)
-    assert crawl(site).lastmods["/prices.pdf"].startswith("2025-06-02")
+    assert site.crawl().lastmods["/prices.pdf"].startswith("2025-06-02")
 
 
 STORY = "The story of {word}, told at a length that no counter or label has."
@@ -194,11 +199,23 @@ def test_which_changes_are_edits(before, after, alone, on_all):
     assert (edited(before, after), edited(before, after, changed=30)) == (alone, on_all)
 
 
-def test_a_page_that_dates_its_own_change_gets_that_date(serve, crawl):
-    site = serve({"/": page(head=modified("2023-06-07"), text='<a href="/v1.zip">Download</a>')})
-    crawl(site)
+def test_a_page_that_dates_its_own_change_gets_that_date(out):
+    site = OfflineSite(out, {"/": page(head=modified("2023-06-07"), text='<a href="/v1.zip">Download</a>')})
+    site.crawl()
     site.routes["/"] = page(head=modified("2025-01-02"), text='<a href="/v2.zip">Download</a>')
-    assert crawl(site).lastmods["/"] == "2025-01-02"
+    assert site.crawl().lastmods["/"] == "2025-01-02"
+
+
+def test_a_text_that_a_banner_pushes_out_of_the_sample_is_no_edit():
+    """Each page has more texts than its sample holds, so a new long one takes the place of the shortest."""
+
+    def version(n, more=""):
+        texts = "".join(f"<p>{word((n, place)) * 8}{'a' * place}" for place in range(TEXT_BLOCKS + 4))
+        return read(page(text=texts + more), f"/{word(n)}")
+
+    banner, addition = "<p>" + "Sign up for our newsletter. " * 10, "<p>" + "A correction to this story. " * 10
+    changes = [Change(n, 0, version(n), version(n, banner + addition * (n == 7))) for n in range(30)]
+    assert list(edits_among(lambda: changes, lambda _: 30, 30).ids) == [7]
 
 
 def test_quotes_that_rotate_among_the_pages_are_no_edits():

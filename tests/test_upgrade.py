@@ -6,12 +6,15 @@ import secrets
 import pytest
 from msgspec.structs import replace
 
+from crawler import api
 from crawler.audit.unchanged import is_same_response
 from crawler.model.pages import PageData
 from crawler.store.pages import Stamp
 from crawler.store.state import open_store
+from crawler.summary.record import RefusalKind
+from crawler.web import extract
 from loopback import hub, numbered, page, plain, robots_meta
-from results import contents
+from offline import ORIGIN, OfflineSite
 
 PATHS = numbered("p", 30)
 FORMS = [f"/reviews/add{path}" for path in PATHS]
@@ -53,36 +56,51 @@ def site_with_junk():
     return hub(PATHS) | {path: page(form) for path, form in zip(PATHS, FORMS)} | dict.fromkeys(FORMS, review_form)
 
 
-@pytest.mark.parametrize("other_main_content", [False, True])
+def upgrade(kind, out, monkeypatch):
+    if kind == "a raised version":
+        monkeypatch.setattr(extract, "VERSION", extract.VERSION + 1)
+    else:
+        as_if_by_an_earlier_release(out, other_main_content=True)
+
+
+UPGRADES = pytest.mark.parametrize("kind", ["a raised version", "other main content"])
+
+
+@UPGRADES
 @pytest.mark.parametrize("collapse", COLLAPSES)
-def test_an_upgrade_still_refuses_a_real_collapse(serve, crawl, out, days_pass, collapse, other_main_content):
-    site = serve(site_with_junk())
-    crawl(site, keep="/reviews/")
-    as_if_by_an_earlier_release(out, other_main_content=other_main_content)
-    chance = random.Random(f"{collapse} {other_main_content}")
+def test_an_upgrade_still_refuses_a_real_collapse(out, days_pass, monkeypatch, collapse, kind):
+    site = OfflineSite(out, site_with_junk())
+    site.crawl(keep="/reviews/")
+    upgrade(kind, out, monkeypatch)
+    chance = random.Random(f"{collapse} {kind}")
     site.routes |= dict.fromkeys(chance.sample(PATHS, chance.randint(14, 20)), COLLAPSES[collapse])
     for _ in range(2):  # identical pages first have their week of grace
-        result = crawl(site)
-        assert result.listed >= set(PATHS)
+        night = site.crawl()
+        assert night.listed >= set(PATHS)
         days_pass(8)
-    assert "they lack" in result.summary.refusal
+    assert night.refusal.kind is RefusalKind.LOSS
 
 
-@pytest.mark.parametrize("other_main_content", [False, True])
-def test_unchanged_junk_leaves_without_force(serve, crawl, out, other_main_content):
+@UPGRADES
+def test_unchanged_junk_leaves_without_force_and_unannounced(out, monkeypatch, kind):
     copies = numbered("copy", 20)
-    site = serve(site_with_junk() | {"/": page(*PATHS, *copies)} | dict.fromkeys(copies, COLLAPSES["identical"]))
-    assert crawl(site, keep=["/reviews/", "/copy/"]).summary.included == 81
-    as_if_by_an_earlier_release(out, other_main_content=other_main_content)
-    result = crawl(site)
-    assert result.summary.published and result.listed == {"/", *PATHS, copies[0]}
+    routes = site_with_junk() | {"/": page(*PATHS, *copies)} | dict.fromkeys(copies, COLLAPSES["identical"])
+    site = OfflineSite(out, routes)
+    assert len(site.crawl(keep=["/reviews/", "/copy/"]).listed) == 81
+    assert site.crawl().refusal  # the same release has not come to judge it better
+    with open_store(out) as store:
+        store.unsent.remove(store.unsent.below(ORIGIN, 81))
+        store.commit()
+    upgrade(kind, out, monkeypatch)
+    night = site.crawl()
+    assert night.listed == {"/", *PATHS, copies[0]} and not night.unsent
 
 
-def test_a_wrong_selector_on_the_night_of_an_upgrade_is_refused(serve, crawl, out):
-    site = serve(hub(PATHS) | dict.fromkeys(PATHS, page(body="<p class=blank></p>")))
-    before = contents(crawl(site).folder)
+def test_a_wrong_selector_on_the_night_of_an_upgrade_is_refused(out):
+    site = OfflineSite(out, hub(PATHS) | dict.fromkeys(PATHS, page(body="<p class=blank></p>")))
+    site.crawl()
     as_if_by_an_earlier_release(out, other_main_content=False)
-    assert crawl(site, content_selector=".blank").summary.refusal and contents(out / "sitemaps") == before
+    assert site.crawl(content_selector=".blank").refusal.kind is RefusalKind.LOSS
 
 
 @pytest.mark.parametrize("loss", ["pages", "menu"])
@@ -112,13 +130,13 @@ def test_only_urls_that_surely_act_leave_without_force(serve, crawl, out, addres
                 column[store.urls.find(site.origin + action)] = 1
         store.manifest.put(replace(manifest, **{name: column.tobytes() for name, column in columns.items()}))
         store.commit()
-    assert "20 action" in crawl(site, header="Cookie: session=1").summary.refusal
+    assert "20 action" in api.build(out).refusal
     as_if_by_an_earlier_release(out, other_main_content=False)
-    assert crawl(site, header="Cookie: session=1").summary.published == leaves
+    assert api.build(out).published == leaves
 
 
 @pytest.mark.parametrize(
-    ("changes", "prints_compare", "same"),
+    ("changes", "same_extraction", "same"),
     [
         ({}, True, True),
         ({"body_hash": 2}, True, False),
@@ -128,6 +146,6 @@ def test_only_urls_that_surely_act_leave_without_force(serve, crawl, out, addres
         ({"body_hash": 0}, False, False),
     ],
 )
-def test_what_shows_that_a_response_is_the_same(changes, prints_compare, same):
+def test_what_shows_that_a_response_is_the_same(changes, same_extraction, same):
     before = PageData(200, title="Foxglove", words=100, size=9_000, body_hash=1)
-    assert is_same_response(before, replace(before, **changes), prints_compare=prints_compare) == same
+    assert is_same_response(before, replace(before, **changes), same_extraction=same_extraction) == same

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from crawler import limits
 from crawler.audit.content.patterns import left_out_patterns
-from crawler.audit.content.rule import judge_content
+from crawler.audit.content.rule import ContentVerdicts, judge_content
 from crawler.audit.grace import Doubts, with_grace
 from crawler.audit.graph import LinkGraph, link_graph
 from crawler.audit.lastmod import compute_lastmod, differs_from_published
@@ -34,10 +34,11 @@ from crawler.audit.suggestions import suggest_links
 from crawler.audit.unchanged import unchanged_since_published
 from crawler.audit.visitors import reached_by_visitors
 from crawler.config import Options
+from crawler.model import Record
 from crawler.model.verdicts import LOW_VALUE, Reach, Reason
 from crawler.store.crawl import Crawl
-from crawler.store.pages import ContentVerdicts, LinkScores
 from crawler.store.published import PublishManifest
+from crawler.store.reuse import crawl_key
 from crawler.store.state import Store
 from crawler.text import counted
 from crawler.web.scope import Scope, first_match
@@ -65,9 +66,8 @@ def audit(store: Store, crawl: Crawl, manifest: PublishManifest, options: Option
         has_grace &= not has_opened
         is_hidden = ~has_grace & ~reached_by_visitors(store, crawl, responses, sources)
         reason[is_hidden & (reason == INCLUDED)] = code_of(Reason.PRIVATE)
-    related = column_of(content.related, np.uint32, size)
-    mass_copies = flags_at(np.frombuffer(content.mass_copies, np.uint32), size)
-    outage = mass_copies & differs_from_published(responses, manifest)
+    related = content.related
+    outage = content.mass_copies & differs_from_published(responses, manifest)
     outage &= ~unchanged_since_published(store, crawl, manifest, outage)
     fit = reason == INCLUDED
 
@@ -172,27 +172,29 @@ def _matching(store: Store, patterns: Sequence[str], among: Flags) -> Flags:
 def _content_verdicts(
     store: Store, crawl: Crawl, responses: Responses, graph: LinkGraph, sources: Sources, home: int
 ) -> ContentVerdicts:
-    verdicts = store.pages.content_verdicts.get()
-    if not verdicts or verdicts.crawl != (crawl.number, crawl.ended):
+    def judge() -> ContentVerdicts:
         starts = flags_at([home], store.urls.size)
-        verdicts = judge_content(store, crawl, responses, graph, starts, sources.vouched | sources.seed)
-        store.pages.content_verdicts.put(verdicts)
-    return verdicts
+        return judge_content(store, crawl, responses, graph, starts, sources.vouched | sources.seed)
+
+    return store.reusable.columns("content verdicts", crawl_key(crawl), ContentVerdicts, judge)
+
+
+class _LinkScores(Record, frozen=True):
+    scores: Codes
 
 
 def _link_scores(store: Store, crawl: Crawl, responses: Responses) -> Codes:
-    stored = store.pages.link_scores.get()
-    if not stored or stored.crawl != (crawl.number, crawl.ended):
-        stored = LinkScores((crawl.number, crawl.ended), link_scores(store, responses).tobytes())
-        store.pages.link_scores.put(stored)
-    return column_of(stored.scores, np.uint8, store.urls.size)
+    def score() -> _LinkScores:
+        return _LinkScores(link_scores(store, responses))
+
+    return store.reusable.columns("link scores", crawl_key(crawl), _LinkScores, score).scores
 
 
 def _with_content_rule(
     store: Store, content: ContentVerdicts, responses: Responses, sources: Sources, keep: Sequence[str]
 ) -> Codes:
     """What the owner names stays. A soft 404 in the site's sitemap is a fault of that sitemap, so it needs --keep."""
-    judged = column_of(content.reasons, np.uint8, len(responses.reason))
+    judged = content.reasons.copy()
     judged[(sources.vouched | sources.seed) & (judged != code_of(Reason.SOFT_404))] = INCLUDED
     judged[_matching(store, keep, judged != INCLUDED)] = INCLUDED
     return np.where(responses.reason == INCLUDED, judged, responses.reason)

@@ -1,7 +1,8 @@
 """Which changed pages were edited. Most changes to a page's text are not: counters, rotating links, a new theme.
 
-An edit happens to one page, where noise happens to many at once. So each change is put in the strongest class that
-fits it, and a weaker class is believed only while few pages have it:
+An edit happens to one page, while those happen to many at once. So each change is put in the first class below that
+fits it, and is believed only while few pages have a change of that class. A block is a title, a text or a picture of
+the main content (see `crawler.web.blocks`).
 
 | Class   | What changed                                                    | Not believed if it happened to          |
 |---------|-----------------------------------------------------------------|-----------------------------------------|
@@ -13,7 +14,10 @@ fits it, and a weaker class is believed only while few pages have it:
 | UNKNOWN | The text, and the old version's blocks are not stored           | most of a folder of ten, or of the site |
 | DIGITS  | Only digits, in a long block, and the page's own date stayed    | three pages                             |
 
-Long blocks that go from one page and come to another rotate. On such a site, PROSE needs more than the usual swap.
+For example, "Tip: water" becomes "Tip: prune". On one page of 30 that is an edit. On all 30 it is a rotating tip.
+
+Long blocks that leave one page and come to another, such as quotes, rotate too. On a site that has those, PROSE needs
+more blocks to come or go than do on most pages.
 """
 
 from array import array
@@ -22,14 +26,18 @@ from collections.abc import Callable, Iterable, Sequence
 from enum import IntEnum, auto
 from typing import NamedTuple
 
-from crawler.model.pages import ContentKind, PageData
+from crawler.model.pages import ContentKind, Fingerprints, PageData
 from crawler.web.blocks import COMMON, TEXT_BLOCKS, blocks_of, letters_of
 
-_SENTENCE = 30  # letters
-_A_LARGE_FOLDER = 10  # pages
-_SMALL_SITE = 20
-_LARGE_SITE = 100
-_MOST_COUNTED = 500_000  # changed blocks
+# These are judgements. Set too low, the first dates pages for a label or a counter, and the others miss real edits.
+_SENTENCE = 30  # letters, or about six words. A block of this many is long
+_A_LARGE_FOLDER = 10  # pages. Most of a smaller folder may well have been edited between two runs
+_SMALL_SITE = 20  # pages. On a larger site, a new date on most of them is the time of a build
+_LARGE_SITE = 100  # pages. On a larger site, nobody rewrites a sentence on most of them between two runs
+_MOST_COUNTED = 500_000  # changed blocks. It bounds the memory that the redesign of a large site takes
+# A sample of this many blocks may be full: teasers and repeats are dropped from it after its texts have been chosen.
+_FULL_SAMPLE = TEXT_BLOCKS - 3
+_UNSAMPLED_BLOCKS = 2  # the title and a page's figures are blocks however short they are
 
 
 class Kind(IntEnum):
@@ -76,8 +84,8 @@ def edits_among(changes: Callable[[], Iterable[Change]], folder_size: Callable[[
     edited = array("I")
     for kind in Kind:
         if _is_believed(kind, len(ids[kind]), pages):
-            noisy = _noisy_folders(kind, Counter(folder_of[kind]), folder_size)
-            edited.extend(url_id for url_id, folder in zip(ids[kind], folder_of[kind]) if folder not in noisy)
+            doubted = _folders_changed_at_once(kind, Counter(folder_of[kind]), folder_size)
+            edited.extend(url_id for url_id, folder in zip(ids[kind], folder_of[kind]) if folder not in doubted)
     reworded = sum(len(ids[kind]) for kind in (Kind.PROSE, Kind.WORDING, Kind.UNKNOWN))
     return Edits(edited, reworded if _is_most(reworded, pages, _LARGE_SITE) else 0)
 
@@ -128,7 +136,7 @@ def _is_believed(kind: Kind, count: int, pages: int) -> bool:
     return kind is not Kind.DIGITS and not _is_most(count, pages, _LARGE_SITE if kind is Kind.PROSE else 0)
 
 
-def _noisy_folders(kind: Kind, changed: Counter[int], folder_size: Callable[[int], int]) -> set[int]:
+def _folders_changed_at_once(kind: Kind, changed: Counter[int], folder_size: Callable[[int], int]) -> set[int]:
     if kind in (Kind.DATED, Kind.PROSE):
         return set()
     fewest = _A_LARGE_FOLDER if kind is Kind.UNKNOWN else COMMON
@@ -160,13 +168,13 @@ def _kind_of(change: Change, moved_blocks: Counter[int]) -> Kind:
             return Kind.PROSE
         has_only_etags = before.exact and not (change.before.header_lastmod or change.after.header_lastmod)
         return Kind.MEDIA if has_only_etags else Kind.NONE
-    if not before.blocks:  # state format 1 kept only a hash of the whole text
+    if not before.blocks:  # only the hash of its whole text is known
         return Kind.UNKNOWN if before.content != after.content else Kind.NONE
 
-    # Where the sample is full, its shortest blocks slide in and out as others change.
-    samples = [sorted(map(letters_of, blocks_of(each))) for each in (before, after)]
-    edge = max(sizes[2] if len(sizes) > TEXT_BLOCKS - 4 else 0 for sizes in samples) * 5 // 4
-    own_moved = any(letters_of(block) >= edge and moved_blocks[block] < COMMON for block in _moved_sentences(change))
+    shortest = max(_safely_sampled(before), _safely_sampled(after))
+    own_moved = any(
+        letters_of(block) >= shortest and moved_blocks[block] < COMMON for block in _moved_sentences(change)
+    )
     if before.content == after.content:
         return Kind.MEDIA if own_moved else Kind.NONE
     if before.wording != after.wording:
@@ -174,3 +182,14 @@ def _kind_of(change: Change, moved_blocks: Counter[int]) -> Kind:
     if before.prices != after.prices:
         return Kind.PRICE
     return Kind.DIGITS if own_moved and not change.after.page_lastmod else Kind.NONE
+
+
+def _safely_sampled(prints: Fingerprints) -> int:
+    """The letters that a block needs for its coming or going to show that its own text changed.
+
+    Only a page's longest texts are blocks. Where it has more texts than that, a new banner pushes the shortest of them
+    out of the sample, although that text is still on the page. So if the shortest sampled text has 80 letters, blocks
+    of under 100 do not count. The margin of a quarter allows for several to be pushed out at once.
+    """
+    sizes = sorted(map(letters_of, blocks_of(prints)))
+    return sizes[_UNSAMPLED_BLOCKS] * 5 // 4 if len(sizes) >= _FULL_SAMPLE else 0

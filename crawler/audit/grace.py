@@ -6,6 +6,8 @@
 | was published, and a page or depth limit cut it           | for `limits.GRACE`                               |
 | was cut by --max-time, and was fit to list when last seen | until its turn comes in a later run              |
 | was published, and no link or source names it any more    | for `limits.GRACE`, counted while that is proven |
+
+A page that gives 500 from Monday on is still listed on Sunday, and leaves in the first run after the next Monday's.
 """
 
 import numpy as np
@@ -42,6 +44,7 @@ def with_grace(
     was_fit = responses.cached & (reason == INCLUDED)
     unchecked = reason == code_of(Reason.LIMIT)
     unnamed = doubts.unnamed & (reason == INCLUDED)
+    # First the reason that each URL has if it gets no grace.
     result = reason.copy()
     result[responses.cached & responses.in_scope] = code_of(Reason.LIMIT)
     result[unnamed] = code_of(Reason.UNLINKED)

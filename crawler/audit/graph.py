@@ -10,12 +10,12 @@ import numpy as np
 from msgspec.structs import asdict
 from numpy.typing import NDArray
 
-from crawler.audit.kept import kept
 from crawler.audit.responses import Responses
 from crawler.audit.result import Codes, Flags, Numbers, Route, ids_of
 from crawler.audit.sources import Sources
 from crawler.model import Record
 from crawler.store.crawl import Crawl
+from crawler.store.reuse import release_key
 from crawler.store.state import Store
 from crawler.store.urls import ID_BYTES
 
@@ -59,8 +59,8 @@ def link_chunks(store: Store, pages: Numbers) -> Iterator[LinkChunk]:
 
 def link_graph(store: Store, crawl: Crawl, responses: Responses, sources: Sources) -> LinkGraph:
     has_links = responses.fetched | responses.cached
-    noindex = np.packbits(responses.noindex).tobytes()
-    links = kept(store, crawl, _Links, lambda: _walk_links(store, responses, has_links, crawl.start), noindex)
+    key = release_key(crawl, store.urls.size, np.packbits(responses.noindex).tobytes())
+    links = store.reusable.columns("links", key, _Links, lambda: _walk_links(store, responses, has_links, crawl.start))
     named = links.depth >= 0
     routes = named * np.uint8(Route.LINKED)
     for origins, route in (

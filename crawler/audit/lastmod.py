@@ -1,6 +1,10 @@
 """When each page last changed. A page for which no source is believed gets no lastmod, and none is made up.
 
-The date comes from the best source, moves only with an edit, and is never erased.
+A page's first date is the first of these that it has: its own modified date, its date in the existing sitemap, its
+Last-Modified header, its own published date. From then on the date moves only with an edit (see `crawler.audit.edits`),
+and is never erased. It moves to the page's own date if that has advanced, and otherwise to the time of the crawl.
+
+So a page that came with `Last-Modified: 2 Jan` keeps that date through every deploy, until a sentence of it changes.
 Pages are compared with the version that the published sitemaps date, so a run that is refused moves nothing.
 """
 
@@ -23,20 +27,21 @@ from crawler.store.state import Store
 from crawler.web import dates
 from crawler.web.urls import folder_of
 
-_SMALL_SITE = 20  # up to here, pages may well have been written in one sitting
-_FEW_FILES = 2
+# On a site of up to this many pages, a Last-Modified that most of them share is not taken for the time of a deploy.
+_SMALL_SITE = 20  # for a first date, since so few pages may well have been written in one sitting
+_FEW_FILES = 2  # for a document's edit, where a wrong new date would go to every document with each deploy
 
 
 class Dates(Record, frozen=True, kw_only=True):
     lastmod: Numbers
     changed: Flags
-    untrue: Flags
-    dated_version: Hashes
-    churn: int
+    untrue: Flags  # the site's sitemap moved its date, and its content is the same
+    dated_version: Hashes  # the version that `lastmod` is the date of
+    churn: int  # if the text of most pages changed, how many
 
 
 def differs_from_published(responses: Responses, manifest: PublishManifest) -> Flags:
-    """Whether a page has changed since it was published. Format 1 stored the hash of its text as its version."""
+    """Whether a page has changed since it was published. A version without blocks is the hash of the page's text."""
     before = column_of(manifest.content, np.uint64, len(responses.version))
     differs: Flags = (before > 0) & (before != responses.version) & (before != responses.content)
     return differs
@@ -59,8 +64,8 @@ def compute_lastmod(
     stamps = header_date[checked & (header_date > 0)]
 
     edited, churn = _edited(store, before, compared, differing, _deploy(stamps, _FEW_FILES, len(stamps)))
-    told = np.where(responses.is_html, own_date, header_date)
-    moved = np.where(told > lastmod, told, np.maximum(crawl.ended, lastmod + 1))
+    stated = np.where(responses.is_html, own_date, header_date)
+    moved = np.where(stated > lastmod, stated, np.maximum(crawl.ended, lastmod + 1))
     lastmod[edited] = moved[edited]
 
     # Last-Modified moves with every deploy, so it is believed only of a page that is seen for the first time.
@@ -97,13 +102,18 @@ def _deploy(stamps: Numbers, smallest_site: int, pages: int) -> range:
     return dates.shared_stamp(stamps.tolist(), pages / 2) if pages > smallest_site else range(0)
 
 
+def _folder_key(url: str) -> int:
+    """32 bits that are equal for the pages of one folder. `/blog/post/` lies in `/blog/`, as `/blog/post` does."""
+    return key_of(folder_of(url.partition("?")[0].rstrip("/"))) >> 32
+
+
 def _edited(store: Store, before: Hashes, compared: Flags, differing: Flags, deploy: range) -> tuple[Flags, int]:
     size = len(before)
     if not differing.any():
         return differing, 0
     folders = np.zeros(size, np.uint32)
     for url_id, url in store.urls.all():
-        folders[url_id] = key_of(folder_of(url.partition("?")[0].rstrip("/") + " ")) >> 32
+        folders[url_id] = _folder_key(url)
     by_folder = np.sort(folders[compared])
 
     def folder_size(folder: int) -> int:
@@ -115,6 +125,7 @@ def _edited(store: Store, before: Hashes, compared: Flags, differing: Flags, dep
             earlier = store.pages.earlier(url_id, int(before[url_id]))
             if earlier and page.kind is ContentKind.DOCUMENT and page.header_lastmod in deploy:
                 page = replace(page, header_lastmod=earlier.header_lastmod or page.header_lastmod)
+            # With no earlier page to compare, an equal hash of the text is all that shows it to be unchanged.
             if earlier or page.prints.content != before[url_id]:
                 yield Change(url_id, int(folders[url_id]), earlier, page)
 

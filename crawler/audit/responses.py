@@ -4,7 +4,6 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 
-from crawler.audit.kept import kept
 from crawler.audit.result import INCLUDED, REASONS, Codes, Flags, Hashes, Numbers, code_of
 from crawler.keys import zeros
 from crawler.model import Record
@@ -14,6 +13,7 @@ from crawler.model.states import WITH_LINKS, UrlState
 from crawler.model.verdicts import Reason
 from crawler.store.crawl import Crawl
 from crawler.store.pages import decode_page
+from crawler.store.reuse import release_key
 from crawler.store.state import Store
 from crawler.web.response import REDIRECTS
 from crawler.web.scope import Rules, Scope
@@ -25,7 +25,7 @@ _UNFETCHED = {
     UrlState.REFUSED: Reason.EXCLUDED,
     UrlState.ACTION: Reason.ACTION,
 }
-_BATCH = 2_000
+_BATCH = 2_000  # pages that are decoded at once, which bounds the memory they take
 
 
 class Responses(Record, frozen=True, kw_only=True):
@@ -36,7 +36,7 @@ class Responses(Record, frozen=True, kw_only=True):
     reason: Codes
     in_scope: Flags  # neither the options nor robots.txt keep it out of the sitemaps
     failing: Flags
-    links_unknown: Flags  # it is unavailable, and no earlier links stand in
+    links_unknown: Flags  # it is unavailable, and no links of an earlier response are stored
     noindex: Flags
     expires: Numbers  # its unavailable_after, from which time it is noindex
     is_html: Flags  # and no app shell
@@ -51,7 +51,9 @@ class Responses(Record, frozen=True, kw_only=True):
 
 
 def read_responses(store: Store, crawl: Crawl, rules: Rules, now: int) -> Responses:
-    responses = kept(store, crawl, Responses, lambda: _read(store, Scope(rules)), rules)
+    key = release_key(crawl, store.urls.size, rules)
+    responses = store.reusable.columns("responses", key, Responses, lambda: _read(store, Scope(rules)))
+    # A page can expire between two builds, so this is no part of the stored result.
     expired = (responses.expires > 0) & (responses.expires <= now)
     responses.noindex[expired] = True
     has_no_earlier_reason = np.isin(responses.reason, [INCLUDED, code_of(Reason.CANONICALISED)])

@@ -23,31 +23,34 @@ def selectors_of(crawl: Crawl) -> tuple[str, ...]:
 
 def unchanged_since_published(store: Store, crawl: Crawl, manifest: PublishManifest, among: Flags) -> Flags:
     versions = column_of(manifest.content, np.uint64, len(among))
-    prints_compare = manifest.content_key == crawl.recipe.content_key
+    same_extraction = manifest.content_key == crawl.recipe.content_key
     # A wrong selector empties pages whose responses are as they were.
-    has_other_selectors = not prints_compare and manifest.selectors != selectors_of(crawl)
+    has_other_selectors = not same_extraction and manifest.selectors != selectors_of(crawl)
 
     def is_unchanged(url_id: int, page: PageData) -> bool:
         version = int(versions[url_id])
         if version == page.version:
             return True
         if not (published := store.pages.earlier(url_id, version)) or not published.prints.blocks:
-            return version == page.prints.content  # state format 1 kept only a hash of the text
+            return version == page.prints.content  # a version without blocks is the hash of the page's text
         if published.prints.exact == page.prints.exact:
             return True
-        return not has_other_selectors and is_same_response(published, page, prints_compare=prints_compare)
+        return not has_other_selectors and is_same_response(published, page, same_extraction=same_extraction)
 
     pages = stored_pages(store, ids_of(among & (versions > 0)))
     return flags_at((url_id for url_id, _, page in pages if is_unchanged(url_id, page)), len(among))
 
 
-def is_same_response(before: PageData, after: PageData, *, prints_compare: bool) -> bool:
-    """For two readings whose fingerprints differ. A rendered page has no `body_hash`, since its body says nothing."""
+def is_same_response(before: PageData, after: PageData, *, same_extraction: bool) -> bool:
+    """For two readings whose fingerprints differ. A rendered page has no `body_hash`, since its body says nothing.
+
+    `same_extraction` says that both found the main content in the same way, so that their fingerprints can be believed.
+    """
     if not (before.body_hash and after.body_hash):
         return False
     if before.body_hash == after.body_hash:
         return True
-    if prints_compare:
+    if same_extraction:
         return False
     # A form's token or a script's nonce differs in every response, but hardly in length. A word has about six bytes,
     # so this allows for less than a tenth of the main text.

@@ -9,8 +9,10 @@ from typing import TypeVar
 
 import duckdb
 
+from crawler import migrations
 from crawler.errors import JobError
 from crawler.stages import stored
+from crawler.store.state import holds_crawl
 from crawler.tables import archive
 from crawler.tables.archive import Kept
 from crawler.tables.reading import open_tables
@@ -31,10 +33,9 @@ class LatestResults:
         return archive.latest(self.out / "state")
 
     def upgrade(self) -> None:
-        """Give a folder of state format 1 its tables. Only such a folder has no log of runs."""
-        state = self.out / "state"
-        if not self.kept() and state.is_dir() and not (state / "runs.jsonl").exists():
-            stored.history(self.out)
+        """Open a folder that shows no results as any reader does, since a migration may give it some."""
+        if not self.kept() and holds_crawl(self.out):
+            migrations.prepare_to_read(self.out)
 
     async def read(self, work: Callable[[Results], T]) -> T:
         """Do some work in a thread, on a cursor of its own. If the browser stops waiting, the query is ended."""

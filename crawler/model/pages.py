@@ -60,7 +60,7 @@ class Note(Record, frozen=True):
 class Fingerprints(Record, frozen=True, array_like=True):
     """Hashes of a page's title and main content. 0 is none.
 
-    State format 1 stored no blocks, and of its four numbers only `content` means the same today.
+    Of a stored HTML page that has no blocks, only `content` can be relied on.
     """
 
     content: int = 0  # the text; for a document, its length

@@ -10,7 +10,10 @@ a week ago, which catches a slow decay too. It is kept as one time for each URL,
     leaves after that                          stays for a week, in which the loss adds to later ones
     moves to a new URL                         passes to that URL
 
-Each rule gives its objection as a clause about the new sitemaps, or None. Nothing here reads a file or the store.
+For example, a site of 100 URLs loses 15 on Monday, and that is published. On Tuesday it loses 15 more and gains 200.
+That is 30 of the baseline's 100, over the 20% of --max-loss, so Tuesday's sitemaps are refused.
+
+Each rule gives a `Refusal`, or None. Nothing here reads a file or the store: `crawler.publish.review` does that.
 """
 
 from collections.abc import Sequence
@@ -20,15 +23,23 @@ import numpy as np
 
 from crawler import limits
 from crawler.audit.result import REASONS, Codes, Flags, Numbers
+from crawler.summary.record import RefusalKind
 
-LONG_AGO = 1
+LONG_AGO = 1  # the earliest time, since 0 is none
 # Half a day short of the week, so that a scheduler's drift does not decide which run is the oldest.
 _WINDOW = limits.GRACE - limits.DAY // 2
-_FEW_URLS = 10  # a loss up to this is no collapse, unless it is most of the site
-_FEWEST_URLS = 3  # and one below this never is
-_LARGE_SECTION = 100
-_GROWTH_FACTOR = 3
-_GROWTH_URLS = 500
+# The sizes are judgements. Lower ones stop ordinary edits until somebody gives --force; higher ones let damage through.
+_FEW_URLS = 10  # a small site can retire this many at once, though that is over 20%. It may not lose most of its URLs
+_FEWEST_URLS = 3  # a site of three pages can drop two
+_LARGE_SECTION = 100  # a smaller section, such as a season's offers, may go as a whole
+_GROWTH_FACTOR = 3  # spam and traps multiply a site, where its owner adds to it
+_GROWTH_URLS = 500  # a young site can triple by its owner's work, but seldom by this many pages in one run
+_NAMED_REASONS = 3  # more would not fit in a line
+
+
+class Refusal(NamedTuple):
+    kind: RefusalKind
+    text: str  # a clause about the new sitemaps, such as "they would be empty"
 
 
 class Moves(NamedTuple):
@@ -73,10 +84,10 @@ def is_collapse(lost: int, total: int, max_loss: float) -> bool:
     return matters and lost * 100 > total * max_loss
 
 
-def collapse(lost: int, total: int, source: str, max_loss: float) -> str | None:
+def collapse(lost: int, total: int, source: str, max_loss: float) -> Refusal | None:
     if not is_collapse(lost, total, max_loss):
         return None
-    return f"they lack {lost:,} of the {total:,} URLs {source}"
+    return Refusal(RefusalKind.LOSS, f"they lack {lost:,} of the {total:,} URLs {source}")
 
 
 def _tally(groups: Groups, counted: Flags, lost: Flags) -> list[tuple[str, int, int]]:
@@ -85,39 +96,40 @@ def _tally(groups: Groups, counted: Flags, lost: Flags) -> list[tuple[str, int, 
     return [row for row in zip(groups.names, losses.tolist(), sizes.tolist()) if row[0]]
 
 
-def host_collapse(hosts: Groups, counted: Flags, lost: Flags, max_loss: float) -> str | None:
+def host_collapse(hosts: Groups, counted: Flags, lost: Flags, max_loss: float) -> Refusal | None:
     for host, losses, size in _tally(hosts, counted, lost):
-        if objection := collapse(losses, size, f"published for {host}", max_loss):
-            return objection
+        if refusal := collapse(losses, size, f"published for {host}", max_loss):
+            return refusal
     return None
 
 
-def section_collapse(sections: Groups, counted: Flags, lost: Flags, max_loss: float) -> str | None:
+def section_collapse(sections: Groups, counted: Flags, lost: Flags, max_loss: float) -> Refusal | None:
     for section, losses, size in _tally(sections, counted, lost):
-        if size >= _LARGE_SECTION and losses * 2 >= size and is_collapse(losses, size, max_loss):
-            return f"they lack {losses:,} of the {size:,} URLs published in the section {section}"
+        lost_half = size >= _LARGE_SECTION and losses * 2 >= size
+        if lost_half and (refusal := collapse(losses, size, f"published in the section {section}", max_loss)):
+            return refusal
     return None
 
 
-def explosion(before: int, after: int, unvouched: int) -> str | None:
-    """`unvouched` counts the new URLs that the site's own sitemaps lack, as injected spam and traps do."""
-    if not before or after <= before * _GROWTH_FACTOR or unvouched <= _GROWTH_URLS:
+def explosion(before: int, after: int, unlisted: int) -> Refusal | None:
+    """`unlisted` counts the new URLs that the site's own sitemaps lack, as injected spam and traps do."""
+    if not before or after <= before * _GROWTH_FACTOR or unlisted <= _GROWTH_URLS:
         return None
-    return (
-        f"they grew from {before:,} to {after:,} URLs, and {unvouched:,} of the new ones are in no sitemap of the site"
-    )
+    grew = f"they grew from {before:,} to {after:,} URLs"
+    return Refusal(RefusalKind.EXPLOSION, f"{grew}, and {unlisted:,} of the new ones are in no sitemap of the site")
 
 
-def outage(failing: int, checked: int, published: int) -> str | None:
+def outage(failing: int, checked: int, published: int) -> Refusal | None:
     """Grace keeps failing pages listed, so the sitemaps alone would not show it. A limit may leave few checked."""
     if failing * 2 > published or (failing > _FEW_URLS and failing * 2 > checked):
-        return f"{failing:,} of the {checked:,} published pages that were checked are failing"
+        text = f"{failing:,} of the {checked:,} published pages that were checked are failing"
+        return Refusal(RefusalKind.OUTAGE, text)
     return None
 
 
-def main_reasons(reasons: Codes) -> str:
-    """The commonest reasons, as an aside to an objection."""
+def with_main_reasons(refusal: Refusal, reasons: Codes) -> Refusal:
+    """Adds the commonest of the reasons for which URLs were left out."""
     counts = np.bincount(reasons, minlength=len(REASONS))
     commonest = [code for code in np.argsort(-counts, kind="stable").tolist() if counts[code] and REASONS[code]]
-    text = ", ".join(f"{counts[code]:,} {REASONS[code]}" for code in commonest[:3])
-    return f" (left out: {text})" if text else ""
+    text = ", ".join(f"{counts[code]:,} {REASONS[code]}" for code in commonest[:_NAMED_REASONS])
+    return refusal._replace(text=f"{refusal.text} (left out: {text})") if text else refusal

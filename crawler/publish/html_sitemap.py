@@ -8,7 +8,7 @@ from crawler.web.onpage import HTML_SITEMAP_STYLE
 from crawler.web.urls import host_of, path_of
 
 NAME = "sitemap.html"
-_LINKS = 10_000  # on one page
+_LINKS = 10_000  # on one page. At some 100 bytes each, that is within the 2 MB that Google reads of a page
 
 Sections = Mapping[str, Sequence[int]]  # the URL ids of each
 

@@ -22,10 +22,10 @@ if TYPE_CHECKING:
     from crawler.fetch.client import Client
 
 _RECEIVED = 200
-_KEY_UNCHECKED = 202
+_KEY_UNCHECKED = 202  # received, but the service has yet to look for the key file
 # Sending these again would change nothing, and would hold up the batches behind them.
 _REJECTED = {400: "it calls the request malformed", 422: "it says that the URLs or the key do not fit the host"}
-_KEY_FILE_BYTES = 1024
+_KEY_FILE_BYTES = 1024  # a key has at most 128 characters
 
 
 class Announced(NamedTuple):

@@ -32,7 +32,8 @@ from crawler.sitemap import write
 from crawler.store.published import File, PublishManifest
 from crawler.store.state import Store
 
-_BATCH = 1000
+_BATCH = 1000  # entries for each write: few calls into gzip, and little of a 50 MB file in memory
+_GZIP_LEVEL = 6  # the default of the gzip program. Python's is 9, which is slower
 
 
 class Layout(Record, frozen=True, kw_only=True):
@@ -214,7 +215,7 @@ class _Writer:
         path.parent.mkdir(exist_ok=True)
         digest = xxh3_64()
         with path.open("wb") as raw:
-            stream = gzip.GzipFile("", "wb", 6, raw, mtime=0) if path.suffix == ".gz" else raw
+            stream = gzip.GzipFile("", "wb", _GZIP_LEVEL, raw, mtime=0) if path.suffix == ".gz" else raw
             with stream:
                 for piece in pieces:
                     digest.update(piece)

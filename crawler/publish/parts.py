@@ -1,4 +1,7 @@
-"""Which file each entry goes into. A URL stays in its file from run to run, and files split by count and by bytes."""
+"""Which file each entry goes into. A URL stays in its file from run to run, and files split by count and by bytes.
+
+So one new post in a blog of three files changes only the first that has room, and search engines fetch only that one.
+"""
 
 from array import array
 from collections import defaultdict
@@ -12,6 +15,7 @@ from crawler.errors import UsageError
 from crawler.publish.locations import INDEX
 from crawler.sitemap import write
 
+# The bytes of a file that are left for entries, after the longest opening tag and the closing one.
 _ROOM = limits.FILE_BYTES - len(write.urlset_start(True)) - len(write.URLSET_END)
 _Key = tuple[str, str]  # a host's folder, and a section; --single-file has one section, with no name
 

@@ -4,18 +4,18 @@ from pathlib import Path
 
 import numpy as np
 
-from crawler import limits
 from crawler.audit.extensions import ValidatedExtensions
 from crawler.audit.result import REASONS, Audit, Flags, column_of
-from crawler.audit.unchanged import selectors_of
 from crawler.model import Record
 from crawler.model.verdicts import Reason
 from crawler.publish import swap
 from crawler.publish.destination import own_files, survey
+from crawler.publish.guard import Refusal
 from crawler.publish.indexnow import is_unreleased
-from crawler.publish.layout import Layout, LayoutInput, write_layout
+from crawler.publish.layout import LayoutInput, write_layout
 from crawler.publish.locations import SitemapLocation, locations_of, subfolder_of
-from crawler.publish.review import Review, has_reason, hosts_down, review
+from crawler.publish.manifest import next_manifest
+from crawler.publish.review import has_reason, hosts_down, review
 from crawler.store.published import Changes, PublishManifest
 from crawler.store.state import Store
 from crawler.web.urls import origin_of
@@ -26,8 +26,7 @@ class Plan(Record, frozen=True, kw_only=True):
     manifest: PublishManifest
     changes: Changes
     announce: bytes  # the packed ids of the URLs that IndexNow is to hear of
-    refusal: str | None
-    held: bool  # the refusal is the hold after a rollback
+    refusal: Refusal | None
     problems: list[str]  # for the operator, though they stop nothing
 
 
@@ -62,8 +61,8 @@ def make_plan(store: Store, audit: Audit, extensions: ValidatedExtensions, befor
     changes = Changes(is_first, False, _packed_ids(added), _packed_ids(changed), _packed_ids(removed), reasons)
 
     # IndexNow is for what changed on the site, and must never learn of a URL that is not public.
-    news = added & ~audit.columns.listed if is_first else added | changed | removed
-    news &= ~verdict.rejudged & ~has_reason(audit, [Reason.PRIVATE, Reason.ACTION])
+    to_announce = added & ~audit.columns.listed if is_first else added | changed | removed
+    to_announce &= ~verdict.rejudged & ~has_reason(audit, [Reason.PRIVATE, Reason.ACTION])
     announces = audit.crawl.notifies and not is_unreleased(audit.crawl, options)
 
     outages = [
@@ -73,53 +72,13 @@ def make_plan(store: Store, audit: Audit, extensions: ValidatedExtensions, befor
     ]
     return Plan(
         folder=destination.folder,
-        manifest=_manifest(audit, before, folder, layout, verdict, removed),
+        manifest=next_manifest(audit, before, folder, layout, verdict, removed),
         changes=changes,
-        announce=_packed_ids(news) if announces else b"",
+        announce=_packed_ids(to_announce) if announces else b"",
         refusal=verdict.refusal,
-        held=verdict.held,
         problems=outages + verdict.problems + layout.problems,
     )
 
 
 def _packed_ids(flags: Flags) -> bytes:
     return np.flatnonzero(flags).astype(np.uint32).tobytes()
-
-
-def _manifest(
-    audit: Audit, before: PublishManifest, folder: str, layout: Layout, verdict: Review, removed: Flags
-) -> PublishManifest:
-    """A URL that left the sitemaps is remembered, with its date, for as long as it is checked again."""
-    columns = audit.columns
-    listed = layout.placement > 0
-    size = len(listed)
-    removed_at = column_of(before.removed, np.uint32, size)
-    removed_at[listed | (removed_at < audit.now - limits.RECHECK)] = 0
-    removed_at[removed] = audit.now
-    remembered = listed | (removed_at > 0)
-    lastmod = np.where(layout.carried, column_of(before.lastmod, np.uint32, size), columns.lastmod)
-    content = np.where(layout.carried, column_of(before.content, np.uint64, size), columns.dated_content)
-    lastmod[~remembered] = 0
-    content[~remembered] = 0
-    # Nearly every large site has a few unreadable pages, and they hide little. Any other gap may hide much.
-    partial = bool(audit.unfetched or (audit.gaps and not audit.unreadable))
-    return PublishManifest(
-        folder=folder,
-        files=layout.files,
-        lines=layout.addresses,
-        partial=partial,
-        behind_login=audit.crawl.behind_login,
-        sections=audit.section_paths,
-        content_key=audit.crawl.recipe.content_key,
-        selectors=selectors_of(audit.crawl),
-        rules_version=audit.crawl.recipe.version,
-        written=audit.now,
-        placement=layout.placement.tobytes(),
-        lastmod=lastmod.tobytes(),
-        content=content.tobytes(),
-        claimed=columns.sitemap_lastmod.tobytes(),
-        missed=columns.grace_since.tobytes(),
-        removed=removed_at.tobytes(),
-        guarded_since=verdict.guarded_since.tobytes(),
-        inherited=verdict.inherited.tobytes() if verdict.inherited.any() else b"",
-    )

@@ -3,7 +3,7 @@
 The new files and a snapshot of the old ones are synced into the state, and the plan is journalled. Then the new files
 are copied beside their targets, the children are renamed into place, then the index, and last our own stale files go.
 Each step can be done again, so the next run finishes whatever a kill cut short. A swap that the file system does not
-allow is undone from the snapshot and forgotten, so that it never stands in the way of a later one.
+allow is undone from the snapshot and forgotten, so that it never blocks a later one.
 """
 
 import filecmp
@@ -25,8 +25,8 @@ from crawler.store.disk import rename_over, sync
 from crawler.store.published import Journal, PublishManifest, Snapshot
 from crawler.store.state import Store, ids_in_use
 
-STAGED = "staged"
-_SNAPSHOT_PREFIX = "set-"
+STAGED = "staged"  # the folder in the state that holds the new files
+_SNAPSHOT_PREFIX = "set-"  # of the folders in the state that hold earlier files
 
 
 class UnrecordedError(StateError):
@@ -133,7 +133,7 @@ def _take_snapshot(store: Store, current: PublishManifest, folder: str, names: S
     _sync_folders(store.folder / place / name for name in names)
     is_whole = current.folder == folder and {file.name for file in current.files if file.part} <= set(names)
     runs = current.runs if is_whole and any(map(_is_index, names)) else ()
-    return Snapshot(place, folder, tuple(names), runs, f"ledger of {place}", ids_in_use(current))
+    return Snapshot(place, folder, tuple(names), runs, ids_in_use(current))
 
 
 def _carry_out(store: Store, journal: Journal) -> None:
@@ -192,11 +192,11 @@ def _undo(store: Store, journal: Journal) -> None:
 
 
 def _record(store: Store, journal: Journal) -> None:
-    """One transaction makes the swap a fact."""
+    """Record the finished swap in one transaction: the manifests, the snapshots and the queue for IndexNow."""
     earlier = store.kept_snapshots()
     kept = [each for each in earlier if each.place != journal.source]
     if journal.snapshot:
-        kept = [*(each for each in kept if each.manifest != journal.snapshot.manifest), journal.snapshot]
+        kept.append(journal.snapshot)
     kept = kept[-limits.KEPT_ROLLBACKS :]
     for snapshot in earlier:
         if snapshot not in kept:
@@ -204,14 +204,11 @@ def _record(store: Store, journal: Journal) -> None:
     if journal.snapshot:
         store.manifest.move_to(store.manifest_of(journal.snapshot))
         store.upload_due.put(True)
-    store.keep_snapshots(kept)
+    store.snapshots.put(tuple(kept))
     store.next_manifest.move_to(store.manifest)
-    announce = journal.announce
     if changes := store.changes.get():
         store.changes.put(replace(changes, published=journal.source == STAGED))
-        if journal.announces_changes:
-            announce = changes.added + changes.changed + changes.removed
-    indexnow.enqueue(store, announce)
+    indexnow.enqueue(store, journal.announce)
     store.journal.drop()
     store.sync()
     places = {each.place for each in kept}

@@ -7,21 +7,25 @@ import os
 import sqlite3
 import subprocess
 import sys
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
+from crawler import limits
 from crawler.config import OPTIONS, Options, variable
 from crawler.fetch.config import access_for, typed_url
+from crawler.publish.locations import INDEX, SitemapLocation, locations_of
 from crawler.store.crawl import Crawl
 from crawler.store.state import Store
+from crawler.summary.record import Summary
 from crawler.web.scope import Scope
 from crawler.web.urls import origin_of
 
 if TYPE_CHECKING:
-    from crawler.summary.record import Summary
+    from crawler.fetch.client import Client
 
-_COMMAND_SECONDS = 3600
+_COMMAND_SECONDS = 3600  # time enough for a slow upload, and it frees the folder long before the next night's run
 _STDERR = 2  # the command's output joins ours, and standard output stays free for results
 
 
@@ -67,7 +71,7 @@ def _run_in_shell(command: str, environment: dict[str, str]) -> str | None:
     return f"ended with exit code {code}" if code else None
 
 
-def upload(store: Store, options: Options, summary: "Summary") -> list[str]:
+def upload(store: Store, options: Options, summary: Summary) -> list[str]:
     """Run the command after each publication, and also after a refusal while it is still owed for an earlier one."""
     from crawler.publish.destination import path_of_folder
 
@@ -82,12 +86,10 @@ def upload(store: Store, options: Options, summary: "Summary") -> list[str]:
     return [problem] if problem else []
 
 
-async def check_and_announce(url: str, options: Options, store: Store, crawl: Crawl, summary: "Summary") -> list[str]:
+async def check_and_announce(url: str, options: Options, store: Store, crawl: Crawl, summary: Summary) -> list[str]:
     """Gives the problems. These requests carry no login, since they are to see what the public does."""
     from crawler.fetch.client import Client
     from crawler.publish import indexnow
-    from crawler.publish.locations import locations_of
-    from crawler.publish.verify import verify
 
     if indexnow.is_unreleased(crawl, options):
         if options.indexnow_key:
@@ -104,7 +106,7 @@ async def check_and_announce(url: str, options: Options, store: Store, crawl: Cr
         if options.publish_dir and (manifest := store.manifest.get()):
             locations = locations_of(roots, options.sitemap_url, manifest.files)
             up = [location for location in locations if location.root not in crawl.hosts_down]
-            check = await verify(client, Scope(crawl.rules), up, Path(summary.publish_dir))
+            check = await _check_public(client, Scope(crawl.rules), up, Path(summary.publish_dir))
             summary.warnings = [*summary.warnings, *check.advice]
             problems += check.problems
         if options.indexnow_key:
@@ -112,3 +114,28 @@ async def check_and_announce(url: str, options: Options, store: Store, crawl: Cr
             summary.announced = announced.sent
             problems += announced.problems
     return problems
+
+
+class _PublicCheck(NamedTuple):
+    problems: list[str]  # the public does not get our files
+    advice: list[str]  # search engines may not find them unless they were submitted
+
+
+async def _check_public(
+    client: "Client", scope: Scope, locations: Sequence[SitemapLocation], folder: Path
+) -> _PublicCheck:
+    """Whether the public address of each index gives what we wrote, and robots.txt names it."""
+    check = _PublicCheck([], [])
+    for location in locations:
+        path = folder / location.folder / INDEX
+        if not path.is_file():
+            continue
+        address = location.address + INDEX
+        served = await client.download(address, limits.SITEMAP_BYTES)
+        if served.facts.status != 200 or served.facts.error:
+            check.problems.append(f"{address} gives {served.facts.answer}. Is {path.parent} the folder that serves it?")
+        elif served.body != path.read_bytes():
+            check.problems.append(f"{address} differs from {path}. A cache or a plug-in may be answering in its place.")
+        if address not in scope.sitemaps(location.root):
+            check.advice.append(f"{origin_of(location.root)}/robots.txt does not name {address}.")
+    return check

@@ -3,22 +3,20 @@
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from crawler.config import Options, spelt, taken_by
 from crawler.errors import JobError, UsageError
 from crawler.model.runs import Progress
 from crawler.publish.locations import check_folders
+from crawler.reporting.history import history
 from crawler.stages import announcing
-from crawler.stages.runs import Recorder, history, holding, notifying, settle
+from crawler.stages.runs import Recorder, finish_swap, holding, notifying
 from crawler.store.crawl import Crawl
-from crawler.store.state import Store
-
-if TYPE_CHECKING:
-    from crawler.summary.record import Summary
+from crawler.summary.record import Summary
 
 
-def build(changes: dict[str, Any], progress: Callable[[Progress], None]) -> "Summary":
+def build(changes: dict[str, Any], progress: Callable[[Progress], None]) -> Summary:
     """`changes` are the options that were given. The others are those of the last command."""
     from crawler.stages.publishing import audit_and_publish
 
@@ -32,8 +30,8 @@ def build(changes: dict[str, Any], progress: Callable[[Progress], None]) -> "Sum
             recorder.name_site(crawl.rules.site.roots[0])
         if not crawl or not crawl.ended:
             raise JobError(f"the last crawl into {store.out} did not finish. Run it again to resume it")
-        options = _options_for(store, crawl, changes)
-        settle(store, progress)
+        options = _options_for(crawl, changes)
+        finish_swap(store, progress)
         number = recorder.begin(history(store), options)
         store.set_clock()
         if "search_console" in changes and not options.search_console:
@@ -52,14 +50,11 @@ def build(changes: dict[str, Any], progress: Callable[[Progress], None]) -> "Sum
     return summary
 
 
-def _options_for(store: Store, crawl: Crawl, changes: dict[str, Any]) -> Options:
+def _options_for(crawl: Crawl, changes: dict[str, Any]) -> Options:
     last = Options(**crawl.options)
     if last.publish_dir and not Path(last.publish_dir).is_absolute() and "publish_dir" not in changes:
-        # Format 1 kept the folder as it was typed, and only the manifest knows where that was.
-        manifest = store.manifest.get()
-        if not manifest or not manifest.folder:
-            raise UsageError(f"it is not known where --publish-dir {last.publish_dir} was. Give the option again")
-        last = replace(last, publish_dir=manifest.folder)
+        # It is relative to a working directory that we do not know, and a guess could overwrite another site's files.
+        raise UsageError(f"it is not known where --publish-dir {last.publish_dir} was. Give the option again")
     options = replace(last, **changes)
     check_folders(options)
     for name in ("images", "videos", "news"):

@@ -6,7 +6,6 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from importlib import import_module
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from crawler import loop
 from crawler.config import Options, is_url
@@ -17,12 +16,11 @@ from crawler.fetch.config import typed_url
 from crawler.fetch.credentials import signature_warning
 from crawler.model.runs import Progress
 from crawler.publish.locations import check_folders, locations_of
+from crawler.reporting.history import history
 from crawler.stages import announcing
-from crawler.stages.runs import Recorder, history, holding, notifying, settle, with_scheme
+from crawler.stages.runs import Recorder, finish_swap, holding, notifying, with_scheme
 from crawler.store.memory import release_memory
-
-if TYPE_CHECKING:
-    from crawler.summary.record import Summary
+from crawler.summary.record import Summary
 
 
 def _check(url: str, options: Options) -> None:
@@ -40,7 +38,7 @@ def _check(url: str, options: Options) -> None:
     check_folders(options)
 
 
-def run(url: str, options: Options, progress: Callable[[Progress], None], stop: threading.Event | None) -> "Summary":
+def run(url: str, options: Options, progress: Callable[[Progress], None], stop: threading.Event | None) -> Summary:
     recorder = Recorder(with_scheme(url), options, is_build=False)
     with notifying(recorder, progress):
         try:
@@ -52,7 +50,7 @@ def run(url: str, options: Options, progress: Callable[[Progress], None], stop: 
             progress(Progress("starting", message=expiry))
         with holding(options.out, recorder, create=True) as store:
             coordinator = Coordinator(url, options, store, progress)  # it refuses the folder of another site
-            settle(store, progress)
+            finish_swap(store, progress)
             number = recorder.begin(history(store))
             with pool_for(options) as pool, ThreadPoolExecutor(1) as background:
                 # numpy and DuckDB take a quarter of a second to import, which a crawl has to spare while it waits.

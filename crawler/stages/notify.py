@@ -11,7 +11,7 @@ from crawler.errors import SitechartError, without_logins
 from crawler.fetch.config import access_for
 from crawler.web.urls import parse
 
-_TRIES = 2
+_TRIES = 2  # a second try covers a dropped connection, and more would hold up a run whose webhook is down
 
 
 def chat_text(text: str) -> str:

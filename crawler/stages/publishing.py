@@ -11,9 +11,9 @@ from crawler.audit.sections import NEWS
 from crawler.config import Options
 from crawler.model.runs import Progress
 from crawler.publish import swap
+from crawler.publish.manifest import retimed
 from crawler.publish.plan import Plan, make_plan
-from crawler.publish.times import retimed
-from crawler.stages.reporting import Proposal, staged_results, writer_database
+from crawler.reporting.results import Proposal, staged_results, writer_database
 from crawler.store.clock import SLACK
 from crawler.store.crawl import Crawl
 from crawler.store.memory import release_memory
@@ -77,7 +77,6 @@ def _proposal(plan: Plan, run: int, rebuilt: bool) -> Proposal:
         rebuilt=rebuilt,
         changes=plan.changes,
         refusal=plan.refusal,
-        held=plan.held,
         files={file.name: file.count for file in files},
         included=sum(file.count for file in files if file.section != NEWS),
         robots_lines=[f"Sitemap: {address}" for address in plan.manifest.lines],

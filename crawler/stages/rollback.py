@@ -8,15 +8,17 @@ from msgspec.structs import replace
 
 from crawler.audit.sections import NEWS
 from crawler.errors import JobError, StateError
+from crawler.migrations import migrated
 from crawler.model.runs import Exit, Outcome, Run
 from crawler.publish import swap
 from crawler.publish.destination import path_of_folder
+from crawler.reporting.history import history, iso
 from crawler.stages.announcing import run_after_publish
-from crawler.stages.runs import history, iso, settle
+from crawler.stages.runs import finish_swap
 from crawler.stages.status import report_failure, status_of, write_status
 from crawler.store.published import PublishManifest, Snapshot
 from crawler.store.runs import write_runs
-from crawler.store.state import Store, connected, locked
+from crawler.store.state import Store, locked
 
 
 class Restored(NamedTuple):
@@ -38,10 +40,10 @@ def rollback(out: str | Path, to: int | None = None, after_publish: str | None =
 
     with locked(out, create=False):
         try:
-            with connected(out) as store:
+            with migrated(out) as store:
                 crawl = store.crawl.get()
                 site = crawl.rules.site.roots[0] if crawl else ""
-                settle(store, lambda _: None)
+                finish_swap(store, lambda _: None)
                 manifest, snapshot = swap.to_restore(store, to)
                 is_begun = True
                 problems = _restore(store, manifest, snapshot, to)

@@ -9,60 +9,22 @@ import asyncio
 import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
-from datetime import UTC, datetime
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from msgspec.structs import replace
 
 from crawler.config import Options, salvage
 from crawler.errors import SitechartError, StateError, UsageError, without_logins
-from crawler.findings import Severity
+from crawler.migrations import migrated
 from crawler.model.runs import Exit, Outcome, Progress, Run
+from crawler.reporting.history import after_build, ended, iso, verdict_of, with_counts
 from crawler.stages.status import forget_withdrawn, report_failure, status_of, withdraw_report, write_status
-from crawler.stages.upgrade import upgrade
-from crawler.store.crawl import Crawl
-from crawler.store.published import Changes
 from crawler.store.runs import read_runs, write_runs
-from crawler.store.state import Store, connected, locked
-from crawler.store.urls import unpacked
-
-if TYPE_CHECKING:
-    from crawler.summary.record import Summary
+from crawler.store.state import Store, locked
+from crawler.summary.record import Summary
 
 _CRAWLED = (Outcome.PUBLISHED, Outcome.REFUSED, Outcome.DRY_RUN)
-
-
-def iso(seconds: float) -> str:
-    return datetime.fromtimestamp(int(seconds), UTC).isoformat()
-
-
-def history(store: Store) -> list[Run]:
-    """The log, for the holder of the folder. Format 1 kept none, and its last audit becomes run 1."""
-    runs = read_runs(store.out)
-    changes = store.changes.get() if not runs else None
-    crawl = store.crawl.get() if changes else None
-    if changes and crawl:
-        runs = [_run_of_format_1(crawl, changes)]
-        if changes.published and (manifest := store.manifest.get()):
-            store.manifest.put(replace(manifest, runs=(1,)))
-            store.commit()
-        write_runs(store.out, runs)
-    return runs
-
-
-def _run_of_format_1(crawl: Crawl, changes: Changes) -> Run:
-    added, changed, removed = (len(unpacked("I", ids)) for ids in (changes.added, changes.changed, changes.removed))
-    return Run(
-        run=1,
-        outcome=Outcome.PUBLISHED if changes.published else Outcome.REFUSED,
-        started=iso(crawl.started),
-        ended=iso(crawl.ended or crawl.started),
-        published=changes.published,
-        added=added,
-        changed=changed,
-        removed=removed,
-    )
 
 
 class Recorder:
@@ -97,20 +59,20 @@ class Recorder:
         self._write()
         return number
 
-    def reported(self, summary: "Summary") -> None:
-        """The report is written, and the sitemaps are published or refused. That stands however the run ends."""
+    def reported(self, summary: Summary) -> None:
+        """The report is written, and the sitemaps are published or refused. That holds however the run ends."""
         self._summary = summary
         self._site = summary.site
-        self._row = _with_counts(self._row, summary)
+        self._row = with_counts(self._row, summary)
         forget_withdrawn(self._out)
         with suppress(OSError):  # a full disk must not turn a run that published into a failure
             self._write()
 
-    def conclude(self, summary: "Summary", problems: list[str]) -> None:
+    def conclude(self, summary: Summary, problems: list[str]) -> None:
         """`problems` are the warnings that the operator must hear of, whatever the exit code."""
         summary.warnings = [*summary.warnings, *problems]
         self._problems = problems
-        self._end(*_verdict(summary, problems))
+        self._end(*verdict_of(summary, problems))
 
     def fail(self, error: BaseException) -> None:
         """Record the exception that ends the run, unless one is recorded already."""
@@ -156,7 +118,7 @@ class Recorder:
                 progress(Progress("notifying", message=warning))
 
     def _end(self, outcome: Outcome, code: Exit, message: str) -> None:
-        self._row = _ended(self._row, outcome, code, message)
+        self._row = ended(self._row, outcome, code, message)
         if self._holds_folder:
             with suppress(OSError):  # a full disk must not change the outcome, nor hide the error
                 self._write()
@@ -173,7 +135,7 @@ class Recorder:
         if not self._is_build:
             write_runs(self._out, [*self._log, self._row])
         elif self._summary:
-            write_runs(self._out, [_rebuilt(row, self._summary) for row in self._log])
+            write_runs(self._out, [after_build(row, self._summary) for row in self._log])
 
 
 def report_mistake(error: UsageError, config: str | None, flags: Mapping[str, Any]) -> None:
@@ -188,57 +150,11 @@ def with_scheme(url: str) -> str:
     return url if "://" in url else f"https://{url}"
 
 
-def log_with(out: Path, summary: "Summary", *, rebuilt: bool) -> list[Run]:
-    """The log as it will stand if the run that is under way ends as its summary says."""
-    log = read_runs(out)
-    if rebuilt:
-        return [_rebuilt(row, summary) for row in log]
-    ended = (_ended(_with_counts(row, summary), *_verdict(summary, [])) for row in log if row.run == summary.run)
-    return [*(row for row in log if row.run != summary.run), *ended]
-
-
-def _verdict(summary: "Summary", problems: list[str]) -> tuple[Outcome, Exit, str]:
-    from crawler.summary import wording
-
-    outcome = Outcome.DRY_RUN if summary.dry_run else Outcome.PUBLISHED if summary.published else Outcome.REFUSED
-    return outcome, summary.exit_code, " ".join([wording.outcome(summary), *problems])
-
-
-def _ended(row: Run, outcome: Outcome, code: Exit, message: str) -> Run:
-    return replace(row, outcome=outcome, exit=int(code), message=message, ended=iso(time.time()))
-
-
 def _closed(row: Run) -> Run:
     """We hold the lock, so a run that has not ended never will."""
     if row.outcome is not Outcome.RUNNING:
         return row
     return replace(row, outcome=Outcome.INTERRUPTED, message="The run was killed, or the machine stopped.")
-
-
-def _rebuilt(row: Run, summary: "Summary") -> Run:
-    """A `build` that publishes nothing leaves the counts of what is published."""
-    is_superseded = row.run == summary.run and not summary.dry_run and (summary.published or not row.published)
-    return _with_counts(row, summary) if is_superseded else row
-
-
-def _with_counts(row: Run, summary: "Summary") -> Run:
-    def total(severity: Severity) -> int:
-        return sum(count for code, count in summary.findings.items() if code.severity is severity)
-
-    return replace(
-        row,
-        published=summary.published,
-        urls=summary.urls,
-        fetched=summary.fetched,
-        included=summary.included,
-        added=summary.change.added,
-        changed=summary.change.changed,
-        removed=summary.change.removed,
-        orphans=summary.orphans if summary.orphans or (summary.complete and summary.orphans_checked) else None,
-        errors=total(Severity.ERROR),
-        warnings=total(Severity.WARNING),
-        notices=total(Severity.NOTICE),
-    )
 
 
 @contextmanager
@@ -257,7 +173,7 @@ def holding(out: str | Path, recorder: Recorder, *, create: bool) -> Iterator[St
     """The store, for writing. A failure is recorded before the lock is given up."""
     with locked(Path(out), create=create):
         try:
-            with connected(Path(out)) as store:
+            with migrated(Path(out)) as store:
                 yield store
         except StateError as error:
             recorder.fail_to_open(error)
@@ -267,10 +183,9 @@ def holding(out: str | Path, recorder: Recorder, *, create: bool) -> Iterator[St
             raise
 
 
-def settle(store: Store, progress: Callable[[Progress], None]) -> None:
-    """Finish what the last holder of the folder left: a swap that was cut short, and results in an earlier format."""
+def finish_swap(store: Store, progress: Callable[[Progress], None]) -> None:
+    """Finish the swap that the last holder of the folder left, if a kill cut one short."""
     if store.journal.exists():
         from crawler.publish import swap  # not before it is needed, since numpy would weigh on the whole crawl
 
         progress(Progress("starting", message=swap.recover(store) or ""))
-    upgrade(store)

@@ -9,16 +9,14 @@ from datetime import UTC, date, datetime
 from pathlib import Path
 from typing import TextIO
 
-from msgspec import DecodeError, json
+from msgspec import DecodeError
 
-from crawler import limits
+from crawler import limits, migrations
 from crawler.errors import JobError, StateError, UsageError
 from crawler.exports.files import write_links
 from crawler.model.runs import Run
-from crawler.stages.runs import history as run_log
-from crawler.stages.upgrade import upgrade
 from crawler.store.runs import read_runs
-from crawler.store.state import open_store
+from crawler.store.state import last_changes
 from crawler.summary.record import Summary
 from crawler.tables import archive, compare
 from crawler.tables import explain as explaining
@@ -29,27 +27,9 @@ from crawler.tables.query_process import Answer, asked
 from crawler.tables.reading import open_tables
 
 
-def _upgrade_if_old(out: Path) -> None:
-    """A folder of state format 1 gets its tables and its run log from the first command that reads it.
-
-    Opening the store also refuses a newer format. A damaged store does not keep what is beside it from being read.
-    """
-    try:
-        with open_store(out, write=False) as store:
-            if not store.verdicts.exists():
-                return
-    except StateError:
-        if read_runs(out):
-            return
-        raise
-    with open_store(out) as store:
-        run_log(store)
-        upgrade(store)
-
-
 def latest(out: Path) -> Kept:
     """The results of the last finished run."""
-    _upgrade_if_old(out)
+    migrations.prepare_to_read(out)
     if kept := archive.latest(out / "state"):
         return kept
     raise JobError(f"no crawl into {out} has finished yet. Run the same crawl again to resume it")
@@ -58,13 +38,13 @@ def latest(out: Path) -> Kept:
 def summary_of(kept: Kept) -> Summary:
     path = kept.folder / archive.SUMMARY
     try:
-        return json.decode(path.read_bytes(), type=Summary)
+        return migrations.stored_summary(path.read_bytes())
     except (OSError, DecodeError) as error:
         raise JobError(f"{path} is damaged ({error}). `sitechart build` writes it anew") from None
 
 
 def history(out: Path) -> list[Run]:
-    _upgrade_if_old(out)
+    migrations.prepare_to_read(out)
     return read_runs(out)
 
 
@@ -131,8 +111,8 @@ def diff(
 
 def _is_published(out: Path, kept: Kept) -> bool:
     """A rollback changes this after the tables were written, and a refused `build` leaves its run published."""
-    with suppress(StateError), open_store(out, write=False) as store:
-        if changes := store.changes.get():
+    with suppress(StateError):
+        if changes := last_changes(out):
             return changes.published
     return kept.info().published
 

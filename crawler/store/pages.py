@@ -11,10 +11,10 @@ from crawler import limits
 from crawler.model import Record
 from crawler.model.extensions import SitemapExtensions
 from crawler.model.pages import PageData, ParseResult
-from crawler.store.slot import Slot
 from crawler.store.urls import EACH, id_list
 
 _LINK_TABLES = ("link", "outlink", "fragment")
+_PAGES_AT_ONCE = 10_000  # the ids for one query are a single JSON text, which this keeps under 100 kB
 _encode = msgpack.Encoder().encode
 decode_page = msgpack.Decoder(PageData).decode
 decode_extras = msgpack.Decoder(SitemapExtensions).decode
@@ -46,22 +46,6 @@ class Stored(Record, frozen=True):
         return self.before_failure if self.facts.failing else self.facts
 
 
-class ContentVerdicts(Record, frozen=True):
-    """What the content rule decided about one crawl. It depends on no option of `build`, so it is decided once."""
-
-    crawl: tuple[int, int]  # its number, and when it ended
-    reasons: bytes  # for each URL id, a position in `crawler.audit.result.REASONS`
-    related: bytes  # I: the page that it is a copy or a view of
-    mass_copies: bytes = b""  # I: the ids of pages that many other URLs give too
-
-
-class LinkScores(Record, frozen=True):
-    """Kept for the same reason."""
-
-    crawl: tuple[int, int]
-    scores: bytes
-
-
 def _links(follow: bytes, nofollow: bytes, hints: bytes) -> Links:
     return Links(array("I", follow), array("I", nofollow) if nofollow else (), array("I", hints) if hints else ())
 
@@ -69,8 +53,6 @@ def _links(follow: bytes, nofollow: bytes, hints: bytes) -> Links:
 class Pages:
     def __init__(self, db: sqlite3.Connection) -> None:
         self._db = db
-        self.link_scores = Slot(db, "link scores", LinkScores)
-        self.content_verdicts = Slot(db, "content verdicts", ContentVerdicts)
 
     def stored(self, ids: Iterable[int]) -> list[tuple[int, str, Stored | None]]:
         """The id, URL and last response of each."""
@@ -113,7 +95,7 @@ class Pages:
             self._db.execute("DELETE FROM extras WHERE id = ?", (url_id,))
 
     def save_failure(self, url_id: int, stamp: Stamp, page: PageData, before: Stored | None) -> PageData | None:
-        """Keep what the URL gave before it began to fail, for the days of grace. Gives that, if it still stands in."""
+        """Keep what the URL gave before it began to fail, for the days of grace. Gives that, while they last."""
         good = before.last_good if before else None
         since = (before and before.failing_since) or stamp.checked
         if stamp.checked - since > limits.GRACE:
@@ -148,8 +130,10 @@ class Pages:
 
     def links_of(self, ids: Sequence[int]) -> Iterator[tuple[int, Links]]:
         query = f"SELECT link.id, follow, nofollow, hints FROM {EACH} link ON link.id = each.value"
-        for start in range(0, len(ids), 10_000):
-            for url_id, follow, nofollow, hints in self._db.execute(query, (id_list(ids[start : start + 10_000]),)):
+        for start in range(0, len(ids), _PAGES_AT_ONCE):
+            for url_id, follow, nofollow, hints in self._db.execute(
+                query, (id_list(ids[start : start + _PAGES_AT_ONCE]),)
+            ):
                 yield url_id, _links(follow, nofollow, hints)
 
     def packed_links(self, ids: Iterable[int]) -> list[tuple[int, bytes, bytes, bytes]]:

@@ -21,9 +21,9 @@ def _forget_urls(store: Store) -> None:
     is_unwanted = is_unseen & ~store.remembered_ids()
     unwanted = {url_id for url_id, _ in store.urls.all() if is_unwanted[url_id]}
     # A page that this crawl did not fetch keeps its links, so the ids in them must not be given out again.
-    is_resting = (states != UrlState.FETCHED) & ~is_unwanted
-    resting = [url_id for url_id, _ in store.pages.checked() if is_resting[url_id]]
-    linked = {target for _, links in store.pages.links_of(resting) for targets in links for target in targets}
+    is_unfetched = (states != UrlState.FETCHED) & ~is_unwanted
+    unfetched = [url_id for url_id, _ in store.pages.checked() if is_unfetched[url_id]]
+    linked = {target for _, links in store.pages.links_of(unfetched) for targets in links for target in targets}
     store.pages.forget(unwanted, unwanted - linked)
 
 

@@ -49,7 +49,7 @@ class PublishManifest(Record, frozen=True):
     missed: bytes = b""  # I: since when it stays by grace
     removed: bytes = b""  # I: when it left the sitemaps
     guarded_since: bytes = b""  # I: see crawler.publish.guard
-    inherited: bytes = b""  # B: an earlier release listed it, and this one has not yet judged it
+    inherited: bytes = b""  # B: it was listed under another `rules_version`, and has not been judged since
 
 
 class Snapshot(Record, frozen=True):
@@ -59,8 +59,7 @@ class Snapshot(Record, frozen=True):
     folder: str  # where they were
     names: tuple[str, ...]
     runs: tuple[int, ...] = ()  # as in their manifest
-    manifest: str = "earlier ledger"  # the name of its record
-    url_ids: bytes = b""  # one bit for each URL id that the manifest uses; format 1 did not keep them
+    url_ids: bytes = b""  # one bit for each URL id that their manifest uses
 
 
 class Journal(Record, frozen=True):
@@ -71,7 +70,6 @@ class Journal(Record, frozen=True):
     writes: tuple[str, ...]  # children before their index
     deletes: tuple[str, ...]
     snapshot: Snapshot | None  # None when no file changes
-    announces_changes: bool = field(default=False, name="announce")  # format 1 only: queue `Changes` for IndexNow
     announce: bytes = field(default=b"", name="announce_ids")  # I: the URLs to queue for IndexNow
 
 

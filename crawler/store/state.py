@@ -4,7 +4,7 @@ import os
 import sqlite3
 import sys
 import tempfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
 from datetime import datetime
 from pathlib import Path
@@ -15,12 +15,11 @@ from msgspec import DecodeError
 from crawler.errors import JobError, StateError, UsageError
 from crawler.store import disk, schema
 from crawler.store.clock import Clock
-from crawler.store.columns import KeptColumns
 from crawler.store.crawl import Crawl
-from crawler.store.format1 import PackedVerdicts
 from crawler.store.pages import Pages
 from crawler.store.published import Changes, IndexNowQueue, Journal, PublishManifest, Snapshot
 from crawler.store.resources import Resources
+from crawler.store.reuse import Reusable
 from crawler.store.runs import read_runs
 from crawler.store.slot import Slot
 from crawler.store.sources import SitemapEntries, Traffic
@@ -30,11 +29,15 @@ if TYPE_CHECKING:
     import numpy as np
     from numpy.typing import NDArray
 
+_BUSY_SECONDS = 30  # another connection blocks ours only while it recovers or checkpoints the write-ahead log
+_CACHE_KILOBYTES = 16_000  # a larger cache saves reads from the system's own, and adds to the run's peak memory
+
 
 class Store:
     """Nothing is durable before `commit`."""
 
     def __init__(self, out: Path, db: sqlite3.Connection) -> None:
+        schema.require(db, out)
         self.out = out
         self.folder = out / "state"
         self.db = db
@@ -44,19 +47,17 @@ class Store:
         self.listed = SitemapEntries(db)
         self.traffic = Traffic(db)
         self.resources = Resources(db)
-        self.columns = KeptColumns(db)
+        self.reusable = self.columns = Reusable(db, self.urls)
         self.unsent = IndexNowQueue(db)
         self.crawl = Slot(db, "pass", Crawl)
         self.states = Slot(db, "fates", bytes)  # a UrlState for each URL id
         self.manifest = Slot(db, "ledger", PublishManifest)
         self.next_manifest = Slot(db, "next ledger", PublishManifest)
-        self._only_snapshot = Slot(db, "snapshot", Snapshot)  # format 1 kept one
-        self._snapshots = Slot(db, "snapshots", tuple[Snapshot, ...])
+        self.snapshots = Slot(db, "snapshots", tuple[Snapshot, ...])
         self.leftovers = Slot(db, "leftovers", tuple[str, ...])  # files of ours that a swap could not delete
         self.upload_due = Slot(db, "upload due", bool)  # --after-publish has not succeeded for the published files
         self.journal = Slot(db, "journal", Journal)
-        self.changes = Slot(db, "changes", Changes)
-        self.verdicts = Slot(db, "verdicts", PackedVerdicts)
+        self.changes = _changes(db)
 
     def commit(self) -> None:
         """Survives a kill. Only `sync` also survives a power cut."""
@@ -78,23 +79,17 @@ class Store:
 
     def kept_snapshots(self) -> tuple[Snapshot, ...]:
         """What a rollback can restore, oldest first."""
-        only = self._only_snapshot.get()
-        return (only,) if only else self._snapshots.get() or ()
-
-    def keep_snapshots(self, snapshots: Iterable[Snapshot]) -> None:
-        self._only_snapshot.drop()
-        self._snapshots.put(tuple(snapshots))
+        return self.snapshots.get() or ()
 
     def manifest_of(self, snapshot: Snapshot) -> Slot[PublishManifest]:
-        return Slot(self.db, snapshot.manifest, PublishManifest)
+        return Slot(self.db, f"ledger of {snapshot.place}", PublishManifest)
 
     def remembered_ids(self) -> "NDArray[np.bool_]":
         """The URLs that the published sitemaps, or those kept for a rollback, refer to by id."""
         import numpy as np
 
         bitmaps = [ids_in_use(self.manifest.get() or PublishManifest())]
-        for snapshot in self.kept_snapshots():
-            bitmaps.append(snapshot.url_ids or ids_in_use(self.manifest_of(snapshot).get() or PublishManifest()))
+        bitmaps += [snapshot.url_ids for snapshot in self.kept_snapshots()]
         remembered = np.zeros(self.urls.size, np.bool_)
         for bitmap in filter(None, bitmaps):
             remembered |= np.unpackbits(np.frombuffer(bitmap, np.uint8), count=self.urls.size).view(np.bool_)
@@ -109,33 +104,42 @@ def ids_in_use(manifest: PublishManifest) -> bytes:
     return np.packbits((placement | removed) > 0).tobytes()
 
 
-def _database(out: Path) -> Path:
+def _changes(db: sqlite3.Connection) -> Slot[Changes]:
+    return Slot(db, "changes", Changes)
+
+
+def last_changes(out: Path) -> Changes | None:
+    """For a command that only reads, and so leaves the rest of the database in whatever format it is."""
+    with database(out) as db:
+        return _changes(db).get() if schema.version_of(db, out) else None
+
+
+def _database_file(out: Path) -> Path:
     return out / "state" / "crawl.db"
 
 
 @contextmanager
 def open_store(out: str | Path, *, create: bool = False, write: bool = True) -> Iterator[Store]:
-    """One writer at a time; readers see the last commit."""
+    """A folder in today's format. There is one writer at a time, and readers see the last commit."""
     out = Path(out)
     with ExitStack() as stack:
         if write:
             stack.enter_context(locked(out, create=create))
         else:
-            _require_crawl(out)
-        store = stack.enter_context(connected(out))
+            require_crawl(out)
+        store = Store(out, stack.enter_context(database(out)))
         if not write:
             store.db.execute("BEGIN")
         yield store
 
 
 @contextmanager
-def connected(out: Path) -> Iterator[Store]:
-    with _disk_faults(out), closing(sqlite3.connect(_database(out), timeout=30)) as db:
-        schema.upgrade(db, str(out))
-        db.execute("PRAGMA synchronous = NORMAL")
+def database(out: Path) -> Iterator[sqlite3.Connection]:
+    with _disk_faults(out), closing(sqlite3.connect(_database_file(out), timeout=_BUSY_SECONDS)) as db:
+        db.execute("PRAGMA synchronous = NORMAL")  # a commit does not wait for the disk; see `Store.sync`
         db.execute("PRAGMA fullfsync = ON")  # only macOS needs it, and only macOS has it
-        db.execute("PRAGMA cache_size = -16000")
-        yield Store(out, db)
+        db.execute(f"PRAGMA cache_size = -{_CACHE_KILOBYTES}")
+        yield db
 
 
 @contextmanager
@@ -148,7 +152,7 @@ def locked(out: Path, *, create: bool) -> Iterator[None]:
             out.mkdir(parents=True, exist_ok=True)
             (out / "state").mkdir(mode=0o700, exist_ok=True)
         else:
-            _require_crawl(out)
+            require_crawl(out)
         _require_owner(out)
         try:
             lock.acquire(blocking=False)
@@ -160,10 +164,14 @@ def locked(out: Path, *, create: bool) -> Iterator[None]:
         lock.release()
 
 
-def _require_crawl(out: Path) -> None:
+def holds_crawl(out: Path) -> bool:
     with _disk_faults(out):
-        if not _database(out).is_file():
-            raise UsageError(f"{out} holds no crawl. Name the folder of one with --out")
+        return _database_file(out).is_file()
+
+
+def require_crawl(out: Path) -> None:
+    if not holds_crawl(out):
+        raise UsageError(f"{out} holds no crawl. Name the folder of one with --out")
 
 
 def _require_owner(out: Path) -> None:
@@ -187,7 +195,7 @@ def _require_owner(out: Path) -> None:
 @contextmanager
 def _disk_faults(out: Path) -> Iterator[None]:
     """Turns faults of the disk and of the stored data into `StateError`."""
-    path = _database(out)
+    path = _database_file(out)
 
     def damaged(error: Exception) -> StateError:
         return StateError(f"{path} is damaged ({error}). Move {path.parent} away to start afresh")

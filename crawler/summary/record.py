@@ -1,5 +1,7 @@
 """summary.json, which is also what the Python API returns."""
 
+from enum import StrEnum
+
 from msgspec import Struct, json
 from msgspec.structs import asdict
 
@@ -9,6 +11,18 @@ from crawler.model.runs import Exit
 from crawler.model.verdicts import Reason
 
 _AFTER_PUBLISHING = ("announced", "warnings", "after_publish_failed")
+
+
+class RefusalKind(StrEnum):
+    """Which of the guard's rules held the sitemaps back."""
+
+    LOSS = "loss"  # of the site, a host or a section
+    EXPLOSION = "explosion"
+    OUTAGE = "outage"
+    OTHER_SITE = "other-site"
+    ROLLBACK = "rollback"
+    EMPTY = "empty"
+    UNKNOWN = "unknown"  # the cause was not stored
 
 
 class Comparison(Struct):
@@ -98,6 +112,7 @@ class Summary(Struct, kw_only=True):
     published: bool
     dry_run: bool = False
     refusal: str | None  # why the guard held the sitemaps back
+    refusal_kind: RefusalKind | None = None
     held: bool = False  # the refusal is the hold that follows a rollback
     forceable: bool = False  # --force would overrule the refusal
     failed_on: list[FindingCode]

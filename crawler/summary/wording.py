@@ -6,8 +6,10 @@ from crawler import limits
 from crawler.findings import FindingCode, Severity
 from crawler.model.results import LeftOut
 from crawler.model.verdicts import Reason
-from crawler.summary.record import Moved, Summary
+from crawler.summary.record import Moved, RefusalKind, Summary
 from crawler.text import counted
+
+_UNAVAILABLE = ("408", "429", "430")  # these ask us to come back later, so their reason is not `gone`
 
 
 def by_severity(summary: Summary) -> str:
@@ -19,7 +21,7 @@ def by_severity(summary: Summary) -> str:
 
 def by_reason(summary: Summary) -> str:
     """The reason `gone` stands for any 4xx, so the statuses behind it are named."""
-    statuses = [status for status in summary.statuses if status.startswith("4") and status not in ("408", "429", "430")]
+    statuses = [status for status in summary.statuses if status.startswith("4") and status not in _UNAVAILABLE]
     labels = {Reason.GONE: f"gone or refused with {'/'.join(statuses)}"} if {"401", "403"} & set(statuses) else {}
     return ", ".join(f"{count:,} {labels.get(reason, reason)}" for reason, count in summary.excluded.items())
 
@@ -44,7 +46,7 @@ def force_advice(summary: Summary) -> str:
         return ""
     when = "When the site is as it should be" if summary.held else "If the change is meant"
     advice = f"{when}, `sitechart build --force` publishes them."
-    if summary.refusal.startswith("they lack"):
+    if summary.refusal_kind is RefusalKind.LOSS:
         return f"If the site always changes this fast, raise --max-loss. {advice}"
     return advice
 

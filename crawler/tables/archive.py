@@ -40,7 +40,6 @@ class RunInfo(Struct, frozen=True, kw_only=True):
     baseline: int | None = None  # the run that its changes are counted from
     first: bool = True  # no sitemaps had been published before it
     published: bool = False  # by the crawl, or by a later `build`
-    links_checksum: int = 0  # see `crawler.tables.writing.reuse`
 
 
 class Kept(NamedTuple):

@@ -8,7 +8,6 @@
 Being thin is no reason by itself: a quarter of the pages of an API manual can be.
 """
 
-from array import array
 from collections.abc import Iterator
 
 import numpy as np
@@ -20,14 +19,22 @@ from crawler.audit.content.utility import is_utility
 from crawler.audit.content.views import find_views
 from crawler.audit.graph import LinkGraph, link_chunks
 from crawler.audit.responses import Responses
-from crawler.audit.result import INCLUDED, Flags, Numbers, code_of, ids_of
+from crawler.audit.result import INCLUDED, Codes, Flags, Numbers, code_of, ids_of
+from crawler.model import Record
 from crawler.model.verdicts import Reason
 from crawler.store.crawl import Crawl
-from crawler.store.pages import ContentVerdicts
 from crawler.store.state import Store
 from crawler.web.blocks import blocks_of
 from crawler.web.likeness import signature_of
 from crawler.web.words import address_words
+
+
+class ContentVerdicts(Record, frozen=True):
+    """Columns by URL id. They are decided once for each crawl, so they depend on no option of `build`."""
+
+    reasons: Codes
+    related: Numbers  # the page that it is a copy or a view of
+    mass_copies: Flags  # many other URLs give this page too
 
 
 def judge_content(
@@ -45,14 +52,14 @@ def judge_content(
     reasons[starts] = INCLUDED
 
     is_copy = np.zeros(size, np.bool_)
-    mass_copies = array("I")
+    mass_copies = np.zeros(size, np.bool_)
     for copy in find_copies(census, reasons == INCLUDED, wanted, graph.depth):
         is_copy[copy.url_id] = copy.original != copy.url_id
         if copy.redundant:
             reasons[copy.url_id] = code_of(Reason.DUPLICATE)
             related[copy.url_id] = copy.original
         if copy.one_of_many:
-            mass_copies.append(copy.url_id)
+            mass_copies[copy.url_id] = True
 
     open_to_traps = census.pages & ~starts & np.isin(reasons, [INCLUDED, code_of(Reason.DUPLICATE)])
     trapped = _trap_pages(census, crawl, responses, open_to_traps, is_copy, starts)
@@ -61,7 +68,7 @@ def judge_content(
             reasons[view.url_id] = code_of(view.reason)
             related[view.url_id] = view.base
     reasons[trapped] = code_of(Reason.TRAP)
-    return ContentVerdicts((crawl.number, crawl.ended), reasons.tobytes(), related.tobytes(), mass_copies.tobytes())
+    return ContentVerdicts(reasons, related, mass_copies)
 
 
 def _told_alone(census: Census, crawl: Crawl, wanted: Flags, inlinks: Numbers) -> Iterator[tuple[int, Reason]]:

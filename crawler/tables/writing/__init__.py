@@ -3,16 +3,22 @@
 from pathlib import Path
 
 from crawler.audit.result import Audit
+from crawler.store.crawl import Crawl
 from crawler.store.memory import release_memory
+from crawler.store.reuse import files_key
 from crawler.store.state import Store
+from crawler.tables import archive
 from crawler.tables.archive import RunInfo
 from crawler.tables.database import Database
 from crawler.tables.reading import add_views
 from crawler.tables.writing.link_tables import linking_pages, write_links, write_suggestions
 from crawler.tables.writing.resource_tables import write_resources
-from crawler.tables.writing.reuse import LINK_TABLES, checksum, reuse_link_tables
 from crawler.tables.writing.source_tables import write_listings, write_traffic
 from crawler.tables.writing.url_table import write_urls
+
+# These hold most of a large site's rows, and no option of `build` changes them.
+_LINK_TABLES = ("links", "outlinks", "resources")
+_REUSED_AS = "link tables"
 
 
 def write_site_tables(db: Database, store: Store, audit: Audit, run: int, folder: Path, *, rebuilt: bool) -> RunInfo:
@@ -20,8 +26,8 @@ def write_site_tables(db: Database, store: Store, audit: Audit, run: int, folder
 
     Only this thread can read the store. So the other tables go first, and are saved while it loads the URLs.
     """
-    if reused := rebuilt and reuse_link_tables(store.folder, audit.crawl, folder):
-        add_views(db, folder, *LINK_TABLES)
+    if reused := rebuilt and _reuse_link_tables(store, audit.crawl, folder):
+        add_views(db, folder, *_LINK_TABLES)
     else:
         sources = linking_pages(store, audit)
         write_links(db, store, sources, folder)
@@ -32,12 +38,30 @@ def write_site_tables(db: Database, store: Store, audit: Audit, run: int, folder
     release_memory(store)
     write_urls(db, store, audit, folder)
     db.wait()
+    if not reused:
+        store.reusable.note(_REUSED_AS, files_key(audit.crawl, _link_files(folder)))
     return RunInfo(
         run=run,
         ended=audit.crawl.ended,
         rules=audit.rules,
         drop_params=tuple(audit.crawl.recipe.drop_params),
         sitemaps=sitemaps,
-        links_checksum=reused or checksum(folder, audit.crawl),
         cut=audit.unfetched > 0 or audit.options.only_listed,
     )
+
+
+def _link_files(folder: Path) -> list[Path]:
+    return [folder / f"{table}.parquet" for table in _LINK_TABLES]
+
+
+def _reuse_link_tables(store: Store, crawl: Crawl, folder: Path) -> bool:
+    """Put those of the latest run into `folder`, if they are of this crawl and undamaged."""
+    latest = archive.latest(store.folder)
+    try:
+        if not latest or store.reusable.key_of(_REUSED_AS) != files_key(crawl, _link_files(latest.folder)):
+            return False
+    except OSError:
+        return False
+    for path in _link_files(latest.folder):
+        archive.share(path, folder)
+    return True

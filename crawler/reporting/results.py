@@ -22,11 +22,12 @@ from crawler.exports.report_folder import begin_report, move_into_place, stage_r
 from crawler.findings import FindingCode
 from crawler.model import Record
 from crawler.model.results import Finding
-from crawler.stages.runs import log_with
+from crawler.publish.guard import Refusal
+from crawler.reporting.history import log_with
 from crawler.store.published import Changes
 from crawler.store.state import Store
 from crawler.summary import caveats, counts, priorities
-from crawler.summary.record import Moved, Summary, summary_json
+from crawler.summary.record import Moved, RefusalKind, Summary, summary_json
 from crawler.tables import archive
 from crawler.tables.database import Database, connect
 from crawler.tables.reading import Tables
@@ -36,7 +37,8 @@ from crawler.tables.writing.finding_table import add_findings, start_findings, w
 from crawler.tables.writing.url_table import write_pages
 from crawler.ui.mailed import write_report
 
-_WRITER_MEGABYTES = 96  # for DuckDB, beside the audit and the manifests
+# DuckDB's memory adds to that of the audit and the manifests. Past this limit it spills to disk, which is slower.
+_WRITER_MEGABYTES = 96
 
 
 def writer_database(store: Store) -> AbstractContextManager[Database]:
@@ -50,8 +52,7 @@ class Proposal(Record, frozen=True, kw_only=True):
     run: int
     rebuilt: bool  # by `build`, from the crawl of that run
     changes: Changes
-    refusal: str | None
-    held: bool = False  # the refusal is the hold that follows a rollback
+    refusal: Refusal | None
     files: dict[str, int]
     included: int
     robots_lines: list[str]
@@ -120,6 +121,7 @@ def summarise(
 ) -> Summary:
     options = audit.options
     listing = audit.crawl.listing
+    refusal = proposal.refusal
     findings = counts.finding_counts(tables)
     failed_on = failing(findings, options.fail_on)
     console = store.traffic.console.get()
@@ -151,11 +153,12 @@ def summarise(
         not_checked=[*shortfalls, *not_asked],
         moved=Moved(moves.checked, moves.passed, moves.cut) if moves.checked or moves.cut or moves.findings else None,
         change=counts.change_counts(tables),
-        published=not (proposal.refusal or failed_on or options.dry_run),
+        published=not (refusal or failed_on or options.dry_run),
         dry_run=options.dry_run,
-        refusal=proposal.refusal,
-        held=proposal.held,
-        forceable=bool(proposal.refusal and proposal.included and not options.force),
+        refusal=refusal.text if refusal else None,
+        refusal_kind=refusal.kind if refusal else None,
+        held=refusal is not None and refusal.kind is RefusalKind.ROLLBACK,
+        forceable=bool(refusal and proposal.included and not options.force),
         failed_on=failed_on,
         files=proposal.files,
         robots_lines=proposal.robots_lines,

@@ -1,13 +1,17 @@
-"""Reads the packed verdicts and the findings of state format 1 back into an audit, and writes its tables.
+"""Turns the last audit of format 1, which lies in the database, into the tables and the history of run 1.
 
 Format 1 kept less than an audit holds. The columns that only the checks read stay empty, since the findings are taken
-as they were stored. If a crawl was interrupted, the store already has its responses, and those stand in the tables.
+as they were stored. If a later crawl was interrupted, the store already has its responses, and the tables show those.
+A swap that was cut short counts as made, since the next command that writes will finish it.
 """
 
+import sqlite3
+from collections.abc import Iterator
 from dataclasses import replace as with_options
 from typing import Any
 
 import numpy as np
+from msgspec import json
 from msgspec.structs import replace
 from numpy.typing import NDArray
 
@@ -16,50 +20,69 @@ from crawler.audit.sections import NEWS
 from crawler.audit.site_move import check_moves
 from crawler.checks.fragments import check_fragments
 from crawler.config import OPTIONS, Options
+from crawler.migrations.steps import drop_format_1_audit
+from crawler.model import Record
+from crawler.model.results import Finding
 from crawler.model.verdicts import Reach, Reason
-from crawler.stages.reporting import Proposal, summarise, writer_database
-from crawler.stages.runs import history, log_with
-from crawler.store import format1
+from crawler.publish.guard import Refusal
+from crawler.publish.swap import STAGED
+from crawler.reporting.history import log_with, start_log
+from crawler.reporting.results import Proposal, summarise, writer_database
 from crawler.store.crawl import Crawl
-from crawler.store.format1 import PackedVerdicts
 from crawler.store.published import PublishManifest
-from crawler.store.runs import write_runs
+from crawler.store.runs import read_runs, write_runs
+from crawler.store.slot import Slot
 from crawler.store.state import Store
 from crawler.summary import wording
 from crawler.summary.counts import page_counts
-from crawler.summary.record import summary_json
+from crawler.summary.record import RefusalKind, summary_json
 from crawler.tables import archive
 from crawler.tables.reading import Tables
 from crawler.tables.writing import write_site_tables
 from crawler.tables.writing.change_table import write_recorded_changes
 from crawler.tables.writing.finding_table import add_findings, start_findings, write_findings
 from crawler.tables.writing.url_table import write_pages
-from crawler.web.scope import Scope
+from crawler.web.scope import Rules, Scope
 
 _RUN = 1
+_NOT_PUBLISHED = Refusal(RefusalKind.UNKNOWN, "an earlier release refused them, or they were rolled back")
+
+
+class PackedVerdicts(Record, frozen=True):
+    """The last audit. Each array has one value for each URL id."""
+
+    arrays: dict[str, memoryview]
+    sections: tuple[str, ...]
+    twins: dict[int, int]
+    omit: tuple[str, ...]
+    rules: Rules
 
 
 def convert(store: Store) -> None:
-    packed = store.verdicts.get()
+    """The audit is dropped last, so after a kill the next command does what is still to do."""
+    packed = Slot(store.db, "verdicts", PackedVerdicts).get()
     crawl = store.crawl.get()
     changes = store.changes.get()
     if packed and crawl and changes and archive.latest(store.folder) is None:
-        manifest = store.next_manifest.get() or store.manifest.get() or PublishManifest()
+        journal = store.journal.get()
+        published = journal.source == STAGED if journal else changes.published
+        manifest_slot = store.next_manifest if journal else store.manifest
+        if not read_runs(store.out):
+            start_log(store, crawl, replace(changes, published=published), manifest_slot)
+        manifest = manifest_slot.get() or PublishManifest()
         audit = _audit(store, packed, crawl, manifest)
-        published = changes.published or store.journal.exists()
         proposal = Proposal(
             run=_RUN,
             rebuilt=False,
             changes=changes,
-            refusal=None if published else "an earlier release refused them, or they were rolled back",
+            refusal=None if published else _NOT_PUBLISHED,
             files={file.name: file.count for file in manifest.files if file.count},
             included=sum(file.count for file in manifest.files if file.section != NEWS),
             robots_lines=[f"Sitemap: {address}" for address in manifest.lines],
             publish_dir=manifest.folder or str(store.out / "sitemaps"),
         )
         _write(store, audit, proposal)
-    store.verdicts.drop()
-    format1.clear_findings(store.db)
+    drop_format_1_audit(store.db)
     store.commit()
 
 
@@ -69,18 +92,30 @@ def _write(store: Store, audit: Audit, proposal: Proposal) -> None:
         info = write_site_tables(db, store, audit, _RUN, folder, rebuilt=False)
         tables = Tables(db, folder, replace(info, first=proposal.changes.first, published=not proposal.refusal))
         start_findings(db)
-        add_findings(db, format1.findings(store.db))
+        add_findings(db, _findings(store.db))
         check_fragments(db, store, audit, folder)
         write_pages(db, folder)
         write_findings(db, (), folder)
-        write_recorded_changes(tables, proposal.changes, format1.changed_findings(store.db))
+        write_recorded_changes(tables, proposal.changes, _changed_findings(store.db))
         counts = page_counts(tables, complete=not audit.gaps)
         summary = summarise(tables, store, audit, proposal, check_moves(store, audit), counts)
     archive.seal(folder, tables.info, summary_json(summary))
-    archive.commit(store.folder, folder, tables.info)
-    counted = log_with(store.out, summary, rebuilt=True) if history(store) else []
     message = wording.outcome(summary)
-    write_runs(store.out, [replace(run, message=message) if run.run == _RUN else run for run in counted])
+    log = log_with(store.out, summary, rebuilt=True)
+    write_runs(store.out, [replace(run, message=message) if run.run == _RUN else run for run in log])
+    archive.commit(store.folder, folder, tables.info)
+
+
+def _findings(db: sqlite3.Connection) -> Iterator[Finding]:
+    decode = json.Decoder(Finding).decode
+    return (decode(data) for (data,) in db.execute("SELECT data FROM finding"))
+
+
+def _changed_findings(db: sqlite3.Connection) -> Iterator[tuple[str, str, str]]:
+    """`new` or `fixed`, the code and the URL. `earlier_finding` has those of the audit before the last."""
+    for change, only_in, other in (("new", "finding", "earlier_finding"), ("fixed", "earlier_finding", "finding")):
+        for code, url in db.execute(f"SELECT code, url FROM {only_in} EXCEPT SELECT code, url FROM {other}"):
+            yield change, code, url
 
 
 def _audit(store: Store, packed: PackedVerdicts, crawl: Crawl, manifest: PublishManifest) -> Audit:
