@@ -1,17 +1,17 @@
-"""Walks through the site until one of them has seen all of it.
+"""Walks through the site until one walk has seen all of it.
 
-A walk takes from the store every response that this crawl already has. That is how an interrupted crawl resumes, and
-it is also how a running crawl takes in a change to what it knows. A new walk begins when:
+A walk begins at the start URL, and takes from the store every response that this crawl already has, so it requests
+only what is missing. That is how an interrupted crawl resumes, and also how a running crawl takes in a change to what
+it knows: it drops the walk and begins another. If an incident turns out to have caused 40 of 5,000 stored responses,
+the 40 are deleted, and the next walk reads 4,960 from the store and requests the rest.
 
-- responses have been withdrawn, because they belong to an incident;
-- robots.txt has been read again, after 24 hours;
-- with --subdomains, links have led to hosts that are not yet part of the site.
+A new walk begins after an `Interruption`, and with --subdomains after a walk whose links have led to new hosts.
 """
 
 import asyncio
 from array import array
 from collections.abc import Awaitable, Callable
-from contextlib import suppress
+from enum import Enum, auto
 
 from msgspec.structs import replace
 
@@ -29,6 +29,13 @@ from crawler.store.state import Store
 from crawler.web.links import some
 from crawler.web.scope import Scope
 from crawler.web.urls import origin_of, site_name
+
+
+class Interruption(Enum):
+    """Why a walk is dropped before its end."""
+
+    INCIDENT = auto()  # responses that the walk has used were withdrawn
+    OLD_ROBOTS_TXT = auto()  # it has to be read again, and its rules may have changed
 
 
 class Walks:
@@ -78,28 +85,41 @@ class Walks:
         return self._crawl
 
     async def _walk_until_done(self) -> None:
-        loop = asyncio.get_running_loop()
-        robots_expiry = loop.time() + limits.ROBOTS_AGE
+        now = asyncio.get_running_loop().time
+        robots_expiry = now() + limits.ROBOTS_AGE
         while True:
             walk = self._walk = self._new_walk()
-            is_whole = False
-            with suppress(TimeoutError):
-                async with asyncio.timeout_at(robots_expiry) as interruption:
-                    with self._dispatcher.interrupting(interruption):
-                        await self._walk_once(walk)
-                is_whole = True
-            if self._discard_withdrawn():
-                continue
-            if not is_whole:
+            interruption = await self._walk_unless_interrupted(walk, robots_expiry - now())
+            if interruption is Interruption.INCIDENT:
+                self._discard_withdrawn()
+            elif interruption is Interruption.OLD_ROBOTS_TXT:
                 self._dispatcher.drop_submitted()
                 await self._hosts.reread_robots()
-                robots_expiry = loop.time() + limits.ROBOTS_AGE
+                robots_expiry = now() + limits.ROBOTS_AGE
             elif roots := self._new_subdomains(walk):
                 self._say(f"Also crawling {some(roots)}")
                 await self._hosts.join(roots)
                 self._save(listing=None)
             else:
                 return
+
+    async def _walk_unless_interrupted(self, walk: Walk, robots_seconds: float) -> Interruption | None:
+        """None if the walk came to its end."""
+        walking = asyncio.create_task(self._walk_once(walk))
+        withdrawal = asyncio.create_task(self._dispatcher.wait_for_withdrawal())
+        try:
+            ended, _ = await asyncio.wait(
+                [walking, withdrawal], timeout=robots_seconds, return_when=asyncio.FIRST_COMPLETED
+            )
+        finally:
+            walking.cancel()
+            withdrawal.cancel()
+            await asyncio.gather(walking, withdrawal, return_exceptions=True)
+        if walking in ended or not walking.cancelled():
+            walking.result()  # raises what the walk raised
+        if self._dispatcher.has_withdrawn:
+            return Interruption.INCIDENT
+        return None if walking in ended else Interruption.OLD_ROBOTS_TXT
 
     async def _walk_once(self, walk: Walk) -> None:
         if not self._crawl.listing:
@@ -123,15 +143,13 @@ class Walks:
         walk.begin(dict(self._start_responses))
         return walk
 
-    def _discard_withdrawn(self) -> bool:
-        """Remove from the store what an incident gave. True if there was any, and so the walk is void."""
-        if not (url_ids := self._dispatcher.take_withdrawn()):
-            return False
-        self._walk = None
-        self._dispatcher.drop_submitted()
-        self._store.pages.discard(url_ids)
-        self._doubt_sitemaps()
-        return True
+    def _discard_withdrawn(self) -> None:
+        """Remove from the store what an incident gave. The walk has used it, and so is void."""
+        if url_ids := self._dispatcher.take_withdrawn():
+            self._walk = None
+            self._dispatcher.drop_submitted()
+            self._store.pages.discard(url_ids)
+            self._doubt_sitemaps()
 
     def _doubt_sitemaps(self) -> None:
         """Have missing or broken sitemaps read again, since the trouble may have begun while they were read."""
@@ -146,7 +164,7 @@ class Walks:
         if not site.domain:
             return []
         known = set(map(site_name, site.roots))
-        anywhere = Scope(replace(rules, site=replace(site, roots=("",))))
+        anywhere = Scope(replace(rules, site=replace(site, roots=("",))))  # every URL begins with the empty root
         found: dict[str, str] = {}  # by name, so that a host joins under one spelling: the shortest
         for _, url in self._store.urls.each(array("I", walk.refused())):
             name = site_name(url)

@@ -1,4 +1,17 @@
-"""From the URL as typed to the site: where it redirects, which folder it confines the crawl to, and who may see it."""
+"""From the URL as typed to the site: where it redirects, which folder it confines the crawl to, and who may see it.
+
+The site is where the start URL's redirects end, on the same host or its `www` twin. A URL that names a folder confines
+the crawl to it:
+
+| Typed                      | Ends at                            | The site is                     |
+|----------------------------|------------------------------------|---------------------------------|
+| `example.com`              | `https://www.example.com/en/`      | `https://www.example.com/`      |
+| `example.com/docs`         | `https://example.com/docs/`        | `https://example.com/docs/`     |
+| `example.com/docs/a.html`  | `https://example.com/docs/a.html`  | `https://example.com/`          |
+
+With a login, the start page is also requested as a visitor, to learn whether the site is public. `login.py` has the
+rules for that.
+"""
 
 import re
 from collections import deque
@@ -27,6 +40,7 @@ from crawler.web.actions import may_act
 from crawler.web.extract import ExtractionOptions
 from crawler.web.redirects import Hop
 from crawler.web.scope import Scope, Site
+from crawler.web.signals import header_source
 from crawler.web.urls import Normaliser, folder_of, host_of, origin_of, path_of, site_name, without_index
 
 _SITEMAP_NAME = re.compile(r"\.xml(?:\.gz)?$|sitemap[^/]*\.(?:txt|gz)$", re.I)
@@ -139,13 +153,13 @@ class StartUrlResolver:
             raise unreachable(hop.url, page, self._options)
         if (folder := hosts.config.folder) and not self._options.force:
             require_base(folder.path, folder.url, site, result.reading)
-        self._dispatcher.trust(job, result)
+        self._dispatcher.set_start_page(job, result)
         on_site = [(url, result) for its_site, url, result in visited if its_site == site]
         by_url = {each: earlier for each, earlier in on_site if each != url} | {url: result}
         return Start(on_site[0][0], by_url, page)
 
     async def _fetch(self, url: str, spelling: str) -> tuple[Job, Result, PageData]:
-        """Also gives what the response stands for, which for a 304 is the stored page."""
+        """Also gives the page's data, which after a 304 is the stored data."""
         hosts = self._hosts
         await hosts.enter(url)
         if line := Scope(hosts.config.rules).forbids_us(url):
@@ -156,7 +170,7 @@ class StartUrlResolver:
         config = hosts.config
         stored = None if config.rules.logged_in else self._stored(url)  # a login needs the page itself, to compare
         job = responses.conditional(0, url, stored, responses.extraction_key(config.extraction, hosts.site))
-        job = replace(job, spelling=spelling, body_hash=0)  # as a canary, the page is worth its parse
+        job = replace(job, spelling=spelling, body_hash=0)  # parsed even if unchanged, to serve as a canary
         result = await self._dispatcher.fetch(job)
         if responses.contradicts(result.reading.facts, stored):
             job = Job(0, url, spelling=spelling)
@@ -172,7 +186,7 @@ class StartUrlResolver:
         extraction = self._hosts.config.extraction
         if not self._options.staging or extraction.disregarded or page.redirect_to:
             return False
-        if not page.noindex.startswith("X-Robots"):
+        if not page.noindex.startswith(header_source("")):
             return False
         self._hosts.update(extraction=replace(extraction, disregarded=page.noindex))
         return True
@@ -201,7 +215,7 @@ class StartUrlResolver:
             job, responses[url], page = await self._fetch(url, "")
             if page.unavailable:
                 raise unreachable(f"{url} without the login", page, self._options)
-        self._dispatcher.trust(job, responses[url])
+        self._dispatcher.set_start_page(job, responses[url])
         return start._replace(responses=responses)
 
     async def _enter_as_visitor(
@@ -236,7 +250,10 @@ class StartUrlResolver:
         return None
 
     async def _is_gate(self, home: ParseResult, visitor: ParseResult, redirected_to: str) -> bool:
-        """A home page may ask for the login and still be the front of a public site. Its links tell."""
+        """Whether visitors are kept out of the site.
+
+        A home page may ask for the login and still be the front of a public site, so its links are tried too.
+        """
         if not login.is_gate(home, visitor, redirected_to):
             return False
         if visitor.facts.status != 200:
@@ -284,7 +301,7 @@ def _is_sitemap(url: str, page: PageData) -> bool:
     path = path_of(url).partition("?")[0]
     if page.kind is ContentKind.HTML:  # servers mislabel sitemaps, but an HTML page has a title
         return bool(_SITEMAP_NAME.search(path)) and not page.title
-    return path_of(url) != "/" and bool(_SITEMAP_NAME.search(path) or _SITEMAP_TYPE.search(page.detail))
+    return path_of(url) != "/" and bool(_SITEMAP_NAME.search(path) or _SITEMAP_TYPE.search(page.content_type))
 
 
 def _same_host(url: str, target: str) -> str:

@@ -1,23 +1,24 @@
 """The crawl's one way to the network. Every request goes through here, robots.txt and sitemaps included.
 
-    submit -> Scheduler (pace) -> worker -> Host (retries) -> IncidentWatch (canaries) -> finished
+    submit -> Scheduler (the pace) -> a worker -> Host (retries) -> StreakWatch (incidents) -> finished
 
 Every job gets exactly one result, in bounded time. A host that cannot be crawled ends the run if the start URL is on
-it. Any other host is given up, and its jobs fail at once. `recovery.py` handles the incidents.
+it. Any other host is given up, and its jobs fail at once: if blog.example.com stays down, its URLs get the error
+`host-down`, and the crawl of example.com goes on. `health.py` has the states that a host goes through.
 """
 
 import asyncio
 import logging
 from collections.abc import Callable, Iterable, Mapping
-from contextlib import AbstractContextManager
 from typing import Self
 
 from crawler.config import Options
+from crawler.crawl.dispatch.health import State
 from crawler.crawl.dispatch.host_queue import Host, HostDownError, PendingJob, Purpose
-from crawler.crawl.dispatch.incidents import IncidentWatch
 from crawler.crawl.dispatch.pace import Throttle
 from crawler.crawl.dispatch.recovery import Recovery
 from crawler.crawl.dispatch.scheduler import Scheduler
+from crawler.crawl.dispatch.symptoms import sighting_of
 from crawler.crawl.workers.messages import AnyJob, FileJob, Job, LinkJob, Result, WorkerConfig, WorkerUpdate
 from crawler.crawl.workers.pool import Pool, WorkerSlot
 from crawler.errors import JobError
@@ -26,9 +27,9 @@ from crawler.model.pages import Download, PageData, ParseResult
 from crawler.web.scope import Scope
 from crawler.web.urls import origin_of
 
-_TICK = 0.1
-_MOST_UNANSWERED = 100_000
-_FEW_CONNECTIONS = 4  # a crawl starts from half of the last one's connections, and half of these is its usual start
+_TICK = 0.1  # seconds. The caller is woken so often even when no result comes, to show progress and to commit
+_MOST_UNANSWERED = 100_000  # bounds the memory of the jobs that pile up for a slow host while a quick one draws more
+_FEW_CONNECTIONS = 4  # not worth storing: the next crawl starts from half of the count, and from two in any case
 _log = logging.getLogger(__name__)
 
 
@@ -48,20 +49,13 @@ class Dispatcher:
         self._scheduler = Scheduler(pool, options.concurrency)
         self._config: WorkerConfig | None = None
         self._hosts: dict[str, Host] = {}
-        self._watches: dict[Host, IncidentWatch] = {}
-        self._recovery = Recovery(
-            self._watches,
-            self._scheduler,
-            request=self._request_canary,
-            release=self._hand_over,
-            give_up=self._give_up,
-            on_failure=self.on_failure,
-            say=say,
-        )
+        self._recoveries: dict[Host, Recovery] = {}
         self._replies: set[asyncio.Future[Result]] = set()
         self._unanswered = 0  # jobs of the frontier
         self._finished: list[Result] = []
         self._has_news = asyncio.Event()
+        self._withdrawn: list[int] = []
+        self._has_withdrawn = asyncio.Event()
         self._failure: Exception | None = None
         self._ticker: asyncio.TimerHandle | None = None
         self._results_since_tick = 0
@@ -77,7 +71,7 @@ class Dispatcher:
         self.on_failure(RuntimeError("the dispatcher is closed"))
         if self._ticker:
             self._ticker.cancel()
-        await self._recovery.close()
+        await asyncio.gather(*self._running_checks(), return_exceptions=True)
         await self._pool.close()
 
     # Settings
@@ -110,16 +104,16 @@ class Dispatcher:
         for host in self._hosts.values():
             host.set_essential(False)
 
-    def trust(self, job: Job, result: Result) -> None:
-        """Name a page that is known to be healthy, as its host's first canary."""
-        self._watches[self._host(origin_of(job.url))].trust(job, result)
+    def set_start_page(self, job: Job, result: Result) -> None:
+        """It is known to be healthy, and so is its host's first canary."""
+        self._recoveries[self._host(origin_of(job.url))].canaries.start_page = sighting_of(job, result)
 
     def give_up(self, origin: str, why: str) -> None:
         """Make no more requests to a host."""
         self._give_up(self._host(origin), HostDownError(why))
 
     def is_given_up(self, origin: str) -> bool:
-        return bool(self._host(origin).given_up)
+        return self._host(origin).health.is_given_up
 
     def _is_folder(self, origin: str) -> bool:
         """Files need no pace."""
@@ -134,7 +128,16 @@ class Dispatcher:
                 origin, self._options.concurrency, None if self._is_folder(origin) else self._options.rate
             )
             host = self._hosts[origin] = Host(origin, len(self._hosts), throttle, self._options.retries)
-            self._watches[host] = IncidentWatch()
+            self._recoveries[host] = Recovery(
+                host,
+                self._scheduler,
+                request=self._request_canary,
+                release=self._hand_over,
+                withdraw=self._withdraw,
+                give_up=self._give_up,
+                on_failure=self.on_failure,
+                say=self._say,
+            )
         return host
 
     # The frontier's jobs
@@ -151,7 +154,7 @@ class Dispatcher:
         """
         wanted = self._options.concurrency + 2 * self._scheduler.prefetch * len(self._pool.slots)
         hosts = [self._host(origin) for origin in origins]
-        working = [host for host in hosts if not host.has_incident] or hosts
+        working = [host for host in hosts if not host.health.is_out_of_service] or hosts
         shortest = min((len(host.waiting) for host in working if self._scheduler.is_busy(host)), default=0)
         return wanted - shortest if shortest * 2 <= wanted and self._unanswered < _MOST_UNANSWERED else 0
 
@@ -173,32 +176,47 @@ class Dispatcher:
         self._finished = []
         return finished
 
+    @property
+    def has_withdrawn(self) -> bool:
+        return bool(self._withdrawn)
+
+    async def wait_for_withdrawal(self) -> None:
+        await self._has_withdrawn.wait()
+
     def take_withdrawn(self) -> list[int]:
         """The ids of the URLs whose results have been withdrawn."""
-        return self._recovery.take_withdrawn()
-
-    def interrupting(self, timeout: asyncio.Timeout) -> AbstractContextManager[None]:
-        """Make a timeout expire as soon as any result is withdrawn."""
-        return self._recovery.interrupting(timeout)
+        self._has_withdrawn.clear()
+        withdrawn = self._withdrawn
+        self._withdrawn = []
+        return withdrawn
 
     def drop_submitted(self) -> None:
         """Forget the jobs that were submitted and the results that were not taken."""
         self._scheduler.drop([pending for pending in self._scheduler.unfinished() if not pending.reply])
-        for watch in self._watches.values():
-            watch.take_held()
+        for recovery in self._recoveries.values():
+            recovery.watch.take_held()
         self._unanswered = 0
         self._finished = []
 
     async def confirm(self) -> None:
         """Make sure that no host has ended the crawl in an incident, and wait for any incident to pass."""
-        await self._recovery.confirm()
+        while True:
+            for recovery in self._recoveries.values():
+                if recovery.watch.needs_final_check:
+                    recovery.check()
+            if not (checks := self._running_checks()):
+                break
+            await asyncio.wait(checks)
         if self._failure:
             raise self._failure
+
+    def _running_checks(self) -> list[asyncio.Task[None]]:
+        return [check for recovery in self._recoveries.values() if (check := recovery.running_check)]
 
     def require_no_incident(self) -> None:
         """The time is up, so an incident that has not passed never will."""
         for host in self._hosts.values():
-            if host.has_incident:
+            if host.health.state is State.DOWN:
                 self._give_up(host, HostDownError(f"{host.origin} had not recovered when --max-time ran out"))
         if self._failure:
             raise self._failure
@@ -218,7 +236,12 @@ class Dispatcher:
 
     async def sit_out_incident(self, origin: str) -> bool:
         """Request a host's canaries, and give whether it had an incident. That is now over, or the host given up."""
-        return await self._recovery.check_now(self._host(origin))
+        host, began = self._host(origin), self._loop.time()
+        recovery = self._recoveries[host]
+        recovery.check()
+        while check := recovery.running_check:
+            await asyncio.wait([check])
+        return not host.health.has_worked_since(began)
 
     async def download(self, url: str, max_bytes: int, *, anonymous: bool = False) -> Download:
         result = await self._request(FileJob(url, max_bytes, anonymous))
@@ -242,7 +265,7 @@ class Dispatcher:
             self._replies.discard(reply)
 
     def _queue(self, pending: PendingJob) -> None:
-        if pending.host.given_up:
+        if pending.host.health.is_given_up:
             self._fail(pending, Failure.HOST_DOWN)
         else:
             self._scheduler.queue(pending)
@@ -265,7 +288,7 @@ class Dispatcher:
             if not pending.is_dropped:
                 self._review(pending, result, now)
         for host in hosts:
-            self._recovery.check_if_due(host)
+            self._recoveries[host].check_if_due()
         self._scheduler.run()
 
     def on_death(self, slot: WorkerSlot) -> None:
@@ -280,7 +303,8 @@ class Dispatcher:
     def on_failure(self, error: Exception) -> None:
         self._failure = self._failure or error
         self._scheduler.stop()
-        self._recovery.stop()
+        for recovery in self._recoveries.values():
+            recovery.stop()
         self._has_news.set()
         for reply in self._replies:
             if not reply.done():
@@ -289,16 +313,16 @@ class Dispatcher:
     def _tick(self) -> None:
         self._scheduler.adapt(self._results_since_tick / _TICK)
         self._results_since_tick = 0
-        for host, watch in self._watches.items():
-            if watch.is_holding:
-                self._recovery.check_if_due(host)
+        for recovery in self._recoveries.values():
+            if recovery.watch.is_holding:
+                recovery.check_if_due()
         self._has_news.set()
         self._ticker = self._loop.call_later(_TICK, self._tick)
 
     def _review(self, pending: PendingJob, result: Result, now: float) -> None:
         host, job = pending.host, pending.job
         pending.killed_worker = False
-        if host.is_tainted(pending):
+        if not pending.is_check and not host.health.has_worked_since(pending.sent):  # an incident overlapped it
             self._scheduler.queue_first(pending)
             return
         try:
@@ -310,14 +334,15 @@ class Dispatcher:
         if result.reading.facts.status == 404 and pending.respell():
             self._scheduler.queue_first(pending)
             return
+        watch = self._recoveries[host].watch
         is_watched = pending.reply is None
         if delay is None and is_watched and isinstance(job, Job):
-            self._hand_over(self._watches[host].observe(pending, job, result, now))
+            self._hand_over(watch.observe(pending, job, result, now))
         elif delay is None:
             self._finish(pending, result)
         else:
             if is_watched and isinstance(job, Job) and not result.reading.facts.throttled:
-                self._watches[host].note_retry(job, result)
+                watch.note_retry(job, result)
             self._retry(pending, delay, now)
 
     def _retry(self, pending: PendingJob, delay: float, now: float) -> None:
@@ -344,17 +369,22 @@ class Dispatcher:
         self._finished += results
         self._has_news.set()
 
+    def _withdraw(self, url_ids: list[int]) -> None:
+        self._withdrawn += url_ids
+        if url_ids:
+            self._has_withdrawn.set()
+
     def _give_up(self, host: Host, error: HostDownError) -> None:
-        if host.given_up:
+        if host.health.is_given_up:
             return
-        host.give_up(str(error))
+        self._recoveries[host].give_up()
         if host.is_essential:
             self.on_failure(JobError(f"{error}. Run the same command later to resume"))
             return
         self._say(f"{error}. Going on without {host.origin}.")
         jobs = [pending for pending in self._scheduler.unfinished() if pending.host is host]
         self._scheduler.drop(jobs)
-        for pending in (*self._watches[host].take_held(), *jobs):
+        for pending in (*self._recoveries[host].watch.take_held(), *jobs):
             self._fail(pending, Failure.HOST_DOWN)
 
 

@@ -1,28 +1,33 @@
-"""One host's queue, and what a failure there means: try again, let the failure stand, or give the host up.
+"""One host's queue, and what a failure there means: try again, accept the failure, or give the host up.
 
-A 429 or 503 may come from a rate limit, which concerns the whole host, or from one broken page. The first row that
-fits decides:
+A failure that may pass, such as a timeout or a 502, is tried `--retries` more times, after 0.5 s, 1 s, 2 s and so on.
+
+A 429 or 503 uses up none of those. It may come from a rate limit, which concerns the whole host, or from one broken
+page. If /a gives 503, /b then works, and /a gives 503 again, /a is broken. Had /a worked the second time, or /b failed
+too, it was a rate limit. The first row that fits decides:
 
 | The response, and what went before                        | Taken for      | So                                      |
 |-----------------------------------------------------------|----------------|-----------------------------------------|
-| Retry-After is past `LONGEST_WAIT`                        | a long absence | it stands; the third in a row gives up  |
-| The URL is refused again while others have succeeded, and | a broken page  | only the URL waits; the third stands    |
-| no refused URL has recovered in that time                 |                |                                         |
-| A bare 503, where 503 has already meant a broken page     | a broken page  | the same                                |
+| Retry-After is past `LONGEST_WAIT`                        | a long absence | the URL fails; the third gives up       |
+| The URL is refused again while others have succeeded, and | a broken page  | only the URL waits; the third time, it  |
+| no refused URL has recovered in that time                 |                | fails                                   |
+| A 503 without Retry-After, where 503 has already meant a  | a broken page  | the same                                |
+| broken page                                               |                |                                         |
 | Any other                                                 | a rate limit   | the host pauses, and the URL goes first |
 
 The host is given up after `THROTTLE_STREAK` pauses with no success between them, or `CHALLENGE_STREAK` bot challenges
-in a row. Throttling uses up none of `--retries`. Other failures that may pass are retried with backoff.
+in a row.
 """
 
 import asyncio
-import math
 from collections import deque
+from dataclasses import dataclass
 from enum import Enum, auto
 
 from msgspec.structs import replace
 
 from crawler import limits
+from crawler.crawl.dispatch.health import HostHealth
 from crawler.crawl.dispatch.pace import Throttle, backoff
 from crawler.crawl.workers.messages import AnyJob, FileJob, Job, LinkJob, Result
 from crawler.errors import JobError
@@ -30,12 +35,15 @@ from crawler.model.failure import Failure
 from crawler.model.pages import PageData
 from crawler.web.urls import other_spellings
 
+# The errors that another try may cure. None stands for a response with a status such as 502.
 _MAY_PASS = (
     None, Failure.TIMEOUT, Failure.DNS, Failure.DNS_TEMPORARY, Failure.CONNECTION, Failure.PROXY, Failure.TRUNCATED,
     Failure.BROWSER,
 )  # fmt: skip
+# For one URL under a rate limit, so that every job ends. It is above THROTTLE_STREAK, so that a host which refuses
+# everything is given up before any of its URLs is blamed.
 _THROTTLE_TRIES = 12
-_STRIKES = 3
+_STRIKES = 3  # refusals after which a page counts as broken, or a host as absent. One or two could be chance
 
 
 class HostDownError(JobError):
@@ -51,34 +59,27 @@ def challenged(url: str, page: PageData) -> HostDownError:
 
 class Purpose(Enum):
     CRAWL = auto()
-    CHECK = auto()  # it tests the host: it goes first, also during a pause, and a failure is not retried
+    CHECK = auto()  # it tests the host, as a canary does: it goes first, also during a pause, and is not retried
     PROBE = auto()  # its failure says nothing about the host: it is for a made-up address, or a HEAD
 
 
+@dataclass(slots=True, eq=False)
 class PendingJob:
     """A job from its submission to its final result."""
 
-    __slots__ = (
-        "failures", "host", "is_dropped", "job", "killed_worker", "purpose", "recoveries_then", "reply",
-        "respellings", "sent", "strikes", "successes_then", "throttles",
-    )  # fmt: skip
-
-    def __init__(
-        self, job: AnyJob, host: "Host", reply: asyncio.Future[Result] | None = None, purpose: Purpose = Purpose.CRAWL
-    ) -> None:
-        self.job = job
-        self.host = host
-        self.reply = reply  # None for a job of the frontier
-        self.purpose = purpose
-        self.is_dropped = False  # nobody wants its result any more
-        self.sent = 0.0
-        self.failures = 0
-        self.throttles = 0  # its 429s and 503s
-        self.strikes = 0  # those of them that were put down to the URL itself
-        self.successes_then = 0  # the host's counts at the last of them
-        self.recoveries_then = 0
-        self.killed_worker = False  # a worker died while it held this job
-        self.respellings: list[AnyJob] | None = None  # those still to try, once the URL has given 404
+    job: AnyJob
+    host: "Host"
+    reply: asyncio.Future[Result] | None = None  # None for a job of the frontier
+    purpose: Purpose = Purpose.CRAWL
+    is_dropped: bool = False  # nobody wants its result any more
+    sent: float = 0.0
+    failures: int = 0
+    throttles: int = 0  # its 429s and 503s
+    strikes: int = 0  # those of them that were put down to the URL itself
+    successes_then: int = 0  # the host's counts at the last of them
+    recoveries_then: int = 0
+    killed_worker: bool = False  # a worker died while it held this job
+    respellings: list[AnyJob] | None = None  # those still to try, once the URL has given 404
 
     def respell(self) -> bool:
         """After a 404, turn to the URL's next spelling. A server that matches raw paths may know it only as linked."""
@@ -108,11 +109,9 @@ class Host:
         self.throttle = throttle
         self.waiting: deque[PendingJob] = deque()
         self.checks: deque[PendingJob] = deque()  # these go first, and also while the host is paused
-        self.is_paused = False
+        self.health = HostHealth()
         self.is_essential = False  # the run cannot do without it
-        self.given_up = ""  # why, if it has been
         self._retries = retries
-        self._trusted_from = 0.0  # responses to earlier requests may belong to an incident
         self._last_good: AnyJob | None = None
         self._wants_comparison = False
         self._throttled_since: float | None = None
@@ -124,34 +123,9 @@ class Host:
     def set_essential(self, is_essential: bool) -> None:
         self.is_essential = is_essential
 
-    def pause(self) -> None:
-        self.is_paused = True
-
-    def resume(self) -> None:
-        self.is_paused = False
-
-    def begin_incident(self) -> None:
-        self.is_paused = True
-        self._trusted_from = math.inf
-
-    def end_incident(self, now: float) -> None:
-        """Our pace may have caused it, so it counts as throttling."""
-        self._trusted_from = now
-        self.throttle.throttled(now, now, retry_after=0)
-
     @property
-    def has_incident(self) -> bool:
-        return self._trusted_from == math.inf
-
-    def had_incident_since(self, time: float) -> bool:
-        return self._trusted_from >= time
-
-    def is_tainted(self, pending: PendingJob) -> bool:
-        """Whether a job was under way during an incident, so that its result means nothing."""
-        return pending.sent < self._trusted_from and not pending.is_check
-
-    def give_up(self, why: str) -> None:
-        self.given_up = why
+    def is_paused(self) -> bool:
+        return self.health.is_paused
 
     def take_comparison(self) -> AnyJob | None:
         """A job that has succeeded, when repeating it would tell a throttled host from a broken page."""
@@ -160,7 +134,7 @@ class Host:
         return job
 
     def review(self, pending: PendingJob, result: Result, now: float) -> float | None:
-        """The seconds until the job is tried again, or None if this result stands. May raise `HostDownError`."""
+        """The seconds until the job is tried again, or None if this result is final. May raise `HostDownError`."""
         page = result.reading.facts
         if not page.unavailable:
             self._succeeded(pending, result, now)
@@ -234,6 +208,7 @@ class Host:
         return None if is_absent or pending.throttles >= _THROTTLE_TRIES else 0.0
 
     def _is_broken_page(self, pending: PendingJob, *, is_bare_503: bool) -> bool:
+        """A bare 503 is one without Retry-After."""
         if is_bare_503 and self._has_broken_pages:
             return True
         others_succeed = self.throttle.successes > pending.successes_then or pending.strikes > 0

@@ -1,9 +1,8 @@
-"""What is done about an incident. `incidents.py` tells whether there is one.
+"""What is done about a host's health: checks are run when they are due, and incidents are waited out.
 
-    a check is due -> canaries -> healthy: the results that were held back are released
-                               -> failed:  the host is paused, and what the incident gave is fetched again
-                                           -> a canary is healthy again: the crawl goes on
-                                           -> none is in time, or the incident keeps coming back: the host is given up
+In an incident, everything that it gave is thrown away, to be fetched again. The host is then sent a canary after 1, 2,
+4 ... seconds. If a ban lasts 20 seconds, the canaries at 1, 3, 7 and 15 s fail, the one at 31 s works, and the crawl
+goes on with fewer connections. A host that is still down after `limits.INCIDENT_SECONDS` is given up.
 
 A host has one check at a time, in a task of its own, so the other hosts go on meanwhile.
 """
@@ -11,184 +10,151 @@ A host has one check at a time, in a task of its own, so the other hosts go on m
 import asyncio
 import itertools
 import logging
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
 
 from crawler import limits
-from crawler.crawl.dispatch.canaries import Request
+from crawler.crawl.dispatch.canaries import Canaries, Incident, Request
+from crawler.crawl.dispatch.health import Event, State
 from crawler.crawl.dispatch.host_queue import Host, HostDownError
-from crawler.crawl.dispatch.incidents import Incident, IncidentWatch
 from crawler.crawl.dispatch.pace import backoff
 from crawler.crawl.dispatch.scheduler import Scheduler
+from crawler.crawl.dispatch.streaks import StreakWatch
 from crawler.crawl.workers.messages import Result
 
-_SHORTEST_PAUSE = 0.1  # seconds
-_MOST_RELAPSES = 3  # incidents in a row with hardly a healthy page between them
+_SHORTEST_PAUSE = 0.1  # seconds. A canary that follows the last one sooner would show nothing new
 _log = logging.getLogger(__name__)
 
 
+def outage_pauses(began: float) -> Iterator[float]:
+    """Pauses of 1, 2, 4 ... seconds between the tries of a server that is down, until its time is up.
+
+    `began` is when it was found to be down, by the clock of the event loop.
+    """
+    for attempt in itertools.count(1):
+        left = began + limits.INCIDENT_SECONDS - asyncio.get_running_loop().time()
+        if left <= 0:
+            return
+        yield min(backoff(attempt), left)
+
+
 class Recovery:
-    """Runs the checks that the watches ask for, and waits for each incident to pass."""
+    """Drives the health of one host. The callbacks are the dispatcher's."""
 
     def __init__(
         self,
-        watches: Mapping[Host, IncidentWatch],
+        host: Host,
         scheduler: Scheduler,
         *,
         request: Request,
         release: Callable[[list[Result]], None],
+        withdraw: Callable[[list[int]], None],
         give_up: Callable[[Host, HostDownError], None],
         on_failure: Callable[[Exception], None],
         say: Callable[[str], None],
     ) -> None:
-        self._watches = watches
+        self.watch = StreakWatch(host.health)
+        self.canaries = Canaries(self.watch, request)
+        self._host = host
         self._scheduler = scheduler
-        self._request = request
         self._release = release
+        self._withdraw = withdraw
         self._give_up = give_up
         self._on_failure = on_failure
         self._say = say
-        self._loop = asyncio.get_running_loop()
-        self._checks: dict[Host, asyncio.Task[None]] = {}
-        self._relapses: dict[Host, tuple[int, int]] = {}  # their number, and the healthy pages at the last one
-        self._withdrawn: list[int] = []
-        self._interruption: asyncio.Timeout | None = None
+        self._now = asyncio.get_running_loop().time
+        self._task: asyncio.Task[None] | None = None
         self._is_stopped = False
 
-    def stop(self) -> None:
-        """Begin no more checks."""
-        self._is_stopped = True
+    @property
+    def running_check(self) -> asyncio.Task[None] | None:
+        """It lasts until the incident that it finds is over, or the host is given up."""
+        return self._task if self._task and not self._task.done() else None
 
-    async def close(self) -> None:
-        checks = list(self._checks.values())
-        for check in checks:
-            check.cancel()
-        await asyncio.gather(*checks, return_exceptions=True)
+    def check_if_due(self) -> None:
+        """Responses that are held back need a check too, once no other response can come to release them."""
+        if self.watch.is_check_due or (self.watch.is_holding and not self._scheduler.is_busy(self._host)):
+            self.check()
 
-    # Withdrawn results
-
-    def take_withdrawn(self) -> list[int]:
-        withdrawn = self._withdrawn
-        self._withdrawn = []
-        return withdrawn
-
-    @contextmanager
-    def interrupting(self, timeout: asyncio.Timeout) -> Iterator[None]:
-        self._interruption = timeout
-        self._interrupt()
-        try:
-            yield
-        finally:
-            self._interruption = None
-
-    def _interrupt(self) -> None:
-        if self._withdrawn and self._interruption and not self._interruption.expired():
-            self._interruption.reschedule(self._loop.time())
-
-    # Checks
-
-    def check_if_due(self, host: Host) -> None:
-        watch = self._watches[host]
-        if watch.is_due or (watch.is_holding and not self._scheduler.is_busy(host)):
-            self._begin_check(host)
-
-    async def confirm(self) -> None:
-        """Check every host that has responded since its last check, and wait for any incident to pass."""
-        while True:
-            for host, watch in self._watches.items():
-                if watch.is_unconfirmed:
-                    self._begin_check(host)
-            if not self._checks:
-                return
-            await asyncio.wait(self._checks.values())
-
-    async def check_now(self, host: Host) -> bool:
-        """Check one host, and wait for any incident to pass. Gives whether there was one."""
-        began = self._loop.time()
-        self._begin_check(host)
-        while check := self._checks.get(host):
-            await asyncio.wait([check])
-        return host.had_incident_since(began)
-
-    def _begin_check(self, host: Host) -> None:
-        if host.given_up or self._is_stopped:
+    def check(self) -> None:
+        """Begin a check, unless one is under way. An alarm pauses the host in either case."""
+        state = self._host.health.state
+        if self._is_stopped or state not in (State.HEALTHY, State.CHECKING):
             return
-        if self._watches[host].is_alarmed and not host.is_paused:
-            host.pause()
-            self._scheduler.recall(host)
-        if host not in self._checks:
-            self._checks[host] = asyncio.create_task(self._check(host))
+        if self.watch.alarm:
+            self._handle(Event.ALARM)
+            self._scheduler.recall(self._host)
+        elif state is State.HEALTHY:
+            self._handle(Event.CHECK_DUE)
+        if state is State.HEALTHY:
+            self._task = asyncio.create_task(self._run_check())
 
-    async def _check(self, host: Host) -> None:
-        watch = self._watches[host]
-        started = self._loop.time()
+    def stop(self) -> None:
+        """The crawl has failed or is over, so cancel the check and begin no other."""
+        self._is_stopped = True
+        if self._task:
+            self._task.cancel()
+
+    def give_up(self) -> None:
+        self._handle(Event.GIVE_UP)
+        self.stop()
+
+    def _handle(self, event: Event) -> None:
+        self._host.health.handle(event, self._now())
+
+    async def _run_check(self) -> None:
         try:
-            incident = await watch.check(self._request)
-            if host.given_up:
-                return
+            began, incident = await self._find_incident()
             if incident:
-                await self._sit_out(host, incident)
+                await self._recover_from(incident)
             else:
-                self._release(watch.clear(before=started))
+                self._handle(Event.NO_INCIDENT)
+                self._release(self.watch.clear(before=began))
         except HostDownError as error:
-            self._give_up(host, error)
-        except Exception as error:  # nothing awaits this task
+            self._give_up(self._host, error)
+        except Exception as error:  # nothing takes the result of this task
             self._on_failure(error)
-        finally:
-            del self._checks[host]
-            host.resume()
-            self.check_if_due(host)
-            self._scheduler.touch(host)
-            self._scheduler.run()
+        self.check_if_due()
+        self._scheduler.touch(self._host)
+        self._scheduler.run()
 
-    # Incidents
+    async def _find_incident(self) -> tuple[float, Incident | None]:
+        """Also gives the time up to which the answer holds."""
+        while True:
+            began, alarm = self._now(), self.watch.alarm
+            self.watch.needs_final_check = False
+            incident = await self.canaries.find_incident()
+            if incident or self.watch.alarm is alarm:  # canaries that were sent before an alarm cannot clear it
+                return began, incident
 
-    async def _sit_out(self, host: Host, incident: Incident) -> None:
-        """Raises `HostDownError` if the incident does not pass."""
-        host.begin_incident()
-        self._discard(host, incident)
-        if incident.canaries:
-            problem = f"{host.origin} gives {incident.description}, also for pages that worked earlier in this crawl"
-            if self._count_relapse(host) > _MOST_RELAPSES:
-                raise HostDownError(
-                    f"{problem}, whenever it is asked for {incident.first_url}. Try --exclude or --rate"
-                )
-            self._say(f"{problem}. Pausing for up to {limits.INCIDENT_SECONDS:g} s.")
-            if not await self._wait_until_over(host, incident):
-                raise HostDownError(f"{problem}. It is down, or has shut sitechart out (--rate makes it gentler)")
-            self._say(f"{host.origin} works again.")
-        else:
-            _log.info("%s gave %s for a moment; those URLs are fetched again", host.origin, incident.description)
-        host.end_incident(self._loop.time())
-
-    def _discard(self, host: Host, incident: Incident) -> None:
-        """The jobs whose results were held back are queued again. The results that were passed on are withdrawn."""
-        watch = self._watches[host]
+    async def _recover_from(self, incident: Incident) -> None:
+        """Raises `HostDownError` if the host does not come back."""
+        host = self._host
+        self._handle(Event.PAST_INCIDENT if incident.is_past else Event.INCIDENT)
         self._scheduler.recall(host)
-        for pending in reversed(watch.take_held()):
+        for pending in reversed(self.watch.take_held()):
             pending.failures = 0
             self._scheduler.queue_first(pending)
-        if withdrawn := watch.withdraw(incident):
-            self._withdrawn += withdrawn
-            self._interrupt()
+        self._withdraw(self.watch.withdraw(incident.symptoms, incident.error_page))
+        if incident.is_past:
+            _log.info("%s gave %s for a moment; those URLs are fetched again", host.origin, incident.description)
+        else:
+            await self._wait_out(incident)
+            self._handle(Event.RECOVERY)
+        now = self._now()
+        host.throttle.throttled(now, now, retry_after=0)  # our pace may have caused it
 
-    def _count_relapse(self, host: Host) -> int:
-        """Gives the number of incidents in a row, this one included."""
-        healthy_pages = self._watches[host].healthy_pages
-        relapses, healthy_then = self._relapses.get(host, (0, 0))
-        relapses = relapses + 1 if healthy_pages - healthy_then < limits.INCIDENT_STREAK else 1
-        self._relapses[host] = (relapses, healthy_pages)
-        return relapses
-
-    async def _wait_until_over(self, host: Host, incident: Incident) -> bool:
-        deadline = self._loop.time() + limits.INCIDENT_SECONDS
-        for attempt in itertools.count(1):
-            left = deadline - self._loop.time()
-            if left < _SHORTEST_PAUSE or host.given_up:
+    async def _wait_out(self, incident: Incident) -> None:
+        origin = self._host.origin
+        problem = f"{origin} gives {incident.description}, also for pages that worked earlier in this crawl"
+        if self._host.health.keeps_relapsing:
+            raise HostDownError(f"{problem}, whenever it is asked for {incident.first_url}. Try --exclude or --rate")
+        self._say(f"{problem}. Pausing for up to {limits.INCIDENT_SECONDS:g} s.")
+        for pause in outage_pauses(self._now()):
+            if pause < _SHORTEST_PAUSE:
                 break
-            pause = min(backoff(attempt), left)
-            _log.info("%s: pausing for %.3g s", host.origin, pause)
+            _log.info("%s: pausing for %.3g s", origin, pause)
             await asyncio.sleep(pause)
-            if await self._watches[host].is_over(incident, self._request):
-                return True
-        return False
+            if await self.canaries.has_ended(incident):
+                self._say(f"{origin} works again.")
+                return
+        raise HostDownError(f"{problem}. It is down, or has shut sitechart out (--rate makes it gentler)")

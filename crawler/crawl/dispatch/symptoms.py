@@ -1,4 +1,14 @@
-"""A response's *symptom*: what it would share with the responses to other URLs, if one incident caused them all."""
+"""A response's *symptom* is what it would share with the responses to other URLs, if one incident caused them all.
+
+So it leaves out whatever an error page copies from the request or makes up anew. Each row is one symptom:
+
+| /roses gives                      | /tulips gives                      | What is left                      |
+|-----------------------------------|------------------------------------|-----------------------------------|
+| 403                               | 403                                | the status                        |
+| 502                               | a timeout                          | that the server failed            |
+| a redirect to /login?next=/roses  | a redirect to /login?next=/tulips  | the target, /login                |
+| a page "Verify /roses (#8f3a)"    | a page "Verify /tulips (#77b0)"    | "Verify", and the number of links |
+"""
 
 import re
 from array import array
@@ -7,15 +17,15 @@ from enum import Enum
 
 from crawler.crawl.workers.messages import Job, Result
 from crawler.model import Record
-from crawler.model.pages import ContentKind, PageData
+from crawler.model.pages import ContentKind
 from crawler.web.blocks import SUBSTANTIAL, letters_of
 from crawler.web.urls import path_of
 
-_SEGMENT_WITH_DIGIT = re.compile(r"(?<![:/])/[^/\d]*\d[^/]*")
+_SEGMENT_WITH_DIGIT = re.compile(r"(?<![:/])/[^/\d]*\d[^/]*")  # of a path, such as the ticket in /queue/7f3a
 
 
-class Kind(Enum):
-    """The kinds of symptom, each with its words for a message."""
+class SymptomKind(Enum):
+    """Each has its words for a message."""
 
     PAGE = "one and the same page"
     FILE = "one and the same file"
@@ -26,22 +36,7 @@ class Kind(Enum):
     PRIVATE = "a refusal when the login is left out"
 
 
-SERVED = (Kind.PAGE, Kind.FILE, Kind.NOT_MODIFIED)  # the kinds that are, on their face, what was asked for
-Symptom = tuple[Kind, int | str | None]
-
-
-def symptom_of(url: str, result: Result) -> Symptom:
-    page = result.reading.facts
-    if page.unavailable:
-        return Kind.FAILURE, None
-    if page.private:
-        return Kind.PRIVATE, None
-    if page.redirect_to:  # the address of a login or a waiting room may hold a token, or the URL that we wanted
-        target = page.redirect_to.partition("?")[0].removesuffix(path_of(url).partition("?")[0])
-        return Kind.REDIRECT, _SEGMENT_WITH_DIGIT.sub("/", target)
-    if page.status != 200:
-        return Kind.NOT_MODIFIED if page.status == 304 else Kind.STATUS, page.status
-    return (Kind.PAGE, result.outline) if page.kind is ContentKind.HTML else (Kind.FILE, page.prints.content)
+Symptom = tuple[SymptomKind, int | str | None]
 
 
 class Sighting(Record, frozen=True):
@@ -53,23 +48,53 @@ class Sighting(Record, frozen=True):
     noindex: bool = False
     title: str | None = None
     blocks: bytes = b""  # of its main content; see `crawler.web.blocks`
+    answer: str = ""  # of an error or a redirect, for a message
 
     @property
-    def kind(self) -> Kind:
+    def kind(self) -> SymptomKind:
         return self.symptom[0]
+
+    @property
+    def is_served(self) -> bool:
+        """Whether it is, on its face, what was asked for."""
+        return self.kind in (SymptomKind.PAGE, SymptomKind.FILE, SymptomKind.NOT_MODIFIED)
+
+    @property
+    def description(self) -> str:
+        if self.kind is SymptomKind.PAGE and self.title:
+            return f"a page such as {self.title[:80]!r}"
+        return self.answer or self.kind.value
 
 
 def sighting_of(job: Job, result: Result) -> Sighting:
     page = result.reading.facts
+    symptom: Symptom
+    answer = ""
+    if page.unavailable:
+        symptom, answer = (SymptomKind.FAILURE, None), page.answer
+    elif page.private:
+        symptom = (SymptomKind.PRIVATE, None)
+    elif page.redirect_to:  # the address of a login or a waiting room may hold a token, or the URL that we wanted
+        target = page.redirect_to.partition("?")[0]
+        common_part = _SEGMENT_WITH_DIGIT.sub("/", target.removesuffix(path_of(job.url).partition("?")[0]))
+        symptom, answer = (SymptomKind.REDIRECT, common_part), f"a redirect to {target}"
+    elif page.status == 304:
+        symptom = (SymptomKind.NOT_MODIFIED, None)
+    elif page.status != 200:
+        symptom, answer = (SymptomKind.STATUS, page.status), page.answer
+    elif page.kind is ContentKind.HTML:
+        symptom = (SymptomKind.PAGE, result.outline)
+    else:
+        symptom = (SymptomKind.FILE, page.prints.content)
     links = len(result.reading.follow)
-    return Sighting(job, symptom_of(job.url, result), links, bool(page.noindex), page.title, page.prints.blocks)
+    return Sighting(job, symptom, links, bool(page.noindex), page.title, page.prints.blocks, answer)
 
 
 def is_same_response(before: Sighting, now: Sighting) -> bool:
     """Whether a URL still gives what it gave. Links to related pages may be picked anew for every request."""
     if now.symptom == before.symptom:
         return True
-    if not (before.kind is now.kind is Kind.PAGE) or (before.title, before.noindex) != (now.title, now.noindex):
+    if not (before.kind is now.kind is SymptomKind.PAGE) or (before.title, before.noindex) != (now.title, now.noindex):
         return False
     longest = _longest_text(before)
     return longest is not None and longest in array("Q", now.blocks)
@@ -81,18 +106,9 @@ def has_own_text(page: Sighting, others: Iterable[Sighting]) -> bool:
 
 
 def _longest_text(page: Sighting) -> int | None:
-    """Link labels are no blocks, so this is the page's own. The first block is the title, and a picture is no text."""
+    """The hash of the longest paragraph. Blocks leave out the text of links, so related links do not change it.
+
+    The first block is the title, and one with exactly `SUBSTANTIAL` letters stands for a picture.
+    """
     texts = [block for block in array("Q", page.blocks)[1:] if letters_of(block) not in (0, SUBSTANTIAL)]
     return max(texts, key=letters_of, default=None)
-
-
-def describe(symptom: Symptom, page: PageData) -> str:
-    """For a message."""
-    match symptom[0]:
-        case Kind.STATUS | Kind.FAILURE:
-            return page.answer
-        case Kind.REDIRECT:
-            return f"a redirect to {(page.redirect_to or '').partition('?')[0]}"
-        case Kind.PAGE if page.title:
-            return f"a page such as {page.title[:80]!r}"
-    return str(symptom[0].value)

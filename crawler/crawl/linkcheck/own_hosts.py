@@ -1,8 +1,9 @@
 """Checks the files on one of the site's own hosts, so that an outage breaks none of them.
 
-A failure is held back until a canary shows that the site is up, and the same URL fails again. An incident is sat out
-as it is for pages, and what failed before it is checked anew. Pictures often have a server of their own, so a server
-error also needs a canary of its kind: the last such file that was healthy.
+A failure is held back until a canary shows that the site is up, and the same failure comes again. If five pictures give
+502, a page that worked earlier is requested. Should that fail too, the incident is waited out as it is for pages, and
+the five are checked anew. Pictures often have a server of their own, so a server error also needs a canary of its own
+kind: the last picture that was healthy. Only if both canaries work, and a picture still gives 502, are the five broken.
 """
 
 import asyncio
@@ -11,18 +12,19 @@ from collections.abc import Awaitable, Callable, Iterable
 
 from crawler import limits
 from crawler.crawl.dispatch.dispatcher import Dispatcher
-from crawler.crawl.dispatch.pace import backoff
+from crawler.crawl.dispatch.recovery import outage_pauses
 from crawler.crawl.linkcheck.checker import Checked
 from crawler.loop import together
 from crawler.model.pages import LinkKind
 from crawler.store.resources import Health
 
-_LONGEST_DOUBT = 128  # failures that may wait for one canary
-_MOST_TRIES = 3  # for a file whose failures differ each time
+# Failures that may wait for one canary. The number doubles up to this, so that many broken files cost few canaries.
+_MOST_DOUBTED = 128
+_MOST_TRIES = 3  # for a file whose failures differ each time, and which would else be checked without end
 
 
 class OwnFiles:
-    """`check` gives None for a target that may not be requested. `save` is given each result that stands."""
+    """`check` gives None for a target that may not be requested. `save` is given each final result."""
 
     def __init__(
         self,
@@ -71,7 +73,7 @@ class OwnFiles:
 
     async def _confirm(self) -> None:
         doubted, self._doubted = self._doubted, {}
-        self._most_doubted = min(2 * self._most_doubted, _LONGEST_DOUBT)
+        self._most_doubted = min(2 * self._most_doubted, _MOST_DOUBTED)
         had_incident = await self._dispatcher.sit_out_incident(self._origin)
         if not self._is_up:
             return
@@ -81,29 +83,28 @@ class OwnFiles:
             self._waiting.extend(doubted)
             return
         # An outage can be over before the canary is sent. So the first URL that gave each answer is asked again.
-        lasts: dict[str, bool] = {}
+        is_lasting: dict[str, bool] = {}
         for target_id, checked in doubted.items():
             answer = checked.check.answer
-            if answer not in lasts:
+            if answer not in is_lasting:
                 again = await self._check(target_id)
-                lasts[answer] = not again or again.check.answer == answer
-            if not lasts[answer] and self._may_try_again(target_id):
+                is_lasting[answer] = not again or again.check.answer == answer
+            if not is_lasting[answer] and self._may_try_again(target_id):
                 self._waiting.append(target_id)
             else:
                 self._save(target_id, checked)
 
     async def _sit_out_outage(self, kind: LinkKind) -> bool:
-        """Whether there was one. If it outlasts an incident, the files count as broken."""
-        clock = asyncio.get_running_loop().time
-        deadline = clock() + limits.INCIDENT_SECONDS
-        attempts = 0
+        """Whether the server of this kind of file was down and is back. If it stays down, its files count as broken."""
+        pauses = outage_pauses(began=asyncio.get_running_loop().time())
+        was_down = False
         while kind in self._canaries and _is_server_error(await self._check(self._canaries[kind])):
-            if clock() >= deadline:
+            if (pause := next(pauses, None)) is None:
                 del self._canaries[kind]
                 return False
-            await asyncio.sleep(min(backoff(attempts + 1), deadline - clock()))
-            attempts += 1
-        return attempts > 0
+            await asyncio.sleep(pause)
+            was_down = True
+        return was_down
 
     def _may_try_again(self, target_id: int) -> bool:
         self._tries[target_id] = self._tries.get(target_id, 1) + 1
