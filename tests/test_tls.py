@@ -9,8 +9,13 @@ import pytest
 import trustme
 
 from crawler import api
+from crawler.crawl.advice import unreachable
+from crawler.crawl.linkcheck.checker import LinkChecker
+from crawler.crawl.linkcheck.other_hosts import OtherHosts
 from crawler.fetch import tls
+from crawler.fetch.client import Client
 from crawler.fetch.config import access_for
+from crawler.model.pages import LinkKind
 from loopback import hub, plain, urlset
 
 
@@ -31,13 +36,52 @@ def serving(certificate):
     return context
 
 
-def test_a_missing_intermediate_certificate_is_named(serve, crawl, authority, ca_file):
+def without_intermediate(authority):
     leaf = authority.create_child_ca().issue_cert("127.0.0.1")
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
     with leaf.cert_chain_pems[0].tempfile() as chain, leaf.private_key_pem.tempfile() as key:
         context.load_cert_chain(chain, key)
-    with pytest.raises(api.JobError, match="intermediate"):
-        crawl(serve(hub([]), context), ca_file=ca_file)
+    return context
+
+
+def with_own_root(authority):
+    stranger = trustme.CA()
+    leaf = stranger.issue_cert("127.0.0.1")
+    leaf.private_key_and_cert_chain_pem = trustme.Blob(
+        leaf.private_key_and_cert_chain_pem.bytes() + stranger.cert_pem.bytes()
+    )
+    return serving(leaf)
+
+
+def for_another_name(authority):
+    return serving(authority.issue_cert("elsewhere.example"))
+
+
+def test_a_missing_intermediate_certificate_is_named(serve, crawl, authority, ca_file):
+    with pytest.raises(api.JobError, match=r"tls \(.*intermediate.*have the server send its full chain"):
+        crawl(serve(hub([]), without_intermediate(authority)), ca_file=ca_file)
+
+
+@pytest.mark.parametrize(
+    ("server", "health", "needs_ca_file"),
+    [(without_intermediate, "unknown", True), (with_own_root, "broken", True), (for_another_name, "broken", False)],
+)
+def test_the_fault_of_a_certificate_decides_the_advice_and_whether_a_link_is_broken(
+    serve, authority, ca_file, server, health, needs_ca_file
+):
+    url = serve(hub([]), server(authority)).url
+
+    async def request():
+        config = await access_for(url, api.Options(ca_file=ca_file))
+        hosts = OtherHosts(config, retries=0)
+        checked = await LinkChecker(hosts.request, lambda url: False).check(url, LinkKind.EXTERNAL)
+        await hosts.close()
+        async with Client(config) as client:
+            return checked.check, (await client.download(url, 100)).facts
+
+    check, page = asyncio.run(request())
+    assert (check.error, check.health) == ("tls", health)
+    assert ("--ca-file" in str(unreachable(url, page, api.Options()))) == needs_ca_file
 
 
 @pytest.mark.parametrize("cipher", ["ECDHE-RSA-AES128-SHA", "AES128-GCM-SHA256", "AES256-SHA"])
@@ -50,7 +94,7 @@ def test_old_ciphers_that_browsers_accept(serve, authority, ca_file, cipher):
 
 
 @pytest.mark.skipif(not shutil.which("openssl"), reason="no openssl on PATH")
-def test_a_home_made_authority_is_trusted_on_every_python(serve, crawl, tmp_path):
+def test_a_home_made_authority_is_trusted_on_every_python(serve, tmp_path):
     """It lacks the extensions that Python 3.13's default context asks for."""
     (tmp_path / "names").write_text("subjectAltName=IP:127.0.0.1")
     for command in (
@@ -61,7 +105,8 @@ def test_a_home_made_authority_is_trusted_on_every_python(serve, crawl, tmp_path
         subprocess.run(["openssl", *command.split()], cwd=tmp_path, check=True, capture_output=True)
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
     context.load_cert_chain(tmp_path / "site.pem", tmp_path / "site.key")
-    assert crawl(serve(hub(["/a"]), context), ca_file=tmp_path / "ca.pem").listed == {"/", "/a"}
+    site = serve({"/sitemap.xml": urlset("/a")}, context)
+    assert api.validate(site.url, api.Options(ca_file=tmp_path / "ca.pem")).urls == 1
 
 
 def test_the_systems_store_is_trusted(serve, authority, ca_file, monkeypatch):

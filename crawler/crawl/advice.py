@@ -3,7 +3,7 @@
 from crawler.config import Options
 from crawler.crawl.dispatch.host_queue import challenged
 from crawler.errors import JobError
-from crawler.model.failure import Failure
+from crawler.model.failure import CertificateFault, Failure
 from crawler.model.pages import PageData
 
 
@@ -33,16 +33,16 @@ def _advice(page: PageData, options: Options) -> str | None:
         case Failure.TIMEOUT:
             return "A slow site may need a longer --timeout"
         case Failure.TLS if not options.insecure:
-            return _certificate_advice(page.detail, has_ca_file=bool(options.ca_file))
+            return _certificate_advice(page.certificate, has_ca_file=bool(options.ca_file))
     return None
 
 
-def _certificate_advice(fault: str, *, has_ca_file: bool) -> str:
+def _certificate_advice(fault: CertificateFault | None, *, has_ca_file: bool) -> str:
     advice = []
-    if "intermediate" in fault:
+    if fault is CertificateFault.NO_ISSUER:
         advice.append(
             "Browsers fetch a missing intermediate, but search engines may not: have the server send its full chain"
         )
-    if ("intermediate" in fault or "self" in fault) and not has_ca_file:  # "self-signed"
+    if fault in (CertificateFault.NO_ISSUER, CertificateFault.SELF_SIGNED) and not has_ca_file:
         advice.append("For a private certificate authority, use --ca-file")
     return ". ".join([*advice, "--insecure turns the check off"])

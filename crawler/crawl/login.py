@@ -4,6 +4,9 @@ A login is for auditing, never for publishing. If the site is open to the public
 without the login, and one that the public does not get is marked private. The links that only members get are marked
 too, so that the audit can tell what a visitor reaches. A site that is wholly behind the login, such as a staging site
 or an intranet, has no public, and all its pages count.
+
+For example, the *member*, who has the login, gets an article at /plans. If the *visitor* gets 403, a redirect to /login
+or a page titled "Members only", /plans is private. If the visitor gets its title and first paragraph, it is public.
 """
 
 import re
@@ -26,7 +29,9 @@ _ACTION_TEXT = re.compile(  # a whole anchor text, among texts with NUL between 
     re.I,
 )
 _NOT_LETTERS = re.compile(r"[\W\d_]+")
-_A_NOTICE = 0.25  # of the member's words. With fewer and no paragraph, a visitor is only told to log in
+# A visitor's page with no paragraph, and less than this part of the member's words, only says to log in. It is a
+# judgement: a higher one takes short teasers for refusals, and a lower one lists wordy refusals as pages.
+_NOTICE_SHARE = 0.25
 
 
 def is_gate(member: ParseResult, visitor: ParseResult, redirected_to: str = "") -> bool:
@@ -55,7 +60,7 @@ def is_private(member: PageData, visitor: PageData) -> bool:
     # Texts differ by a greeting or a paywall. A refusal sent as 200 has nothing to read, or has its own title.
     is_blank = (visitor.empty or visitor.shell) and not (member.empty or member.shell)
     is_form = _is_only_a_login(visitor) and not member.login
-    is_notice = bool(_paragraphs(member)) and not _paragraphs(visitor) and visitor.words < _A_NOTICE * member.words
+    is_notice = bool(_paragraphs(member)) and not _paragraphs(visitor) and visitor.words < _NOTICE_SHARE * member.words
     is_translation = (
         bool(member.lang and visitor.lang) and member.lang != visitor.lang and not _asks_to_sign_in(visitor)
     )
@@ -63,7 +68,7 @@ def is_private(member: PageData, visitor: PageData) -> bool:
 
 
 def is_open_page(visitor: PageData) -> bool:
-    """Whether a visitor gets a page with something on it other than the way in."""
+    """Whether a visitor gets a page with something on it other than a login form."""
     return _is_page(visitor) and not (visitor.empty or _is_only_a_login(visitor) or _asks_to_sign_in(visitor))
 
 
@@ -87,7 +92,7 @@ def with_public_view(url: str, member: ParseResult, visitor: ParseResult, *, is_
     |----------------------|-----------------------------------------------|--------------------------------------|
     | a page               | a refusal, a redirect or another page         | the member's, and private            |
     | a feed, at the home  | another page                                  | the visitor's                        |
-    | a page               | the same, with the same word on indexing      | the member's, with the visitor's     |
+    | a page               | the same, with equal canonical and noindex    | the member's, with the visitor's     |
     |                      |                                               | title, images, videos and news       |
     | a page               | the same, with another canonical or noindex   | the visitor's, as search engines get |
     | a redirect           | a page, or a redirect to other than the login | the visitor's                        |
@@ -98,7 +103,7 @@ def with_public_view(url: str, member: ParseResult, visitor: ParseResult, *, is_
     the login must not inherit the links that only members get.
     """
     ours, theirs = member.facts, visitor.facts
-    if theirs.redirect_to and _is_way_in(url, theirs.redirect_to) and theirs.redirect_to != ours.redirect_to:
+    if theirs.redirect_to and _leads_to_login(url, theirs.redirect_to) and theirs.redirect_to != ours.redirect_to:
         visitor = ParseResult(PageData(theirs.status))  # each private page may have a login address of its own
     if ours.redirect_to or ours.status != 200:
         is_served = (visitor.facts.redirect_to or theirs.status == 200) if ours.redirect_to else is_open_page(theirs)
@@ -117,8 +122,8 @@ def with_public_view(url: str, member: ParseResult, visitor: ParseResult, *, is_
     return with_members_links(without_action_links(reading, visitor), set(_links(visitor)).__contains__)
 
 
-def _is_way_in(url: str, target: str) -> bool:
-    """Whether a redirect leads to a login. In any language, that has the address to return to in its query."""
+def _leads_to_login(url: str, target: str) -> bool:
+    """Whether a redirect leads to a login. In any language, such an address names the page to return to."""
     path, _, query = path_of(target).partition("?")
     wanted = unquote(path_of(url))
     return bool(_SIGN_IN.search(path)) or any(unquote(value).endswith(wanted) for _, value in parse_qsl(query))

@@ -1,4 +1,9 @@
-"""The hosts of the site, and what the crawl knows of each: its robots.txt, its cookies, and whether it is public."""
+"""The hosts of the site, and what the crawl knows of each: its robots.txt, its cookies, and whether it is public.
+
+No host is asked for a page before its robots.txt has been read. If that file gives 500, the whole host is forbidden
+(RFC 9309 §2.3.1.4): for the start URL's host this ends the run, and any other host is given up. Only hosts that the
+user named are sent the credentials.
+"""
 
 import asyncio
 from collections.abc import Iterable
@@ -20,7 +25,7 @@ from crawler.web.urls import origin_of
 
 
 class SiteHosts:
-    """Keeps the workers' configuration. No host gets a request for a page before its robots.txt has been read."""
+    """Keeps the workers' configuration, and passes each change of it to the dispatcher."""
 
     def __init__(self, dispatcher: Dispatcher, options: Options, config: WorkerConfig, typed: str) -> None:
         self.config = config
@@ -96,8 +101,8 @@ class SiteHosts:
     async def _read_others(self, roots: Iterable[str]) -> None:
         """The crawl waits for these, so a host that does not give its robots.txt in one timeout is given up."""
         turns = asyncio.Semaphore(self._options.concurrency)
-        seconds = self._options.timeout + 1
-        if self._options.max_time:
+        seconds = self._options.timeout + 1  # so that the request's own timeout comes first, and names the cause
+        if self._options.max_time:  # most of the time must be left for pages
             seconds = min(seconds, max(self._options.max_time / 4, 2))
 
         async def read(root: str) -> None:

@@ -17,7 +17,7 @@ from crawler.fetch import tls
 from crawler.fetch.config import ClientConfig
 from crawler.fetch.credentials import joined
 from crawler.fetch.deadlines import Deadlines
-from crawler.fetch.failures import failure_of
+from crawler.fetch.failures import certificate_fault_of, failure_of
 from crawler.fetch.guard import Guard, PrivateAddressError
 from crawler.model.failure import Failure
 from crawler.model.pages import ContentKind, Download, PageData
@@ -149,6 +149,7 @@ class Client:
         status = None
         error = None
         detail = ""
+        certificate = None
         latency = 0.0
         received: list[tuple[str, str]] = []
         fields: dict[str, str] = {}
@@ -186,6 +187,7 @@ class Client:
         except (aiohttp.ClientError, HttpProcessingError, OSError, ValueError, PrivateAddressError) as fault:
             if is_needed:
                 error, detail = failure_of(fault, in_body=status is not None)
+                certificate = certificate_fault_of(fault)
         body = b"".join(chunks)
         if body and "content-encoding" in fields:
             body, coding_error, coding = _decoded(body, received, cap if is_needed else CHALLENGE_BYTES)
@@ -194,7 +196,7 @@ class Client:
                 detail = coding if error is Failure.BAD_ENCODING else ""
         if status and (protection := protection_of(status, fields, body if _is_page(fields) else b"")):
             return Response(status, received, error=Failure.CHALLENGE, detail=protection)
-        return Response(status, received, body, error, detail, latency, cookies)
+        return Response(status, received, body, error, detail, latency, cookies, certificate)
 
     async def post(self, url: str, body: bytes, content_type: str) -> Response:
         """Only the status of the response is wanted."""
@@ -208,7 +210,8 @@ class Client:
             response = await self.request(hop.url, files, cap, _ACCEPT_FILE | cookie_header(hop.cookies))
             if not (target := target_of(response, site.fetch_url(hop.url) if site else hop.url)):
                 body = response.body if files(response.status or 0, "") else b""
-                return Download(hop.url, PageData(response.status, response.error, response.detail), body)
+                page = PageData(response.status, response.error, response.detail, certificate=response.certificate)
+                return Download(hop.url, page, body)
             if not (following := hop.then(site.public(target) if site else target, response.cookies)):
                 return Download(hop.url, PageData(response.status, Failure.REDIRECT_LOOP))
             hop = following

@@ -1,6 +1,10 @@
 """From an exception of the HTTP library to a `Failure`, with a detail that names the cause.
 
-The text of aiohttp's errors is never passed on whole, since it can hold the proxy's password.
+For example, a `ClientConnectorDNSError` becomes `dns`, with the detail "shop.example is not known". The text of
+aiohttp's errors is never passed on whole, since it can hold the proxy's password.
+
+The failure goes by the exception's type and codes. Only a malformed response has neither, so `_framing_fault` reads
+the parser's message.
 """
 
 import os
@@ -11,11 +15,19 @@ import aiohttp
 from aiohttp.http_exceptions import HttpProcessingError
 
 from crawler.fetch.guard import PrivateAddressError
-from crawler.model.failure import Failure
+from crawler.model.failure import CertificateFault, Failure
 from crawler.text import printable
 
-_NO_ISSUER = (2, 20, 21)  # OpenSSL's codes for a chain that stops short of a trusted root
+_CERTIFICATE_FAULTS = {  # by OpenSSL's X509_V_ERR codes
+    2: CertificateFault.NO_ISSUER,  # UNABLE_TO_GET_ISSUER_CERT
+    18: CertificateFault.SELF_SIGNED,  # DEPTH_ZERO_SELF_SIGNED_CERT
+    19: CertificateFault.SELF_SIGNED,  # SELF_SIGNED_CERT_IN_CHAIN
+    20: CertificateFault.NO_ISSUER,  # UNABLE_TO_GET_ISSUER_CERT_LOCALLY
+    21: CertificateFault.NO_ISSUER,  # UNABLE_TO_VERIFY_LEAF_SIGNATURE
+}
+# With these the resolver itself has failed, and has not said that the name is unknown.
 _RESOLVER_FAILED = (socket.EAI_AGAIN, socket.EAI_FAIL, socket.EAI_MEMORY, getattr(socket, "EAI_SYSTEM", 0))
+# The reasons that OpenSSL gives when it reads a plain HTTP response as a handshake.
 _PLAIN_HTTP = ("WRONG_VERSION_NUMBER", "RECORD_LAYER_FAILURE", "PACKET_LENGTH_TOO_LONG", "UNKNOWN_PROTOCOL")
 # The parser gives its reason, and then the line that it stopped at as a bytes literal.
 _PARSER_MESSAGE = re.compile(r"""(?P<reason>.*?)(?::\s+b['"](?P<line>.*?)['"]?\.?\s*\^?)?\s*""", re.S)
@@ -36,7 +48,7 @@ def failure_of(fault: Exception, *, in_body: bool) -> tuple[Failure, str]:
         case aiohttp.ClientProxyConnectionError():
             return Failure.PROXY, "the proxy cannot be reached"
         case aiohttp.ClientConnectorCertificateError():
-            return Failure.TLS, _certificate_fault(fault.certificate_error)
+            return Failure.TLS, _certificate_detail(fault)
         case aiohttp.ClientSSLError():
             reason = getattr(fault.os_error, "reason", None)
             if reason in _PLAIN_HTTP:
@@ -55,10 +67,16 @@ def failure_of(fault: Exception, *, in_body: bool) -> tuple[Failure, str]:
     return Failure.PROTOCOL, "the response is not valid HTTP"
 
 
-def _certificate_fault(error: Exception) -> str:
-    if getattr(error, "verify_code", None) in _NO_ISSUER:
+def certificate_fault_of(fault: Exception) -> CertificateFault | None:
+    if not isinstance(fault, aiohttp.ClientConnectorCertificateError):
+        return None
+    return _CERTIFICATE_FAULTS.get(getattr(fault.certificate_error, "verify_code", 0), CertificateFault.INVALID)
+
+
+def _certificate_detail(fault: aiohttp.ClientConnectorCertificateError) -> str:
+    if certificate_fault_of(fault) is CertificateFault.NO_ISSUER:
         return "the server leaves out its intermediate certificate, or its authority is not trusted here"
-    return getattr(error, "verify_message", None) or "bad certificate"
+    return getattr(fault.certificate_error, "verify_message", None) or "bad certificate"
 
 
 def _framing_fault(message: str) -> str | None:

@@ -35,6 +35,14 @@ class Failure(StrEnum):
         return self in _UNREADABLE
 
 
+class CertificateFault(StrEnum):
+    """Why a server's certificate was refused, where that is the cause of a `Failure.TLS`."""
+
+    NO_ISSUER = "no-issuer"  # the chain stops short of a trusted root. A browser may fetch what is missing
+    SELF_SIGNED = "self-signed"
+    INVALID = "invalid"  # it has expired, is for another name, or has any other fault
+
+
 _UNREADABLE = frozenset(
     {
         Failure.PROTOCOL,

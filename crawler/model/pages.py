@@ -7,7 +7,7 @@ from msgspec import field
 from crawler.findings import FindingCode
 from crawler.model import Record
 from crawler.model.extensions import SitemapExtensions
-from crawler.model.failure import Failure
+from crawler.model.failure import CertificateFault, Failure
 
 
 class ContentKind(IntEnum):
@@ -122,6 +122,7 @@ class PageData(Record, frozen=True):
     sitemaps: tuple[str, ...] = ()  # named by <link rel=sitemap>
     elsewhere: str = ""  # where the links of a page with hardly any internal ones go
     notes: tuple[Note, ...] = ()
+    certificate: CertificateFault | None = None  # where a refused certificate is the error
 
     @property
     def version(self) -> int:

@@ -99,7 +99,9 @@ class Extractor:
         if status == 304 and not response.error:
             return ParseResult(PageData(status, signal_headers=signal_key))
         if status != 200 or response.error:
-            return ParseResult(PageData(status, response.error, response.detail, **basics))
+            return ParseResult(
+                PageData(status, response.error, response.detail, certificate=response.certificate, **basics)
+            )
 
         kind = content_kind(url, headers)
         validators = _validators(headers, now)

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from crawler.model import Record
 from crawler.model.extensions import SitemapExtensions
-from crawler.model.failure import Failure
+from crawler.model.failure import CertificateFault, Failure
 from crawler.model.pages import ContentKind, ParseResult
 from crawler.web.urls import escape, origin_of, path_of
 
@@ -85,3 +85,4 @@ class Response(Record, frozen=True):
     detail: str = ""
     latency: float = 0.0  # seconds to the first byte, less our own work
     cookies: dict[str, str] = {}
+    certificate: CertificateFault | None = None

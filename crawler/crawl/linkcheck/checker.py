@@ -1,6 +1,7 @@
 """Checks one URL, and says what its response means. The caller makes the requests.
 
-HEAD is tried first, and believed only when it says yes: many servers refuse it, or route it wrongly.
+HEAD is tried first, and believed only when it says yes: many servers refuse it, or route it wrongly. If HEAD /a.png
+gives 404 and GET /a.png gives 200, the picture is fine, and that host is sent no more HEADs.
 
 | The response, after redirects                                                              | Health  |
 |--------------------------------------------------------------------------------------------|---------|
@@ -18,7 +19,7 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from crawler.crawl.workers.messages import Result
-from crawler.model.failure import Failure
+from crawler.model.failure import CertificateFault, Failure
 from crawler.model.pages import ContentKind, LinkKind, OutLinks, PageData
 from crawler.store.resources import Health, LinkCheck
 from crawler.web.redirects import Hop
@@ -26,10 +27,13 @@ from crawler.web.urls import origin_of
 
 Request = Callable[[Hop, str, LinkKind], Awaitable[Result | None]]  # with a method; None if it may not be requested
 
+# These say that the server dislikes our client, our request or our pace. A visitor may well get the file.
 _ABOUT_US = frozenset({400, 401, 402, 403, 405, 406, 407, 408, 412, 415, 417, 418, 425, 429, 430, 451})
 _SERVER_FAULTS = frozenset({500, 502, 504, 521, 522, 523, 525, 526, 530})  # the 52x and 530 are a CDN's dead origin
-_DEAD = (Failure.DNS, Failure.NOT_TLS, Failure.REDIRECT_LOOP)
+_DEAD = (Failure.DNS, Failure.NOT_TLS, Failure.REDIRECT_LOOP)  # a browser would fail in the same way
+_REFUSED_BY_BROWSERS = (CertificateFault.SELF_SIGNED, CertificateFault.INVALID)
 _STATIC_FILE = re.compile(r"\.(?:png|jpe?g|gif|webp|avif|svg|ico|css|m?js|mp[34]|webm|og[gv]|wav|woff2?)$", re.I)
+# A font that a style sheet loads has the kind STYLE, but there is nothing to read in it.
 _FONT = re.compile(r"\.(?:woff2?|[to]tf|eot)(?:\?|$)", re.I)
 
 
@@ -39,10 +43,10 @@ class Checked(NamedTuple):
 
 
 def health_of(page: PageData) -> Health:
-    """A refused connection is no response: a restart and a firewall's ban both look like that."""
+    """A refused connection breaks no link, since a restart and a firewall's ban both look like that."""
     if page.error:
-        is_bad_certificate = page.error is Failure.TLS and "intermediate" not in page.detail and " " in page.detail
-        return Health.BROKEN if page.error in _DEAD or is_bad_certificate else Health.UNKNOWN
+        is_dead = page.error in _DEAD or page.certificate in _REFUSED_BY_BROWSERS
+        return Health.BROKEN if is_dead else Health.UNKNOWN
     status = page.status or 0
     if status < 400:
         return Health.OK
@@ -50,14 +54,17 @@ def health_of(page: PageData) -> Health:
 
 
 def must_not_be_a_page(url: str, kind: LinkKind) -> bool:
-    """An `object` may show a page, and browsers run a script whatever its type."""
+    """A picture must not, nor a file whose name says what it is.
+
+    For other addresses HTML proves nothing: an `object` may show a page, and browsers run a script whatever its type.
+    """
     return kind is LinkKind.IMAGE or (
         kind is not LinkKind.EXTERNAL and bool(_STATIC_FILE.search(url.partition("?")[0]))
     )
 
 
 def verdict(url: str, final_url: str, page: PageData, kind: LinkKind) -> LinkCheck:
-    """It gets its time when it is stored."""
+    """The time of the check is left at 0, and filled in when it is stored."""
     health = health_of(page)
     detail = page.detail if page.error else ""
     if page.status == 200 and not page.error and page.kind is ContentKind.HTML and must_not_be_a_page(url, kind):

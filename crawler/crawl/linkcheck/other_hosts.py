@@ -2,20 +2,22 @@
 
 Those hosts did not ask for our visit, so each gets one request at a time, with a pause between, and no credentials.
 None of them can hold up a run: a host that refuses us, or does not respond, is soon left alone. Its other links then
-get the error `host-down`, which breaks none of them.
+get the error `host-down`, which breaks none of them. Of 50 links to a host that answers each with a bot challenge, only
+the first two are requested, each with HEAD and GET.
 
 Nothing is parsed, so these requests need no worker, and thousands of hosts are no load on the dispatcher.
 """
 
 import asyncio
 import logging
-import time
 from collections import deque
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterable
+from dataclasses import dataclass, field
 from ipaddress import ip_address
 
 from msgspec.structs import replace
 
+from crawler.crawl.dispatch.pace import backoff
 from crawler.crawl.linkcheck.checker import Checked
 from crawler.crawl.workers.messages import Result
 from crawler.crawl.workers.signs import accept_header, link_result
@@ -28,14 +30,16 @@ from crawler.web.redirects import Hop
 from crawler.web.response import Response
 from crawler.web.urls import host_of, origin_of
 
+# These limits are judgements. Larger ones leave fewer links unchecked, and let one bad host hold up the run for longer.
 _DELAY = 0.1  # seconds between two requests to one host
 _TIMEOUT = 10.0
 _HOST_SECONDS = 600  # for one host in one run. The next run begins with what this one did not come to
-_RETRY_WAITS = (1.0, 2.0, 4.0)  # together they outlast a restart
-_WAITS_IN_VAIN = 3  # links of one host for which they did not help, after which no other is waited for
+_RETRIES = 3  # after 1, 2 and 4 s, which together outlast a restart
+_RETRIED_IN_VAIN = 3  # links of one host that still failed after those, after which its links are not retried
 _LONGEST_WAIT = 5.0  # for a 429
 _REFUSALS = 4  # 429s and challenges in a row, after which a host is left alone
 _SILENCES = 8  # the same for requests with no response, of which a link takes two. Half if it has never responded
+_HOSTS_TO_DOUBT_THE_NETWORK = 3  # a site may well link to one or two hosts that are all dead
 _MAY_PASS = (Failure.CONNECTION, Failure.DNS_TEMPORARY)
 _SILENT = (*_MAY_PASS, Failure.TIMEOUT, Failure.PROXY)
 _HEADERS = {"Connection": "close"}  # thousands of idle connections would use up the file handles
@@ -43,16 +47,16 @@ _LEFT_ALONE = Result(0, ParseResult(PageData(error=Failure.HOST_DOWN, detail="it
 _log = logging.getLogger(__name__)
 
 
+@dataclass
 class _OtherHost:
-    def __init__(self) -> None:
-        self.turn = asyncio.Lock()
-        self.not_before = 0.0
-        self.refusals = 0
-        self.silences = 0
-        self.waits_in_vain = 0
-        self.has_responded = False
-        self.is_private = False
-        self.last_word: Result | None = None  # once it is left alone or known not to exist, the result for all its URLs
+    turn: asyncio.Lock = field(default_factory=asyncio.Lock)
+    not_before: float = 0.0
+    refusals: int = 0
+    silences: int = 0
+    retried_in_vain: int = 0
+    has_responded: bool = False
+    is_private: bool = False
+    result_for_all: Result | None = None  # of its URLs, once it is left alone or known not to exist
 
 
 class OtherHosts:
@@ -63,6 +67,7 @@ class OtherHosts:
         proxy = frozenset({host_of(config.proxy).strip("[]")} if config.proxy else ())
         self._guarded = Client(replace(config, allow_private=False, named=proxy))
         self._as_the_site = Client(config)
+        self._now = asyncio.get_running_loop().time
         self._may_retry = retries > 0
         self._hosts: dict[str, _OtherHost] = {}
 
@@ -77,16 +82,16 @@ class OtherHosts:
     @property
     def seem_unreachable(self) -> bool:
         """Whether so many hosts have failed, and none has responded, that our own network must be at fault."""
-        return len(self._hosts) >= 3 and not any(host.has_responded for host in self._hosts.values())
+        hosts = self._hosts.values()
+        return len(hosts) >= _HOSTS_TO_DOUBT_THE_NETWORK and not any(host.has_responded for host in hosts)
 
-    @staticmethod
     async def check_in_turn(
-        target_ids: Iterable[int], check: Callable[[int], Awaitable[Checked | None]]
+        self, target_ids: Iterable[int], check: Callable[[int], Awaitable[Checked | None]]
     ) -> AsyncIterator[tuple[int, Checked]]:
         """The links to one host. Slow ones tend to stand together, so after a timeout it goes on from the other end."""
         waiting = deque(target_ids)
-        deadline = time.monotonic() + _HOST_SECONDS
-        while waiting and time.monotonic() < deadline:
+        deadline = self._now() + _HOST_SECONDS
+        while waiting and self._now() < deadline:
             target_id = waiting.popleft()
             if checked := await check(target_id):
                 yield target_id, checked
@@ -99,39 +104,40 @@ class OtherHosts:
             result = await self._paced(host, hop, method, kind)
             if result.reading.facts.status == 429:
                 return await self._paced(host, hop, method, kind)
-            if method != "GET" or not self._may_retry or host.waits_in_vain >= _WAITS_IN_VAIN:
+            if method != "GET" or not self._may_retry or host.retried_in_vain >= _RETRIED_IN_VAIN:
                 return result
-            for wait in _RETRY_WAITS:
-                if not _may_pass(result.reading.facts) or host.last_word:
+            for attempt in range(1, _RETRIES + 1):
+                if not _may_pass(result.reading.facts) or host.result_for_all:
                     return result
-                host.not_before = max(host.not_before, time.monotonic() + wait)
+                host.not_before = max(host.not_before, self._now() + backoff(attempt))
                 result = await self._paced(host, hop, method, kind)
-            host.waits_in_vain += _may_pass(result.reading.facts)
+            host.retried_in_vain += _may_pass(result.reading.facts)
             return result
 
     async def _paced(self, host: _OtherHost, hop: Hop, method: str, kind: LinkKind) -> Result:
-        if host.last_word:
-            return host.last_word
-        await asyncio.sleep(host.not_before - time.monotonic())
+        if host.result_for_all:
+            return host.result_for_all
+        await asyncio.sleep(host.not_before - self._now())
         response = await self._send(host, hop, method, kind)
         if response.error is Failure.DNS and host.has_responded:
             response = replace(response, error=Failure.DNS_TEMPORARY)
         result = link_result(hop.url, response)
-        page = result.reading.facts
+        page = replace(result.reading.facts, certificate=response.certificate)
+        result = replace(result, reading=ParseResult(page))
         _log.debug("%s %s: %s, %.0f ms", method, hop.url, page.answer, response.latency * 1000)
         wait = 0 if page.error is Failure.PRIVATE_ADDRESS else _DELAY
         if page.status == 429 or (page.throttled and result.retry_after is not None):
             wait = max(result.retry_after or 0, 1.0)
-        host.not_before = time.monotonic() + wait
+        host.not_before = self._now() + wait
         host.has_responded |= page.status is not None
         host.refusals = host.refusals + 1 if page.status == 429 or page.error is Failure.CHALLENGE else 0
         host.silences = host.silences + 1 if page.error in _SILENT else 0
         is_silent = host.silences >= (_SILENCES if host.has_responded else _SILENCES // 2)
         if page.error is Failure.DNS and method == "GET":  # HEAD has had the same answer
-            host.last_word = result
+            host.result_for_all = result
         elif wait > _LONGEST_WAIT or host.refusals >= _REFUSALS or is_silent:
             _log.info("%s: left alone after %s", origin_of(hop.url), page.answer)
-            host.last_word = _LEFT_ALONE
+            host.result_for_all = _LEFT_ALONE
         return result
 
     async def _send(self, host: _OtherHost, hop: Hop, method: str, kind: LinkKind) -> Response:

@@ -11,7 +11,8 @@ A shop of 3,000 pages can name 150,000 addresses of pictures, nearly all of them
 | is only another size of a picture                      | if its picture is in the run's sample. Where one of those  |
 |                                                        | is broken and its picture is not, that size of all pictures |
 
-Sizes are told apart by their place among a picture's addresses, since one template writes them in one order.
+Sizes are told apart by their place among a picture's addresses, since one template writes them in one order. If the
+sample finds `rose.jpg` healthy and its second size `rose.jpg?w=8` broken, the second size of every picture is checked.
 """
 
 from collections.abc import Callable
@@ -28,9 +29,9 @@ from crawler.store.resources import Health, LinkCheck, SheetLinks, loaded_sheets
 from crawler.store.state import Store
 
 Ids = NDArray[np.intp]
-_PAGES_AT_A_TIME = 500
+_PAGES_AT_A_TIME = 500  # whose links are counted together. It bounds the memory that they take
 _MANY_PAGES = 5  # a file that fewer load is a page's own, and no part of a template
-_SAMPLED_LOGOS = 2  # of the pictures in the sample, so many are those that most pages load
+_SAMPLED_LOGOS = 2  # of the pictures in the sample, so many are those that most pages load, as a fault there shows most
 _HEALTHS = {health: code for code, health in enumerate(Health, 1)}  # 0 stands for no check
 _OK, _BROKEN = _HEALTHS[Health.OK], _HEALTHS[Health.BROKEN]
 _TARGET = np.dtype([
@@ -74,14 +75,14 @@ class Plan:
     def requested_in(self, target_id: int) -> int:
         return int(self._targets["requested_in"][target_id])
 
-    def standing(self) -> list[int]:
-        """The targets whose last check holds until they are requested again."""
+    def still_healthy(self) -> list[int]:
+        """The targets that count as healthy by an earlier check, unless this run requests them and finds otherwise."""
         targets = self._targets
         holds = (targets["where"] == Where.OWN) | ((targets["where"] == Where.ELSEWHERE) & targets["is_fresh"])
         return np.flatnonzero(holds & (targets["health"] == _OK)).tolist()
 
     def everything(self) -> list[int]:
-        """Every size too, for a built folder, where a check costs no request. Other hosts still get their turn only."""
+        """For a built folder, where a check costs no request: all its files, and the other hosts' that are due."""
         return self._take(self._due() | (self._targets["where"] == Where.OWN))
 
     def first_round(self) -> list[int]:
@@ -110,6 +111,7 @@ class Plan:
         self._locate(np.array([target_id for target_id, _ in links], np.intp))
 
     def _due(self) -> NDArray[np.bool_]:
+        """The new, the failing and the expired. Of a picture's other sizes, only those that are under suspicion."""
         targets = self._targets
         health = targets["health"]
         is_stale = (health != _OK) | ((targets["where"] == Where.ELSEWHERE) & ~targets["is_fresh"])
@@ -119,7 +121,7 @@ class Plan:
         return is_stale & (~is_size | has_faulty_place | (health > _OK))  # type: ignore[no-any-return]
 
     def _take(self, wanted: NDArray[np.bool_]) -> list[int]:
-        """In the order in which a limit should spare them: main addresses, the new or failing, and the most loaded."""
+        """A limit cuts the end of the list, so main addresses go first, then the new or failing and the most loaded."""
         targets = self._targets
         ids = np.flatnonzero(wanted & (targets["where"] != Where.NOT_WANTED) & ~targets["is_taken"])
         targets["is_taken"][ids] = True
@@ -134,7 +136,7 @@ class Plan:
         return ids[np.argsort(-loads[ids].astype(np.int64), kind="stable")[:count]]
 
     def _sample(self) -> NDArray[np.bool_]:
-        """All the other sizes of a few pictures. Those that earlier runs have checked get a smaller part."""
+        """All the other sizes of a few pictures, mostly of new ones. Each run picks others."""
         targets = self._targets
         is_size = ~targets["is_main"] & (targets["where"] != Where.NOT_WANTED)
         sizes = np.bincount(targets["picture"][is_size], minlength=len(targets))

@@ -1,7 +1,8 @@
-"""Checks what the pages of a crawl load and link to, after the pages. `plan.py` says which of those are requested.
+"""Checks the *targets* of a crawl's pages, after the pages: the files that they load, and their links to other sites.
 
-The site's own files go through the dispatcher, and so meet its pace, robots.txt and login. Other hosts are requested
-only with --check-external. Nothing here can fail a run: a URL that cannot be checked in time has no check.
+`plan.py` says which targets are requested. The site's own files go through the dispatcher, and so meet its pace,
+robots.txt and login. Other hosts are requested only with --check-external. Nothing here can fail a run: a URL that
+cannot be checked in time has no check.
 """
 
 import re
@@ -34,10 +35,13 @@ from crawler.web.urls import origin_of
 if TYPE_CHECKING:
     from crawler.crawl.linkcheck.other_hosts import OtherHosts
 
-_HOSTS_PER_CONNECTION = 8  # how many other hosts are checked side by side, for each of --concurrency
-_AHEAD = 8  # how many of the site's files are under way, for each of --concurrency
+# How many other hosts are checked side by side, for each of --concurrency. Each is mostly waiting or pausing.
+_HOSTS_PER_CONNECTION = 8
+# How many of the site's files are given to the dispatcher at a time, for each of --concurrency. With too few its
+# connections stand idle, and with too many an outage fails them all before a canary is sent.
+_AHEAD = 8
 _ROUNDS = 8  # each level of @import takes one, and a server can make up new sheets without end
-_COMMIT_SECONDS = 0.5
+_COMMIT_SECONDS = 0.5  # the most work that a kill can lose
 
 
 class TargetChecks:
@@ -74,7 +78,7 @@ class TargetChecks:
         self._committed = time.monotonic()
 
     async def run(self) -> None:
-        self._store.resources.let_stand(self._plan.standing(), self._crawl.number)
+        self._store.resources.let_stand(self._plan.still_healthy(), self._crawl.number)
         self._dispatcher.require_none()
         plan = self._plan
         rounds = (
@@ -101,6 +105,7 @@ class TargetChecks:
         silent: list[tuple[int, Checked]] = []
         lanes = min(len(others), self._options.concurrency * _HOSTS_PER_CONNECTION)
         await together([self._check_others(queues, silent) for _ in range(lanes)])
+        # If no host at all has responded, our own network is down, and that breaks no link.
         is_our_fault = self._other_hosts and self._other_hosts.seem_unreachable
         for target_id, (check, _) in silent:
             self._save(target_id, Checked(replace(check, health=Health.UNKNOWN) if is_our_fault else check))
