@@ -4,16 +4,21 @@ import socket
 
 import pytest
 
-from crawler import api, limits
-from crawler.store.state import open_store
-from loopback import canonical, hub, numbered, page, plain, urlset
+from crawler import api
+from loopback import canonical, hub, numbered, page, plain, robots_meta, urlset
 from results import Result, contents, entries, xml
+from simulated_web import Web
 
 PUBLIC = "https://shop.example"
 
 
-def test_a_set_served_from_another_host(crawl):
-    result = crawl(hub(["/a"]), sitemap_url="https://cdn.example/maps")
+@pytest.fixture
+def web(out):
+    return Web(out)
+
+
+def test_a_set_served_from_another_host(web):
+    result = web.crawl(hub(["/a"]), sitemap_url="https://cdn.example/maps")
     assert result.summary.robots_lines == ["Sitemap: https://cdn.example/maps/sitemap.xml"]
     assert xml(result.folder / "sitemap.xml").findtext(".//{*}loc") == "https://cdn.example/maps/sitemap-pages.xml"
 
@@ -35,9 +40,9 @@ def test_hosts_share_a_graph_but_not_a_set_or_robots_txt(serve, crawl):
     assert result.pages["/back"]["depth"] == 2 and len(result.summary.robots_lines) == 2
 
 
-def test_staging_is_written_as_the_public_site(serve, crawl):
-    public = serve({})
-    site = serve({
+def test_staging_is_written_as_the_public_site(web):
+    public = web.serve({})
+    site = web.serve({
         "/robots.txt": plain(f"Sitemap: {public.origin}/map.xml"),
         "/map.xml": urlset(public.url + "lone"),
         "/": page("/a", public.url + "b", head=canonical(public.url)),
@@ -45,15 +50,20 @@ def test_staging_is_written_as_the_public_site(serve, crawl):
         "/b": page(),
         "/lone": page(),
     })  # fmt: skip
-    result = crawl(site, public_url=public.origin)
+    result = web.crawl(site, public_url=public.origin)
     assert result.listed == {"/", "/a", "/b", "/lone"} and not public.requests
     assert result.found("orphan") == {"/lone"} and result.found("staging-leak") == {"/a"}
     assert site.origin.encode() not in b"".join(contents(result.folder).values())
 
 
-def test_staging_disregards_only_the_site_wide_blocks(crawl):
+def test_staging_does_not_take_the_start_pages_meta_tag_for_a_site_wide_block(web):
+    site = web.serve({"/": page("/a", head=robots_meta("noindex")), "/a": page()})
+    assert web.audit(site, staging=True).reasons == {"/": "noindex"} and len(site.asked("/")) == 1
+
+
+def test_staging_disregards_only_the_site_wide_blocks(web):
     everywhere = (("X-Robots-Tag", "noindex, nofollow"),)
-    result = crawl({
+    result = web.crawl({
         "/robots.txt": plain("User-agent: *\nDisallow: /\nDisallow: /cart"),
         "/": page("/a", "/cart", "/hidden", "http://localhost:3000/", headers=everywhere),
         "/a": page(headers=everywhere),
@@ -62,8 +72,8 @@ def test_staging_disregards_only_the_site_wide_blocks(crawl):
     assert result.reasons == {"/cart": "blocked", "/hidden": "noindex"} and result.found("staging-leak") == {"/"}
 
 
-def test_a_canonical_from_https_to_http(crawl):
-    result = crawl(hub(["/a"]) | {"/a": page(head=canonical("http://shop.example/a"))}, public_url=PUBLIC)
+def test_a_canonical_from_https_to_http(web):
+    result = web.crawl(hub(["/a"]) | {"/a": page(head=canonical("http://shop.example/a"))}, public_url=PUBLIC)
     assert result.found("canonical-insecure") == {"/a"}
 
 
@@ -73,8 +83,7 @@ def test_a_canonical_from_https_to_http(crawl):
     [lambda _: None, plain("", 429, (("Retry-After", "200"),)), plain("", 403, (("cf-mitigated", "challenge"),))],
     ids=["down", "throttling", "challenging"],
 )
-def test_one_host_in_trouble_does_not_stop_the_others(serve, crawl, out, monkeypatch, when, trouble):
-    monkeypatch.setattr(limits, "INCIDENT_SECONDS", 0.3)
+def test_one_host_in_trouble_does_not_stop_the_others(web, when, trouble):
     posts = hub(numbered("post", 200))
 
     def route(request):
@@ -82,13 +91,16 @@ def test_one_host_in_trouble_does_not_stop_the_others(serve, crawl, out, monkeyp
             return posts.get(request.path, plain("", 404))
         return trouble(request) if callable(trouble) else trouble
 
-    blog, paths = serve({"*": route}), numbered("p", 20)
-    result = crawl(hub(paths, blog.url), allow_host=[blog.origin])
-    assert all(result.pages[path]["included"] for path in paths) and not result.summary.complete
-    given_up = {url for url, row in result.pages.items() if row["error"] == "host-down"}
-    assert len(blog.requests) < 150 and given_up and not given_up & result.found("broken-link")
-    with open_store(out, write=False) as store:
-        assert store.crawl.get().hosts_down == (blog.url,)
+    blog, paths = web.serve({"*": route}), numbered("p", 20)
+    result = web.audit(hub(paths, blog.url), allow_host=[blog.origin])
+    assert result.listed >= set(paths) and not result.complete
+    assert len(blog.requests) < 150 and result.hosts_down == (blog.url,)
+
+
+def test_links_to_a_host_that_was_given_up_are_not_broken(web):
+    blog = web.serve({"*": lambda _: None})
+    result = web.crawl(hub(["/a"], blog.url), allow_host=[blog.origin])
+    assert result.pages[blog.url]["error"] == "host-down" and not result.found("broken-link")
 
 
 def test_subdomains_join_as_links_reach_them(serve, out, monkeypatch):

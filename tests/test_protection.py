@@ -10,6 +10,7 @@ from crawler.fetch.credentials import credentials_of, signature_warning
 from crawler.limits import DAY
 from crawler.web.challenges import COOKIE_GATE, PROTECTIONS, protection_of
 from loopback import Answer, hub, numbered, page, plain, redirect, robots_meta
+from simulated_web import Web
 
 ANUBIS = '<title>Not a bot?</title><script id="anubis_challenge" type="application/json">{}</script>'
 GATE = '<script>document.cookie = "humans_21909=1"; document.location.reload(true)</script>'
@@ -59,6 +60,11 @@ THE_SITES_OWN = [
 ]
 
 
+@pytest.fixture
+def web(out):
+    return Web(out)
+
+
 def test_each_protection_is_told_by_its_marks():
     assert [protection_of(status, headers, body.encode()) for _, status, headers, body in CHALLENGES] == [
         name for name, *_ in CHALLENGES
@@ -72,23 +78,22 @@ def test_what_only_came_through_a_protection_is_the_sites_own(status, headers, b
 
 
 @pytest.mark.parametrize("challenge", [Answer(robots_meta("noindex") + ANUBIS), Answer(GATE, 409), Answer(ANUBIS, 404)])
-def test_a_challenge_is_no_noindex_and_no_404(serve, crawl, challenge):
-    site = serve(hub(numbered("p", 5)) | {"/p/001": page(body='<img alt="" src="/p/000">')})
-    published = crawl(site).listed
-    site.routes["/p/000"] = challenge
-    result = crawl(site)
-    assert result.listed == published and result.pages["/p/000"]["error"] == "challenge"
-    assert not result.found("broken-link") | result.found("broken-resource")
+def test_a_challenge_is_no_noindex_and_no_404(web, challenge):
+    site = web.serve(hub(numbered("p", 5)) | {"/p/000": challenge})
+    assert web.audit(site).reasons == {"/p/000": "unavailable"}
     site.routes["/"] = challenge
     with pytest.raises(api.JobError, match=r"bot protection .* --pass-header"):
-        crawl(site)
+        web.audit(site)
 
 
-def test_a_published_page_that_redirects_to_a_challenge_stays(serve, crawl):
-    site = serve(hub(numbered("p", 5)))
-    published = crawl(site).listed
+def test_a_published_page_that_gives_a_challenge_or_redirects_to_one_stays(web):
+    site = web.serve(hub(numbered("p", 9)) | {"/p/004": page(body='<img alt="" src="/p/003">')})
+    published = web.crawl(site).listed
     site.routes |= {"/p/000": redirect("/check", 307), "/check": Answer(ANUBIS), "/p/001": redirect("/p/002", 307)}
-    assert crawl(site).listed == published - {"/p/001"}
+    site.routes["/p/003"] = Answer(ANUBIS, 404)
+    result = web.crawl(site)
+    assert result.listed == published - {"/p/001"} and result.pages["/p/003"]["error"] == "challenge"
+    assert not result.found("broken-link") | result.found("broken-resource")
 
 
 def test_what_is_a_login_and_what_is_a_pass():
@@ -124,34 +129,33 @@ def test_a_pass_goes_with_every_request_to_the_site_and_with_no_other(serve, cra
     assert not [path for path in result.out.rglob("*") if path.is_file() and b"sesame" in path.read_bytes()]
 
 
-def test_a_visitor_keeps_the_pass_and_loses_the_login(crawl):
+def test_a_visitor_keeps_the_pass_and_loses_the_login(web):
     routes = hub(["/a"], "/desk") | {"/desk": lambda request: page() if request.headers["Cookie"] else plain("", 403)}
-    result = crawl(behind(routes, plain("", 429)), pass_header=["X-Pass: 1"], header=["Cookie: session=1"])
+    result = web.audit(behind(routes, plain("", 429)), pass_header=["X-Pass: 1"], header=["Cookie: session=1"])
     assert (result.listed, result.reasons) == ({"/", "/a"}, {"/desk": "private"})
 
 
-def test_a_header_that_gets_past_a_challenge_is_a_pass(serve, crawl):
-    site = serve(behind(hub(["/a"]), Answer(ANUBIS)))
-    assert crawl(site, header=["X-Pass: 1"]).listed == {"/", "/a"} and len(site.asked("/a")) == 1
+def test_a_header_that_gets_past_a_challenge_is_a_pass(web):
+    site = web.serve(behind(hub(["/a"]), Answer(ANUBIS)))
+    assert web.audit(site, header=["X-Pass: 1"]).listed == {"/", "/a"} and len(site.asked("/a")) == 1
 
 
-def test_a_login_is_not_published_because_visitors_are_challenged(serve, crawl):
+def test_a_login_is_not_published_because_visitors_are_challenged(web):
     routes = hub(["/desk"]) | {"/robots.txt": plain("")}
-    site = serve(
+    site = web.serve(
         {"*": lambda each: routes.get(each.path, plain("", 404)) if each.headers["Cookie"] else Answer(ANUBIS)}
     )
     with pytest.raises(api.JobError, match="private pages cannot be told"):
-        crawl(site, header=["Cookie: session=1"])
-    assert crawl(site, header=["Cookie: session=1"], force=True).listed == {"/", "/desk"}
-    assert crawl(site, header=["Cookie: session=1"]).listed == {"/", "/desk"}
+        web.audit(site, header=["Cookie: session=1"])
+    assert web.audit(site, header=["Cookie: session=1"], force=True).listed == {"/", "/desk"}
+    assert web.audit(site, header=["Cookie: session=1"]).listed == {"/", "/desk"}
 
 
-@pytest.mark.slow
-def test_a_rate_limit_on_visitors_ends_the_run_and_names_the_remedy(crawl):
+def test_a_rate_limit_on_visitors_ends_the_run_and_names_the_remedy(web):
     routes = hub(numbered("p", 20))
     limited = plain("", 429, (("Retry-After", "0"),))
     with pytest.raises(api.JobError, match="--pass-header"):
-        crawl(behind(routes, lambda request: routes["/"] if request.path == "/" else limited), header=["X-Pass: 1"])
+        web.audit(behind(routes, lambda request: routes["/"] if request.path == "/" else limited), header=["X-Pass: 1"])
 
 
 def signed(days):
