@@ -9,7 +9,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from crawler.audit.result import Audit
+from crawler.audit.result import Audit, named_by
 from crawler.audit.site_move import MoveReport, check_moves
 from crawler.checks.across_pages import findings_across_pages
 from crawler.checks.conditions import check_conditions
@@ -21,6 +21,7 @@ from crawler.exports.report_folder import begin_report, move_into_place, stage_r
 from crawler.findings import FindingCode
 from crawler.model import Record
 from crawler.model.results import Finding
+from crawler.model.sources import Orphans, with_orphans
 from crawler.publish.guard import Refusal
 from crawler.reporting.history import log_with
 from crawler.store.published import Changes
@@ -128,8 +129,10 @@ def summarise(
     clicks = priorities.clicks_at_stake(tables) if console else {}
     has_sitemap = bool(listing and listing.roots and listing.counts)
     has_traffic = bool(console or logs)
+    has_orphan_source = named_by(audit.columns.sources, *with_orphans(Orphans.ALL, Orphans.INDEXABLE)).any()
+    orphans_checked = bool(has_sitemap or has_traffic or options.folder or has_orphan_source)
     shortfalls = list(caveats.shortfalls(tables, options))
-    not_asked = caveats.not_asked(tables, options, has_sitemap=has_sitemap, has_traffic=has_traffic)
+    not_asked = caveats.not_asked(tables, options, orphans_checked=orphans_checked, has_traffic=has_traffic)
     return Summary(
         run=proposal.run,
         site=audit.scope.site.roots[0],
@@ -142,7 +145,7 @@ def summarise(
         included=proposal.included,
         left_out=audit.left_out,
         orphans=findings.get(FindingCode.ORPHAN, 0),
-        orphans_checked=has_sitemap or has_traffic or bool(options.folder),
+        orphans_checked=orphans_checked,
         findings=findings,
         fix_first=priorities.fix_first(findings, clicks),
         clicks_at_stake=clicks,

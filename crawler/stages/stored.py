@@ -22,7 +22,7 @@ from crawler.tables import archive
 from crawler.tables import explain as explaining
 from crawler.tables.archive import Kept
 from crawler.tables.database import spill_folder
-from crawler.tables.diff import StreamedDiff, differences, last_changes
+from crawler.tables.diff import StreamedDiff, differences, recorded_differences
 from crawler.tables.query import Question, bounds_for
 from crawler.tables.query_process import Answer, asked
 from crawler.tables.reading import open_tables
@@ -105,7 +105,7 @@ def diff(out: Path, other: Path | None, since: int | str | date | None, *, field
         if earlier:
             yield differences(tables, earlier, same_folder=not other, fields=fields, published=published)
         else:
-            yield last_changes(tables, kept.get(tables.info.baseline or 0), fields=fields, published=published)
+            yield recorded_differences(tables, kept.get(tables.info.baseline or 0), fields=fields, published=published)
 
 
 def _is_published(out: Path, kept: Kept) -> bool:

@@ -37,7 +37,7 @@ def _targets(count: int, external: bool) -> str:
     return f"{counted(count, 'URL')} of other sites" if external else f"{counted(count, 'file')} that pages load"
 
 
-def not_asked(tables: Tables, options: Options, *, has_sitemap: bool, has_traffic: bool) -> Iterator[str]:
+def not_asked(tables: Tables, options: Options, *, orphans_checked: bool, has_traffic: bool) -> Iterator[str]:
     """What an option would have had it check."""
     unchecked = tables.db.mapping("SELECT external, count(*) FROM resources WHERE verdict = 'unchecked' GROUP BY 1")
     if unchecked.get(True) and not options.check_external:
@@ -56,7 +56,7 @@ def not_asked(tables: Tables, options: Options, *, has_sitemap: bool, has_traffi
         yield "Looked only for pages with the very same content. --near-duplicates finds those that are nearly so."
     if not options.renders:
         yield "Did not run scripts, so it saw no link or text that they add. --render would."
-    if not (has_sitemap or has_traffic or options.folder):
+    if not orphans_checked:
         yield "Did not look for orphans, since the site has no readable sitemap to compare with."
     if not has_traffic:
         yield "Knows nothing of clicks or of what search engines fetch. --search-console and --access-log add that."

@@ -85,7 +85,7 @@ class StreamedDiff(NamedTuple):
         )
 
 
-def last_changes(tables: Tables, baseline: Kept | None, *, fields: bool, published: bool) -> StreamedDiff:
+def recorded_differences(tables: Tables, baseline: Kept | None, *, fields: bool, published: bool) -> StreamedDiff:
     """What the run itself recorded. Only the fields need the baseline's tables."""
     compares_fields = bool(fields and baseline)
     if fields and baseline:
