@@ -15,8 +15,9 @@ from crawler.crawl.dispatch.symptoms import sighting_of
 from crawler.crawl.workers.messages import Job, Result
 from crawler.crawl.workers.signs import is_from_cache, outline_of
 from crawler.model.pages import ContentKind, PageData, ParseResult
+from crawler.store.state import open_store
 from extraction import read
-from loopback import hub, numbered, page, plain, redirect, robots_meta, urlset
+from loopback import hub, in_turn, numbered, page, plain, redirect, robots_meta, urlset
 from results import contents
 from simulated_web import Web
 
@@ -297,8 +298,29 @@ def test_an_alarm_during_a_routine_check_gets_a_check_of_its_own(web, failing):
 
     with pytest.raises(api.JobError, match="HTTP 403"):
         web.audit(site)
-    site.is_down = lambda: False
-    assert web.audit(site).listed == {"/", *paths}
+    assert site.crawled[-1].time < first_canary().time + 0.2  # its good news did not end the pause
+
+
+def test_what_an_incident_gave_leaves_the_store_before_the_pause(web, failing, out):
+    """A run that is killed in the pause must not resume with it."""
+    site, stored = failing(hub(PATHS), SHUT_OUT["403"], after=30), set()
+
+    def is_down():
+        if site.requests[-1].time > site.requests[30].time + 1:
+            with open_store(out, write=False) as store:
+                stored.update(row.facts.status for *_, row in store.pages.stored(range(store.urls.size)) if row)
+        return not stored
+
+    site.is_down = is_down
+    assert web.audit(site).listed == {"/", *PATHS} and stored == {200}
+
+
+def test_a_slow_response_from_an_incident_is_not_believed_after_its_end(web, failing):
+    """The 502s are still being retried, so nothing is withdrawn, and the walk goes on with the slow request."""
+    site = failing(hub(PATHS), in_turn(plain("", 403), plain("", 502)), after=30)
+    site.is_down = lambda: site.requests[-1].time < site.requests[30].time + 2
+    web.latency = lambda: 20 if len(site.requests) == 31 else 0.01
+    assert web.audit(site, retries=2).listed == {"/", *PATHS} and "works again" in web.said[-1]
 
 
 def test_an_incident_that_is_over_before_the_canary_is_noticed(web):
