@@ -70,26 +70,23 @@ def _entries(store: Store, given: LayoutInput) -> Iterator[tuple[int, str, str, 
     ]
     has_rules = any(rules)
     changefreq = priority = ""
-    # A memoryview gives single values several times faster than numpy does.
-    reason, section_of, lastmod, extended = (
-        each.data
-        for each in (audit.columns.reason, audit.columns.section, audit.columns.lastmod, given.extensions.extended)
-    )
+    columns = audit.columns
     for url_id, url in store.urls.all(in_order=True):
-        if reason[url_id] != INCLUDED:
+        if columns.reason[url_id] != INCLUDED:
             continue
         location = given.locations[audit.scope.site.root_of(url)]
         if location in given.kept:
             continue
         if has_rules:
             changefreq, priority = (next((value for value, rule in each if rule.search(url)), "") for each in rules)
-        extras = given.extensions.of(url_id) if extended[url_id] else None
+        extras = given.extensions.of(url_id) if given.extensions.extended[url_id] else None
         if extras and extras.article:
             news = SitemapExtensions(article=extras.article, spelling=extras.spelling)
             yield url_id, location.folder, NEWS, write.url(url, extras=news)
             extras = replace(extras, article=None)
-        section = "" if options.single_file else audit.sections[section_of[url_id]]
-        yield url_id, location.folder, section, write.url(url, lastmod[url_id], changefreq, priority, extras)
+        section = "" if options.single_file else audit.sections[columns.section[url_id]]
+        lastmod = int(columns.lastmod[url_id])
+        yield url_id, location.folder, section, write.url(url, lastmod, changefreq, priority, extras)
 
 
 class _Writer:
@@ -134,12 +131,11 @@ class _Writer:
             ("", "", 0),
             *((subfolder_of(file), file.section, file.part) for file in self._given.before.files),
         ]
-        earlier_placement = self._earlier_placement.data
         for url_id, folder, section, xml in _entries(self._store, self._given):
             self._spool.write(xml)
             self._url_ids.append(url_id)
             self._offsets.append(self._offsets[-1] + len(xml))
-            earlier_folder, earlier_section, earlier_part = earlier_files[earlier_placement[url_id]]
+            earlier_folder, earlier_section, earlier_part = earlier_files[self._earlier_placement[url_id]]
             stays = earlier_folder == folder and earlier_section == section
             parts.add(folder, section, len(xml), earlier_part if stays else 0)
         self._spool.flush()

@@ -52,7 +52,7 @@ def start_log(store: Store, crawl: Crawl, changes: Changes, manifest: Slot[Publi
 
 
 def log_with(out: Path, summary: Summary, *, rebuilt: bool) -> list[Run]:
-    """The log as it will stand if the run that is under way ends as its summary says."""
+    """The log as it will be if the run that is under way ends as its summary says."""
     log = read_runs(out)
     if rebuilt:
         return [after_build(row, summary) for row in log]

@@ -53,7 +53,7 @@ def run(url: str, options: Options, progress: Callable[[Progress], None], stop: 
             finish_swap(store, progress)
             number = recorder.begin(history(store))
             with pool_for(options) as pool, ThreadPoolExecutor(1) as background:
-                # numpy and DuckDB take a quarter of a second to import, which a crawl has to spare while it waits.
+                # numpy and DuckDB take 0.12 s to import on an idle machine, which a crawl has to spare while it waits.
                 background.map(import_module, ["crawler.stages.publishing", "numpy.ma"])
                 crawl = loop.run(coordinator.run(pool), stop)
             del coordinator, pool

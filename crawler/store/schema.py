@@ -59,8 +59,8 @@ def require(db: sqlite3.Connection, out: Path) -> None:
     """Gives a new database its tables, and refuses one in any other format than today's."""
     version = version_of(db, out)
     if version == 0:
-        db.execute("PRAGMA page_size = 16384")
-        db.execute("PRAGMA journal_mode = WAL")
+        db.execute("PRAGMA page_size = 16384")  # bytes. It keeps a row of up to about that size in one piece
+        db.execute("PRAGMA journal_mode = WAL")  # so that readers and the writer never wait for each other
         db.executescript(f"BEGIN; {_TABLES} PRAGMA user_version = {VERSION}; COMMIT;")
     elif version != VERSION:
         raise JobError(f"{out} is in state format {version}, and has not been converted to format {VERSION}")

@@ -30,7 +30,7 @@ if TYPE_CHECKING:
     from numpy.typing import NDArray
 
 _BUSY_SECONDS = 30  # another connection blocks ours only while it recovers or checkpoints the write-ahead log
-_CACHE_KILOBYTES = 16_000  # a larger cache saves reads from the system's own, and adds to the run's peak memory
+_CACHE_KILOBYTES = 16_000  # more would save some reads of the file, and add to every run's peak memory
 
 
 class Store:
