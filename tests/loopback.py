@@ -97,6 +97,23 @@ def in_turn(*answers):
     return lambda request: left.pop(0) if len(left) > 1 else left[0]
 
 
+def route_of(routes, path):
+    """The route `*` answers whatever no other does."""
+    return routes.get(path) or routes.get("*") or plain("not found", 404)
+
+
+def as_sent(answer, request, origin):
+    """The status, the headers and the body that a server sends for an answer."""
+    content = answer.body
+    if isinstance(content, str):
+        content = content.replace("{site}", origin).replace("{word}", word(request.path)).encode()
+    etag = dict(answer.headers).get("ETag")
+    unchanged = etag is not None and etag == request.headers.get("If-None-Match")
+    fields = (("Content-Type", answer.type), ("Content-Length", str(len(content))), *answer.headers)
+    headers = [(name, value.replace("{site}", origin)) for name, value in fields if value is not None]
+    return 304 if unchanged else answer.status, headers, b"" if unchanged or request.method == "HEAD" else content
+
+
 class _Handler(BaseHTTPRequestHandler):
     protocol_version = "HTTP/1.1"
     disable_nagle_algorithm = True
@@ -105,23 +122,18 @@ class _Handler(BaseHTTPRequestHandler):
         site, body = self.server, self.rfile.read(int(self.headers.get("Content-Length", 0)))
         request = Request(self.path, self.headers, body, time.monotonic(), self.wfile, self.command)
         site.requests.append(request)
-        answer = site.routes.get(self.path) or site.routes.get("*") or plain("not found", 404)
+        answer = route_of(site.routes, self.path)
         if callable(answer):
             answer = answer(request)
         if answer is None:
             self.close_connection = True
             return
-        content = answer.body
-        if isinstance(content, str):
-            content = content.replace("{site}", site.origin).replace("{word}", word(self.path)).encode()
-        etag = dict(answer.headers).get("ETag")
-        unchanged = etag is not None and etag == self.headers.get("If-None-Match")
-        self.send_response(304 if unchanged else answer.status)
-        for name, value in (("Content-Type", answer.type), ("Content-Length", str(len(content))), *answer.headers):
-            if value is not None:
-                self.send_header(name, value.replace("{site}", site.origin))
+        status, headers, content = as_sent(answer, request, site.origin)
+        self.send_response(status)
+        for name, value in headers:
+            self.send_header(name, value)
         self.end_headers()
-        if not unchanged and self.command != "HEAD":
+        if content:
             self.wfile.write(content)
 
     do_HEAD = do_POST = do_GET
@@ -131,8 +143,6 @@ class _Handler(BaseHTTPRequestHandler):
 
 
 class Site(ThreadingHTTPServer):
-    """The route `*` answers whatever no other does."""
-
     request_queue_size = 128
     block_on_close = False
 
