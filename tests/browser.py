@@ -14,6 +14,14 @@ from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 
+_CHROMIUM_FLAGS = [
+    "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
+    "--disable-gpu",
+    # A process or a frame host for each navigation, and a web page behind the address bar, are only cost here.
+    "--disable-features=RenderDocument,SpareRendererForSitePerProcess,WebUIOmniboxPopup,WebUIOmniboxAimPopup,"
+    "BackForwardCache,PaintHolding,AimEnabled,LensOverlay,MediaRouter,OptimizationHints,Translate",
+]
+
 
 @contextmanager
 def launched(chromium):
@@ -25,10 +33,11 @@ def launched(chromium):
             saving = {"browser.download.folderList": 2, "browser.download.dir": downloads}
             launch = partial(driver.firefox.launch, channel="moz-firefox", firefox_user_prefs=offline | saving)
         else:
-            offline = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
-            launch = partial(driver.chromium.launch, args=[offline])
+            launch = partial(driver.chromium.launch, args=_CHROMIUM_FLAGS)
         browser = launch(executable_path=firefox or chromium, downloads_path=downloads)
         browser.downloads = Path(downloads)
+        browser.tab = browser.new_page()  # one for all tests, since opening it costs more than most of them
+        browser.tab.set_default_timeout(20_000)
         yield browser
         browser.close()
 
@@ -54,18 +63,25 @@ def explorer(out, *arguments):
 @contextmanager
 def user_of(browser, address, expected=()):
     """The page must log nothing but what is `expected`, and request nothing from anywhere else."""
-    context = browser.new_context(viewport={"width": 1280, "height": 800})
-    tab = context.new_page()
-    tab.set_default_timeout(20_000)
+    tab = browser.tab
+    tab.set_viewport_size({"width": 1280, "height": 800})
     own = (address.partition("?")[0], "blob:", "data:")
     faults = []
-    tab.on("pageerror", lambda error: faults.append(str(error)))
-    tab.on("console", lambda message: faults.append(message.text))
-    tab.on("request", lambda request: request.url.startswith(own) or faults.append(request.url))
+    listeners = {
+        "pageerror": lambda error: faults.append(str(error)),
+        "console": lambda message: faults.append(message.text),
+        "request": lambda request: request.url.startswith(own) or faults.append(request.url),
+    }
+    for event, listener in listeners.items():
+        tab.on(event, listener)
     try:
         yield User(tab, address, browser.downloads)
     finally:
-        context.close()
+        for event, listener in listeners.items():
+            tab.remove_listener(event, listener)
+        tab.goto("about:blank")
+        if browser.browser_type.name == "chromium":
+            tab.emulate_media(media="null")
     assert [fault for fault in faults if not any(text in fault for text in expected)] == []
 
 
@@ -123,11 +139,11 @@ class User:
         """The file is looked for on disk, since Firefox does not tell Playwright of every download."""
         before = set(self.downloads.iterdir())
         self.press(label, within)
-        for _ in range(200):
+        for _ in range(1000):
             new = set(self.downloads.iterdir()) - before
             if len(new) == 1 and (path := new.pop()).suffix not in (".part", ".crdownload") and path.stat().st_size:
                 return path
-            self.tab.wait_for_timeout(100)
+            self.tab.wait_for_timeout(20)
         raise AssertionError("nothing was downloaded")
 
     def csv(self, within="main"):

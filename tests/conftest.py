@@ -1,17 +1,17 @@
 import os
 import shutil
 import time
-from contextlib import ExitStack, nullcontext
-from itertools import count
+from contextlib import ExitStack
+from subprocess import CompletedProcess
 
 import pytest
 
-from crawler import api
+import runs
+from crawler.cli.main import main
 from crawler.limits import DAY
 from in_process import worker_in_this_process
 from loopback import Site
-from results import Result
-from simulation import simulate
+from simulation import Web
 
 
 @pytest.fixture(autouse=True)
@@ -31,28 +31,48 @@ def out(tmp_path):
     return tmp_path / "out"
 
 
-@pytest.fixture
-def crawl(serve, out):
-    """A whole run of a site, or of the routes of one, into `out`: real sockets, the tables, the report and sitemaps.
-
-    The worker is in this process, unless the test says how many `workers` it wants or has pages rendered.
-    """
-
+def _on_sockets(job, serve, out):
     def run(site, start="/", **options):
-        site = serve(site) if isinstance(site, dict) else site
-        settings = api.Options(**{"out": out, "retries": 0, "workers": 1} | options)
-        with nullcontext() if "workers" in options or settings.renders else worker_in_this_process():
-            summary = api.crawl(site.origin + start, settings)
-        return Result(type(out)(settings.out), options.get("public_url", site.origin), summary)
+        return job(serve(site) if isinstance(site, dict) else site, start, **{"out": out} | options)
 
     return run
 
 
 @pytest.fixture
-def audit(tmp_path):
-    """A first crawl of some routes and its audit, with no socket, no pause and nothing written but the state."""
-    folders = (tmp_path / f"audit-{number}" for number in count())
-    return lambda routes, start="/", **options: simulate(routes, start, out=next(folders), **options)
+def crawl(serve, out):
+    """A whole run of a site, or of the routes of one, into `out`."""
+    return _on_sockets(runs.crawl, serve, out)
+
+
+@pytest.fixture
+def publish(serve, out):
+    """Like `crawl`, with no tables and no report."""
+    return _on_sockets(runs.publish, serve, out)
+
+
+@pytest.fixture
+def web(out):
+    """Sites in memory, on a clock that jumps."""
+    return Web(out)
+
+
+@pytest.fixture
+def audit(web):
+    """A crawl of some routes, or of a site of `web`, that stops after the audit."""
+    return web.audit
+
+
+@pytest.fixture
+def cli(capsys):
+    """Runs the command line in this process, and gives what `results.sitechart` would."""
+
+    def run(*words):
+        capsys.readouterr()
+        with worker_in_this_process():
+            code = main(list(map(str, words)))
+        return CompletedProcess(words, code, *capsys.readouterr())
+
+    return run
 
 
 @pytest.fixture

@@ -142,7 +142,23 @@ class _Handler(BaseHTTPRequestHandler):
         pass
 
 
-class Site(ThreadingHTTPServer):
+class RequestLog:
+    requests: list
+
+    def asked(self, path):
+        return [request for request in self.crawled if request.path == path]
+
+    @property
+    def crawled(self):
+        """The requests, without the canaries, which only check that the site is still up."""
+        return [request for request in self.requests if request.headers["Cache-Control"] != "no-cache"]
+
+    @property
+    def canaries(self):
+        return len(self.requests) - len(self.crawled)
+
+
+class Site(RequestLog, ThreadingHTTPServer):
     request_queue_size = 128
     block_on_close = False
 
@@ -158,14 +174,6 @@ class Site(ThreadingHTTPServer):
     def handle_error(self, request, address):
         with suppress(OSError):  # a crawler drops connections; anything else is a fault in the test
             raise
-
-    def asked(self, path):
-        return [request for request in self.crawled if request.path == path]
-
-    @property
-    def crawled(self):
-        """The requests, without those that only check that the site is still up."""
-        return [request for request in self.requests if request.headers["Cache-Control"] != "no-cache"]
 
     def __exit__(self, *_):
         self.closing.set()

@@ -10,6 +10,8 @@ from pathlib import Path
 
 from lxml import etree
 
+from crawler.stages import stored
+from crawler.tables.query_process import asked_here
 from loopback import NAMESPACE
 
 ROOT = Path(__file__).parents[1]
@@ -20,6 +22,12 @@ signal.signal(signal.SIGINT, signal.default_int_handler)
 
 def sitechart(*words, **details):
     return subprocess.run([*COMMAND, *map(str, words)], capture_output=True, encoding="utf-8", timeout=120, **details)
+
+
+def rows(out, sql):
+    """What `api.query` gives, as tuples, without the cost of its child process."""
+    with stored.query(Path(out), sql, ask=asked_here) as answer:
+        return list(answer.rows)
 
 
 def xml(path):
@@ -41,23 +49,13 @@ def contents(folder):
     return {path.relative_to(folder).as_posix(): path.read_bytes() for path in folder.rglob("*") if path.is_file()}
 
 
-class Result:
+class Sitemaps:
     def __init__(self, out, origin, summary=None):
         self.out, self.origin, self.summary = out, origin, summary
         self.folder = Path(summary.publish_dir) if summary else out / "sitemaps"
-        self.pages = {self.path(row["url"]): row for row in self._lines("pages.jsonl")}
-        self.findings = self._lines("findings.jsonl")
-
-    def _lines(self, name):
-        return [json.loads(line) for line in (self.out / "report" / name).read_bytes().splitlines()]
 
     def path(self, url):
         return url.removeprefix(self.origin)
-
-    @property
-    def steady_pages(self):
-        """Without what differs from one request to the next."""
-        return {path: row | {"response_ms": None} for path, row in self.pages.items()}
 
     @property
     def entries(self):
@@ -72,12 +70,29 @@ class Result:
         return set(self.files)
 
     @property
-    def reasons(self):
-        return {path: row["reason"] for path, row in self.pages.items() if row["reason"]}
-
-    @property
     def lastmods(self):
         return {path: element.findtext("{*}lastmod") for path, element in self.entries.items()}
+
+
+class Result(Sitemaps):
+    """The sitemaps and the report."""
+
+    def __init__(self, out, origin, summary=None):
+        super().__init__(out, origin, summary)
+        self.pages = {self.path(row["url"]): row for row in self._lines("pages.jsonl")}
+        self.findings = self._lines("findings.jsonl")
+
+    def _lines(self, name):
+        return [json.loads(line) for line in (self.out / "report" / name).read_bytes().splitlines()]
+
+    @property
+    def steady_pages(self):
+        """Without what differs from one request to the next."""
+        return {path: row | {"response_ms": None} for path, row in self.pages.items()}
+
+    @property
+    def reasons(self):
+        return {path: row["reason"] for path, row in self.pages.items() if row["reason"]}
 
     def found(self, code):
         return {self.path(finding["url"]) for finding in self.findings if finding["code"] == code}

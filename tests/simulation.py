@@ -1,38 +1,35 @@
-"""A crawl and its audit with no network and no waiting, for tests of which URLs are fetched and which are listed.
+"""Sites in memory, crawled on a clock that jumps, so that a minute's outage takes a moment and every run is the same.
 
-The coordinator, the worker, the store and the audit are the real ones. Requests are answered from the routes, and the
-clock jumps over every pause. So a route may be an `async` function that sleeps, and an hour costs nothing.
+The coordinator, the worker and the HTTP client are the real ones, all on one event loop. Only aiohttp's session is a
+stand-in, so no socket is opened and no name is looked up. Routes are those of `loopback`, but have no stream to write
+to. A route may be an `async` function that sleeps, and may raise an `OSError` as a connection would.
 """
 
 import asyncio
 import inspect
 import selectors
-import time
+import socket
+from contextlib import asynccontextmanager, contextmanager
 from email.message import Message
+from functools import partial
+from http.cookies import SimpleCookie
+from types import SimpleNamespace
 from unittest.mock import patch
 
-from crawler import api
-from crawler.audit.audit import audit
-from crawler.audit.result import REASONS
-from crawler.crawl.coordinator import Coordinator, pool_for
-from crawler.fetch.client import Client
-from crawler.model.failure import Failure
-from crawler.model.verdicts import Reason
-from crawler.store.published import PublishManifest
-from crawler.store.state import open_store
-from crawler.web.response import Response
-from in_process import worker_in_this_process
-from loopback import Request, as_sent, route_of
+import aiohttp
+from multidict import CIMultiDict
 
-ORIGIN = "http://127.0.0.1"  # an address, so that no name is looked up
-_LATENCY = 0.01
+import runs
+from loopback import Request, RequestLog, as_sent, route_of
+
+SILENCE = object()  # as an answer: the server takes the request and never responds
 
 
 class JumpingLoop(asyncio.SelectorEventLoop):
-    """Where another loop would sleep, this one moves its clock on. It hears no socket and no other thread."""
+    """Where another loop would sleep, this one moves its clock on. It has no threads."""
 
-    def __init__(self):
-        self.now = time.monotonic()
+    def __init__(self, now=0.0):
+        self.now = now
         selector = selectors.SelectSelector()
         selector.select = self._jump
         super().__init__(selector)
@@ -45,76 +42,103 @@ class JumpingLoop(asyncio.SelectorEventLoop):
         return self.now
 
     def run_in_executor(self, executor, function, *arguments):
-        done = self.create_future()
+        future = self.create_future()
+        future.set_result(function(*arguments))
+        return future
+
+
+class Site(RequestLog):
+    def __init__(self, origin, routes):
+        self.origin, self.url, self.routes, self.requests = origin, origin + "/", dict(routes), []
+
+    async def answer(self, request):
+        self.requests.append(request)
+        answer = route_of(self.routes, request.path)
+        answer = answer(request) if callable(answer) else answer
+        return await answer if inspect.isawaitable(answer) else answer
+
+
+class Web:
+    """Any number of sites, and one output folder. `said` has the messages for the user."""
+
+    def __init__(self, out):
+        self.out, self.sites, self.said, self.now = out, {}, [], 1000.0
+        self.latency = lambda: 0.01
+        self.crawl = partial(self._run, runs.crawl)
+        self.publish = partial(self._run, runs.publish)
+        self.audit = partial(self._run, runs.audit)
+
+    def serve(self, routes):
+        host = f"site{len(self.sites)}.example"
+        self.sites[host] = Site(f"http://{host}", routes)
+        return self.sites[host]
+
+    def _run(self, job, site, start="/", **options):
+        assert not options.keys() & {"workers", "render", "render_match"}, "another process would use the real network"
+        with (
+            patch("crawler.loop._runner", self._runner),
+            patch("aiohttp.ClientSession", partial(_Session, self)),
+            patch("socket.getaddrinfo", lambda *_, **__: [(0, 0, 0, "", ("127.0.0.1", 0))]),
+        ):
+            site = self.serve(site) if isinstance(site, dict) else site
+            return job(site, start, self._listen, **{"out": self.out} | options)
+
+    def _listen(self, progress):
+        if progress.message:
+            self.said.append(progress.message)
+
+    @contextmanager
+    def _runner(self):
+        jumping = JumpingLoop(self.now)
         try:
-            done.set_result(function(*arguments))
-        except Exception as error:
-            done.set_exception(error)
-        return done
+            with (
+                patch.multiple("time", monotonic=jumping.time, perf_counter=jumping.time),
+                patch("crawler.fetch.deadlines.perf_counter", jumping.time),
+                asyncio.Runner(loop_factory=lambda: jumping) as runner,
+            ):
+                yield runner
+        finally:
+            self.now = jumping.now
 
 
-class _Network:
-    def __init__(self, routes):
-        self.routes = routes
-        self.requests = []
+class _Session:
+    """What `crawler.fetch.client` uses of an `aiohttp.ClientSession`."""
 
-    async def respond(self, url, wanted, headers, method):
-        if not url.startswith(ORIGIN + "/"):
-            return Response(error=Failure.CONNECTION)
+    def __init__(self, web, middlewares, **_):
+        self._web, (self._count,) = web, middlewares
+
+    @asynccontextmanager
+    async def request(self, method, url, headers, data, **_):
+        yield await self._count(None, lambda _: self._respond(method, url, headers, data or b""))
+
+    async def _respond(self, method, url, headers, data):
+        if not (site := self._web.sites.get(url.host)):
+            code = socket.EAI_AGAIN if url.host.startswith("unanswered") else socket.EAI_NONAME
+            raise aiohttp.ClientConnectorDNSError(url, socket.gaierror(code, "no such name"))
         fields = Message()
         for name, value in headers.items():
             fields[name] = value
-        request = Request(url.removeprefix(ORIGIN), fields, b"", time.monotonic(), None, method)
-        self.requests.append(request)
-        answer = route_of(self.routes, request.path)
-        if callable(answer):
-            answer = answer(request)
-        if inspect.isawaitable(answer):
-            answer = await answer
-        await asyncio.sleep(_LATENCY)
-        status, sent, body = as_sent(answer, request, ORIGIN)
-        received = [(name.lower(), value) for name, value in sent]
-        body = body if wanted(status, answer.type or "") else b""
-        return Response(status, received, body, latency=time.monotonic() - request.time)
+        request = Request(url.raw_path_qs, fields, data, asyncio.get_running_loop().time(), None, method)
+        answer = await site.answer(request)
+        await asyncio.sleep(self._web.latency())
+        if answer is SILENCE:
+            await asyncio.Event().wait()
+        if answer is None:
+            raise aiohttp.ServerDisconnectedError
+        status, sent, body = as_sent(answer, request, site.origin)
+        sent, chunks = CIMultiDict(sent), [body]
 
+        async def read():
+            return chunks.pop() if chunks else b""
 
-class Audited:
-    """What the audit decided, under the names that `Result` and its summary use. URLs are shortened to their paths."""
+        return SimpleNamespace(
+            status=status,
+            headers=sent,
+            cookies=SimpleCookie("; ".join(sent.getall("Set-Cookie", ()))),
+            content_length=int(sent["Content-Length"]),
+            content=SimpleNamespace(readany=read),
+            read=read,
+        )
 
-    def __init__(self, result, urls, requests):
-        columns = result.columns
-        reasons = {url_id: REASONS[columns.reason[url_id]] for url_id in urls}
-        paths = {
-            url_id: url.removeprefix(ORIGIN)
-            for url_id, url in urls.items()
-            if url.startswith(ORIGIN + "/") and reasons[url_id] is not Reason.NOT_FOUND
-        }
-        self.listed = {path for url_id, path in paths.items() if not reasons[url_id]}
-        self.reasons = {path: reasons[url_id] for url_id, path in paths.items() if reasons[url_id]}
-        self.depths = {path: int(columns.depth[url_id]) for url_id, path in paths.items() if columns.depth[url_id] >= 0}
-        self.gaps = result.gaps
-        self.complete = not result.gaps
-        self.left_out = result.left_out
-        self.fetched = result.crawl.requests
-        self.requests = requests
-
-
-def simulate(routes, start="/", **options):
-    settings = api.Options(**{"retries": 0} | options)
-    network, loop = _Network(routes), JumpingLoop()
-
-    async def request(client, url, wanted, cap=None, headers={}, method="GET", data=None):  # noqa: B006
-        client.requests += 1
-        return await network.respond(url, wanted, headers, method)
-
-    with (
-        open_store(settings.out, create=True) as store,
-        worker_in_this_process(),
-        pool_for(settings) as pool,
-        patch.object(Client, "request", request),
-        patch("time.monotonic", loop.time),
-        asyncio.Runner(loop_factory=lambda: loop) as runner,
-    ):
-        crawl = runner.run(Coordinator(ORIGIN + start, settings, store, lambda _: None).run(pool))
-        result = audit(store, crawl, PublishManifest(), settings, store.clock.now())
-        return Audited(result, dict(store.urls.all()), network.requests)
+    async def close(self):
+        pass

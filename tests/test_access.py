@@ -46,9 +46,9 @@ def test_a_login_in_the_url_works_and_is_not_kept(serve, out):
     assert summary.included == 2 and b"hunter2" not in b"".join(contents(out).values())
 
 
-def test_a_missing_login_gets_advice(crawl):
+def test_a_missing_login_gets_advice(publish):
     with pytest.raises(api.JobError, match="--basic-auth"):
-        crawl({"*": guarded})
+        publish({"*": guarded})
 
 
 @pytest.fixture
@@ -64,45 +64,45 @@ def tls(tmp_path):
     return context
 
 
-def test_tls_with_an_own_authority(serve, crawl, tls, tmp_path):
+def test_tls_with_an_own_authority(serve, publish, tls, tmp_path):
     site = serve(hub(["/a"]), tls("127.0.0.1"))
     with pytest.raises(api.JobError, match=r"tls .*--ca-file"):
-        crawl(site)
-    assert crawl(site, ca_file=tmp_path / "ca.pem").listed == {"/", "/a"}
+        publish(site)
+    assert publish(site, ca_file=tmp_path / "ca.pem").listed == {"/", "/a"}
 
 
-def test_the_authorities_of_the_system_are_trusted(serve, crawl, tls, tmp_path, monkeypatch):
+def test_the_authorities_of_the_system_are_trusted(serve, publish, tls, tmp_path, monkeypatch):
     monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "ca.pem"))
-    assert crawl(serve(hub(["/a"]), tls("127.0.0.1"))).listed == {"/", "/a"}
+    assert publish(serve(hub(["/a"]), tls("127.0.0.1"))).listed == {"/", "/a"}
 
 
-def test_a_missing_intermediate_certificate_gets_its_own_advice(serve, crawl, tmp_path):
+def test_a_missing_intermediate_certificate_gets_its_own_advice(serve, publish, tmp_path):
     root, server = trustme.CA(), ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
     root.cert_pem.write_to_path(tmp_path / "ca.pem")
     leaf = root.create_child_ca().issue_cert("127.0.0.1")
     (tmp_path / "leaf.pem").write_bytes(leaf.private_key_pem.bytes() + leaf.cert_chain_pems[0].bytes())
     server.load_cert_chain(tmp_path / "leaf.pem")
     with pytest.raises(api.JobError, match="have the server send its full chain"):
-        crawl(serve(hub(["/a"]), server), ca_file=tmp_path / "ca.pem")
+        publish(serve(hub(["/a"]), server), ca_file=tmp_path / "ca.pem")
 
 
-def test_a_certificate_for_another_name_is_refused(serve, crawl, tls, tmp_path):
+def test_a_certificate_for_another_name_is_refused(serve, publish, tls, tmp_path):
     with pytest.raises(api.JobError, match=r"mismatch.*\)\. --insecure turns the check off$"):
-        crawl(serve(hub(["/a"]), tls("other.example")), ca_file=tmp_path / "ca.pem")
+        publish(serve(hub(["/a"]), tls("other.example")), ca_file=tmp_path / "ca.pem")
 
 
-def test_credentials_never_go_down_to_http(serve, crawl, tls, tmp_path):
+def test_credentials_never_go_down_to_http(serve, publish, tls, tmp_path):
     open_site = serve(hub(["/a"]))
     secure = serve({"/": redirect(open_site.url)}, tls("127.0.0.1"))
-    crawl(secure, ca_file=tmp_path / "ca.pem", basic_auth="ann:hunter2")
+    publish(secure, ca_file=tmp_path / "ca.pem", basic_auth="ann:hunter2")
     assert secure.asked("/")[0].headers["Authorization"] == LOGIN
     assert open_site.asked("/a") and not any(request.headers["Authorization"] for request in open_site.requests)
 
 
-def test_every_request_goes_through_the_proxy(serve, crawl):
+def test_every_request_goes_through_the_proxy(serve, publish):
     site = serve({})
     proxy = serve({site.origin + path: answer for path, answer in hub(["/a"]).items()})
-    assert crawl(site, proxy=proxy.url.replace("//", "//ann:hunter2@")).listed == {"/", "/a"}
+    assert publish(site, proxy=proxy.url.replace("//", "//ann:hunter2@")).listed == {"/", "/a"}
     assert not site.requests and all(request.headers["Proxy-Authorization"] == LOGIN for request in proxy.requests)
 
 

@@ -130,11 +130,11 @@ def test_a_page_that_is_named_like_an_action_is_reported_until_its_owner_names_i
     assert result.listed >= set(doubted) and not result.found("possible-action")
 
 
-def test_a_page_that_answers_304_still_gives_its_links_away(serve, crawl):
+def test_a_page_that_answers_304_still_gives_its_links_away(web, audit):
     home = Answer('<title>Notes</title><a href="/n/k" data-confirm="?">Weg</a>', headers=(("ETag", '"1"'),))
-    site = serve({"/": home})
-    assert crawl(site).reasons == crawl(site).reasons == {"/n/k": "action"} and not site.asked("/n/k")
+    site = web.serve({"/": home})
+    assert audit(site).reasons == audit(site).reasons == {"/n/k": "action"} and not site.asked("/n/k")
 
 
-def test_a_nofollow_link_that_acts_is_reported_as_nofollow(crawl):
-    assert crawl({"/": page(text='<a rel=nofollow href="/cart?add=1">Buy</a>')}).reasons == {"/cart?add=1": "nofollow"}
+def test_a_nofollow_link_that_acts_is_reported_as_nofollow(audit):
+    assert audit({"/": page(text='<a rel=nofollow href="/cart?add=1">Buy</a>')}).reasons == {"/cart?add=1": "nofollow"}

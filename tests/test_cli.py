@@ -39,16 +39,16 @@ def test_the_demo_and_the_commands_that_read_it(out):
         ({"/": page(head=robots_meta("noindex"))}, [], 4),
     ],
 )
-def test_exit_codes(serve, out, routes, flags, code):
-    assert main(["crawl", serve(routes).url, "--out", str(out), *flags]) == code
+def test_exit_codes(serve, cli, out, routes, flags, code):
+    assert cli("crawl", serve(routes).url, "--out", out, *flags).returncode == code
     assert (out / "sitemaps").exists() == (code == 0) and (out / "report").exists() == (code in (0, 3, 4))
 
 
-def test_flags_win_over_the_file_whose_paths_count_from_its_folder(serve, tmp_path, out):
+def test_flags_win_over_the_file_whose_paths_count_from_its_folder(serve, cli, tmp_path, out):
     site = serve(hub(["/a", "/b"]))
     config = tmp_path / "site.toml"
     config.write_bytes(f'\ufeffurl = "{site.url}"\r\nout = "out"\r\nomit = ["/a"]\r\ngzip = true\r\n'.encode())
-    assert main(["crawl", "--config", str(config), "--omit", "/b", "--no-gzip"]) == 0
+    assert cli("crawl", "--config", config, "--omit", "/b", "--no-gzip").returncode == 0
     assert Result(out, site.origin).files == dict.fromkeys(["/", "/a"], "sitemap-pages.xml")
 
 
@@ -118,11 +118,11 @@ def test_a_closed_stream_changes_no_exit_code(serve, tmp_path, out):
     os.close(writer)
 
 
-def test_verbose_logs_each_request_and_a_sites_text_stays_text(serve, out, capsys):
+def test_verbose_logs_each_request_and_a_sites_text_stays_text(serve, cli, out, capsys):
     site = serve(hub(["/a"]))
     for flags in ([], ["--verbose"]):
-        assert main(["crawl", site.url, "--out", str(out), *flags]) == 0
-        assert (site.origin + "/a" in capsys.readouterr().err) == bool(flags)
+        done = cli("crawl", site.url, "--out", out, *flags)
+        assert done.returncode == 0 and (site.origin + "/a" in done.stderr) == bool(flags)
     with logging_to_stderr(verbose=True):
         logging.getLogger("crawler.test").info("got %s", "\x1b[2J\nforged")
     assert capsys.readouterr().err.endswith("got \\x1b[2J\\nforged\n")

@@ -20,36 +20,36 @@ def site_of(routes):
     return {"/": page(*routes)} | routes
 
 
-def test_one_page_is_listed_once_but_equal_pages_at_unrelated_addresses_stay(crawl):
+def test_one_page_is_listed_once_but_equal_pages_at_unrelated_addresses_stay(audit):
     same, twin = page(title="Folder", text="Folder"), page(title="Twin", text="Twin")
     routes = dict.fromkeys(["/d/", "/d/index.html", "/d/?page=1", "/d/print"], same) | {"/one": twin, "/two": twin}
-    assert crawl(site_of(routes)).reasons == dict.fromkeys(["/d/index.html", "/d/?page=1", "/d/print"], "duplicate")
+    assert audit(site_of(routes)).reasons == dict.fromkeys(["/d/index.html", "/d/?page=1", "/d/print"], "duplicate")
 
 
-def test_of_many_copies_one_stays(crawl):
-    result = crawl(site_of(dict.fromkeys(numbered("soon", 12), page(title="Soon", text="Coming soon"))))
-    assert result.listed == {"/", "/soon/000"} and result.summary.left_out[0].count == 11
+def test_of_many_copies_one_stays(audit):
+    result = audit(site_of(dict.fromkeys(numbered("soon", 12), page(title="Soon", text="Coming soon"))))
+    assert result.listed == {"/", "/soon/000"} and result.left_out[0].count == 11
 
 
-def test_versions_joined_by_hreflang_are_no_copies(crawl):
+def test_versions_joined_by_hreflang_are_no_copies(audit):
     regions = ["us", "gb", "au", "ca", "ie", "nz", "za", "in", "sg", "ph", "ng"]
     head = "".join(f'<link rel=alternate hreflang=en-{each} href="{{site}}/{each}/">' for each in regions)
     routes = {f"/{each}/": page(title="Roses", text="All about roses", head=head) for each in regions}
-    assert crawl(site_of(routes)).reasons == {}
+    assert audit(site_of(routes)).reasons == {}
 
 
 @pytest.mark.parametrize("spelling", ["/p/{}", "/p{}", "/page/{}", "/page{}.html", "/?page={}"])
-def test_a_numbered_page_that_lists_nothing_is_no_later_page(crawl, spelling):
+def test_a_numbered_page_that_lists_nothing_is_no_later_page(audit, spelling):
     paths = [spelling.format(n) for n in range(2, 14)]
     routes = {path: page("/", paths[0], title=f"Site {path}", text=prose(path, 3)) for path in paths}
-    assert crawl(routes | {"/": page(*paths, title="Site")}).reasons == {}
+    assert audit(routes | {"/": page(*paths, title="Site")}).reasons == {}
 
 
 @pytest.mark.parametrize("spelling", ["/p/{}", "/p{}", "/page/{}"])
-def test_a_numbered_page_with_no_links_is_no_later_page(crawl, spelling):
+def test_a_numbered_page_with_no_links_is_no_later_page(audit, spelling):
     paths = [spelling.format(n) for n in range(2, 14)]
     routes = {path: page(title=f"Site {path}", text=f"Text of {path}") for path in paths}
-    assert crawl(routes | {"/": page(*paths, title="Site")}).reasons == {}
+    assert audit(routes | {"/": page(*paths, title="Site")}).reasons == {}
 
 
 @pytest.mark.parametrize(
@@ -68,13 +68,13 @@ def test_later_pages_of_a_listing_are_left_out_without_a_finding(crawl, later):
 
 
 @pytest.mark.parametrize("later", ["/story/?page={}", "/story/page/{}/", "/story/{}/"])
-def test_every_page_of_a_long_article_stays(crawl, later):
+def test_every_page_of_a_long_article_stays(audit, later):
     paths = ["/story/", *map(later.format, range(2, 6))]
     routes = {path: page(*paths, title="The story", text=prose(path)) for path in paths}
-    assert crawl({"/": page("/story/"), "/sitemap.xml": urlset("/", "/story/")} | routes).listed == {"/", *paths}
+    assert audit({"/": page("/story/"), "/sitemap.xml": urlset("/", "/story/")} | routes).listed == {"/", *paths}
 
 
-def test_filtered_sorted_and_searched_views_are_left_out(crawl):
+def test_filtered_sorted_and_searched_views_are_left_out(audit):
     views = {
         "/shop/?facet=pot": page(title="All products", text="Rose"),
         "/shop/?facet=seed": page(title="All products", text="No products found."),
@@ -83,25 +83,25 @@ def test_filtered_sorted_and_searched_views_are_left_out(crawl):
         "/find?keyword=hat": page(title="What we found for hat", text="Three hats"),
         "/?s=boots": page(title="Search results for boots", text="Two boots"),
     }
-    result = crawl(site_of({"/shop/": page(title="All products", text="Rose Fern")} | views))
+    result = audit(site_of({"/shop/": page(title="All products", text="Rose Fern")} | views))
     assert result.reasons == dict.fromkeys(views, "variant")
 
 
 @pytest.mark.parametrize(("title", "more"), [("Hat", '<img src="/hat-{}.jpg">'), ("Hat in {}", "")])
-def test_product_variants_with_a_picture_or_title_of_their_own_stay(crawl, title, more):
+def test_product_variants_with_a_picture_or_title_of_their_own_stay(audit, title, more):
     routes = {
         f"/hat?colour={colour}": page(title=title.format(colour), text=prose(1) + more.format(colour))
         for colour in ("red", "blue", "green", "black")
     }
-    assert crawl(site_of({"/hat": page(title="Hat", text=prose(1))} | routes)).reasons == {}
+    assert audit(site_of({"/hat": page(title="Hat", text=prose(1))} | routes)).reasons == {}
 
 
 @pytest.mark.parametrize("address", ["/index.php?id={}", "/?p={}", "/index.php?page={}"])
 @pytest.mark.parametrize("title", ["Note {}", "Acme"])
-def test_short_and_long_pages_by_id_stay(crawl, address, title):
+def test_short_and_long_pages_by_id_stay(audit, address, title):
     routes = {address.format(n): page(title=title.format(n), text=prose(n, 30 if n % 2 else 2)) for n in range(20)}
     assert (
-        crawl(
+        audit(
             site_of({"/index.php": page(title="Acme", text="Notes")} | routes)
             | {"/": page("/index.php", *routes, title="Acme")}
         ).reasons
@@ -109,17 +109,17 @@ def test_short_and_long_pages_by_id_stay(crawl, address, title):
     )
 
 
-def test_pages_that_differ_in_their_video_stay(crawl):
+def test_pages_that_differ_in_their_video_stay(audit):
     routes = {f"/watch?v={n}": page(title="Video", text=f'<video src="/v/{n}.mp4"></video>') for n in range(12)}
-    assert crawl(site_of(routes)).reasons == {}
+    assert audit(site_of(routes)).reasons == {}
 
 
 @pytest.mark.parametrize("tag", ["/tags/{}/", "/tags/?tag={}"])
-def test_tags_that_are_only_links_stay(crawl, tag):
+def test_tags_that_are_only_links_stay(audit, tag):
     items = numbered("items", 40)
     tags = {tag.format(word(n)): page(title=f"{word(n)} | Shop", text=links(*items[n : n + 3])) for n in range(37)}
     routes = {"/": page("/tags/"), "/tags/": page(title="Tags | Shop", text=links(*tags))}
-    assert crawl(routes | tags | dict.fromkeys(items, page())).reasons == {}
+    assert audit(routes | tags | dict.fromkeys(items, page())).reasons == {}
 
 
 def shop_with(suffix, below_each_item):
@@ -136,9 +136,9 @@ def test_a_form_under_every_item_is_left_out_and_keep_restores_it(crawl, out, ti
     assert api.build(out, keep=[pattern.keep]).included == result.summary.included + 12
 
 
-def test_a_form_that_takes_the_item_as_a_parameter_is_left_out(crawl):
+def test_a_form_that_takes_the_item_as_a_parameter_is_left_out(audit):
     forms = {f"/review/add?item={n}": page(title=f"Review {word(n)}", text=FORM) for n in range(12)}
-    assert crawl(site_of(forms)).reasons == dict.fromkeys(forms, "repeated-form")
+    assert audit(site_of(forms)).reasons == dict.fromkeys(forms, "repeated-form")
 
 
 @pytest.mark.parametrize(
@@ -148,11 +148,11 @@ def test_a_form_that_takes_the_item_as_a_parameter_is_left_out(crawl):
         lambda item: page(title=f"{word(item)} specs", text="2 kg"),
     ],
 )
-def test_a_page_with_text_or_a_title_of_its_own_under_every_item_stays(crawl, specs):
-    assert crawl(shop_with("specs/", specs)).reasons == {}
+def test_a_page_with_text_or_a_title_of_its_own_under_every_item_stays(audit, specs):
+    assert audit(shop_with("specs/", specs)).reasons == {}
 
 
-def test_pages_for_logging_in_and_paying_are_left_out(crawl):
+def test_pages_for_logging_in_and_paying_are_left_out(audit):
     utility = {
         "/accounts/login/": page(title="Log in", text=LOGIN),
         "/basket/": page(title="Basket", text="Your basket is empty."),
@@ -166,18 +166,18 @@ def test_pages_for_logging_in_and_paying_are_left_out(crawl):
         "/products/basket/": page(title="Wicker basket", text="Hand made."),
         "/news": page(title="News", text="A short note." + LOGIN),
     }
-    assert crawl(site_of(utility | real)).reasons == dict.fromkeys(utility, "utility")
+    assert audit(site_of(utility | real)).reasons == dict.fromkeys(utility, "utility")
 
 
-def test_an_empty_response_is_left_out(crawl):
+def test_an_empty_response_is_left_out(audit):
     routes = {"/blank": Answer(""), "/picture": Answer('<img src="/a.png" alt="">')}
-    assert crawl(site_of(routes)).reasons == {"/blank": "empty"}
+    assert audit(site_of(routes)).reasons == {"/blank": "empty"}
 
 
-def test_the_sites_sitemap_a_seed_and_keep_overrule_the_rule(serve, crawl):
+def test_the_sites_sitemap_a_seed_and_keep_overrule_the_rule(web, audit):
     routes = {path: page(title=path, text="Empty.") for path in ("/cart", "/checkout", "/basket", "/wishlist")}
-    site = serve(site_of(routes) | {"/sitemap.xml": urlset("/cart")})
-    assert crawl(site, seed=[site.origin + "/checkout"], keep=["basket"]).reasons == {"/wishlist": "utility"}
+    site = web.serve(site_of(routes) | {"/sitemap.xml": urlset("/cart")})
+    assert audit(site, seed=[site.origin + "/checkout"], keep=["basket"]).reasons == {"/wishlist": "utility"}
 
 
 def test_every_pattern_names_a_keep_that_restores_it(crawl, out):
@@ -203,12 +203,12 @@ def test_a_soft_404_matches_nearly_and_for_each_folder(crawl):
     assert result.found("soft-404") == {"/gone", "/old-page", "/plants/withdrawn"} and len(result.listed) == 3
 
 
-def test_a_redirect_to_an_error_page_marks_that_page(crawl):
+def test_a_redirect_to_an_error_page_marks_that_page(audit):
     routes = hub(["/a"], "/gone") | {"*": redirect("/404.html", 302), "/404.html": page(title="Oops")}
-    assert crawl(routes).reasons == {"/gone": "redirect", "/404.html": "soft-404"}
+    assert audit(routes).reasons == {"/gone": "redirect", "/404.html": "soft-404"}
 
 
-def test_tag_pages_are_no_soft_404s_where_any_tag_answers(crawl):
+def test_tag_pages_are_no_soft_404s_where_any_tag_answers(audit):
     items = numbered("items", 9)
     tags = {f"/tag/{word(n)}": items[n : n + 3] for n in range(6)}
 
@@ -216,13 +216,13 @@ def test_tag_pages_are_no_soft_404s_where_any_tag_answers(crawl):
         shown = links(*tags.get(request.path, []))
         return page(title=f"{request.path[5:]} | Shop", text=shown) if "/tag/" in request.path else plain("", 404)
 
-    assert crawl({"/": page(*tags), "*": tag} | dict.fromkeys(items, page())).reasons == {}
+    assert audit({"/": page(*tags), "*": tag} | dict.fromkeys(items, page())).reasons == {}
 
 
-def test_a_post_that_answers_under_any_name_is_no_soft_404(crawl):
+def test_a_post_that_answers_under_any_name_is_no_soft_404(audit):
     post = page(title="A post", text=prose(1, 100))
     routes = {"/": page("/12/a-post", "/12/comments"), "/12/comments": page()}
-    assert crawl(routes | {"*": lambda request: post if request.path[:4] == "/12/" else plain("", 404)}).reasons == {}
+    assert audit(routes | {"*": lambda request: post if request.path[:4] == "/12/" else plain("", 404)}).reasons == {}
 
 
 def test_a_canonical_that_redirects_straight_back_keeps_the_page(crawl):
@@ -230,19 +230,19 @@ def test_a_canonical_that_redirects_straight_back_keeps_the_page(crawl):
     assert (result.listed, result.found("canonical-bad-target")) == ({"/", "/intro/"}, {"/intro/"})
 
 
-def test_only_a_quick_refresh_is_a_redirect(crawl):
+def test_only_a_quick_refresh_is_a_redirect(audit):
     def refreshing(seconds):
         return page(head=f'<meta http-equiv="refresh" content="{seconds};url=/">')
 
-    assert crawl(site_of({"/moved": refreshing(5), "/story": refreshing(600)})).reasons == {"/moved": "redirect"}
+    assert audit(site_of({"/moved": refreshing(5), "/story": refreshing(600)})).reasons == {"/moved": "redirect"}
 
 
-def test_a_scripts_name_is_no_section(crawl):
+def test_a_scripts_name_is_no_section(publish):
     paths = [*(f"/doku.php?id={word(n)}" for n in range(10)), *numbered("index.php/blog", 10)]
-    assert set(crawl(hub(paths)).files.values()) == {"sitemap-pages.xml", "sitemap-blog.xml"}
+    assert set(publish(hub(paths)).files.values()) == {"sitemap-pages.xml", "sitemap-blog.xml"}
 
 
-def test_a_count_line_does_not_keep_a_later_page(crawl):
+def test_a_count_line_does_not_keep_a_later_page(audit):
     items = numbered("items", 9)
     paths = ["/shoes", "/shoes/page2/", "/shoes?pn=3"]
     routes = {
@@ -253,12 +253,12 @@ def test_a_count_line_does_not_keep_a_later_page(crawl):
         )
         for n, path in enumerate(paths)
     }
-    assert crawl({"/": page("/shoes")} | routes | dict.fromkeys(items, page())).reasons == dict.fromkeys(
+    assert audit({"/": page("/shoes")} | routes | dict.fromkeys(items, page())).reasons == dict.fromkeys(
         paths[1:], "pagination"
     )
 
 
-def test_later_pages_with_authors_or_related_teasers_are_no_listings(crawl):
+def test_later_pages_with_authors_or_related_teasers_are_no_listings(audit):
     authors, related = cards(numbered("members", 3)), cards(numbered("related", 3))
     routes = {
         path.format(n): page(title="Title", text=body.format(prose([path, n])))
@@ -266,17 +266,17 @@ def test_later_pages_with_authors_or_related_teasers_are_no_listings(crawl):
         for n in (2, 3)
     }
     bases = {path: page(title="Title", text=prose(path)) for path in ("/thread/", "/story/")}
-    assert set(routes) <= crawl(site_of(bases | routes)).listed
+    assert set(routes) <= audit(site_of(bases | routes)).listed
 
 
-def test_year_archives_stay(crawl):
+def test_year_archives_stay(audit):
     years = {
         f"/minutes?year={year}": page(title=f"Minutes {year}", text=links(f"/m/{year}")) for year in range(2015, 2020)
     }
-    assert set(years) <= crawl(site_of({"/minutes": page(title="Minutes")} | years)).listed
+    assert set(years) <= audit(site_of({"/minutes": page(title="Minutes")} | years)).listed
 
 
-def test_searches_by_path_wiki_actions_and_not_found_items_are_left_out(crawl):
+def test_searches_by_path_wiki_actions_and_not_found_items_are_left_out(audit):
     routes = {
         "/search/hats": page(title="Search results for hats", text="Three hats"),
         "/index.php?title=Rose&action=edit": page(title="View source", text=f"<textarea>{prose(1)}</textarea>"),
@@ -284,19 +284,19 @@ def test_searches_by_path_wiki_actions_and_not_found_items_are_left_out(crawl):
         "/search/tips": page(title="How to search", text="Use quotes."),
         "/404-explained": page(title="Page not found: what it means", text=prose(2, 100)),
     }
-    assert crawl(site_of(routes)).reasons == dict(zip(routes, ["variant", "variant", "soft-404"]))
+    assert audit(site_of(routes)).reasons == dict(zip(routes, ["variant", "variant", "soft-404"]))
 
 
-def test_the_copy_that_is_nearest_to_the_start_is_listed(crawl):
+def test_the_copy_that_is_nearest_to_the_start_is_listed(audit):
     topic = page("/topic.php?p=3", title="Topic", text="Posts")
-    assert crawl({"/": page("/topic.php?t=7"), "/topic.php?t=7": topic, "/topic.php?p=3": topic}).listed == {
+    assert audit({"/": page("/topic.php?t=7"), "/topic.php?t=7": topic, "/topic.php?p=3": topic}).listed == {
         "/",
         "/topic.php?t=7",
     }
 
 
-def test_short_pages_are_no_soft_404s_for_sharing_the_sites_one_title(crawl):
+def test_short_pages_are_no_soft_404s_for_sharing_the_sites_one_title(audit):
     errors = itertools.count(10**12, 7919)
     team = {path: page(title="Acme", text="{word}, tel. 123") for path in numbered("team", 3)}
     missing = lambda _: page(title="Acme", text=f"That page is unknown. Id {next(errors):x}")  # noqa: E731
-    assert crawl(site_of(team) | {"*": missing}).reasons == {}
+    assert audit(site_of(team) | {"*": missing}).reasons == {}

@@ -1,14 +1,14 @@
 """The main job: what is crawled, what is recorded, and what goes into the sitemaps."""
 
+import asyncio
 import json
-import threading
-import time
 
 import pytest
 
 from crawler import api
 from loopback import Answer, canonical, hub, index, numbered, page, plain, redirect, robots_meta, urlset
 from results import contents
+from simulation import SILENCE
 
 MIXED = {
     "/robots.txt": plain("User-agent: *\nDisallow: /private\n"),
@@ -37,7 +37,7 @@ def test_only_clean_pages_are_listed_and_the_rest_have_a_reason(crawl):
 
 def test_each_url_is_asked_once_and_recorded(serve, crawl):
     site = serve(MIXED)
-    result = crawl(site)
+    result = crawl(site, workers=1)
     pages, paths = result.pages, [request.path for request in site.crawled]
     assert len(paths) == len(set(paths)) and not {"/private", "/cart"} & set(paths)
     assert (pages["/old"]["status"], pages["/old"]["redirect_to"]) == (301, site.origin + "/new")
@@ -50,16 +50,16 @@ def test_each_url_is_asked_once_and_recorded(serve, crawl):
     assert (summary["included"], summary["complete"], summary["orphans_checked"]) == (6, False, False)
 
 
-def test_a_start_folder_confines_the_crawl(serve, crawl):
+def test_a_start_folder_confines_the_crawl(serve, publish):
     site = serve({"/docs/": page("a", "/blog"), "/docs/a": page("/docs/"), "/blog": page()})
-    result = crawl(site, "/docs/")
+    result = publish(site, "/docs/")
     assert result.listed == {"/docs/", "/docs/a"} and not site.asked("/blog")
     assert result.summary.robots_lines == [f"Sitemap: {site.origin}/docs/sitemap.xml"]
 
 
-def test_other_sites_are_not_asked(serve, crawl):
+def test_other_sites_are_not_asked(serve, publish):
     other = serve({"/": page()})
-    result = crawl({"/": page(other.url, "/away"), "/away": redirect(other.url)})
+    result = publish({"/": page(other.url, "/away"), "/away": redirect(other.url)})
     assert result.listed == {"/"} and not other.requests
 
 
@@ -73,20 +73,19 @@ def test_other_sites_are_not_asked(serve, crawl):
         ({"max_pages": 2}, {"/", "/a"}, "limit"),
     ],
 )
-def test_scope_options(crawl, options, listed, reason):
-    result = crawl({"/": page("/a"), "/a": page("/b"), "/b": page("/c"), "/c": page("/")}, **options)
+def test_scope_options(audit, options, listed, reason):
+    result = audit({"/": page("/a"), "/a": page("/b"), "/b": page("/c"), "/c": page("/")}, **options)
     assert (result.listed, result.reasons["/b"]) == (listed, reason)
-    assert result.summary.complete == (reason != "limit")
+    assert result.complete == (reason != "limit")
 
 
-def test_a_time_limit_ends_a_crawl_that_waits_for_an_answer(serve, crawl):
-    site = serve({"/": page("/silent"), "/silent": lambda _: site.closing.wait() and None})
-    result = crawl(site, max_time=2)
-    assert result.reasons == {"/silent": "limit"} and "--max-time" in result.summary.gaps[0]
+def test_a_time_limit_ends_a_crawl_that_waits_for_an_answer(audit):
+    result = audit({"/": page("/silent"), "/silent": SILENCE}, max_time=2)
+    assert result.reasons == {"/silent": "limit"} and "--max-time" in result.gaps[0]
 
 
-def test_sections_split_by_count_and_the_index_names_every_file(crawl):
-    result = crawl(hub([*numbered("blog", 12), *numbered("few", 3)]), max_urls_per_file=5)
+def test_sections_split_by_count_and_the_index_names_every_file(publish):
+    result = publish(hub([*numbered("blog", 12), *numbered("few", 3)]), max_urls_per_file=5)
     assert result.summary.files == {
         "sitemap-blog.xml": 5, "sitemap-blog-2.xml": 5, "sitemap-blog-3.xml": 2, "sitemap-pages.xml": 4,
     }  # fmt: skip
@@ -94,23 +93,23 @@ def test_sections_split_by_count_and_the_index_names_every_file(crawl):
     assert api.validate(result.folder / "sitemap.xml").findings == []
 
 
-def test_sections_by_rule_language_and_any_segment(crawl):
+def test_sections_by_rule_language_and_any_segment(publish):
     folders = ("de/produkte", "Caf%C3%A9", "cafe", "%E6%97%A5%E6%9C%AC", "..%2F..", "pages")
     paths = [path for folder in folders for path in numbered(folder, 10)]
-    files = crawl(hub([*paths, "/sale"]), section=["offers=/sale"]).files
+    files = publish(hub([*paths, "/sale"]), section=["offers=/sale"]).files
     names = [files[f"/{folder}/000"] for folder in folders]
     assert names[0] == "sitemap-de-produkte.xml" and names[2] == "sitemap-cafe.xml"
     assert len({*names, files["/"]}) == 7 and all(name.isascii() and "/" not in name for name in names)
     assert files["/sale"] == "sitemap-offers.xml"
 
 
-def test_sections_from_existing_sitemaps(crawl):
+def test_sections_from_existing_sitemaps(publish):
     sitemaps = {
         "/robots.txt": plain("Sitemap: {site}/post-sitemap1.xml\nSitemap: {site}/wp-sitemap-posts-page-1.xml"),
         "/post-sitemap1.xml": urlset("/hello"),
         "/wp-sitemap-posts-page-1.xml": urlset("/about"),
     }
-    files = crawl(hub(["/hello", "/about"]) | sitemaps, section_from_sitemaps=True).files
+    files = publish(hub(["/hello", "/about"]) | sitemaps, section_from_sitemaps=True).files
     assert (files["/hello"], files["/about"]) == ("sitemap-post.xml", "sitemap-page.xml")
 
 
@@ -149,26 +148,40 @@ def test_a_failed_hub_proves_no_orphan(crawl):
     assert not result.summary.complete and result.pages["/deep"]["reach"] == "unproven" and not result.found("orphan")
 
 
-def test_addresses_are_encoded_once(serve, crawl):
+def test_addresses_are_encoded_once(serve, publish):
     paths = ["/stra%C3%9Fe", "/show?id=1&mode=2", "/two%20words"]
     site = serve(
         {"/": page("/straße", paths[0], "/show?id=1&amp;mode=2", "/two words", "")} | dict.fromkeys(paths, page())
     )
-    assert crawl(site, "").listed == {"/", *paths} and len(site.asked(paths[0])) == 1
+    assert publish(site, "").listed == {"/", *paths} and len(site.asked(paths[0])) == 1
 
 
-def test_a_slow_response_changes_no_depth(crawl):
-    def slow(_):
-        time.sleep(0.3)
+def test_a_slow_response_changes_no_depth(audit):
+    async def slow(_):
+        await asyncio.sleep(0.3)
         return page("/t")
 
     routes = {"/": page("/fast", "/slow"), "/fast": page("/mid"), "/mid": page("/t"), "/slow": slow}
-    result = crawl(routes | {"/t": page("/too-deep")}, max_depth=2)
-    assert (result.pages["/t"]["depth"], result.reasons) == (2, {"/too-deep": "limit"})
+    result = audit(routes | {"/t": page("/too-deep")}, max_depth=2)
+    assert (result.depths["/t"], result.reasons) == (2, {"/too-deep": "limit"})
 
 
-def test_one_silent_page_does_not_keep_the_rest_from_being_crawled(serve, crawl, monkeypatch):
-    monkeypatch.setattr("crawler.crawl.walk._PATIENCE_SECONDS", 0.1)
-    reached = threading.Event()
+def test_one_silent_page_does_not_keep_the_rest_from_being_crawled(audit):
+    reached = asyncio.Event()
+
+    async def silent(_):
+        await reached.wait()
+        return page()
+
     routes = {"/": page("/silent", "/a"), "/a": page("/b"), "/b": lambda _: reached.set() or page()}
-    assert "/silent" in crawl(routes | {"/silent": lambda _: page() if reached.wait(20) else None}).listed
+    assert "/silent" in audit(routes | {"/silent": silent}).listed
+
+
+def test_a_shortened_run_gives_the_verdicts_of_a_whole_one(crawl, publish, audit, tmp_path):
+    """The tests of rules rely on this."""
+    routes = MIXED | {"/sitemap.xml": urlset("/lone", "/dead"), "/lone": page("http://elsewhere.example/")}
+    whole, published = crawl(routes, out=tmp_path / "whole"), publish(routes, out=tmp_path / "published")
+    audited = audit(routes)
+    assert whole.listed == published.listed == audited.listed and whole.files == published.files
+    assert whole.reasons == published.reasons == audited.reasons and set(whole.pages) == audited.urls
+    assert {path: row["depth"] for path, row in whole.pages.items() if row["depth"] is not None} == audited.depths

@@ -13,8 +13,8 @@ from urllib.parse import urlencode, urlsplit
 
 import pytest
 
+import runs
 from browser import aside, explorer, launched, user_of
-from crawler import api
 from crawler.config import OPTIONS
 from crawler.explorer.job import Form
 from loopback import Site, hub, numbered, page, plain
@@ -36,12 +36,12 @@ def request(address, path, ask=None, body=None, token=None, **headers):
 def served(tmp_path_factory):
     out = tmp_path_factory.mktemp("served")
     with Site(hub(["/a", "/it's"])) as site:
-        aside(api.crawl, site.url, api.Options(out=out, workers=1))
+        aside(runs.crawl, site, out=out)
     with explorer(out) as address:
         yield address
 
 
-@pytest.fixture
+@pytest.fixture(scope="module")
 def browser(chromium):
     with launched(chromium) as browser:
         yield browser

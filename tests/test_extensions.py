@@ -52,7 +52,7 @@ def test_only_valid_hreflang_pairs_are_written(crawl):
     assert result.found("hreflang-invalid") == {"/"} and result.found("hreflang-conflict") == {"/fr"}
 
 
-def test_images(serve, crawl):
+def test_images(serve, publish):
     body = """<img src="/plain.jpg"><img src="data:image/gif;base64,R0" data-src="/lazy.jpg">
     <img srcset="/small.jpg 480w, /large.jpg 1200w"><picture><source srcset="/source.webp"><img></picture>
     <img src="/pixel.gif" width="1" height="1"><img src="/private/x.jpg"><img src="data:,">"""
@@ -62,8 +62,8 @@ def test_images(serve, crawl):
         "/shy": page(body=body, head=robots_meta("noimageindex")),
         "/gallery": page(body="".join(f'<img src="/{n}.jpg">' for n in range(1100))),
     } | FILES)  # fmt: skip
-    assert written(crawl(site), "/", "{*}image/{*}loc") == []
-    result = crawl(site, images=True)
+    assert written(publish(site), "/", "{*}image/{*}loc") == []
+    result = publish(site, images=True)
     assert written(result, "/", "{*}image/{*}loc") == ["/plain.jpg", "/lazy.jpg", "/large.jpg", "/source.webp"]
     assert [len(written(result, path, "{*}image/{*}loc")) for path in ("/shy", "/gallery")] == [0, 1000]
 
@@ -102,12 +102,12 @@ def test_news_is_the_last_two_days(serve, crawl, days_pass):
     assert not (result.folder / "sitemap-google-news.xml").exists()
 
 
-def test_what_only_the_old_sitemap_held_outlives_it(serve, crawl):
+def test_what_only_the_old_sitemap_held_outlives_it(serve, publish):
     image = "<image:image><image:loc>{site}/old.jpg</image:loc></image:image>"
     site = serve({"/": page(), "/sitemap.xml": urlset(("/", image))} | FILES)
-    crawl(site)
+    publish(site)
     del site.routes["/sitemap.xml"]
-    assert written(crawl(site), "/", "{*}image/{*}loc") == ["/old.jpg"]
+    assert written(publish(site), "/", "{*}image/{*}loc") == ["/old.jpg"]
 
 
 def test_a_relative_hreflang_address_is_reported_and_written_in_full(crawl):
@@ -142,7 +142,7 @@ def test_what_robots_txt_forbids_of_a_video_is_left_out(crawl):
     assert written(result, "/player", "{*}video/*") == ["/t.jpg", "N", "D", "/embed"]
 
 
-def test_the_news_file_has_bare_headlines_and_no_article_that_is_closed_to_it(crawl):
+def test_the_news_file_has_bare_headlines_and_no_article_that_is_closed_to_it(publish):
     dated = f'<meta property="article:published_time" content="{hours_ago(2)}">'
     articles = {
         "/open": page(head=dated, title="Bridge opens | The Times"),
@@ -151,14 +151,14 @@ def test_the_news_file_has_bare_headlines_and_no_article_that_is_closed_to_it(cr
         "/robots": page(head=dated),
     }
     robots = plain("User-agent: Googlebot-News\nDisallow: /robots")
-    result = crawl({"/": page(*articles), "/robots.txt": robots} | articles, news="The Times")
+    result = publish({"/": page(*articles), "/robots.txt": robots} | articles, news="The Times")
     (entry,) = xml(result.folder / "sitemap-google-news.xml")
     assert entry.findtext(".//{*}title") == "Bridge opens" and result.listed == {"/", *articles}
 
 
-def test_staging_is_published_under_the_public_address(crawl):
+def test_staging_is_published_under_the_public_address(publish):
     public = "https://www.example.test"
-    result = crawl({
+    result = publish({
         "/": page(public + "/a", head=canonical(public + "/")),
         "/a": page(head=canonical(public + "/a"), body='<img src="/i.jpg">'),
         "/lone": page(),
@@ -167,8 +167,8 @@ def test_staging_is_published_under_the_public_address(crawl):
     assert result.listed == {"/", "/a", "/lone"} and written(result, "/a", "{*}image/{*}loc") == ["/i.jpg"]
 
 
-def test_the_sitemaps_can_live_on_another_host(crawl):
-    result = crawl(hub(["/a"]), sitemap_url="https://maps.example.test/shop/")
+def test_the_sitemaps_can_live_on_another_host(publish):
+    result = publish(hub(["/a"]), sitemap_url="https://maps.example.test/shop/")
     assert (
         xml(result.folder / "sitemap.xml").findtext(".//{*}loc") == "https://maps.example.test/shop/sitemap-pages.xml"
     )

@@ -1,6 +1,5 @@
 """One route for each way in which a server misbehaves. Each costs that page alone."""
 
-import asyncio
 import gzip
 import random
 import socket
@@ -8,9 +7,6 @@ import socket
 import pytest
 
 from crawler import api, limits
-from crawler.crawl.workers.process import ProcessChannel
-from crawler.crawl.workers.watchdog import Watchdog
-from crawler.crawl.workers.worker import Worker
 from crawler.model.pages import PageData, ParseResult
 from crawler.web.extract import Extractor
 from loopback import Answer, hub, in_turn, numbered, page, plain
@@ -58,7 +54,7 @@ def test_each_fault_has_its_own_code(serve, crawl):
         "/long-header": page(headers=(("Content-Security-Policy", "x" * 50_000),)),
     }
     site = serve({"/": page(*faults, *sound)} | {path: fault[0] for path, fault in faults.items()} | sound)
-    result = crawl(site, timeout=2)
+    result = crawl(site, timeout=2, workers=1)
     assert {path: (result.pages[path]["status"], result.pages[path]["error"]) for path in faults} == {
         path: fault[1:] for path, fault in faults.items()
     }
@@ -81,10 +77,10 @@ def test_a_server_that_knows_a_url_only_as_it_is_linked(crawl):
     assert not result.found("broken-resource")
 
 
-def test_passing_failures_are_tried_again_and_lasting_ones_are_not(serve, crawl):
-    site = serve({"/": page("/flaky", "/down", "/gone"), "/flaky": in_turn(plain("", 502), page())})
+def test_passing_failures_are_tried_again_and_lasting_ones_are_not(web, audit):
+    site = web.serve({"/": page("/flaky", "/down", "/gone"), "/flaky": in_turn(plain("", 502), page())})
     site.routes["/down"] = plain("", 500)
-    assert crawl(site, retries=2).reasons == {"/down": "unavailable", "/gone": "gone"}
+    assert audit(site, retries=2).reasons == {"/down": "unavailable", "/gone": "gone"}
     assert [len(site.asked(path)) for path in ("/flaky", "/down", "/gone")] == [2, 3, 1]
 
 
@@ -98,27 +94,8 @@ def test_passing_failures_are_tried_again_and_lasting_ones_are_not(serve, crawl)
 @pytest.mark.slow
 def test_a_page_that_blows_up_the_parser(crawl, markup):
     paths = numbered("fine", 10)
-    result = crawl(hub(paths, "/tangle") | {"/tangle": Answer(markup)})
+    result = crawl(hub(paths, "/tangle") | {"/tangle": Answer(markup)}, workers=1)
     assert result.pages["/tangle"]["error"] == "parser-limit" and result.listed == {"/", *paths}
-
-
-class InProcessChannel:
-    """A worker on the test's own event loop, so that the test can plant a bug in it."""
-
-    def __init__(self):
-        self.updates = asyncio.Queue()
-        self.worker = Worker(self.updates.put_nowait)
-        self.send, self.receive = self.worker.take, self.updates.get
-
-    @classmethod
-    async def open(cls):
-        channel = cls()
-        channel.worker.start()
-        return channel
-
-    async def close(self):
-        await self.worker._visitor._client.close()
-        await self.worker._visitor._anonymous_client.close()
 
 
 @pytest.mark.parametrize("bug", ["raises", "cannot be sent"])
@@ -131,9 +108,6 @@ def test_an_exception_is_the_error_of_its_page_and_is_logged(crawl, monkeypatch,
         return read(self, url, *more)
 
     monkeypatch.setattr(Extractor, "read", read_with_bug)
-    monkeypatch.setattr(ProcessChannel, "open", InProcessChannel.open)
-    monkeypatch.setattr(Watchdog, "heartbeat", lambda self: None)
-    monkeypatch.setattr(Watchdog, "start", lambda self: None)
     result = crawl(hub(["/a", "/cursed", "/b"]))
     assert result.listed == {"/", "/a", "/b"} and result.pages["/cursed"]["error"] == "exception"
     assert "/cursed raised" in caplog.text and ("read_with_bug" if bug == "raises" else "Unicode") in caplog.text
@@ -143,5 +117,5 @@ def test_a_site_that_is_not_there(out):
     with socket.socket() as unheard:
         unheard.bind(("127.0.0.1", 0))
         with pytest.raises(api.JobError, match="Connection refused"):
-            api.crawl(f"http://127.0.0.1:{unheard.getsockname()[1]}/", api.Options(out=out, retries=0))
+            api.crawl(f"http://127.0.0.1:{unheard.getsockname()[1]}/", api.Options(out=out, retries=0, workers=1))
     assert not (out / "sitemaps").exists()

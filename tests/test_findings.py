@@ -6,7 +6,6 @@ import pytest
 from lxml import etree
 
 from crawler import api
-from crawler.cli.main import main
 from crawler.findings import FindingCode
 from loopback import Answer, canonical, hub, numbered, page, plain, redirect, urlset
 from results import ROOT, Result
@@ -106,17 +105,17 @@ def test_spellings_of_a_page_and_of_the_site(serve, crawl):
     assert everything(result) == {("duplicate-address", "/a/"), ("link-other-spelling", "/")}
 
 
-def test_pages_left_out_by_pattern_are_named_with_the_way_back(serve, out, capsys):
+def test_pages_left_out_by_pattern_are_named_with_the_way_back(serve, cli, out):
     later = [f"/page/{number}/" for number in (2, 3, 4)]
     site = serve(
         dict.fromkeys(("/", *later), page("/", *later, title="Blog", text="Posts")) | {"/sitemap.xml": urlset("/")}
     )
-    assert main(["crawl", site.url, "--out", str(out)]) == 0
-    assert Result(out, site.origin).found("unlisted") == set()
-    said = capsys.readouterr().err
+    done = cli("crawl", site.url, "--out", out)
+    assert done.returncode == 0 and Result(out, site.origin).found("unlisted") == set()
+    said = done.stderr
     (line,) = [line.strip() for line in said.splitlines() if "--keep" in line]
     assert "3 URLs like " in said and line in (out / "report" / "summary.md").read_text()
-    assert main(["build", "--out", str(out), *shlex.split(line[line.index("--keep") :])]) == 0
+    assert cli("build", "--out", out, *shlex.split(line[line.index("--keep") :])).returncode == 0
     assert Result(out, site.origin).listed == {"/", *later}
 
 
@@ -139,12 +138,13 @@ def test_nobody_is_advised_an_option_that_they_gave(crawl, tmp_path, routes, nam
     assert flag not in crawl(routes, out=tmp_path / "second", **{name: value}).summary.diagnosis
 
 
-def test_a_dry_run_a_refusal_and_a_hold_are_worded_truly(serve, out, capsys):
+def test_a_dry_run_a_refusal_and_a_hold_are_worded_truly(serve, cli, out):
     site = serve(hub(POSTS, "/missing"))
 
     def last_words(code, *words):
-        assert main([*words, "--out", str(out)]) == code
-        return capsys.readouterr().err.splitlines()[-1]
+        done = cli(*words, "--out", out)
+        assert done.returncode == code
+        return done.stderr.splitlines()[-1]
 
     assert last_words(0, "crawl", site.url, "--dry-run").endswith("A real run would publish 13 URLs in 2 files.")
     assert "would not publish either: --fail-on" in last_words(3, "build", "--dry-run", "--fail-on", "error")

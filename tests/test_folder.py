@@ -3,16 +3,18 @@
 import os
 import socket
 from contextlib import nullcontext
+from types import SimpleNamespace
 
 import pytest
 
+import runs
 from crawler import api
 from crawler.crawl.folder import base_of, require_base
 from crawler.crawl.static.files import name_of
 from crawler.model.pages import PageData, ParseResult
 from crawler.web.scope import Site
 from loopback import page, urlset, word
-from results import Result, contents
+from results import contents
 from test_resources import healths
 
 SITE = "http://garden.localhost"
@@ -23,13 +25,13 @@ def build(tmp_path, out, monkeypatch):
     """Writes files into the folder, and crawls it."""
     monkeypatch.setattr(socket, "getaddrinfo", lambda *_, **__: pytest.fail("a name was looked up"))
 
-    def run(files, start="/", **options):
+    def run(files, start="/", job=runs.crawl, **options):
         for name, answer in files.items():
             path = run.folder / name
             path.parent.mkdir(parents=True, exist_ok=True)
             text = answer if isinstance(answer, str) else answer.body
             path.write_text(text.replace("{word}", word(name)).replace("{site}", SITE))
-        return Result(out, SITE, api.crawl(SITE + start, api.Options(out=out, folder=run.folder, workers=1, **options)))
+        return job(SimpleNamespace(origin=SITE), start, out=out, folder=run.folder, **options)
 
     run.folder = tmp_path / "public"
     return run
@@ -80,7 +82,7 @@ def test_a_build_for_another_base_path_is_refused_and_the_right_one_named(build,
     with pytest.raises(api.JobError, match=f"was built for {SITE}{built_for}, not for {SITE}{given}:"):
         build({"index.html": home, "guide/index.html": page(), "site.css": ""}, start=given)
     assert not (out / "sitemaps" / "sitemap.xml").exists()
-    assert build({}, start=built_for).listed == {built_for, f"{built_for}guide/"}
+    assert build({}, built_for, runs.publish).listed == {built_for, f"{built_for}guide/"}
 
 
 def test_force_crawls_a_build_for_another_base_path(build):
@@ -94,7 +96,7 @@ def test_index_files_and_clean_urls_are_served_as_static_hosts_do(build, out):
                            body='<img src="/lost.png" alt=""><img src="/rose.png?v=2" alt="">'),
         "about.html": page(), "team.html": page(), "café.html": page(), "rose.png": "", "a.pdf": "%PDF",
         "guide/index.html": page("soil.html"), "guide/soil.html": page(), "empty/.keep": "", "../secret.html": page(),
-    })  # fmt: skip
+    }, workers=1)  # fmt: skip
     assert result.listed == {"/", "/about", "/team", "/caf%C3%A9", "/a.pdf", "/guide/", "/guide/soil.html"}
     assert result.found("broken-link") == {"/gone", "/empty/", "/..%2Fsecret.html"}
     assert healths(out, SITE) == {"/lost.png": "broken", "/rose.png?v=2": "ok"}
@@ -137,7 +139,7 @@ def test_its_robots_txt_and_sitemap_count_but_not_the_pace(build):
 
 @pytest.mark.parametrize("start", ["/docs/", "/docs"])
 def test_a_build_that_is_served_below_a_path(build, start):
-    assert build({"index.html": page("a.html", "/elsewhere"), "a.html": page()}, start).listed == {
+    assert build({"index.html": page("a.html", "/elsewhere"), "a.html": page()}, start, runs.publish).listed == {
         "/docs/",
         "/docs/a.html",
     }
@@ -145,12 +147,12 @@ def test_a_build_that_is_served_below_a_path(build, start):
 
 def test_lastmod_follows_the_content_and_not_the_file_times(build, days_pass):
     files = {"index.html": page("/a", "/b.pdf"), "a.html": page(), "b.pdf": "%PDF one"}
-    before = contents(build(files).folder)
+    before = contents(build(files, job=runs.publish).folder)
     for name in files:
         os.utime(build.folder / name, (1e9, 1e9))
     days_pass(1)
-    assert contents(build({}).folder) == before
-    lastmods = build({"a.html": page(text="Something else entirely."), "b.pdf": "%PDF two"}).lastmods
+    assert contents(build({}, job=runs.publish).folder) == before
+    lastmods = build({"a.html": page(text="Something else entirely."), "b.pdf": "%PDF two"}, job=runs.publish).lastmods
     assert lastmods["/a"] and lastmods["/b.pdf"] and not lastmods["/"]
 
 
@@ -198,7 +200,7 @@ def test_the_hosts_rules_count_and_what_it_fetches_from_elsewhere_is_no_fault(bu
     expected = {"/old": "redirect", "/draft": "noindex", "/copy": "canonicalised"}
     assert result.reasons == expected | dict.fromkeys(proxied, "not-a-page")
     assert healths(out, SITE) == {"/blog/a.png": "ok"}
-    assert build({"_headers": ""}).listed >= {"/draft", "/copy"}
+    assert build({"_headers": ""}, job=runs.publish).listed >= {"/draft", "/copy"}
 
 
 @pytest.mark.parametrize(

@@ -3,16 +3,11 @@
 import io
 
 from crawler import api
-from crawler.cli.main import main
 from loopback import Answer, hub, numbered, page, plain, redirect, robots_meta, urlset
-from results import Result
+from results import Result, rows
 
 IMAGE = Answer(b"GIF89a", type="image/gif")
 POSTS = numbered("post", 10)
-
-
-def rows(out, sql):
-    return [tuple(row.values()) for row in api.query(sql, out)]
 
 
 def fixed(out):
@@ -165,18 +160,19 @@ def test_findings_are_ordered_by_the_clicks_at_stake(serve, crawl, out, tmp_path
     assert fixed(out) == set()
 
 
-def test_logs_show_what_bots_miss_and_where_they_waste_requests(serve, out, tmp_path, capsys):
+def test_logs_show_what_bots_miss_and_where_they_waste_requests(serve, cli, out, tmp_path):
     def hit(path, status=200):
         return f'192.0.2.7 - - [03/Mar/2026:10:00:00 +0000] "GET {path} HTTP/1.1" {status} 5 "-" "Googlebot/2.1"\n'
 
     site = serve(hub(["/a", "/unseen"]) | {"/forgotten": page("/")})
     lines = [hit("/"), hit("/a"), hit("/a"), hit("/forgotten"), hit("/old?id=1", 301), "half a li\n"]
     (tmp_path / "access.log").write_text("".join(lines + [hit(f"/shop/{number}", 404) for number in (1, 2, 2)]))
-    assert main(["crawl", site.url, "--out", str(out), "--access-log", str(tmp_path / "access.log")]) == 0
+    done = cli("crawl", site.url, "--out", out, "--access-log", tmp_path / "access.log")
+    assert done.returncode == 0
     result = Result(out, site.origin)
     assert (result.found("never-crawled"), result.found("orphan")) == ({"/unseen"}, {"/forgotten"})
     assert (result.pages["/a"]["bot_hits"], result.pages["/a"]["last_bot_visit"]) == (2, "2026-03-03T10:00:00+00:00")
     assert "log" in api.explain("/forgotten", out).rule
-    said = capsys.readouterr().err
+    said = done.stderr
     assert "3 of their requests on /shop/* (error)" in said and "1 of their requests on /old?id=1 (redirect)" in said
     assert "3 in sitemaps, 2 of them fetched by bots" in said and "user agent" in said and "Could not read 1 of" in said

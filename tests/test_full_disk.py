@@ -34,12 +34,12 @@ def assert_all_tell_of_failure(out):
 
 
 @pytest.fixture
-def site(serve, crawl):
+def site(serve, crawl, publish):
     """Published twice, and changed again."""
     site = serve({})
-    for size in (18, 19):
+    for size, run in ((18, publish), (19, crawl)):
         site.routes = hub(PATHS[:size])
-        crawl(site)
+        run(site)
     site.routes = hub(PATHS)
     return site
 

@@ -1,6 +1,7 @@
 """Comparing runs: `history`, `diff` in all its forms, what counts as fixed, and which runs are kept."""
 
 import json
+import shutil
 from itertools import pairwise
 
 import pytest
@@ -13,6 +14,7 @@ from crawler.tables.archive import SUMMARY, kept_runs, runs_to_keep
 from crawler.tables.compare import FieldChange
 from loopback import hub, numbered, page, plain, redirect, robots_meta, urlset
 from results import Result
+from simulation import Web
 
 POSTS = numbered("post", 12)
 
@@ -122,6 +124,21 @@ FAULTY = hub([*POSTS, "/untitled"]) | {
 FAULTS = {("broken-link", "/missing"), ("title-missing", "/untitled"), ("orphan", "/lone"), ("listed-broken", "/dead")}
 
 
+@pytest.fixture(scope="module")
+def first_night(tmp_path_factory):
+    web = Web(tmp_path_factory.mktemp("faulty"))
+    web.crawl(FAULTY)
+    assert new_and_fixed(web.out) == (FAULTS, set())
+    return web.out
+
+
+@pytest.fixture
+def faulty(first_night, web, out):
+    """The site, after one run into `out`. The first site of any `web` has the same address."""
+    shutil.copytree(first_night, out)
+    return web.serve(FAULTY)
+
+
 @pytest.mark.parametrize(
     ("routes", "options"),
     [
@@ -140,26 +157,21 @@ FAULTS = {("broken-link", "/missing"), ("title-missing", "/untitled"), ("orphan"
     ],
     ids=str,
 )
-def test_what_was_not_checked_again_is_neither_fixed_nor_new_afterwards(serve, crawl, out, routes, options):
-    site = serve(FAULTY)
-    crawl(site)
-    assert new_and_fixed(out) == (FAULTS, set())
-    site.routes |= routes
-    assert crawl(site, **options).summary.change.fixed_findings == 0
+def test_what_was_not_checked_again_is_neither_fixed_nor_new_afterwards(web, faulty, out, routes, options):
+    faulty.routes |= routes
+    assert web.crawl(faulty, **options).summary.change.fixed_findings == 0
     assert new_and_fixed(out, since=1)[1] == set()
-    site.routes = dict(FAULTY)
-    crawl(site)
+    faulty.routes = dict(FAULTY)
+    web.crawl(faulty)
     assert new_and_fixed(out)[0] == new_and_fixed(out, since=2)[0] == set()
 
 
-def test_what_was_repaired_is_fixed_even_after_a_night_without_a_check(serve, crawl, out):
-    site = serve(FAULTY)
-    crawl(site)
-    site.routes["/sitemap.xml"] = plain("", 500)
-    crawl(site)
+def test_what_was_repaired_is_fixed_even_after_a_night_without_a_check(web, faulty, out):
+    faulty.routes["/sitemap.xml"] = plain("", 500)
+    web.crawl(faulty)
     paths = [*POSTS, "/untitled", "/lone"]
-    site.routes = hub(paths) | {"/sitemap.xml": urlset("/", *paths)}
-    assert crawl(site).findings == []
+    faulty.routes = hub(paths) | {"/sitemap.xml": urlset("/", *paths)}
+    assert web.crawl(faulty).findings == []
     assert new_and_fixed(out)[1] >= FAULTS and new_and_fixed(out, since=1) == (set(), FAULTS)
 
 

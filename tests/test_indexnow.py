@@ -16,12 +16,12 @@ def engine(serve):
 
 
 @pytest.fixture
-def announce(crawl, engine):
+def announce(publish, engine):
     """Crawls, and gives the paths of each batch that was sent, and the warnings."""
 
-    def run(site, key=KEY, **options):
+    def run(site, key=KEY, job=publish, **options):
         engine.requests.clear()
-        result = crawl(site, indexnow_key=key, indexnow_endpoint=engine.url + "indexnow", **options)
+        result = job(site, indexnow_key=key, indexnow_endpoint=engine.url + "indexnow", **options)
         bodies = [json.loads(request.body) for request in engine.requests]
         assert all((body["key"], body["host"]) == (KEY, site.origin.removeprefix("http://")) for body in bodies)
         return [[result.path(url) for url in body["urlList"]] for body in bodies], result.summary.warnings
@@ -47,13 +47,13 @@ def test_a_batch_waits_for_the_next_run_if_that_can_help(serve, announce, engine
     assert announce(site) == ([["/", "/a"]] * kept, [])
 
 
-def test_nothing_is_sent_for_sitemaps_that_were_not_published(serve, announce):
-    assert announce(serve(hub(["/a"], "/broken")), fail_on="error") == ([], [])
+def test_nothing_is_sent_for_sitemaps_that_were_not_published(serve, crawl, announce):
+    assert announce(serve(hub(["/a"], "/broken")), job=crawl, fail_on="error") == ([], [])
 
 
-def test_a_first_run_announces_only_what_the_sites_sitemap_lacked(serve, announce):
+def test_a_first_run_announces_only_what_the_sites_sitemap_lacked(serve, crawl, announce):
     site = serve(hub(["/known", "/missed"]) | KEY_FILE | {"/sitemap.xml": urlset("/", "/known")})
-    assert announce(site) == ([["/missed"]], [])
+    assert announce(site, job=crawl) == ([["/missed"]], [])
 
 
 def test_urls_wait_for_the_key_file(serve, announce):

@@ -38,31 +38,31 @@ def test_gzip_and_single_file_forms(serve, crawl, out):
     assert set(contents(out / "sitemaps")) == {"sitemap.xml"} and len(xml(out / "sitemaps" / "sitemap.xml")) == 11
 
 
-def test_files_split_by_bytes(crawl, monkeypatch):
+def test_files_split_by_bytes(publish, monkeypatch):
     monkeypatch.setattr("crawler.publish.parts._ROOM", 400)
-    result = crawl(hub(numbered("blog", 20)))
+    result = publish(hub(numbered("blog", 20)))
     assert len(result.listed) == 21 and len(result.summary.files) > 3
 
 
-def test_more_files_than_an_index_may_list_are_refused(serve, crawl, monkeypatch):
+def test_more_files_than_an_index_may_list_are_refused(serve, publish, monkeypatch):
     monkeypatch.setattr("crawler.limits.FILE_URLS", 3)
     with pytest.raises(api.UsageError, match="an index may list 3"):
-        crawl(hub(numbered("blog", 10)), max_urls_per_file=1)
+        publish(hub(numbered("blog", 10)), max_urls_per_file=1)
 
 
-def test_priority_and_changefreq_come_only_from_rules(crawl):
-    entries = crawl(hub(["/a"]), priority=["0.9=/a$"], changefreq=["daily=/a$"]).entries
+def test_priority_and_changefreq_come_only_from_rules(publish):
+    entries = publish(hub(["/a"]), priority=["0.9=/a$"], changefreq=["daily=/a$"]).entries
     assert [child.text for child in entries["/a"]][1:] == ["daily", "0.9"] and len(entries["/"]) == 1
 
 
-def test_html_sitemap_has_titles_as_text(crawl):
-    result = crawl({"/": page("/a"), "/a": page(title="Fish &amp; &lt;chips&gt;")}, html_sitemap=True)
+def test_html_sitemap_has_titles_as_text(publish):
+    result = publish({"/": page("/a"), "/a": page(title="Fish &amp; &lt;chips&gt;")}, html_sitemap=True)
     assert f'<a href="{result.origin}/a">Fish &amp; &lt;chips&gt;</a>' in (result.folder / "sitemap.html").read_text()
 
 
-def test_a_url_stays_in_its_file(serve, crawl):
+def test_a_url_stays_in_its_file(serve, publish):
     paths = numbered("p", 30)
     site = serve(hub(paths[5:]))
-    before = crawl(site, max_urls_per_file=10).files
+    before = publish(site, max_urls_per_file=10).files
     site.routes |= hub(paths)
-    assert before.items() < crawl(site, max_urls_per_file=10).files.items()
+    assert before.items() < publish(site, max_urls_per_file=10).files.items()

@@ -37,17 +37,17 @@ def test_any_address_has_one_stable_form_that_a_sitemap_can_hold():
         assert re.fullmatch(r"(?:[A-Za-z0-9\-._~:/?@!$&'()*+,;=]|%[0-9A-F]{2})+", url), written
 
 
-def test_every_kind_of_link_and_the_base(crawl):
+def test_every_kind_of_link_and_the_base(audit):
     body = """<map><area href="area"></map><iframe src="framed"></iframe><A HREF=' spaced\n '>x</A>
     <a href="/cdn-cgi/l/email-protection">x</a><a href="javascript:go()">x</a><a href>x</a><img src="picture">"""
-    result = crawl({"/": page(head='<base href="/d/"><base href="/e/">', body=body), "*": page()})
-    assert set(result.pages) == {"/", "/d/area", "/d/framed", "/d/spaced"}
+    result = audit({"/": page(head='<base href="/d/"><base href="/e/">', body=body), "*": page()})
+    assert result.urls == {"/", "/d/area", "/d/framed", "/d/spaced"}
 
 
-def test_one_href_means_different_things_on_different_pages(crawl):
+def test_one_href_means_different_things_on_different_pages(audit):
     routes = {"/": page("/x/a", "/x/b", "/y/a"), "*": page()}
     routes |= {path: page("?more", "leaf") for path in ("/x/a", "/x/b", "/y/a")}
-    assert set(crawl(routes).pages) - set(routes) == {"/x/a?more", "/x/b?more", "/y/a?more", "/x/leaf", "/y/leaf"}
+    assert audit(routes).urls - set(routes) == {"/x/a?more", "/x/b?more", "/y/a?more", "/x/leaf", "/y/leaf"}
 
 
 @pytest.mark.parametrize(
@@ -66,9 +66,9 @@ def test_charsets(crawl, encoding, content_type, head, query):
     assert result.pages["/"]["title"] == "Café €" and f"/caf%C3%A9?q={query}" in result.listed
 
 
-def test_xhtml_with_an_empty_script_element(crawl):
+def test_xhtml_with_an_empty_script_element(audit):
     html = '<html xmlns="http://www.w3.org/1999/xhtml"><head><script src="s.js"/></head><body><a href="/a">a</a>'
-    assert crawl({"/": Answer(html, type="application/xhtml+xml"), "/a": page()}).listed == {"/", "/a"}
+    assert audit({"/": Answer(html, type="application/xhtml+xml"), "/a": page()}).listed == {"/", "/a"}
 
 
 def test_spellings_of_one_page_are_listed_once(crawl):
@@ -90,31 +90,31 @@ def test_a_url_is_listed_as_the_server_finally_spells_it(serve, crawl):
         assert result.listed == {"/", *ends} and not result.found("redirect-loop")
 
 
-def test_a_cookie_test_is_passed_and_not_listed(crawl):
+def test_a_cookie_test_is_passed_and_not_listed(audit):
     def asp_net(request):
         if "AspxAutoDetect" in request.path:
             return page("/a") if request.headers["Cookie"] else plain("Turn cookies on", 403)
         return redirect(request.path + "?AspxAutoDetectCookieSupport=1", 302, (("Set-Cookie", "test=1"),))
 
     paths = [path + query for path in ("/", "/a") for query in ("", "?AspxAutoDetectCookieSupport=1")]
-    assert crawl(dict.fromkeys(paths, asp_net)).listed == {"/", "/a"}
+    assert audit(dict.fromkeys(paths, asp_net)).listed == {"/", "/a"}
 
 
-def test_links_of_shadow_roots_are_crawled_and_those_of_templates_are_not(crawl):
+def test_links_of_shadow_roots_are_crawled_and_those_of_templates_are_not(audit):
     body = '<x-nav><template shadowrootmode="open"><a href="/a">a</a></template></x-nav><a href="{{hit.url}}">x</a>'
-    result = crawl({"/": page(body=body + '<template><a href="/no">x</a></template>'), "/a": page()})
-    assert set(result.pages) == {"/", "/a"}
+    result = audit({"/": page(body=body + '<template><a href="/no">x</a></template>'), "/a": page()})
+    assert result.urls == {"/", "/a"}
 
 
-def test_documents_that_google_indexes_are_listed(crawl):
+def test_documents_that_google_indexes_are_listed(audit):
     types = {"/a.epub": "application/epub+zip", "/a.pdf": "application/octet-stream", "/a.zip": "application/zip"}
     routes = {path: Answer(path.encode(), type=media) for path, media in types.items()}
-    assert crawl(routes | {"/": page(*types)}).listed == {"/", "/a.epub", "/a.pdf"}
+    assert audit(routes | {"/": page(*types)}).listed == {"/", "/a.epub", "/a.pdf"}
 
 
-def test_refreshes_are_redirects_unless_in_noscript(crawl):
+def test_refreshes_are_redirects_unless_in_noscript(audit):
     refresh = "<meta http-equiv=REFRESH content=\"0; URL='/end'\">"
-    result = crawl({
+    result = audit({
         "/": page("/meta", "/header", "/noscript", "/reload"),
         "/meta": page(head=refresh),
         "/header": page(headers=(("Refresh", "5;url=/end"),)),
@@ -135,19 +135,19 @@ def test_loops_and_endless_chains_end(serve, crawl):
 
 
 @pytest.mark.parametrize("path", ["/", "/members"])
-def test_a_cookie_bounce_is_no_loop(crawl, path):
+def test_a_cookie_bounce_is_no_loop(audit, path):
     def gate(request):
         return page("/members") if "seen=1" in request.headers.get("Cookie", "") else redirect("/greet", 302)
 
     greet = redirect(path, 302, (("Set-Cookie", "seen=1; Path=/"),))
-    result = crawl({"/": page("/members"), "/members": page(), "/greet": greet, path: gate})
+    result = audit({"/": page("/members"), "/members": page(), "/greet": greet, path: gate})
     assert result.listed == {"/", "/members"}
 
 
-def test_an_overlong_url_is_not_fetched(serve, crawl):
+def test_an_overlong_url_is_not_fetched(web, audit):
     path = "/" + "a" * limits.URL_LENGTH
-    site = serve({"/": page(path)})
-    assert crawl(site).reasons == {path: "too-long"} and not site.asked(path)
+    site = web.serve({"/": page(path)})
+    assert audit(site).reasons == {path: "too-long"} and not site.asked(path)
 
 
 def test_links_resolve_against_the_url_after_a_redirect_and_a_late_base(crawl):

@@ -94,16 +94,16 @@ def test_a_move_within_one_site(serve, crawl, tmp_path):
     assert codes(result, site) == {"/2": {"moved-wrong-target"}, "/3": {"moved-gone"}} and counts(result) == (3, 2)
 
 
-def test_the_old_hosts_robots_txt_and_crawl_delay_are_obeyed(serve, crawl):
-    new = serve(hub(["/a", "/b", "/c"]))
+def test_the_old_hosts_robots_txt_and_crawl_delay_are_obeyed(web):
+    new = web.serve(hub(["/a", "/b", "/c"]))
     targets = {"/a": "/a", "/b": "/b", "/c": "/c", "/x1": "/a"}
     robots = plain("User-agent: *\nDisallow: /x\nCrawl-delay: 0.3")
-    old = serve(moved(new, targets) | {"/sitemap.xml": urlset(*targets), "/robots.txt": robots})
-    result = crawl(new, moved_from=old.url)
+    old = web.serve(moved(new, targets) | {"/sitemap.xml": urlset(*targets), "/robots.txt": robots})
+    result = web.crawl(new, moved_from=old.url)
     assert codes(result, old) == {"/x1": {"moved-blocked"}} and not old.asked("/x1") and counts(result) == (3, 3)
     times = sorted(old.asked(path)[0].time for path in ("/a", "/b", "/c"))
-    assert max(later - earlier for earlier, later in pairwise(times)) > 0.2
-    assert codes(crawl(new, moved_from=old.url, ignore_robots=True), old) == {}
+    assert min(later - earlier for earlier, later in pairwise(times)) >= 0.3
+    assert codes(web.crawl(new, moved_from=old.url, ignore_robots=True), old) == {}
 
 
 def test_a_cookie_bounce_on_the_old_host_is_no_loop(serve, crawl):
@@ -129,14 +129,14 @@ def test_an_old_host_that_is_down_fails_the_migration(serve, crawl):
     assert codes(result, old) == {"/a": {"moved-broken"}} and counts(result) == (1, 0) and not old.asked("/a")
 
 
-def test_max_time_leaves_old_urls_unchecked_and_the_site_crawled(serve, crawl):
-    new = serve(hub(["/a"]))
-    old = serve({"/robots.txt": plain("User-agent: *\nCrawl-delay: 60"), "*": redirect(new.origin + "/a")})
-    result = crawl(new, moved_from=old.url, seed=[old.origin + path for path in numbered("old", 20)], max_time=6)
+def test_max_time_leaves_old_urls_unchecked_and_the_site_crawled(web):
+    new = web.serve(hub(["/a"]))
+    old = web.serve({"/robots.txt": plain("User-agent: *\nCrawl-delay: 60"), "*": redirect(new.origin + "/a")})
+    result = web.crawl(new, moved_from=old.url, seed=[old.origin + path for path in numbered("old", 20)], max_time=6)
     assert result.listed == {"/", "/a"} and not codes(result, old) and len(result.table("redirects.csv")) == 20
     assert not [gap for gap in result.summary.gaps if "sitemap" in gap]
 
 
-def test_an_old_site_with_no_known_url_is_an_error(serve, crawl):
+def test_an_old_site_with_no_known_url_is_an_error(serve, publish):
     with pytest.raises(api.JobError, match="no URL of the old site"):
-        crawl(hub([]), moved_from=serve({}).url)
+        publish(hub([]), moved_from=serve({}).url)

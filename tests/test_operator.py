@@ -71,7 +71,7 @@ def test_a_command_that_never_held_the_folder_leaves_no_trace_but_notifies(serve
 
 @pytest.mark.skipif(os.name != "posix", reason="sends signals")
 @pytest.mark.parametrize("name", ["SIGINT", "SIGTERM", "SIGKILL"])
-def test_a_run_that_is_stopped_leaves_no_earlier_verdict(serve, crawl, out, chat, name):
+def test_a_run_that_is_stopped_leaves_no_earlier_verdict(serve, crawl, publish, out, chat, name):
     site, arrived = serve(hub(PATHS)), threading.Event()
     crawl(site)
     site.routes[PATHS[0]] = lambda request: (arrived.set(), site.closing.wait(), None)[-1]
@@ -84,14 +84,14 @@ def test_a_run_that_is_stopped_leaves_no_earlier_verdict(serve, crawl, out, chat
     else:
         assert status(out)["outcome"] == chat.messages()[0]["outcome"] == "interrupted"
     site.routes |= hub(PATHS)
-    crawl(site)
+    publish(site)
     assert [outcome for _, outcome, _ in outcomes(out)] == ["published", "interrupted", "published"]
 
 
 @pytest.mark.parametrize("damage", ["UPDATE page SET facts = x'81017f'", "UPDATE record SET data = x'c1'", None])
-def test_damage_is_named_and_recorded(serve, crawl, out, damage):
+def test_damage_is_named_and_recorded(serve, crawl, publish, out, damage):
     site = serve(hub(PATHS))
-    crawl(site)
+    publish(site)
     if damage:
         with closing(sqlite3.connect(out / "state" / "crawl.db")) as db, db:
             db.execute(damage)
@@ -127,9 +127,9 @@ def test_only_problems_are_posted_unless_all_runs_are_wanted(serve, crawl, out, 
     assert not any(b"s3cret" in content for content in contents(out).values())
 
 
-def test_a_webhook_that_fails_is_a_warning(crawl, chat):
+def test_a_webhook_that_fails_is_a_warning(publish, chat):
     chat.routes[HOOK] = plain("", 503)
-    summary = crawl(hub(PATHS), notify=chat.hook, notify_on="always").summary
+    summary = publish(hub(PATHS), notify=chat.hook, notify_on="always").summary
     assert summary.exit_code == 0 and summary.warnings == ["The notification was not delivered: HTTP 503."]
 
 
@@ -139,14 +139,14 @@ def test_a_sites_text_cannot_mention_or_link_in_a_chat():
     assert text.replace("\N{ZERO WIDTH SPACE}", "") == "&lt;!channel&gt; @here [x](y) &amp; a@b"
 
 
-def test_a_web_root_that_is_new_or_not_served_is_a_problem(serve, crawl, tmp_path, chat):
+def test_a_web_root_that_is_new_or_not_served_is_a_problem(serve, publish, tmp_path, chat):
     site, root = serve(hub(PATHS)), tmp_path / "www"
-    crawl(site, publish_dir=root, notify=chat.hook)
+    publish(site, publish_dir=root, notify=chat.hook)
     (message,) = chat.messages()
     assert message["exit"] == 0 and "was created" in message["text"] and "HTTP 404" in message["text"]
     for name in contents(root):
         site.routes[f"/{name}"] = lambda request: Answer((root / request.path[1:]).read_bytes())
-    crawl(site, publish_dir=root, notify=chat.hook)
+    publish(site, publish_dir=root, notify=chat.hook)
     assert len(chat.messages()) == 1
 
 
@@ -161,13 +161,13 @@ def test_a_dry_run_shows_the_change_and_publishes_nothing(serve, crawl, out, tmp
 
 
 @pytest.mark.skipif(os.name != "posix", reason="uses a POSIX shell")
-def test_the_command_runs_before_the_public_check(serve, crawl, tmp_path):
+def test_the_command_runs_before_the_public_check(serve, publish, tmp_path):
     site, cdn = serve(hub(PATHS) | {"/robots.txt": plain("Sitemap: {site}/sitemap.xml")}), tmp_path / "cdn"
     site.routes["*"] = lambda request: (
         Answer(file.read_bytes()) if (file := cdn / request.path[1:]).is_file() else plain("", 404)
     )
     (root := tmp_path / "upload").mkdir()
-    summary = crawl(site, publish_dir=root, after_publish=f'cp -r "$SITECHART_SITEMAPS" {cdn}').summary
+    summary = publish(site, publish_dir=root, after_publish=f'cp -r "$SITECHART_SITEMAPS" {cdn}').summary
     assert summary.warnings == [] and contents(cdn) == contents(root)
 
 
@@ -179,30 +179,30 @@ def test_a_command_that_fails_gives_exit_5_and_is_not_quoted(serve, out):
 
 
 @pytest.mark.parametrize("mistake", ['omitt = ["x"]', 'omit = ["("]', "omit = [“x”]", 'sitemap = "missing.xml"'])
-def test_a_mistake_in_the_configuration_is_recorded_and_notified(serve, crawl, out, chat, tmp_path, mistake):
+def test_a_mistake_in_the_configuration_is_recorded_and_notified(serve, crawl, cli, out, chat, tmp_path, mistake):
     site = serve(hub(PATHS))
     crawl(site)
     config = tmp_path / "site.toml"
     config.write_text(f'url = "{site.url}"\n{mistake}\nout = "out"\nnotify = "{chat.hook}"\n', encoding="utf-8")
-    assert sitechart("crawl", "--config", config).returncode == 2
+    assert cli("crawl", "--config", config).returncode == 2
     (message,) = chat.messages()
     assert message == status(out) | {"text": message["text"]} and (message["exit"], message["site"]) == (2, site.url)
     assert "no verdict" in (out / "report" / "summary.md").read_text() and len(outcomes(out)) == 1
 
 
-def test_many_failing_pages_are_notified_while_they_have_grace(serve, crawl, chat):
+def test_many_failing_pages_are_notified_while_they_have_grace(serve, crawl, publish, chat):
     paths = numbered("p", 40)
     site = serve(hub(paths))
-    crawl(site)
+    publish(site)
     site.routes |= dict.fromkeys(paths[::3], plain("", 500))
     assert crawl(site, notify=chat.hook).summary.published
     assert "14 of the 41 published pages are failing" in chat.messages()[0]["text"]
 
 
 @pytest.mark.skipif(os.name != "posix", reason="uses a POSIX shell")
-def test_a_command_that_hangs_is_stopped(crawl, monkeypatch):
+def test_a_command_that_hangs_is_stopped(publish, monkeypatch):
     monkeypatch.setattr("crawler.stages.announcing._COMMAND_SECONDS", 0.1)
-    summary = crawl(hub(PATHS), after_publish="sleep 600; true").summary
+    summary = publish(hub(PATHS), after_publish="sleep 600; true").summary
     assert summary.exit_code == 5 and "was stopped" in summary.warnings[0]
 
 

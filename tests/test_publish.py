@@ -25,7 +25,7 @@ def root(tmp_path):
     return tmp_path / "www"
 
 
-def test_only_our_own_files_are_touched(serve, crawl, root, out):
+def test_only_our_own_files_are_touched(serve, publish, root, out):
     site = serve(hub([*BLOG, *SHOP]))
     theirs = {"index.html": b"home", "sitemap-blog.xml": b"by a plug-in"}
     replaced = {"sitemap.xml": urlset(site.url).body.encode()}
@@ -33,7 +33,7 @@ def test_only_our_own_files_are_touched(serve, crawl, root, out):
         (root / name).write_bytes(content)
     umask = os.umask(0o077)
     try:
-        result = crawl(site, publish_dir=root)
+        result = publish(site, publish_dir=root)
     finally:
         os.umask(umask)
     ours = {"sitemap.xml", *result.files.values()}
@@ -59,35 +59,35 @@ def test_the_owners_page_for_visitors_is_neither_replaced_nor_deleted(serve, cra
     assert (root / "sitemap.html").read_text() == "Edited"
 
 
-def test_a_page_for_visitors_that_the_cms_serves_is_not_hidden(crawl, root):
-    crawl(hub(["/sitemap.html"]), publish_dir=root, html_sitemap=True)
+def test_a_page_for_visitors_that_the_cms_serves_is_not_hidden(publish, root):
+    publish(hub(["/sitemap.html"]), publish_dir=root, html_sitemap=True)
     assert not (root / "sitemap.html").exists()
 
 
-def test_a_large_site_gets_a_page_of_contents(crawl, monkeypatch):
+def test_a_large_site_gets_a_page_of_contents(publish, monkeypatch):
     monkeypatch.setattr("crawler.publish.html_sitemap._LINKS", 10)
-    files = contents(crawl(hub(BLOG), html_sitemap=True).folder)
+    files = contents(publish(hub(BLOG), html_sitemap=True).folder)
     assert all(name.encode() in files["sitemap.html"] for name in ("sitemap-blog.2.html", "sitemap-pages.1.html"))
     assert [files[f"sitemap-blog.{part}.html"].count(b"<li>") for part in (1, 2)] == [10, 2]
 
 
 @pytest.mark.parametrize("ours_first", [False, True])
-def test_another_sites_sitemaps_are_not_overwritten(serve, crawl, root, tmp_path, ours_first):
+def test_another_sites_sitemaps_are_not_overwritten(serve, publish, root, tmp_path, ours_first):
     ours, theirs = serve(hub(["/a"])), serve(hub(["/b"]))
     if ours_first:
-        crawl(ours, publish_dir=root)
-    crawl(theirs, publish_dir=root, out=tmp_path / "theirs", force=True)
+        publish(ours, publish_dir=root)
+    publish(theirs, publish_dir=root, out=tmp_path / "theirs", force=True)
     before = contents(root)
-    assert f"another site, {theirs.origin}" in crawl(ours, publish_dir=root).summary.refusal
+    assert f"another site, {theirs.origin}" in publish(ours, publish_dir=root).summary.refusal
     assert contents(root) == before
 
 
-def test_adding_a_host_leaves_the_live_sitemaps_in_place(serve, crawl, root):
+def test_adding_a_host_leaves_the_live_sitemaps_in_place(serve, publish, root):
     site, blog = serve(hub(BLOG)), serve(hub(["/post"]))
     site.routes["/"] = page(*BLOG, blog.url)
-    crawl(site, publish_dir=root)
+    publish(site, publish_dir=root)
     before = contents(root)
-    crawl(site, publish_dir=root, allow_host=blog.origin)
+    publish(site, publish_dir=root, allow_host=blog.origin)
     assert before.items() < contents(root).items()
     assert set(entries(root / f"127.0.0.1_{blog.server_port}")) == {blog.url, blog.origin + "/post"}
 
@@ -108,39 +108,39 @@ def test_a_host_that_is_down_keeps_its_files_and_stops_no_other(serve, crawl, ou
 
 
 @pytest.mark.parametrize("inside", ["", "sitechart-out", "../link/out"])
-def test_an_output_folder_in_the_web_root_is_refused(crawl, root, inside):
+def test_an_output_folder_in_the_web_root_is_refused(publish, root, inside):
     root.with_name("link").symlink_to(root)
     with pytest.raises(api.UsageError, match="is inside --publish-dir"):
-        crawl(hub([]), publish_dir=root, out=root / inside)
+        publish(hub([]), publish_dir=root, out=root / inside)
     assert not list(root.iterdir())
 
 
-def test_a_swap_that_cannot_finish_is_undone_and_stops_no_later_one(serve, crawl, root, tmp_path):
+def test_a_swap_that_cannot_finish_is_undone_and_stops_no_later_one(serve, publish, root, tmp_path):
     site = serve(hub(BLOG))
     (root / "sitemap.xml").mkdir()
     with pytest.raises(api.JobError, match=r"cannot write .*sitemap\.xml"):
-        crawl(site, publish_dir=root)
+        publish(site, publish_dir=root)
     assert contents(root) == {}
-    assert len(crawl(site, publish_dir=tmp_path / "other").listed) == 13
+    assert len(publish(site, publish_dir=tmp_path / "other").listed) == 13
 
 
-def test_sitemaps_are_published_while_the_state_is_being_read(serve, crawl, out):
+def test_sitemaps_are_published_while_the_state_is_being_read(serve, publish, out):
     site = serve(hub(BLOG))
-    crawl(site)
+    publish(site)
     site.routes |= hub([*BLOG, "/new"])
     with open_store(out, write=False) as reader:
         reader.manifest.get()
-        assert "/new" in crawl(site).listed
+        assert "/new" in publish(site).listed
 
 
-def test_the_public_index_is_checked_afterwards(serve, crawl, root):
+def test_the_public_index_is_checked_afterwards(serve, publish, root):
     site = serve(hub(["/a"]) | {"/sitemap.xml": urlset("/")})
-    unnamed, stale = crawl(site, publish_dir=root).summary.warnings
+    unnamed, stale = publish(site, publish_dir=root).summary.warnings
     assert "differs" in stale and "robots.txt does not name" in unnamed
     site.routes["/robots.txt"] = plain("Sitemap: {site}/sitemap.xml")
     for name in contents(root):
         site.routes[f"/{name}"] = lambda request: Answer((root / request.path[1:]).read_bytes())
-    assert crawl(site, publish_dir=root).summary.warnings == []
+    assert publish(site, publish_dir=root).summary.warnings == []
 
 
 def swap_failing_at(step, fault, out, arguments):

@@ -46,7 +46,7 @@ def running(site, out):
 
 
 @pytest.mark.parametrize(("stop", "code"), [(signal.SIGINT, 130), (signal.SIGTERM, 130), (signal.SIGKILL, -9)])
-def test_a_stopped_crawl_goes_on(site, running, crawl, out, tmp_path, stop, code):
+def test_a_stopped_crawl_goes_on(site, running, publish, out, tmp_path, stop, code):
     workers = psutil.Process(running.pid).children()
     running.send_signal(stop)
     assert "Traceback" not in running.communicate()[1] and running.returncode == code
@@ -56,7 +56,7 @@ def test_a_stopped_crawl_goes_on(site, running, crawl, out, tmp_path, stop, code
     site.opened.set()
     assert "Resuming" in sitechart("crawl", site.url, "--out", out).stderr
     assert all(len(site.asked(path)) == 1 for path in PATHS)
-    assert contents(out / "sitemaps") == contents(crawl(site, out=tmp_path / "unbroken").folder)
+    assert contents(out / "sitemaps") == contents(publish(site, out=tmp_path / "unbroken").folder)
 
 
 def test_dead_workers_are_replaced(site, running, out):
@@ -66,22 +66,22 @@ def test_dead_workers_are_replaced(site, running, out):
     assert running.wait(60) == 0 and Result(out, site.origin).listed == {"/", "/held", "/last", *PATHS}
 
 
-def test_a_folder_in_use_is_refused(site, running, crawl):
+def test_a_folder_in_use_is_refused(site, running, publish):
     with pytest.raises(api.JobError, match="in use"):
-        crawl(site)
+        publish(site)
 
 
 @pytest.mark.parametrize(("options", "days"), [({"exclude": "/none"}, 0), ({}, 2), ({"restart": True}, 0)])
-def test_other_options_or_a_long_wait_start_afresh(site, running, crawl, days_pass, options, days):
+def test_other_options_or_a_long_wait_start_afresh(site, running, publish, days_pass, options, days):
     running.kill()
     running.wait()
     site.opened.set()
     days_pass(days)
-    crawl(site, **options)
+    publish(site, **options)
     assert len(site.asked(PATHS[0])) == 2
 
 
-def test_a_full_disk_ends_the_run_and_loses_nothing(serve, crawl, out, tmp_path):
+def test_a_full_disk_ends_the_run_and_loses_nothing(serve, publish, out, tmp_path):
     resource = pytest.importorskip("resource")
     site = serve({"/": page(*PATHS)} | {path: page(*numbered(path[1:], 20)) for path in PATHS} | {"*": page()})
 
@@ -90,4 +90,4 @@ def test_a_full_disk_ends_the_run_and_loses_nothing(serve, crawl, out, tmp_path)
 
     failed = sitechart("crawl", site.url, "--out", out, preexec_fn=little_room)
     assert failed.returncode == 1 and "Traceback" not in failed.stderr and not (out / "sitemaps").exists()
-    assert contents(crawl(site).folder) == contents(crawl(site, out=tmp_path / "unbroken").folder)
+    assert contents(publish(site).folder) == contents(publish(site, out=tmp_path / "unbroken").folder)

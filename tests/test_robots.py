@@ -88,36 +88,36 @@ def test_a_line_cut_by_the_size_limit_says_nothing():
 
 
 @pytest.mark.parametrize("status", [401, 403, 404])
-def test_a_client_error_allows_everything(crawl, status):
-    assert crawl(hub(["/a"]) | {"/robots.txt": plain("User-agent: *\nDisallow: /", status)}).listed == {"/", "/a"}
+def test_a_client_error_allows_everything(audit, status):
+    assert audit(hub(["/a"]) | {"/robots.txt": plain("User-agent: *\nDisallow: /", status)}).listed == {"/", "/a"}
 
 
-def test_a_server_error_ends_the_run(serve, crawl):
-    site = serve({"/": page(), "/robots.txt": plain("", 500)})
+def test_a_server_error_ends_the_run(web, audit):
+    site = web.serve({"/": page(), "/robots.txt": plain("", 500)})
     with pytest.raises(api.JobError, match=r"robots\.txt answers HTTP 500"):
-        crawl(site)
+        audit(site)
     assert not site.asked("/")
 
 
-def test_redirects_are_followed_across_hosts(serve, crawl):
+def test_redirects_are_followed_across_hosts(serve, publish):
     other = serve({"/rules": plain("User-agent: *\nDisallow: /a")})
-    assert crawl(hub(["/a"]) | {"/robots.txt": redirect(other.origin + "/rules")}).reasons == {"/a": "blocked"}
+    assert publish(hub(["/a"]) | {"/robots.txt": redirect(other.origin + "/rules")}).reasons == {"/a": "blocked"}
 
 
 @pytest.mark.parametrize("text", ["User-agent: googlebot\nDisallow: /a", "User-agent: *\nDisalow: /a"])
-def test_what_googlebot_may_not_fetch_is_crawled_but_not_listed(crawl, text):
-    result = crawl({"/robots.txt": plain(text), "/": page("/a"), "/a": page("/b"), "/b": page()})
+def test_what_googlebot_may_not_fetch_is_crawled_but_not_listed(audit, text):
+    result = audit({"/robots.txt": plain(text), "/": page("/a"), "/a": page("/b"), "/b": page()})
     assert result.listed == {"/", "/b"}
 
 
-def test_a_file_as_windows_saves_it(crawl):
+def test_a_file_as_windows_saves_it(audit):
     text = (
         "\ufeffUser-agent: *\r\nDisallow: /staff/\r\nAllow: /staff/open\r\nDisallow: /*.bak$\r\nSITEMAP: {site}/All.xml"
     )
     routes = hub(["/staff/x", "/staff/open", "/doc.bak"]) | {"/All.xml": urlset("/lone"), "/lone": page()}
-    assert crawl(routes | {"/robots.txt": plain(text)}).listed == {"/", "/staff/open", "/lone"}
+    assert audit(routes | {"/robots.txt": plain(text)}).listed == {"/", "/staff/open", "/lone"}
 
 
-def test_a_forbidden_start_names_the_line(crawl):
+def test_a_forbidden_start_names_the_line(audit):
     with pytest.raises(api.JobError, match="line 2, Disallow: /"):
-        crawl({"/": page(), "/robots.txt": plain("User-agent: *\nDisallow: /")})
+        audit({"/": page(), "/robots.txt": plain("User-agent: *\nDisallow: /")})

@@ -7,6 +7,7 @@ import pytest
 from crawler import api
 from loopback import Answer, hub, numbered, page, plain, urlset
 from results import entries
+from simulation import SILENCE
 
 PATHS = numbered("p", 30)
 OLD = (("Last-Modified", "Tue, 02 Jan 2024 10:00:00 GMT"),)
@@ -24,23 +25,23 @@ def test_a_304_reuses_facts_and_links_and_rewrites_nothing(serve, crawl):
     assert site.asked("/")[2].headers["If-None-Match"] is None
 
 
-def test_a_time_limited_run_takes_new_urls_first_and_then_the_longest_unchecked(serve, crawl, days_pass):
+def test_a_time_limited_run_takes_new_urls_first_and_then_the_longest_unchecked(serve, publish, days_pass):
     site = serve(hub(["/a", "/b"]))
-    crawl(site)
+    publish(site)
     days_pass(1)
-    crawl(site, max_pages=2)
+    publish(site, max_pages=2)
     site.routes |= hub(["/a", "/b", "/new"])
     days_pass(1)
     site.requests.clear()
-    crawl(site, max_time=60, concurrency=1)
+    publish(site, max_time=60, concurrency=1)
     assert [request.path for request in site.requests if request.path in ("/a", "/b", "/new")] == ["/new", "/b", "/a"]
 
 
 @pytest.mark.parametrize("status", [500, 403])
-def test_a_failing_page_stays_for_a_week_and_comes_back(serve, crawl, out, days_pass, status):
+def test_a_failing_page_stays_for_a_week_and_comes_back(serve, crawl, publish, out, days_pass, status):
     routes = {"/": page("/a"), "/a": page("/behind"), "/behind": page(), "/sitemap.xml": urlset("/behind")}
     site = serve(routes)
-    crawl(site)
+    publish(site)
     site.routes["/a"] = plain("", status)
     for days in (1, 6):
         days_pass(days)
@@ -49,12 +50,12 @@ def test_a_failing_page_stays_for_a_week_and_comes_back(serve, crawl, out, days_
     days_pass(2)
     assert "/a" not in crawl(site).listed and api.diff(out).removed[0].url == site.origin + "/a"
     site.routes |= routes
-    assert "/a" in crawl(site).listed
+    assert "/a" in publish(site).listed
 
 
-def test_a_limit_removes_nothing(serve, crawl):
+def test_a_limit_removes_nothing(serve, publish):
     site = serve(hub(PATHS))
-    assert crawl(site).listed == crawl(site, max_pages=3).listed
+    assert publish(site).listed == publish(site, max_pages=3).listed
 
 
 def test_diff_and_build_need_no_requests(serve, crawl, out):
@@ -72,11 +73,11 @@ def test_diff_and_build_need_no_requests(serve, crawl, out):
         api.build(out, images=True)
 
 
-def test_a_folder_belongs_to_one_site(serve, crawl):
+def test_a_folder_belongs_to_one_site(serve, publish):
     first, second = serve(hub(["/a"])), serve(hub(["/a"]))
-    crawl(first)
+    publish(first)
     with pytest.raises(api.UsageError, match="belongs to another site"):
-        crawl(second)
+        publish(second)
     assert not second.requests
 
 
@@ -96,9 +97,8 @@ def test_build_publishes_where_the_crawl_did_from_any_folder(crawl, out, tmp_pat
     assert len(entries(tmp_path / "public")) == 2 and not (out / "public").exists()
 
 
-@pytest.mark.slow
-def test_max_time_covers_a_site_that_has_a_sitemap_over_several_runs(serve, crawl, tmp_path, days_pass):
-    site, root, served = serve({"/": page(*PATHS)}), tmp_path / "www", set()
+def test_max_time_covers_a_site_that_has_a_sitemap_over_several_runs(web, tmp_path, days_pass):
+    site, root, served = web.serve({"/": page(*PATHS)}), tmp_path / "www", set()
     root.mkdir()
     (root / "sitemap.xml").write_text(urlset(*(site.origin + path for path in ["/", *PATHS])).body)
     site.routes["*"] = lambda request: (
@@ -107,15 +107,14 @@ def test_max_time_covers_a_site_that_has_a_sitemap_over_several_runs(serve, craw
 
     def twelve_a_night(request):
         if next(tonight) > 12:
-            site.closing.wait()
-            return None
+            return SILENCE
         served.add(request.path)
         return page("/")
 
     site.routes |= dict.fromkeys(PATHS, twelve_a_night)
     for _ in range(8):
         tonight = itertools.count(1)
-        result = crawl(site, publish_dir=root, max_time=2)
+        result = web.publish(site, publish_dir=root, max_time=2)
         assert result.summary.published and result.listed == {"/", *PATHS}
         if served == set(PATHS):
             break

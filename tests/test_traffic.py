@@ -113,9 +113,9 @@ def test_what_people_requested_stays_private(serve, crawl, saved, out):
     ],
     ids=["errors", "empty", "log", "export"],
 )
-def test_a_file_of_another_kind_or_site_is_named(crawl, saved, option, content, named):
+def test_a_file_of_another_kind_or_site_is_named(publish, saved, option, content, named):
     with pytest.raises(api.UsageError, match=named):
-        crawl(hub([]), **{option: [saved("given.txt", content)]})
+        publish(hub([]), **{option: [saved("given.txt", content)]})
 
 
 def test_in_a_migration_what_had_traffic_is_checked(serve, crawl, saved):

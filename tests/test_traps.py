@@ -102,17 +102,31 @@ TRAPS = {
     "multiplying path": ("/loop/", below("/loop/", lambda _: page("more/", title="Loop", text="Again."))),
     "tokens": ("/s/0123456789abcdef01234567/view", below("/s/", tokens)),
 }
+# Of a trap, only what a page with content links to stays. That is its entrance, except in these two.
+WAYS_IN = {
+    # "Rows 41 to 60" is seen to count on only from the two pages before it, so those two have content of their own.
+    "offsets": ["/list?o=0", "/list?o=20", "/list?o=40"],
+    "searches": [],  # a search is left out whatever links to it
+}
+
+
+def has_trap(result):
+    return any(group.reason == "trap" for group in result.left_out)
 
 
 @pytest.mark.parametrize("name", TRAPS)
-def test_a_trap_ends_and_stays_out_of_the_sitemaps(serve, crawl, name):
+def test_a_trap_ends_and_stays_out_of_the_sitemaps(web, audit, name):
     entrance, trap = TRAPS[name]
-    site = serve(hub(REAL, entrance) | {"*": trap, "/robots.txt": plain("User-agent: *\nDisallow: /login")})
-    result = crawl(site, max_pages=3000)
-    assert result.summary.complete and result.found("trap")
+    site = web.serve(hub(REAL, entrance) | {"*": trap, "/robots.txt": plain("User-agent: *\nDisallow: /login")})
+    result = audit(site, max_pages=3000)
+    assert result.complete and has_trap(result)
     assert len(site.requests) < 5 * limits.TRAP_REQUESTS
-    # A page that the entrance links to stays, if the entrance has content of its own.
-    assert {"/", *REAL} <= result.listed and len(result.listed) <= 4 + len(TAGS) * (name == "path filters") + 2
+    assert result.listed == {"/", *REAL, *WAYS_IN.get(name, [entrance])}
+
+
+def test_a_trap_is_reported(crawl):
+    result = crawl(hub(REAL, MONTH) | {"*": below("/events/", months())})
+    assert len(result.found("trap")) == 1 and result.listed == {"/", *REAL, MONTH}
 
 
 @pytest.mark.slow
@@ -133,11 +147,11 @@ def test_keep_buys_a_trap_more_requests_and_lists_its_pages(serve, crawl, monkey
     assert kept.summary.complete and len(kept.listed) > plain_run.summary.fetched + 40
 
 
-def test_our_own_sitemap_does_not_vouch_for_a_trap(serve, crawl, tmp_path):
+def test_our_own_sitemap_does_not_vouch_for_a_trap(serve, publish, tmp_path):
     site = serve(hub(REAL, MONTH) | {"*": below("/events/", months())})
-    trial = crawl(site, max_pages=100)
+    trial = publish(site, max_pages=100)
     site.routes |= {f"/{path.name}": Answer(path.read_bytes(), type="text/xml") for path in trial.folder.iterdir()}
-    assert len(trial.listed) > 90 and len(crawl(site, force=True).listed) < 10
+    assert len(trial.listed) > 90 and len(publish(site, force=True).listed) < 10
 
 
 @pytest.mark.parametrize(
@@ -155,33 +169,33 @@ def test_our_own_sitemap_does_not_vouch_for_a_trap(serve, crawl, tmp_path):
     ],
     ids=["text", "next-image", "lazy-image", "numbers", "cells", "icons", "background", "clock", "huge-menu"],
 )
-def test_a_long_series_is_crawled_whole(crawl, content):
+def test_a_long_series_is_crawled_whole(audit, content):
     def item(rest):
         number = int(rest)
         return page(f"/item/{min(number + 1, 259)}", title=f"No. {number}", text=content(number))
 
-    result = crawl({"/": page("/item/0"), "*": below("/item/", item)}, check_resources=False)
-    assert len(result.listed) == 261 and not result.found("trap")
+    result = audit({"/": page("/item/0"), "*": below("/item/", item)}, check_resources=False)
+    assert len(result.listed) == 261 and not has_trap(result)
 
 
-def test_near_identical_pages_behind_a_hub_of_links_stay(crawl):
+def test_near_identical_pages_behind_a_hub_of_links_stay(audit):
     screws = {f"/screws/{n}": page(title=f"Screw {n}", text=f"{n} mm long.") for n in range(600)}
-    result = crawl({"/": page("/screws/"), "/screws/": page(title="Screws", text=links(*screws))} | screws)
-    assert len(result.listed) == 602 and not result.found("trap")
+    result = audit({"/": page("/screws/"), "/screws/": page(title="Screws", text=links(*screws))} | screws)
+    assert len(result.listed) == 602 and not has_trap(result)
 
 
 @pytest.mark.slow
-def test_noindex_pagination_in_one_script_leads_to_every_product(crawl):
+def test_noindex_pagination_in_one_script_leads_to_every_product(audit):
     routes = {"/": page("/index.php?route=list&page=0")}
     for n in range(300):
         product, onward = f"/index.php?route=product&id={n}", f"/index.php?route=list&page={min(n + 1, 299)}"
         listing = page(onward, product, title="List", text="Our range", head=robots_meta("noindex"))
         routes |= {f"/index.php?route=list&page={n}": listing, product: page()}
-    assert sum("product" in path for path in crawl(routes).listed) == 300
+    assert sum("product" in path for path in audit(routes).listed) == 300
 
 
 @pytest.mark.slow
-def test_sort_orders_do_not_hide_products(crawl):
+def test_sort_orders_do_not_hide_products(audit):
     orders = {name: random.Random(name).sample(range(600), 600) for name in ("name", "price", "new", "rating")}
 
     def view(query):
@@ -192,11 +206,11 @@ def test_sort_orders_do_not_hide_products(crawl):
 
     routes = {f"/product/{n}": page() for n in range(600)}
     routes |= {"/": page(*(f"/shop?sort={name}&page=0" for name in orders)), "*": below("/shop?", view)}
-    assert len(crawl(routes).listed) == 601
+    assert len(audit(routes).listed) == 601
 
 
 @pytest.mark.slow
-def test_filters_do_not_starve_the_pagination_beside_them(crawl):
+def test_filters_do_not_starve_the_pagination_beside_them(audit):
     items = [f"/product/{word(n)}" for n in range(750)]
 
     def shop(rest):
@@ -207,11 +221,11 @@ def test_filters_do_not_starve_the_pagination_beside_them(crawl):
         more += [[*chosen.items(), ("page", number + 1)]] * (number < 249)
         return page(*("/shop?" + urlencode(each) for each in more), title="Shop", text=links(*shown))
 
-    result = crawl({"/": page("/shop"), "*": below("/shop", shop)} | dict.fromkeys(items, page()), max_pages=8000)
-    assert result.summary.complete and result.listed == {"/", "/shop", *items}
+    result = audit({"/": page("/shop"), "*": below("/shop", shop)} | dict.fromkeys(items, page()), max_pages=8000)
+    assert result.complete and result.listed == {"/", "/shop", *items}
 
 
-def test_link_only_categories_stay_beside_their_endless_filters(crawl):
+def test_link_only_categories_stay_beside_their_endless_filters(audit):
     items = [f"/product/{word(n)}" for n in range(30)]
     shelves = ["/shop/", "/shop/hats/", "/shop/hats/wool/", "/shop/boots/", "/shop/boots/kids/"]
 
@@ -224,29 +238,29 @@ def test_link_only_categories_stay_beside_their_endless_filters(crawl):
         shown = random.Random(request.path).sample(items, 20)
         return page(*inner, *more, title=f"{path.split('/')[-2]} | Shop", text=links(*shown))
 
-    result = crawl({"/": page("/shop/"), "*": shelf} | dict.fromkeys(items, page()), max_pages=5000)
+    result = audit({"/": page("/shop/"), "*": shelf} | dict.fromkeys(items, page()), max_pages=5000)
     assert result.listed == {"/", *shelves, *items}
 
 
 @pytest.mark.parametrize("seed", range(len(PARTS)))
-def test_a_generated_site_ends_and_loses_no_real_page(crawl, seed):
+def test_a_generated_site_ends_and_loses_no_real_page(audit, seed):
     """`scripts/drill sites` does this for 200 mixed sites."""
     generated = GeneratedSite(seed, [PARTS[seed]])
-    result = crawl({"*": generated.answer}, max_pages=5000, check_resources=False)
-    assert result.summary.complete and generated.real <= result.listed and not result.listed & generated.junk
+    result = audit({"*": generated.answer}, max_pages=5000, check_resources=False)
+    assert result.complete and generated.real <= result.listed and not result.listed & generated.junk
 
 
-def test_pagination_past_the_last_item_ends_beside_a_tip_of_the_day(crawl):
+def test_pagination_past_the_last_item_ends_beside_a_tip_of_the_day(audit):
     def listing(request):
         number = int(request.path.partition("=")[2] or 1)
         text = f"<p>Showing {number * 3 - 2} to {number * 3}<p>Tip: {FINNISH[number % 7]} grows best in the shade"
         return page(f"/news?page={number + 1}", title="News", text=text)
 
-    result = crawl(
+    result = audit(
         {
             "/": page("/news?page=1"),
             "*": lambda request: listing(request) if "/news" in request.path else plain("", 404),
         },
         max_pages=1000,
     )
-    assert result.summary.complete and result.summary.fetched > limits.TRAP_REQUESTS
+    assert result.complete and result.fetched > limits.TRAP_REQUESTS

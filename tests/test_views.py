@@ -8,6 +8,7 @@ from urllib.parse import quote
 
 import pytest
 
+import runs
 from browser import aside, explorer, launched, section, user_of
 from crawler import api, limits
 from loopback import Answer, Site, hub, index, numbered, page, plain, redirect, robots_meta, urlset
@@ -56,18 +57,18 @@ def browser(chromium):
 def audited(tmp_path_factory):
     """A folder with three runs of one site, the last with traffic. Gives the folder and the site's origin."""
     folder = tmp_path_factory.mktemp("audited")
-    options = {"out": folder / "out", "retries": 0, "workers": 1, "extract": ["price=b"]}
+    options = {"out": folder / "out", "extract": ["price=b"]}
     with Site(routes()) as site:
-        aside(api.crawl, site.url, api.Options(**options))
+        aside(runs.crawl, site, **options)
         site.routes[CAFE] = page("/", title="A new title")
-        aside(api.crawl, site.url, api.Options(**options))
+        aside(runs.crawl, site, **options)
         site.routes |= {"/dropped": plain("gone", 410), "/flaky": Answer("later", 500)}
         clicks = f"Top pages,Clicks,Impressions,CTR,Position\n{site.origin}/missing,3056,9000,1%,2\n"
         (folder / "Pages.csv").write_text(f"{clicks}{site.origin}/blog/001,40,900,1%,2\n")
         hits = [("/", 200), ("/blog/001", 200), ("/old", 301), ("/old", 301)]
         (folder / "access.log").write_text("".join(BOT.format(*hit) for hit in hits))
         traffic = {"search_console": [folder / "Pages.csv"], "access_log": [folder / "access.log"]}
-        aside(api.crawl, site.url, api.Options(**options, **traffic))
+        aside(runs.crawl, site, **options, **traffic)
     return folder / "out", site.origin
 
 
