@@ -89,4 +89,5 @@ def days_pass(monkeypatch):
 @pytest.fixture(scope="session")
 def chromium():
     pytest.importorskip("playwright", reason='the render extra is not installed: pip install ".[render]"')
-    return shutil.which("chromium") or shutil.which("google-chrome") or pytest.skip("no Chromium on PATH")
+    names = ("chromium-headless-shell", "chromium", "google-chrome")  # the shell takes far less CPU
+    return next(filter(None, map(shutil.which, names)), None) or pytest.skip("no Chromium on PATH")

@@ -112,10 +112,10 @@ def test_a_url_that_deletes_is_not_requested_whoever_names_it(serve, crawl, tmp_
     assert not site.asked(link)
 
 
-def test_scripts_delete_nothing(serve, crawl, chromium):
+def test_scripts_delete_nothing(serve, publish, chromium):
     script = "<script>fetch('/posts/7/delete', {method: 'POST'}); fetch('/posts/8', {method: 'DELETE'})</script>"
     site = serve({"/": page(body=script)})
-    assert crawl(site, render=True).listed == {"/"} and not any("posts" in each.path for each in site.requests)
+    assert publish(site, render=True).listed == {"/"} and not any("posts" in each.path for each in site.requests)
 
 
 def test_a_page_that_is_named_like_an_action_is_reported_until_its_owner_names_it(serve, crawl):

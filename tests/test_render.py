@@ -7,8 +7,9 @@ import time
 import psutil
 import pytest
 
+import runs
 from crawler import api
-from loopback import Answer, page, plain
+from loopback import Answer, Site, page, plain
 from processes import survivors
 
 pytestmark = pytest.mark.usefixtures("chromium")
@@ -36,17 +37,27 @@ def test_links_that_scripts_add_are_followed(serve, crawl):
     assert not site.asked("/big.png")
 
 
-def test_scripts_can_redirect_and_change_directives(crawl):
+@pytest.fixture(scope="module")
+def rendered(chromium, tmp_path_factory):
+    """One crawl for two tests, since starting a browser is most of its cost. Gives the result and both servers."""
+
     def adding(html):
         return app(showing() + f"document.head.insertAdjacentHTML('beforeend', '{html}')")
 
-    result = crawl({
-        "/": page("/moved", "/hidden", "/copy"),
+    with Site({"/lib.js": Answer("", type="text/javascript")}) as other, Site({
+        "/robots.txt": plain("User-agent: *\nDisallow: /private"),
+        "/": page("/moved", "/hidden", "/copy", "/app"),
+        "/app": app(showing() + "fetch('/private'); fetch('/api')", f'<script src="{other.origin}/lib.js"></script>'),
         "/moved": app("location.replace('/new')"),
         "/hidden": adding("<meta name=robots content=noindex>"),
         "/copy": adding("<link rel=canonical href=/new>"),
         "/new": page(),
-    }, render=True)  # fmt: skip
+    }) as site:  # fmt: skip
+        return runs.crawl(site, out=tmp_path_factory.mktemp("out"), render=True, header=["X-Key: sesame"]), site, other
+
+
+def test_scripts_can_redirect_and_change_directives(rendered):
+    result = rendered[0]
     assert result.reasons == {"/moved": "redirect", "/hidden": "noindex", "/copy": "canonicalised"}
     assert result.pages["/moved"]["status"] == 200 and result.found("render-mismatch") == {"/hidden", "/copy"}
 
@@ -57,13 +68,8 @@ def test_render_match_confines_it(crawl):
     assert "/a" in result.listed and "/b" not in result.pages and result.found("needs-rendering") == {"/other"}
 
 
-def test_robots_txt_and_credentials_hold_for_the_browser(serve, crawl):
-    other = serve({"/lib.js": Answer("", type="text/javascript")})
-    site = serve({
-        "/robots.txt": plain("User-agent: *\nDisallow: /private"),
-        "/": app(showing() + "fetch('/private'); fetch('/api')", f'<script src="{other.origin}/lib.js"></script>'),
-    })  # fmt: skip
-    crawl(site, render=True, header=["X-Key: sesame"])
+def test_robots_txt_and_credentials_hold_for_the_browser(rendered):
+    _, site, other = rendered
     assert site.asked("/api")[0].headers["X-Key"] == "sesame" and not site.asked("/private")
     assert other.asked("/lib.js")[0].headers["X-Key"] is None
 
@@ -95,7 +101,7 @@ def test_a_missing_browser_is_named(crawl, tmp_path):
         crawl({"/": page()}, render=True, chromium=tmp_path / "none")
 
 
-def test_scripts_are_paced_on_other_hosts_too(serve, crawl):
+def test_scripts_are_paced_on_other_hosts_too(serve, publish):
     under_way, overlaps = [], []
 
     def slow(request):
@@ -107,7 +113,7 @@ def test_scripts_are_paced_on_other_hosts_too(serve, crawl):
 
     api_host = serve({"*": slow})
     calls = f"for (let i = 0; i < 8; i++) fetch('{api_host.origin}/' + i, {{mode: 'no-cors'}});"
-    crawl({"/": app(showing() + calls)}, render=True, rate=10)
+    publish({"/": app(showing() + calls)}, render=True, rate=10)
     times = [request.time for request in api_host.requests[:8]]
     assert max(overlaps) == 1 and times[7] - times[0] > 0.7
 

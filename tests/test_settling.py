@@ -4,7 +4,8 @@ import time
 
 import pytest
 
-from loopback import Answer, page, plain
+import runs
+from loopback import Answer, Site, page, plain
 
 pytestmark = pytest.mark.usefixtures("chromium")
 
@@ -84,35 +85,42 @@ def site_of(scripts):
     return routes
 
 
-def test_what_a_page_has_put_off_is_read(crawl):
-    result = crawl(site_of(PUT_OFF), render=True)
-    assert [name for name in PUT_OFF if f"/{name}/end" not in result.pages] == []
+def test_what_a_page_has_put_off_is_read(publish):
+    result = publish(site_of(PUT_OFF), render=True)
+    assert [name for name in PUT_OFF if f"/{name}/end" not in result.listed] == []
 
 
-def test_a_page_that_never_ends_is_read_all_the_same(serve, crawl):
+def test_a_page_that_never_ends_is_read_all_the_same(serve, publish):
     """Were they cut off only by the timeout, the scrolls would make thousands of requests."""
     site = serve(site_of({name: f"show(); {script}" for name, script in ENDLESS.items()}))
-    result = crawl(site, render=True)
-    assert [name for name in ENDLESS if f"/{name}/end" not in result.pages] == []
+    result = publish(site, render=True)
+    assert [name for name in ENDLESS if f"/{name}/end" not in result.listed] == []
     assert 10 < len(site.asked("/api")) < 100
 
 
-def test_polling_does_not_renew_the_wait_for_a_silent_worker(serve, crawl):
+@pytest.fixture(scope="module")
+def rendered(chromium, tmp_path_factory):
+    """One crawl for three tests, since starting a browser is most of its cost. Gives the site and the result."""
+    scripts = {
+        "polling": f"show(); {ENDLESS['silent-worker']}; setInterval(() => fetch('/api'), 300)",
+        "old": "onSight(add(), () => setTimeout(() => {"
+        "history.replaceState(0, '', '/'); document.body.innerText = 'Home' }))",
+        "prefetching": "onSight(add(), () => fetch('/next', {headers: {'Next-Router-Prefetch': 1}}).catch(show))",
+    }
+    with Site(site_of(scripts) | {"/next": plain("x")}) as site:
+        return site, runs.publish(site, out=tmp_path_factory.mktemp("rendered"), render=True)
+
+
+def test_polling_does_not_renew_the_wait_for_a_silent_worker(rendered):
     """Were it cut off only by the timeout, the page would poll a hundred times."""
-    site = serve(site_of({"a": f"show(); {ENDLESS['silent-worker']}; setInterval(() => fetch('/api'), 300)"}))
-    assert "/a/end" in crawl(site, render=True).pages
-    assert len(site.asked("/api")) < 50
+    site, result = rendered
+    assert "/polling/end" in result.listed and len(site.asked("/api")) < 50
 
 
-def test_a_router_that_replaces_the_page_after_a_sighting_redirects(crawl):
-    moving = (
-        "onSight(add(), () => setTimeout(() => { history.replaceState(0, '', '/'); document.body.innerText = 'Home' }))"
-    )
-    assert crawl(site_of({"old": moving}), render=True).reasons == {"/old": "redirect"}
+def test_a_router_that_replaces_the_page_after_a_sighting_redirects(rendered):
+    assert rendered[1].reasons == {"/old": "redirect"}
 
 
-def test_the_pages_behind_links_in_view_are_not_prefetched(serve, crawl):
-    site = serve(
-        site_of({"a": "onSight(add(), () => fetch('/api', {headers: {'Next-Router-Prefetch': 1}}).catch(show))"})
-    )
-    assert "/a/end" in crawl(site, render=True).pages and not site.asked("/api")
+def test_the_pages_behind_links_in_view_are_not_prefetched(rendered):
+    site, result = rendered
+    assert "/prefetching/end" in result.listed and not site.asked("/next")
