@@ -112,10 +112,10 @@ def test_a_url_that_deletes_is_not_requested_whoever_names_it(serve, crawl, tmp_
     assert not site.asked(link)
 
 
-def test_scripts_delete_nothing(serve, crawl, chromium):
+def test_scripts_delete_nothing(serve, publish, chromium):
     script = "<script>fetch('/posts/7/delete', {method: 'POST'}); fetch('/posts/8', {method: 'DELETE'})</script>"
     site = serve({"/": page(body=script)})
-    assert crawl(site, render=True).listed == {"/"} and not any("posts" in each.path for each in site.requests)
+    assert publish(site, render=True).listed == {"/"} and not any("posts" in each.path for each in site.requests)
 
 
 def test_a_page_that_is_named_like_an_action_is_reported_until_its_owner_names_it(serve, crawl):
@@ -130,11 +130,11 @@ def test_a_page_that_is_named_like_an_action_is_reported_until_its_owner_names_i
     assert result.listed >= set(doubted) and not result.found("possible-action")
 
 
-def test_a_page_that_answers_304_still_gives_its_links_away(serve, crawl):
+def test_a_page_that_answers_304_still_gives_its_links_away(web, audit):
     home = Answer('<title>Notes</title><a href="/n/k" data-confirm="?">Weg</a>', headers=(("ETag", '"1"'),))
-    site = serve({"/": home})
-    assert crawl(site).reasons == crawl(site).reasons == {"/n/k": "action"} and not site.asked("/n/k")
+    site = web.serve({"/": home})
+    assert audit(site).reasons == audit(site).reasons == {"/n/k": "action"} and not site.asked("/n/k")
 
 
-def test_a_nofollow_link_that_acts_is_reported_as_nofollow(crawl):
-    assert crawl({"/": page(text='<a rel=nofollow href="/cart?add=1">Buy</a>')}).reasons == {"/cart?add=1": "nofollow"}
+def test_a_nofollow_link_that_acts_is_reported_as_nofollow(audit):
+    assert audit({"/": page(text='<a rel=nofollow href="/cart?add=1">Buy</a>')}).reasons == {"/cart?add=1": "nofollow"}
