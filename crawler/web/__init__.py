@@ -1,1 +1,1 @@
-"""The web's rules, with no I/O or clock: URLs, robots.txt, directives, scope, traps, extraction."""
+"""The web's rules, with no I/O or clock: URLs, robots.txt, redirects, directives, scope and extraction."""

@@ -1,16 +1,18 @@
-"""URLs that do something when they are requested, told by their address.
+"""Recognises, by the URL alone, a request that would change something on the site.
 
-| The URL                 | Examples                              | Is requested                                     |
-|-------------------------|---------------------------------------|--------------------------------------------------|
-| deletes one thing       | `/posts/7/delete`, `?action=trash`    | never                                            |
-| puts something in a     | `?add-to-cart=7`, `/cart/add/7`,      | never, but what a page loads by itself may have  |
-| cart, or has a token    | `?_wpnonce=1a2b`                      | a token: every visitor's browser requests that   |
-| logs out                | `/logout`                             | only by a crawl that has no login                |
-| may act, or be a page   | `/docs/api/cart/update`,              | only if a seed or the site's sitemap names it    |
-| about the action        | `/category/trash/2`                   |                                                  |
-| only has such a word    | `/sql/delete`, `/remove-account`      | without the login                                |
+| The URL                  | Examples                                     | Is requested                         |
+|--------------------------|----------------------------------------------|--------------------------------------|
+| deletes one thing        | `/posts/7/delete`, `?action=trash`           | never                                |
+| changes a cart or a list | `?add-to-cart=7`, `/cart/add/7`              | never                                |
+| has a one-time token     | `?_wpnonce=1a2b`                             | only if a page loads it by itself    |
+| logs out                 | `/logout`                                    | only by a crawl that has no login    |
+| may act, or be a page    | `/docs/api/cart/update`, `/category/trash/2` | only if a seed or a sitemap names it |
+| only has such a word     | `/sql/delete`, `/remove-account`             | without the login                    |
 
-An address can leave it open, as `/posts/hello/delete` does. `action_links.py` then goes by the link.
+What a page loads by itself, such as a script, is requested by every visitor's browser, so a token in it does no harm.
+Some URLs leave the question open, as `/posts/hello/delete` does. `action_links.py` then judges by the link's markup.
+
+Every pattern is matched against `plain_path`, and has an example of what it matches beside it.
 """
 
 import re
@@ -18,17 +20,17 @@ from urllib.parse import unquote
 
 from crawler.web.urls import path_of
 
-_GAP = r"[-_]?"
-_END = r"(?=[/?;]|$)"
+_GAP = r"[-_]?"  # logout, log-out or log_out
+_END = r"(?=[/?;]|$)"  # the end of a path segment
 _SCRIPT = r"\.(?:php|aspx?|ashx|jsp|do|action|cgi|cfm|pl)"
 # A number, a hash or UUID, a ULID, or a tracker's key such as PROJ-12.
 _ID = r"(?:\d+|(?=[a-f-]*\d)[\da-f-]{8,}|\d[\da-z_]{25,}|[a-z]{2,10}-\d+)"
-_NUMBERED_SLUG = r"\d+-[^/?]+"
-_WITH_ID = r"/?\?(?:[^&]*&)*\w*id=[^&]"
+_NUMBERED_SLUG = r"\d+-[^/?]+"  # 7-hello-world
+_WITH_ID = r"/?\?(?:[^&]*&)*\w*id=[^&]"  # ?id=7 or ?page=2&post_id=7
 _FORMAT = rf"(?:{_SCRIPT}|\.(?:json|js|xml))"
-# Where scripts take their verb. A plugin may have it in an array of its own: blog[action]=delete.
+# The parameters in which scripts take a verb: ?action=, ?cmd=, or a plugin's own ?blog[action]=.
 _COMMAND = r"[?&](?:\w+\[)?(?:action|act|do|op|cmd|command|func|task|mode|handler|_?method)\]?="
-_ROUTE = r"[?&](?:route|controller|title|q|r|a)="  # where they take a verb among other things
+_ROUTE = r"[?&](?:route|controller|title|q|r|a)="  # parameters that hold a whole route: ?r=post/delete
 
 _BASKET = r"(?:cart|basket|bag|trolley|wish_?list|compare|favou?rites?)"
 _ADD = rf"(?:add{_GAP}(?:to|2){_GAP}{_BASKET}|remove{_GAP}from{_GAP}{_BASKET}|(?:empty|clear){_GAP}{_BASKET})"
@@ -47,61 +49,65 @@ _ONLY_VERBS = (
 # These also name places, goods and subjects: /category/trash/2 is as likely a listing as an action.
 _VERBS_AND_NAMES = "del|trash|purge|cancel|sil|slett?|xoa"
 DELETE = f"(?:{_ONLY_VERBS}|{_VERBS_AND_NAMES})"
-_COMPOUND = r"(?:delete(?![ds])|trash(?=comment|post|item))[a-z]+"
-# The verb with its object, as programs write it. With a hyphen it is more often a slug: /del-mar/, /trash-cans/.
+_COMPOUND = r"(?:delete(?![ds])|trash(?=comment|post|item))[a-z]+"  # deletepost, but not deleted or deletes
+# The verb with its object, as programs write it: delete_post, post.delete, delete-post. Other verbs with a hyphen are
+# more often slugs: /del-mar/, /trash-cans/.
 _WITH_OBJECT = rf"(?:{DELETE}(?:_[a-z]+){{1,2}}|[a-z]+[_.]{DELETE}|delete-[a-z]+|{_COMPOUND})"
 _DELETE_THING = rf"(?:{DELETE}|{_WITH_OBJECT})"
-_THEN_ID = rf"(?:/id)?/{_ID}(?:\.html?)?{_END}"
+_THEN_ID = rf"(?:/id)?/{_ID}(?:\.html?)?{_END}"  # /7, /id/7 or /7.html
 
 
 def _any_of(*patterns: str) -> str:
-    """It is left to `re` to compile these on first use, which most crawls never come to."""
+    """The patterns stay strings, so that `re` compiles each on first use. Compiling them all at start takes 11 ms."""
     return "|".join(patterns)
 
 
 _DELETES = _any_of(
-    # The date of a post is no id, and /245/trash at the top of a site is a town's page about its bins.
+    # /posts/7/delete. But the date in /2024/05/trash is no id, and /245/trash is a town's page about its bins.
     rf"^(?!/\d+/trash|.*/(?:19|20)\d\d(?:/\d\d){{1,2}}/[a-z]+/?$)[^?]*"
     rf"/{_ID}/(?:[a-z]+[-_](?=delete)|move[-_]to[-_])?{DELETE}{_FORMAT}?{_END}",
-    rf"^[^?]*/(?:{_ONLY_VERBS}|{_WITH_OBJECT}){_THEN_ID}",
-    rf"^[^?]*/{_DELETE_THING}(?:(?:!\w+)?(?:\.\w+)?{_WITH_ID}|{_SCRIPT}\?.)",
-    rf"[?&]{_DELETE_THING}=(?!0?(?:&|$)|false|no\b)",
-    rf"{_COMMAND}(?:[a-z]+[-_.])?(?:{DELETE}|{_COMPOUND})(?![a-z])",
+    rf"^[^?]*/(?:{_ONLY_VERBS}|{_WITH_OBJECT}){_THEN_ID}",  # /posts/delete/7
+    rf"^[^?]*/{_DELETE_THING}(?:(?:!\w+)?(?:\.\w+)?{_WITH_ID}|{_SCRIPT}\?.)",  # /delete?id=7, /delete.php?n=7
+    rf"[?&]{_DELETE_THING}=(?!0?(?:&|$)|false|no\b)",  # ?delete=7, but not ?delete=0
+    rf"{_COMMAND}(?:[a-z]+[-_.])?(?:{DELETE}|{_COMPOUND})(?![a-z])",  # ?action=trash
+    # ?r=post/delete&id=7, ?q=node/7/delete
     rf"{_ROUTE}[^&]*/{DELETE}(?:/{_ID}|&(?:[^&]*&)*\w*id=)|{_ROUTE}[^&]*/{_ID}/{DELETE}(?![a-z])",
-    # Whatever the parameter is called, unless it is a search.
+    # ?id=7&what=delete: the verb as the value of any parameter but a search, beside an id.
     rf"^(?=.*[?&]\w*id=[^&]).*[?&](?!(?:[qs]|query|search|keywords?)=)\w+=(?:{_ONLY_VERBS})(?:&|$)",
 )
 _CHANGES_BASKET = _any_of(
-    rf"[?&](?:{_ADD}|undo_item)=",
-    rf"(?:{_COMMAND}|{_ROUTE})[^&]*(?:{_ADD}|{_BASKET}[-_/.](?:add|remove)\b|woocompare-add)",
-    rf"/{_ADD}(?:{_SCRIPT}|/?\?|/{_ID}{_END})",
-    rf"/{_ID}/{_ADD}{_END}",
-    rf"{_CHANGE_BASKET}(?:{_SCRIPT}|\.js{_END}|/?\?|/(?:[^/?]+/)*{_ID}{_END})",
-    rf"/{_BASKET}(?:{_SCRIPT})?/?\?(?:[^&]*&)*(?:add=|action=add\b)",
+    rf"[?&](?:{_ADD}|undo_item)=",  # ?add-to-cart=7
+    rf"(?:{_COMMAND}|{_ROUTE})[^&]*(?:{_ADD}|{_BASKET}[-_/.](?:add|remove)\b|woocompare-add)",  # ?route=cart/add
+    rf"/{_ADD}(?:{_SCRIPT}|/?\?|/{_ID}{_END})",  # /add-to-cart/7
+    rf"/{_ID}/{_ADD}{_END}",  # /products/7/add-to-cart
+    rf"{_CHANGE_BASKET}(?:{_SCRIPT}|\.js{_END}|/?\?|/(?:[^/?]+/)*{_ID}{_END})",  # /cart/add/7, /cart/add.js
+    rf"/{_BASKET}(?:{_SCRIPT})?/?\?(?:[^&]*&)*(?:add=|action=add\b)",  # /cart.php?add=7
 )
-_TOKEN = (
+_TOKEN = (  # ?_wpnonce=1a2b, ?csrf_token=1a2b
     r"[?&](?:[\w-]*[-_]|_?wp)?"
     rf"(?:nonce|[cx]srf(?:{_GAP}middleware)?(?:{_GAP}token)?|authenticity_token|form_key|sesskey)=[^&]"
 )
 _LOGS_OUT = _any_of(
-    rf"/(?:[a-z]+[-_])?{_LOG_OUT}(?:{_SCRIPT})?/?(?:[?;]|$)",
-    rf"[?&](?:my_?)?{_LOG_OUT}(?:[=&]|$)",
-    rf"(?:{_COMMAND}|{_ROUTE})[^&]*{_LOG_OUT}",
+    rf"/(?:[a-z]+[-_])?{_LOG_OUT}(?:{_SCRIPT})?/?(?:[?;]|$)",  # /user-logout
+    rf"[?&](?:my_?)?{_LOG_OUT}(?:[=&]|$)",  # ?logout=1
+    rf"(?:{_COMMAND}|{_ROUTE})[^&]*{_LOG_OUT}",  # ?action=logout
 )
 _MAY_ACT = _any_of(
-    rf"{_CHANGE_BASKET}{_END}",
-    rf"^[^?]*/{_DELETE_THING}(?:/?\?.|{_THEN_ID})",
-    rf"^[^?]*/{_NUMBERED_SLUG}/{DELETE}{_END}",
-    rf"^[^?]*/(?:(?:remove|destroy|erase)-[a-z]+|[a-z]+-delete)(?:/{_ID}{_END}|(?:\.\w+)?{_WITH_ID})",
-    rf"[?&]{DELETE}(?:&|$)",
+    rf"{_CHANGE_BASKET}{_END}",  # /docs/api/cart/update
+    rf"^[^?]*/{_DELETE_THING}(?:/?\?.|{_THEN_ID})",  # /category/trash/2
+    rf"^[^?]*/{_NUMBERED_SLUG}/{DELETE}{_END}",  # /posts/7-hello/delete
+    rf"^[^?]*/(?:(?:remove|destroy|erase)-[a-z]+|[a-z]+-delete)(?:/{_ID}{_END}|(?:\.\w+)?{_WITH_ID})",  # /remove-tag/7
+    rf"[?&]{DELETE}(?:&|$)",  # ?delete
 )
-# A name of up to three words that begins or ends with the verb, as a path segment, a parameter or its value.
+# /remove-account: a name of up to three words that begins or ends with the verb, as a segment, a parameter or a value.
 _HAS_THE_WORD = (
     rf"[/?&=:](?:(?:[a-z]+[-_.]){{0,2}}(?:{_LOG_OUT}|{DELETE})|(?:{_LOG_OUT}|{DELETE})(?:[-_.][a-z\d]+){{1,2}})"
     rf"(?:\.\w+)?(?=[/?;&=]|$)"
 )
-_WORD_BREAK = re.compile(r"(?<=[a-z])(?=[A-Z])")
-_may_match = re.compile(rf"[?%]|{DELETE}|{_BASKET}").search  # spares most URLs the patterns above
+_WORD_BREAK = re.compile(r"(?<=[a-z])(?=[A-Z])")  # inside camelCase
+# A URL with no query, escape, delete verb or word for a cart can match none of the patterns that `_matches` is given.
+# Asking this first takes the check of a URL of the JDK's documentation from 19 µs to 12 µs.
+_may_match = re.compile(rf"[?%]|{DELETE}|{_BASKET}").search
 
 
 def plain_path(url: str) -> str:
@@ -118,7 +124,10 @@ def deletes(url: str) -> bool:
 
 
 def action_of(url: str, *, logged_in: bool, token_acts: bool = True) -> str | None:
-    """Why a URL must not be requested, whoever names it."""
+    """Why a URL must not be requested, even if a seed or a sitemap names it. None if it may be.
+
+    `token_acts` is False for what a page loads by itself, where a one-time token is no sign of an action.
+    """
     if _may_match(path_of(url).lower()):
         path = plain_path(url)
         if re.search(_CHANGES_BASKET, path):

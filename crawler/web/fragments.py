@@ -1,4 +1,8 @@
-"""Fragments as a browser resolves them: the HTML standard's "find a potential indicated element"."""
+"""Fragments as a browser resolves them: the HTML standard's "find a potential indicated element".
+
+A link to /guide#install works if /guide has an element with id="install", or an `a` with that name. #top, an app's
+route such as #/about, and a text to find such as #:~:text=word need no element.
+"""
 
 import re
 from collections.abc import Container
@@ -10,11 +14,12 @@ from crawler.web.links import Resolver, is_template
 
 _TEXT_DIRECTIVE = ":~:"
 _DROPPED_BY_URL_PARSERS = re.compile(r"[\t\n\r]")
+# The URL standard escapes everything else in a fragment.
 _NOT_ESCAPED = bytes(code for code in range(0x21, 0x7F) if code not in b'"<>`')
 
 
 def fragments_of(page: Elements, resolve: Resolver) -> Fragments:
-    """This walks the tree, so it comes before anything is removed from it."""
+    """A page's anchors, and its links to fragments of the site's pages. Call it before the tree is pruned."""
     anchors: dict[str, None] = {}
     hrefs: dict[str, None] = {}
     for node in page.tree.css('[id],a[name],a[href*="#"],area[href*="#"]'):
@@ -37,7 +42,7 @@ def fragments_of(page: Elements, resolve: Resolver) -> Fragments:
 
 
 def _to_check(written: str) -> str | None:
-    """The fragment as a browser holds it, unless it needs no anchor: the top, a text to find, or an app's route."""
+    """The fragment as a browser holds it, or None if it needs no anchor."""
     fragment = _DROPPED_BY_URL_PARSERS.sub("", written).rstrip(" ").partition(_TEXT_DIRECTIVE)[0]
     if fragment.lower() in ("", "top") or fragment.startswith(("/", "!")) or is_template(fragment):
         return None

@@ -1,7 +1,10 @@
-"""Language codes as Google accepts them: ISO 639-1, ISO 15924 and ISO 3166-1 alpha-2."""
+"""Language codes as Google accepts them: ISO 639-1, ISO 15924 and ISO 3166-1 alpha-2.
+
+For hreflang, "en", "en-GB" and "zh-Hant-TW" are valid, and "en-UK" and "es-419" are not. A news sitemap takes the
+language alone, except for zh-cn and zh-tw.
+"""
 
 import re
-from functools import lru_cache
 
 _LANGUAGE_CODES = """
 aa ab ae af ak am an ar as av ay az ba be bg bh bi bm bn bo br bs ca ce ch co cr cs cu cv cy da de dv dz ee el en eo es
@@ -21,11 +24,10 @@ vn vu wf ws ye yt za zm zw
 """
 _LANGUAGES = frozenset(_LANGUAGE_CODES.split())
 _REGIONS = frozenset(_REGION_CODES.split())
-_TAG = re.compile(r"([a-z]{2})(?:-[a-z]{4})?(?:-([a-z]{2}))?")
+_TAG = re.compile(r"([a-z]{2})(?:-[a-z]{4})?(?:-([a-z]{2}))?")  # language, script, region
 _NEWS = re.compile(r"zh-cn|zh-tw|[a-z]{2,3}")
 
 
-@lru_cache(maxsize=1024)
 def is_language(code: str) -> bool:
     tag = _TAG.fullmatch(code.lower())
     return tag is not None and tag[1] in _LANGUAGES and (tag[2] is None or tag[2] in _REGIONS)

@@ -1,4 +1,8 @@
-"""Images, videos and news articles that a page declares. Nothing is made up: a missing field stays missing."""
+"""The images, videos and news article that a page declares, for the sitemap extensions.
+
+They come from the page's main content, its JSON-LD and its Open Graph tags. A YouTube iframe and a VideoObject with the
+same embed URL, for example, give one video with the fields of both. Nothing is made up: a missing field stays missing.
+"""
 
 import json
 import re
@@ -22,17 +26,22 @@ from crawler.web.links import Resolver
 Thing = dict[str, Any]  # a JSON-LD object
 LAZY_SOURCES = ("data-src", "data-lazy-src", "data-original", "data-lazy")
 SOURCE_SETS = ("data-srcset", "data-lazy-srcset", "srcset")
-# An address may hold commas. It ends at white space, and then its descriptors run to the next comma.
-_CANDIDATE = re.compile(r"([^\s,]\S*+)(?:(?<=,)|\s*([0-9]{1,9}(?:\.[0-9]{1,9})?)?[^,]*)")
+# One "address 640w" of a srcset. The address may hold commas: it ends at white space, and its size runs to the next
+# comma.
+_SRCSET_CANDIDATE = re.compile(r"([^\s,]\S*+)(?:(?<=,)|\s*([0-9]{1,9}(?:\.[0-9]{1,9})?)?[^,]*)")
+# //<![CDATA[, /*<![CDATA[*/ or <!--.
 _JSON_WRAPPER = re.compile(r"\A(?:(?://|/\*)?\s*(?:<!\[CDATA\[|<!--)\s*(?:\*/)?\s*)")
 _JSON_WRAPPER_END = ("]]>*/", "]]> */", "]]>", "-->")
-_PIXEL = re.compile(r"\s*[012](?:px)?\s*")
+_PIXEL = re.compile(r"\s*[012](?:px)?\s*")  # the width or height of a tracking pixel or a spacer
+# ISO 8601, such as PT1H2M30S: days, hours, minutes and seconds.
 _DURATION = re.compile(r"P(?:0Y0M)?(?:(\d{1,9})D)?T?(?:(\d{1,9})H)?(?:(\d{1,9})M)?(?:(\d{1,9})(?:\.\d+)?S)?")
 _YOUTUBE = re.compile(r"https?://(?:www\.)?youtube(?:-nocookie)?\.com/embed/(?!videoseries)([\w-]+)")
 _VIMEO = re.compile(r"https?://player\.vimeo\.com/video/(\d+)")
 _ENDLESS_REFERENCE = re.compile(r"&#[0-9]{20,};?")
 _TITLE_SEPARATORS = (" | ", " - ", " – ", " — ", " · ", " • ", " » ", " :: ", " / ", ": ", "|", "｜")
-_ARTICLES = ("Article", "BlogPosting")
+_ARTICLES = ("Article", "BlogPosting")  # endings of types, so NewsArticle is one
+# More images are kept than a sitemap may list, because the audit drops those that are broken or blocked for Google.
+_MOST_IMAGES = 5 * limits.PAGE_IMAGES
 
 
 def things(scripts: list[LexborNode], notes: list[Note]) -> list[Thing]:
@@ -54,10 +63,11 @@ def things(scripts: list[LexborNode], notes: list[Note]) -> list[Thing]:
 
 
 def _parsed(text: str) -> tuple[Any, str]:
-    """The value as far as it can be had, and what is wrong with the text."""
+    """The value of some JSON, or None if it is beyond repair, and what is wrong with the text."""
     with suppress(ValueError, RecursionError):
         return msgspec.json.decode(text), ""
-    # The standard library is slower, but names the place, and takes half an emoji, which JSON's grammar allows.
+    # The standard library takes 1.6 times as long on a product graph of 5 KB, so it is only the second choice. But it
+    # names the place of a fault, and takes a lone surrogate, which JSON's grammar allows.
     fault = ""
     try:
         json.loads(text)
@@ -80,7 +90,7 @@ def _unwrapped(script: str) -> str:
 
 
 def _string(value: Any) -> str:
-    """A JSON-LD value may also be a list of values, or an object that holds one."""
+    """The text in a JSON-LD value, which may also be a list of values or an object that holds one."""
     while value and isinstance(value, list | dict):
         if isinstance(value, list):
             value = value[0]
@@ -101,7 +111,7 @@ def _is_a(thing: Thing, *suffixes: str) -> bool:
 
 def candidates(srcset: str) -> list[tuple[str, float]]:
     """Each address in a srcset, with its width or density."""
-    return [(href.rstrip(","), float(size or 1)) for href, size in _CANDIDATE.findall(srcset)]
+    return [(href.rstrip(","), float(size or 1)) for href, size in _SRCSET_CANDIDATE.findall(srcset)]
 
 
 def is_pixel(image: LexborNode) -> bool:
@@ -129,7 +139,7 @@ def content_images(parts: Sequence[LexborNode], resolve: Resolver) -> tuple[str,
     for image in (node for part in parts for node in part.css("img") if not is_pixel(node)):
         if url := next(filter(None, map(resolve.resource, filter(None, _addresses(image)))), None):
             found[url] = None
-    return tuple(found)[: 5 * limits.PAGE_IMAGES]  # robots.txt has yet to thin them out
+    return tuple(found)[:_MOST_IMAGES]
 
 
 def _seconds(duration: str) -> str:
@@ -138,8 +148,8 @@ def _seconds(duration: str) -> str:
     return str(sum(int(part or 0) * unit for part, unit in zip(match.groups(), (limits.DAY, 3600, 60, 1))))
 
 
-def _declared_videos(linked: list[Thing], meta: Mapping[str, str]) -> Iterator[dict[str, str]]:
-    for thing in linked:
+def _declared_videos(objects: list[Thing], meta: Mapping[str, str]) -> Iterator[dict[str, str]]:
+    for thing in objects:
         if _is_a(thing, "VideoObject"):
             yield {
                 "thumbnail_loc": _string(thing.get("thumbnailUrl") or thing.get("thumbnail")),
@@ -176,23 +186,23 @@ def _embedded_videos(
 
 
 def identities(video: Mapping[str, str]) -> set[str]:
-    """Equal for two descriptions of one video."""
+    """What identifies a video: its id on YouTube or Vimeo, else its URLs. Two descriptions of it share one of these."""
     urls = filter(None, map(video.get, ("content_loc", "player_loc")))
     return {match[1] if (match := _YOUTUBE.match(url) or _VIMEO.match(url)) else url for url in urls}
 
 
 def content_videos(
-    parts: Sequence[LexborNode], resolve: Resolver, linked: list[Thing], meta: Mapping[str, str], title: str
+    parts: Sequence[LexborNode], resolve: Resolver, objects: list[Thing], meta: Mapping[str, str], title: str
 ) -> tuple[Video, ...]:
-    """Each video that is declared or in the main content, once. The page's title and description stand in."""
+    """Each video that is declared or in the main content, once. One with no title or description gets the page's."""
     found: list[dict[str, str]] = []
     known: dict[str, dict[str, str]] = {}
-    for raw in (*_declared_videos(linked, meta), *_embedded_videos(parts, resolve, meta)):
+    for raw in (*_declared_videos(objects, meta), *_embedded_videos(parts, resolve, meta)):
         fields = {name: resolve(text) if name.endswith("_loc") else text for name, text in raw.items() if text}
         video = {name: text for name, text in fields.items() if text}
         keys = identities(video)
         if same := next((known[key] for key in keys if key in known), None):
-            same.update(video | same)
+            same.update(video | same)  # the earlier description wins where both have a field
         else:
             found.append(video)
         known.update(dict.fromkeys(keys, same or video))
@@ -203,9 +213,9 @@ def content_videos(
     return tuple(tuple(Field(name, text) for name, text in (fallback | video).items() if text) for video in found)
 
 
-def article(page: Elements, linked: list[Thing], meta: Mapping[str, str], title: str) -> Article | None:
-    """The article that the page is. A page that lists several is none of them."""
-    articles = [thing for thing in linked if _is_a(thing, *_ARTICLES) and "datePublished" in thing]
+def article(page: Elements, objects: list[Thing], meta: Mapping[str, str], title: str) -> Article | None:
+    """The page as a news article. None if it has no date of publication. JSON-LD with several headlines is ignored."""
+    articles = [thing for thing in objects if _is_a(thing, *_ARTICLES) and "datePublished" in thing]
     thing = articles[0] if len({_string(each.get("headline")) for each in articles}) == 1 else {}
     if not (published := dates.parse(_string(thing.get("datePublished")) or meta.get("article:published_time", ""))):
         return None

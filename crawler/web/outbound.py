@@ -1,4 +1,10 @@
-"""What a page loads, and its links to other sites. Mixed content and images without alt are noted on the way."""
+"""The resources that a page loads, and its links to other sites.
+
+Resources are scripts, style sheets, fonts, media and pictures. In `<img src=a.jpg srcset="b.jpg 2x">`, a.jpg is the
+picture and b.jpg is marked as another size of it, since the link check requests only a sample of those.
+
+Mixed content and images without alt are noted on the way.
+"""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -16,7 +22,7 @@ from crawler.web.media import LAZY_SOURCES, SOURCE_SETS, candidates, is_pixel
 from crawler.web.scope import is_loopback
 
 Attributes = dict[str, str | None]
-_Use = tuple[str, LinkKind]
+_Resource = tuple[str, LinkKind]
 _Picture = tuple[list[str], str]  # its addresses as written, with the main one first, and its alt
 
 _IMAGE_SOURCES = (*LAZY_SOURCES, "src")  # beside a lazy-loading attribute, src is a placeholder
@@ -24,11 +30,11 @@ _MEDIA_SOURCES = {"video": "src", "audio": "src", "source": "src", "track": "src
 _ICONS = frozenset({"icon", "apple-touch-icon"})
 _PRELOADED = {"script": LinkKind.SCRIPT, "style": LinkKind.STYLE, "font": LinkKind.STYLE, "image": LinkKind.IMAGE}
 _PREVIEWS = ("og:image", "twitter:image")
-_NAMED_OTHERWISE = frozenset({"alt", "aria-label", "aria-labelledby"})
+_TEXT_ALTERNATIVES = frozenset({"alt", "aria-label", "aria-labelledby"})
 
 
 def out_links(page: Elements, resolve: Resolver, page_is_nofollow: bool) -> OutLinks | None:
-    """Call it after `resolve.internal`, which sets the external links aside."""
+    """Call this after `resolve.internal`, which collects the links to other sites."""
     found: dict[tuple[str, LinkKind], str] = {}
     nofollow = []
     is_secure = resolve.url.startswith("https:")
@@ -58,9 +64,9 @@ def out_links(page: Elements, resolve: Resolver, page_is_nofollow: bool) -> OutL
     return OutLinks(list(urls), bytes(kinds), "\0".join(found.values()), tuple(nofollow), marks)
 
 
-def _add_pictures(found: dict[_Use, str], pictures: Iterator[_Picture], resolve: Resolver) -> set[_Use]:
-    """Gives the addresses that are only another size of a picture."""
-    other_sizes: set[_Use] = set()
+def _add_pictures(found: dict[_Resource, str], pictures: Iterator[_Picture], resolve: Resolver) -> set[_Resource]:
+    """Add each picture's addresses to `found`, with its alt. Gives those that are no picture's main address."""
+    other_sizes: set[_Resource] = set()
     for hrefs, alt in pictures:
         uses = [(url, LinkKind.IMAGE) for url in map(resolve.resource, hrefs) if url]
         new = [use for use in dict.fromkeys(uses) if use not in found]
@@ -97,14 +103,14 @@ def _is_insecure(url: str) -> bool:
 
 
 def _files(page: Elements) -> Iterator[tuple[str | None, LinkKind]]:
-    """All that a page loads from a single address."""
+    """The href and kind of each resource that has no other sizes, which is all but `img`, `picture` and their like."""
     named = page.named
     for node in named["script"]:
         yield node.attributes.get("src"), LinkKind.SCRIPT
     for node in named["link"]:
         attributes = node.attributes
-        rel = attributes.get("rel")
-        if rel == "stylesheet" or "stylesheet" in (words := relations(rel)):
+        words = relations(attributes.get("rel"))
+        if "stylesheet" in words:
             yield attributes.get("href"), LinkKind.STYLE
         elif "modulepreload" in words:
             yield attributes.get("href"), LinkKind.SCRIPT
@@ -138,7 +144,7 @@ def _pictures(page: Elements, resolve: Resolver) -> Iterator[_Picture]:
 
 
 def _rarer_images(page: Elements, resolve: Resolver) -> Iterator[str | None]:
-    """Those of SVG, buttons and AMP."""
+    """The images in inline SVG, image buttons and AMP."""
     for node in page.tree.css("image,use") if "svg" in page.named else ():
         attributes = node.attributes
         href = attributes.get("href") or attributes.get("xlink:href")
@@ -155,7 +161,7 @@ def _rarer_images(page: Elements, resolve: Resolver) -> Iterator[str | None]:
 def _image(node: LexborNode, resolve: Resolver) -> _Picture:
     attributes = node.attributes
     hrefs = [*filter(None, map(attributes.get, _IMAGE_SOURCES)), *_in_source_sets(attributes)]
-    if hrefs and _NAMED_OTHERWISE.isdisjoint(attributes) and not _is_decoration(node, attributes):
+    if hrefs and _TEXT_ALTERNATIVES.isdisjoint(attributes) and not _is_decoration(node, attributes):
         shown = next((href for href in hrefs if not href.startswith("data:")), "an inline image")
         resolve.fault(FindingCode.ALT_MISSING, shown)
     return hrefs, (attributes.get("alt") or "")[:ANCHOR_LENGTH]
@@ -166,7 +172,7 @@ def _in_source_sets(attributes: Attributes) -> list[str]:
 
 
 def _is_decoration(node: LexborNode, attributes: Attributes) -> bool:
-    """Such an image needs no alt. One in noscript is a tracking pixel, or the twin of a lazy image."""
+    """Whether an image needs no alt. One in noscript is a tracking pixel, or repeats a lazily loaded image."""
     if attributes.get("role") in ("presentation", "none") or attributes.get("aria-hidden") == "true":
         return True
     return is_pixel(node) or (node.parent is not None and node.parent.tag == "noscript")

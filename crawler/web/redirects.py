@@ -15,7 +15,7 @@ from crawler import limits
 from crawler.web.response import REDIRECTS, Response, location
 from crawler.web.urls import WEB, origin_of, parse
 
-_MOST_REQUESTS = 4
+_MOST_REQUESTS = 4  # a cookie test takes two or three, and a server that sets a new cookie each time never ends
 
 
 class Hop(NamedTuple):

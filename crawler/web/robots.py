@@ -1,7 +1,13 @@
 """robots.txt, read in two ways.
 
-`Robots` follows RFC 9309 and decides what we fetch. `GoogleRobots` follows Google's open-source parser, which also
-accepts common slips, and decides what Google can fetch and so what may be listed.
+`Robots` follows RFC 9309, whose sections are cited here, and decides what we fetch. `GoogleRobots` follows Google's
+open-source parser, and decides what Google can fetch and so what may be listed. In both, the longest matching rule
+wins:
+
+    User-agent: *
+    Disallow: /shop/        forbids /shop/cart
+    Allow: /shop/*.html$    allows /shop/hat.html
+    Disalow: /tmp/          forbids /tmp/ to Google, which accepts common slips, and says nothing by the RFC
 
 protego, the usual library, fails standard cases of Google's conformance suite.
 """
@@ -17,9 +23,9 @@ from urllib.parse import quote
 from crawler import limits
 from crawler.web.urls import escape
 
-TOKEN = "sitechart"
-_BOM = re.compile(rb"\A\xef(?:\xbb\xbf?)?")
-_AGENT = re.compile(r"[A-Za-z_-]+|\*(?!\S)")
+TOKEN = "sitechart"  # our name in a User-agent line
+_BOM = re.compile(rb"\A\xef(?:\xbb\xbf?)?")  # Google also skips a byte order mark that is cut short
+_AGENT = re.compile(r"[A-Za-z_-]+|\*(?!\S)")  # the product token that starts a value: "mybot" of "mybot/1.0"
 _RULE_KEYS = ("allow", "disallow")
 _WHOLE_SITE = ("/", "/*", "*")
 
@@ -31,7 +37,7 @@ _GOOGLE_KEYS = {
     "disallow": ("disallow", "dissallow", "dissalow", "disalow", "diasllow", "disallaw"),
     "sitemap": ("sitemap", "site-map"),
 }
-_GOOGLE_LINE_BYTES = 16_663
+_GOOGLE_LINE_BYTES = 16_663  # Google's parser cuts a line here
 _ESCAPE = re.compile(r"%[0-9A-Fa-f]{2}")
 
 
@@ -47,11 +53,14 @@ class Rule(NamedTuple):
     length: int
     allow: bool
     pieces: tuple[str, ...]  # the literal text between wildcards
-    anchored: bool
-    source: str
+    anchored: bool  # the pattern ends in $
+    source: str  # the line, as messages quote it
 
     def matches(self, path: str) -> bool:
-        """`path` starts with the first piece. Taking each later piece at its first place needs no backtracking."""
+        """The caller has checked that `path` starts with the first piece.
+
+        Taking each later piece at its first occurrence needs no backtracking, so no pattern can make this slow.
+        """
         position = len(self.pieces[0])
         if len(self.pieces) == 1:
             return not self.anchored or position == len(path)
@@ -75,19 +84,20 @@ def _literal(text: str) -> str:
 
 
 class Group:
-    """All that a file says to one crawler."""
+    """The rules and the Crawl-delay that a file has for one crawler."""
 
     def __init__(self, rules: list[Rule], delay: float, *, follows_rfc: bool) -> None:
         self.delay = delay
         self._follows_rfc = follows_rfc
-        # Rules by the text that a path must start with, each with a text that the path must contain.
+        # Rules are indexed by the text that a path must start with, and each has the longest text that the path must
+        # contain. With 50 rules, half of them with wildcards, a path takes 2 µs, and 14 µs if every rule is tried.
         self._by_prefix: dict[str, list[tuple[str, Rule]]] = defaultdict(list)
         for rule in rules:
             self._by_prefix[rule.pieces[0]].append((max(rule.pieces[1:], key=len, default=""), rule))
         self._prefix_lengths = set(map(len, self._by_prefix))
 
     @property
-    def binds(self) -> bool:
+    def restricts(self) -> bool:
         return bool(self.delay or self._by_prefix)
 
     def forbids(self, path: str) -> str | None:
@@ -98,8 +108,8 @@ class Group:
             path = _literal(path)
         best = None
         for length in self._prefix_lengths:
-            for needed, rule in self._by_prefix.get(path[:length], ()):
-                if needed in path and (best is None or rule > best) and rule.matches(path):
+            for required_text, rule in self._by_prefix.get(path[:length], ()):
+                if required_text in path and (best is None or rule > best) and rule.matches(path):
                     best = rule
         return None if best is None or best.allow else best.source
 
@@ -134,7 +144,7 @@ class Robots:
         return Group(rules, delay, follows_rfc=self._follows_rfc)
 
     def _addressed_to(self, agent: str, keys: tuple[str, ...]) -> Iterator[Line]:
-        """An agent's lines with these keys, where each such line ends a list of agents."""
+        """The lines with these keys in an agent's groups. A User-agent line after such a line starts a new group."""
         applies = False
         list_ended = True
         for line in self._lines:

@@ -1,4 +1,8 @@
-"""What a response says about itself in its headers and head: directives, canonical, alternates, refresh, sitemaps."""
+"""What a response says about itself in its headers and head: directives, canonical, alternates, refresh, sitemaps.
+
+They are read as Google reads them. A canonical counts only in head or in a Link header, for example, and a page that
+names two different canonicals has none. Each signal that is ignored in this way gets a note.
+"""
 
 from collections.abc import Mapping
 
@@ -7,11 +11,12 @@ from crawler.model.pages import ContentKind, Note
 from crawler.web.directives import AGENTS, NEWS_AGENT, Directives, header_links, refresh, relations
 from crawler.web.links import Resolver, some
 from crawler.web.response import kind_of
-from crawler.web.urls import WEB
+from crawler.web.urls import WEB, path_of
 
 Attributes = Mapping[str, str | None]
-_MOST_SITEMAPS = 10
-_NOT_ON_A_CANONICAL = ("hreflang", "lang", "media", "type")
+_MOST_SITEMAPS = 10  # each is requested, so a page must not set the number
+_MOST_NOTES = 20  # they are stored with the page, and a faulty template can repeat one fault without end
+_NOT_ON_A_CANONICAL = ("hreflang", "lang", "media", "type")  # Google ignores a canonical with one of these
 
 
 def header_source(value: str) -> str:
@@ -25,8 +30,8 @@ class Signals:
         self._resolve = resolve
         self.directives = Directives()
         self.meta: dict[str, str] = {}
-        self.alternates: dict[tuple[str, str], None] = {}
-        self.series: list[str] = []
+        self.alternates: dict[tuple[str, str], None] = {}  # hreflang code and URL, as an ordered set
+        self.series: list[str] = []  # the targets of rel=next and rel=prev
         self.sitemaps: list[str] = []
         self.refresh: tuple[float, str] | None = None
         self.notes: list[Note] = []
@@ -58,7 +63,7 @@ class Signals:
                 self.refresh = parsed[0], target
 
     def add_link(self, attributes: Attributes, place: str | None) -> None:
-        """`place` is None for an element outside head."""
+        """`place` says where the link stands, for messages. It is None for an element outside head."""
         rel = relations(attributes.get("rel"))
         href = attributes.get("href") or ""
         if "canonical" in rel:
@@ -86,7 +91,7 @@ class Signals:
         url = self._resolve(href) if href.strip() else None
         if place is None:
             self.notes.append(Note(FindingCode.CANONICAL_OUTSIDE_HEAD, f"the canonical {some([href])} is in body"))
-        elif url is None or url.partition("//")[2].partition("/")[2].startswith(WEB):
+        elif url is None or path_of(url).removeprefix("/").startswith(WEB):  # https://a.example/https://a.example/x
             self.notes.append(Note(FindingCode.CANONICAL_INVALID, f"the canonical {href[:200]!r} is not a web address"))
         elif extra := next((name for name in _NOT_ON_A_CANONICAL if name in attributes), None):
             self.notes.append(Note(FindingCode.CANONICAL_INVALID, f"the canonical {some([href])} carries {extra}"))
@@ -100,7 +105,7 @@ class Signals:
         return next(iter(self._canonicals)) if len(self._canonicals) == 1 else None
 
     def all_notes(self) -> tuple[Note, ...]:
-        notes = [*self.notes[:20], *self._resolve.notes()]
+        notes = [*self.notes[:_MOST_NOTES], *self._resolve.notes()]
         if self._relative_alternates:
             notes.append(Note(FindingCode.HREFLANG_INVALID, f"relative addresses: {some(self._relative_alternates)}"))
         if len(self._canonicals) > 1:
@@ -111,7 +116,10 @@ class Signals:
         return tuple(notes)
 
     def hints(self) -> list[str]:
-        """The site's URLs that are worth fetching although nothing links to them."""
+        """The site's URLs that the canonical, hreflang, next and prev name.
+
+        They are fetched even if no link leads there.
+        """
         if not (self._canonicals or self.alternates or self.series):
             return []
         urls = [*filter(None, [self.canonical]), *(url for _, url in self.alternates), *self.series]
