@@ -15,7 +15,7 @@ from typing import TYPE_CHECKING, Any, TextIO
 from crawler import loop
 from crawler.config import OPTIONS, Options, from_file, suggest
 from crawler.errors import JobError, SitechartError, UsageError
-from crawler.model.results import Finding
+from crawler.model.findings import Finding
 from crawler.model.runs import Progress, Run
 
 # Each job imports only its own stages, which keeps the short commands short.

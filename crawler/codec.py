@@ -1,4 +1,8 @@
-"""Bytes from outside: compressed, and in any encoding."""
+"""Unpacks and decodes bytes from outside, as leniently as a browser does, and never past a cap on their size.
+
+Unpacking gives the data together with how it ended. Half of a gzip file, for example, gives the text that it holds and
+`Inflation.CUT`, and the caller decides whether that is of use.
+"""
 
 import sys
 import zlib
@@ -11,7 +15,10 @@ from w3lib.encoding import html_to_unicode
 GZIP_MAGIC = b"\x1f\x8b"
 BROKEN_CHARACTER = "\ufffd"  # what `decode` gives for bytes that are not valid in the encoding
 _GZIP_CHECKSUM, _GZIP_EXTRA, _GZIP_NAME, _GZIP_COMMENT = 2, 4, 8, 16  # the flags for optional header fields
-_STEP = 65_536  # feeding small pieces keeps a file of many gzip members or zstd frames linear
+# Data is fed in pieces, because a decompressor copies all that follows the end of a gzip member or a zstd frame. A file
+# of 50,000 tiny members takes 0.09 s so, and 0.73 s if it is fed whole.
+_STEP = 65_536
+_GZIP_OR_ZLIB, _NO_HEADER = 32 + zlib.MAX_WBITS, -zlib.MAX_WBITS  # zlib's ways to name a format
 
 
 class Inflation(Enum):
@@ -61,17 +68,18 @@ def _unpack(
 
 
 def inflate(data: bytes, cap: int) -> Inflated:
-    """gzip or zlib data."""
-    return _unpack(data, cap, lambda: zlib.decompressobj(wbits=47), zlib.error, GZIP_MAGIC)
+    """Unpack gzip or zlib data, up to about `cap` bytes."""
+    return _unpack(data, cap, lambda: zlib.decompressobj(wbits=_GZIP_OR_ZLIB), zlib.error, GZIP_MAGIC)
 
 
 def _bare_deflate(data: bytes, cap: int) -> Inflated:
-    return _unpack(data, cap, lambda: zlib.decompressobj(wbits=-15), zlib.error, None)
+    return _unpack(data, cap, lambda: zlib.decompressobj(wbits=_NO_HEADER), zlib.error, None)
 
 
 def _header_length(data: bytes) -> int:
-    """Of gzip (RFC 1952) or zlib (RFC 1950) data, and 0 for any other."""
+    """The length of the header of gzip (RFC 1952) or zlib (RFC 1950) data, and 0 for any other."""
     if len(data) < 10 or not data.startswith(GZIP_MAGIC):
+        # A zlib header names method 8, deflate, and its two bytes are a multiple of 31.
         is_zlib = len(data) > 2 and data[0] & 0x0F == 8 and int.from_bytes(data[:2]) % 31 == 0
         return 2 if is_zlib else 0
     flags = data[3]
@@ -137,5 +145,5 @@ DECODERS: dict[str, Callable[[bytes, int], Inflated]] = {
 
 
 def decode(data: bytes, encoding: str | None = None) -> str:
-    """As a browser does: by the byte order mark, else in `encoding`, else by the look of the bytes."""
+    """Text as a browser reads it: by the byte order mark, else in `encoding`, else by a declaration, else as UTF-8."""
     return html_to_unicode(encoding and f"text/plain; charset={encoding}", data)[1]

@@ -1,4 +1,8 @@
-"""Every option, declared once. The flags, the TOML keys, the Python API and docs/options.md all come from `Options`."""
+"""Every option, declared once. The flags, the TOML keys, the Python API and docs/options.md all come from `Options`.
+
+The field `max_pages`, for example, is the flag --max-pages, the TOML key `max-pages` and `Options(max_pages=...)`. Its
+declaration gives, in order, its default and the fields of `Option`.
+"""
 
 import math
 import os
@@ -11,7 +15,8 @@ from typing import Any, NamedTuple
 
 from crawler import __version__, limits
 from crawler.errors import UsageError, without_logins
-from crawler.findings import FindingCode, Severity
+from crawler.model.finding_traits import Severity
+from crawler.model.findings import FindingCode
 
 CHANGEFREQS = ("always", "hourly", "daily", "weekly", "monthly", "yearly", "never")
 STATIC_HOSTS = ("netlify", "github-pages", "cloudflare-pages", "vercel", "nginx")
@@ -19,7 +24,7 @@ _URL = re.compile(r"https?://[^\s/?#]", re.I)
 
 
 def expanded(path: str) -> str:
-    """With the home folder for a leading ~. pathlib's way raises for a name such as ~old.txt."""
+    """A path with the home folder for a leading ~. pathlib would raise for a name such as ~old.txt."""
     return os.path.expanduser(path)  # noqa: PTH111
 
 
@@ -28,13 +33,14 @@ def is_url(text: str) -> bool:
 
 
 def suggest(word: str, known: Iterable[str]) -> str:
+    """For an error message: "; did you mean X?" if a known word is close, and else nothing."""
     from difflib import get_close_matches
 
     return "".join(f"; did you mean {near}?" for near in get_close_matches(word, list(known), n=1))
 
 
-# A check takes one value as it was given and returns it clean, or raises ValueError with what was expected.
-Check = Callable[[Any], Any]
+# Takes one value as it was given and returns it clean, or raises ValueError with what was expected.
+Cleaner = Callable[[Any], Any]
 
 
 def _switch(value: Any) -> bool:
@@ -43,7 +49,7 @@ def _switch(value: Any) -> bool:
     return value
 
 
-def _number(kind: type[int] | type[float], low: float, high: float = math.inf) -> Check:
+def _number(kind: type[int] | type[float], low: float, high: float = math.inf) -> Cleaner:
     def check(value: Any) -> float:
         try:
             number = kind(str(value))
@@ -72,7 +78,7 @@ _endpoint = _text(r"(?i)https?://[^\s/?#]\S*", "a URL that starts with http:// o
 
 
 def _url(value: Any) -> str:
-    """A URL that may be stored or printed, so it loses any login. An endpoint is neither, and keeps it."""
+    """A URL that may be stored or printed, and so loses any login. One that is only requested is an `_endpoint`."""
     return without_logins(_endpoint(value))
 
 
@@ -89,7 +95,7 @@ def _regex(value: Any) -> str:
         raise ValueError(f"not a regular expression: {error}") from None
 
 
-def _pair(left: Check, right: Check, optional: bool = False) -> Check:
+def _pair(left: Cleaner, right: Cleaner, optional: bool = False) -> Cleaner:
     def check(value: Any) -> str:
         name, equals, rest = _line(value).partition("=")
         if not equals and not optional:
@@ -99,7 +105,7 @@ def _pair(left: Check, right: Check, optional: bool = False) -> Check:
     return check
 
 
-def _choice(*words: str, expected: str = "") -> Check:
+def _choice(*words: str, expected: str = "") -> Cleaner:
     """`expected` describes the words, where they are too many to list."""
 
     def check(value: Any) -> str:
@@ -140,14 +146,15 @@ def _extraction(value: Any) -> str:
 
 
 class Option(NamedTuple):
-    group: str
+    group: str  # its heading in --help and in the manual
     metavar: str  # empty for a switch
-    check: Check
+    clean: Cleaner
     help: str
-    commands: str = ""  # those that take it, besides crawl
+    commands: str = ""  # the commands that take it besides crawl, separated by spaces
     secret: bool = False  # never stored or printed, and also read from the environment
     scope: bool = False  # it decides which URLs are fetched, so a crawl resumes only if it is unchanged
     remembered: bool = True  # `build` starts from the value that the last command had
+    address: bool = False  # its value may be a URL with a login, which an error message must not repeat
 
 
 def _option(default: Any, *declaration: Any, **flags: Any) -> Any:
@@ -155,8 +162,8 @@ def _option(default: Any, *declaration: Any, **flags: Any) -> Any:
     return field(default=default, repr=not option.secret, metadata={"option": option})
 
 
-_READERS = "validate urls"
-_STORED = "build explain diff export rollback history query open"
+_SITEMAP_COMMANDS = "validate urls"
+_STORED_CRAWL_COMMANDS = "build explain diff export rollback history query open"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -166,17 +173,18 @@ class Options:
     # fmt: off
     out: str | Path = _option(
         "sitechart-out", "Where", "DIR", _path, "Folder for the sitemaps, the report, and what later runs build on",
-        _STORED, remembered=False)
+        _STORED_CRAWL_COMMANDS, remembered=False)
     publish_dir: str | Path | None = _option(
         None, "Where", "DIR", _path, "Put the sitemaps here, such as in the web root, not in OUT/sitemaps",
         "build")
     public_url: str | None = _option(
         None, "Where", "URL", _url, "Crawl a staging site, but write the addresses of this public one", scope=True,
-        remembered=False)
+        remembered=False, address=True)
     staging: bool = _option(
         False, "Where", "", _switch, "Disregard a site-wide noindex header or `Disallow: /`", scope=True)
     sitemap_url: str | None = _option(
-        None, "Where", "URL", _url, "The folder that will serve the sitemaps, if not the site's own", "build")
+        None, "Where", "URL", _url, "The folder that will serve the sitemaps, if not the site's own", "build",
+        address=True)
 
     include: Sequence[str] = _option(
         (), "Scope", "REGEX", _regex, "Crawl only the start URL and the URLs that match", "build", scope=True)
@@ -190,10 +198,10 @@ class Options:
         "its files", scope=True)
     seed: Sequence[str] = _option(
         (), "Scope", "FILE|URL", _path, "One more start URL, or a list of them: text, CSV, a workbook or a ZIP",
-        scope=True, remembered=False)
+        scope=True, remembered=False, address=True)
     allow_host: Sequence[str] = _option(
         (), "Scope", "HOST[:PORT]", _text(r"(?:https?://)?[^\s/?#@*]+/?", "a host name"),
-        "Crawl this host too, and write sitemaps for it", scope=True)
+        "Crawl this host too, and write sitemaps for it", scope=True, address=True)
     subdomains: bool = _option(
         False, "Scope", "", _switch, "Also crawl the subdomains that the site links to, and write sitemaps for each",
         scope=True)
@@ -216,7 +224,7 @@ class Options:
     rate: float | None = _option(
         None, "Pace", "N", _number(float, 0.001), "The most requests a second to each host, evenly spaced")
     timeout: float = _option(
-        30.0, "Pace", "SECONDS", _number(float, 0.001), "Time allowed for a whole response", _READERS)
+        30.0, "Pace", "SECONDS", _number(float, 0.001), "Time allowed for a whole response", _SITEMAP_COMMANDS)
     retries: int = _option(
         2, "Pace", "N", _number(int, 0, 20), "Retries after a timeout, a lost connection or a server error")
     workers: int | None = _option(
@@ -224,27 +232,28 @@ class Options:
 
     header: Sequence[str] = _option(
         (), "Access", "'NAME: VALUE'", _header, "Send this header, to the site alone. Most count as a login",
-        _READERS, secret=True)
+        _SITEMAP_COMMANDS, secret=True)
     pass_header: Sequence[str] = _option(
         (), "Access", "'NAME: VALUE'", _header,
         "Send this header with every request to the site, to pass a firewall or a rate limit. It is no login",
-        _READERS, secret=True)
+        _SITEMAP_COMMANDS, secret=True)
     basic_auth: str | None = _option(
         None, "Access", "USER:PASSWORD", _text(r"[^:\n]*:.*", "USER:PASSWORD"),
-        "Log in, to the site alone", _READERS, secret=True)
+        "Log in, to the site alone", _SITEMAP_COMMANDS, secret=True)
     user_agent: str = _option(
         f"Mozilla/5.0 (compatible; sitechart/{__version__})", "Access", "TEXT", _line,
-        "The User-Agent header; robots.txt is still read for `sitechart`", _READERS)
+        "The User-Agent header; robots.txt is still read for `sitechart`", _SITEMAP_COMMANDS)
     proxy: str | None = _option(
-        None, "Access", "URL", _endpoint, "Send every request through this HTTP proxy", _READERS, secret=True)
+        None, "Access", "URL", _endpoint, "Send every request through this HTTP proxy", _SITEMAP_COMMANDS, secret=True)
     ca_file: str | Path | None = _option(
-        None, "Access", "FILE", _path, "Also trust the certificates in this PEM file", _READERS, remembered=False)
+        None, "Access", "FILE", _path, "Also trust the certificates in this PEM file", _SITEMAP_COMMANDS,
+        remembered=False)
     insecure: bool = _option(
-        False, "Access", "", _switch, "Do not check the certificates of the hosts that you name", _READERS)
+        False, "Access", "", _switch, "Do not check the certificates of the hosts that you name", _SITEMAP_COMMANDS)
 
     sitemap: Sequence[str] = _option(
         (), "Compare", "FILE|URL", _path, "Compare with this sitemap in place of the discovered ones", scope=True,
-        remembered=False)
+        remembered=False, address=True)
     orphans: str = _option(
         "keep", "Compare", "keep|drop", _choice("keep", "drop"), "Whether working orphan pages stay in the sitemaps",
         "build")
@@ -253,11 +262,11 @@ class Options:
         "Follow no links: check the seeds if there are any, else the URLs in the sitemaps", scope=True)
     moved_from: str | None = _option(
         None, "Compare", "FILE|URL", _path, "Check the redirects of this old site, or of the old URLs in this list",
-        scope=True, remembered=False)
+        scope=True, remembered=False, address=True)
     map: Sequence[str] = _option(
         (), "Compare", "OLD=NEW", _pair(_url, _url),
         "Check a migration before launch: request the URLs of the site OLD from the site NEW", scope=True,
-        remembered=False)
+        remembered=False, address=True)
     search_console: Sequence[str] = _option(
         (), "Compare", "FILE", _path, "Add the URLs, clicks and index status of this Search Console export", "build",
         scope=True, remembered=False)
@@ -348,7 +357,7 @@ class Options:
         "Tell IndexNow what changed, with this key", secret=True)
     indexnow_endpoint: str = _option(
         "https://api.indexnow.org/indexnow", "Runs", "URL", _endpoint, "The IndexNow service to tell",
-        remembered=False)
+        remembered=False, address=True)
 
     render: bool = _option(
         False, "Scale", "", _switch, "Run each page's scripts in Chromium")
@@ -413,9 +422,9 @@ def taken_by(command: str) -> list[str]:
 
 def _checked(name: str, option: Option, value: Any) -> Any:
     try:
-        return option.check(value)
+        return option.clean(value)
     except ValueError as error:
-        may_hold_login = "@" in str(value) and any(word in option.metavar for word in ("URL", "HOST", "OLD=NEW"))
+        may_hold_login = option.address and "@" in str(value)
         shown = "" if option.secret or may_hold_login or name == "after_publish" else f" {value!r}"
         raise UsageError(f"--{spelt(name)}{shown}: {error}") from None
 
@@ -453,19 +462,23 @@ def from_file(path: str | Path) -> dict[str, Any]:
             raise UsageError(f"{path}: [{key}] is a table, but options are top-level keys with plain values or lists")
         if name != "url" and name not in OPTIONS:
             raise UsageError(f"{path}: unknown key {key!r}{suggest(key, ['url', *map(spelt, OPTIONS)])}")
-        values[name] = _anchored(name, value, path.parent)
+        values[name] = _relative_to(name, value, path.parent)
     return values
 
 
-def _anchored(name: str, value: Any, folder: Path) -> Any:
+def _relative_to(name: str, value: Any, folder: Path) -> Any:
+    """A value from a TOML file. If it is a path, it counts from that file's folder."""
     if isinstance(value, list):
-        return [_anchored(name, each, folder) for each in value]
-    is_path = name in OPTIONS and OPTIONS[name].check is _path and isinstance(value, str) and not is_url(value)
+        return [_relative_to(name, each, folder) for each in value]
+    is_path = name in OPTIONS and OPTIONS[name].clean is _path and isinstance(value, str) and not is_url(value)
     return str(folder / expanded(value)) if is_path and value else value
 
 
 def salvage(path: str | Path | None, flags: Mapping[str, Any]) -> tuple[Options, str | None]:
-    """The valid options, and the URL, of a command that has a mistake elsewhere. The file is read line by line."""
+    """The valid options and the URL of a command that has a mistake, so that its failure can still be reported.
+
+    The file is read line by line, since the mistake may be that it is not valid TOML.
+    """
     import tomllib
 
     from crawler.codec import decode
@@ -476,7 +489,7 @@ def salvage(path: str | Path | None, flags: Mapping[str, Any]) -> tuple[Options,
             with suppress(tomllib.TOMLDecodeError):
                 for key, value in tomllib.loads(line).items():
                     name = key.replace("-", "_")
-                    given[name] = _anchored(name, value, Path(path or "").parent)
+                    given[name] = _relative_to(name, value, Path(path or "").parent)
     given |= from_environment() | {name: value for name, value in flags.items() if value is not None}
     options = Options()
     for name in OPTIONS.keys() & given.keys():

@@ -12,6 +12,7 @@ PUBLIC = "https://garden.example"
 _PLANTS = "aster basil clematis dahlia echinacea fennel geranium hellebore iris jasmine lavender lupin mint peony rosemary sage salvia thyme tulip verbena wisteria yarrow"  # noqa: E501
 _GUIDES = "composting dividing drainage feeding mulching potting pruning sowing staking watering weeding wintering"
 _JOURNAL = "first-frost bare-roots seed-swap spring-bulbs slug-patrol dry-summer open-day late-colour leaf-mould new-glasshouse"  # noqa: E501
+_POLL_SECONDS = 0.02  # shutting down waits for the next poll, which by default is half a second away
 _MENU = ("/", "/plants/", "/guides/", "/journal/", "/about")
 
 
@@ -120,7 +121,7 @@ class _Handler(BaseHTTPRequestHandler):
 
 
 class _Server(ThreadingHTTPServer):
-    request_queue_size = 64
+    request_queue_size = 64  # the default of 5 would make a burst of new connections wait
 
     def handle_error(self, request: object, client_address: object) -> None:
         """Workers drop their connections when the crawl ends."""
@@ -130,7 +131,7 @@ class _Server(ThreadingHTTPServer):
 def served() -> Iterator[str]:
     """Serve the shop, and give its address."""
     with _Server(("127.0.0.1", 0), _Handler) as server:
-        threading.Thread(target=server.serve_forever, args=(0.02,), daemon=True).start()
+        threading.Thread(target=server.serve_forever, args=(_POLL_SECONDS,), daemon=True).start()
         try:
             yield f"http://127.0.0.1:{server.server_port}/"
         finally:

@@ -24,13 +24,14 @@ def zeros(typecode: str, size: int) -> "array[int]":
 
 
 class KeyTable:
-    """Maps fingerprints to positive 32-bit numbers in 25 to 50 bytes an entry, where a dict takes over 100.
+    """Maps fingerprints to positive 32-bit numbers. A million take 25 MB here, and 106 MB in a dict.
 
-    Open addressing; at most half of the slots are taken, so every probe ends at an empty one.
+    It is a hash table with linear probing, in which the value 0 marks an empty slot. At most half of the slots are
+    taken, so every probe ends at an empty one.
     """
 
     def __init__(self, expected: int = 0) -> None:
-        slots = 1 << (2 * max(expected, 511)).bit_length()
+        slots = 1 << (2 * max(expected, 511)).bit_length()  # a power of two, so that a mask picks the slot
         self._keys, self._values = zeros("Q", slots), zeros("I", slots)
         self._count = 0
 

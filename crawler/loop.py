@@ -7,6 +7,7 @@ from collections.abc import AsyncGenerator, Awaitable, Coroutine, Iterable, Iter
 from typing import Any, TypeVar
 
 T = TypeVar("T")
+_STOP_SECONDS = 0.05  # between checks of a thread's request to stop, which a loop cannot await. Too short to notice
 
 
 def _runner() -> asyncio.Runner:
@@ -23,13 +24,13 @@ def run(work: Coroutine[Any, Any, T], stop: threading.Event | None = None) -> T:
     async def watched() -> T:
         loop, task = asyncio.get_running_loop(), asyncio.current_task()
 
-        def look() -> None:
+        def check_stop() -> None:
             if stop and task and stop.is_set():
                 task.cancel()
             elif stop:
-                loop.call_later(0.05, look)
+                loop.call_later(_STOP_SECONDS, check_stop)
 
-        look()
+        check_stop()
         return await work
 
     with _runner() as runner:
@@ -38,7 +39,6 @@ def run(work: Coroutine[Any, Any, T], stop: threading.Event | None = None) -> T:
 
 def iterate(items: AsyncGenerator[T]) -> Iterator[T]:
     """An async generator as a plain one. The loop runs only while an item is awaited."""
-
     taken: list[T] = []
 
     async def step() -> bool:

@@ -6,8 +6,8 @@ from pathlib import Path
 
 from crawler.cli.main import describe
 from crawler.config import OPTIONS, spelt
-from crawler.findings import FindingCode
 from crawler.model.facts import FACTS
+from crawler.model.findings import FindingCode
 
 DOCS = Path(__file__).parents[1] / "docs"
 MARK = "<!-- scripts/reference.py writes the rest of this page from the code. -->\n"

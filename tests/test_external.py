@@ -15,15 +15,10 @@ from crawler.fetch import guard
 from crawler.fetch.config import ClientConfig
 from crawler.model.pages import LinkKind
 from loopback import in_turn, numbered, page, plain, redirect
-from simulated_web import SILENCE, Web
+from simulation import SILENCE
 from test_resources import broken_urls, checks, healths
 
 CHECK = {"check_external": True}
-
-
-@pytest.fixture
-def web(out):
-    return Web(out)
 
 
 @pytest.fixture

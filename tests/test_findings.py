@@ -6,7 +6,7 @@ import pytest
 from lxml import etree
 
 from crawler import api
-from crawler.findings import FindingCode
+from crawler.model.findings import FindingCode
 from loopback import Answer, canonical, hub, numbered, page, plain, redirect, urlset
 from results import ROOT, Result
 

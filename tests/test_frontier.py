@@ -3,6 +3,7 @@
 import random
 import time
 from contextlib import ExitStack
+from urllib.parse import quote
 
 import pytest
 from msgspec.structs import replace
@@ -179,3 +180,47 @@ def test_no_shape_of_url_ends_a_walk_through_pages_of_links(walk, seed):
     }
     walked = walk(routes | {"*": routes["/"]}, start="/start")
     assert UrlState.QUEUED not in walked.states.values() and walked.states["/"] is UrlState.FETCHED
+
+
+def odd_path(chance):
+    """Most have no word in them."""
+    segments = [
+        "",
+        "",
+        "-",
+        "_",
+        "~",
+        "0",
+        "007",
+        "2026",
+        "9" * 40,
+        "%20",
+        "%2F",
+        "%FF",
+        "%00",
+        "%",
+        "é",
+        "日本",
+        "a.b",
+        "a",
+    ]
+    queries = ["", "", "", "?", "?=", "?&&", "?1", "?a=1&a=1", "?%FF=%", "?page=" + "9" * 30, "?2026-13-45", ";x=1"]
+    depth = chance.choice([0, 0, 1, 1, 1, 2, 3, 60, 700])
+    return "/" + "/".join(chance.choices(segments, k=depth)) + chance.choice(queries)
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_no_shape_of_url_crashes_the_frontier(walk, monkeypatch, seed):
+    monkeypatch.setattr(limits, "TRAP_REQUESTS", 10)
+    title = ["", "<title>Acme</title>", "<title>2026</title>", "<title>—</title>"][seed % 4]
+
+    def only_links(request):
+        chance = random.Random(f"{seed} {request.path}")
+        paths = [odd_path(chance), odd_path(chance), request.path.partition("?")[0].rstrip("/") + odd_path(chance)]
+        if request.path != "/start" and chance.random() < 0.1:
+            return redirect(ORIGIN + quote(paths[0], safe="/?%=&;"))
+        return Answer(title + "".join(f'<a href="{ORIGIN}{path}">more</a>' for path in paths))
+
+    walked = walk({"*": only_links}, seed, start="/start", max_pages=60)
+    assert len(walked.requested) > 3
+    assert set(walked.states.values()) <= {UrlState.FETCHED, UrlState.REFUSED, UrlState.TRAP, UrlState.LIMIT}

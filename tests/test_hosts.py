@@ -7,14 +7,8 @@ import pytest
 from crawler import api
 from loopback import canonical, hub, numbered, page, plain, robots_meta, urlset
 from results import Result, contents, entries, xml
-from simulated_web import Web
 
 PUBLIC = "https://shop.example"
-
-
-@pytest.fixture
-def web(out):
-    return Web(out)
 
 
 def test_a_set_served_from_another_host(web):

@@ -19,18 +19,12 @@ from crawler.store.state import open_store
 from extraction import read
 from loopback import hub, in_turn, numbered, page, plain, redirect, robots_meta, urlset
 from results import contents
-from simulated_web import Web
 
 SITE = "https://garden.example"
 PATHS = numbered("p", 80)
 
 
 # Streaks and canaries, response by response
-
-
-@pytest.fixture
-def web(out):
-    return Web(out)
 
 
 def html(outline, title=None, from_cache=False, etag=""):

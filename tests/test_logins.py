@@ -4,17 +4,11 @@ import pytest
 
 from crawler import api
 from loopback import Answer, canonical, hub, numbered, page, plain, redirect, robots_meta, urlset
-from simulated_web import Web
 
 COOKIE = {"header": ["Cookie: session=abc"]}
 ETAG = (("ETag", '"1"'),)
 FORM = '<form><input type="password"></form>'
 ARTICLE = "<p>" + "The roses of {word} need sun, water and a hard pruning in early spring. " * 3 + "</p>"
-
-
-@pytest.fixture
-def web(out):
-    return Web(out)
 
 
 def by_login(member, visitor):

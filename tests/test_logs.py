@@ -74,6 +74,11 @@ def test_each_format(read, form):
     assert hits([block]) == [((host, "/a?b=1"), 200, Bot.GOOGLE, TEN)]
 
 
+def test_a_last_line_may_be_cut_anywhere(read):
+    whole = line().rstrip()
+    assert [len(hits(read(line() + whole[:length]))) for length in range(len(whole))] == [1] * len(whole)
+
+
 def test_a_file_can_change_its_format(read):
     assert len(hits(read(line() + FORMS["Caddy"][0] + line()))) == len(hits(read(FORMS["Caddy"][0] * 2 + line()))) == 3
 

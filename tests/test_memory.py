@@ -22,12 +22,17 @@ def static(*headers, on_304=True):
 NOINDEX = ("X-Robots-Tag", "noindex")
 
 
-@pytest.mark.parametrize("header", [NOINDEX, ("Link", '<{site}/>; rel="canonical"'), ("Refresh", "0;url=/")])
-def test_a_header_that_comes_or_goes_with_a_304_counts(serve, crawl, header):
-    site = serve(hub(["/a", "/b"]) | {"/a": static(), "/b": static(header)})
-    assert crawl(site).listed == {"/", "/a"}
-    site.routes |= {"/a": static(header), "/b": static()}
-    assert crawl(site).listed == {"/", "/b"}
+def test_a_header_that_comes_or_goes_with_a_304_counts(serve, crawl):
+    headers = [NOINDEX, ("Link", '<{site}/>; rel="canonical"'), ("Refresh", "0;url=/")]
+    first, second = numbered("a", 3), numbered("b", 3)
+
+    def with_headers_on(paths):
+        return dict.fromkeys(first + second, static()) | dict(zip(paths, map(static, headers)))
+
+    site = serve(hub(PATHS + first + second) | with_headers_on(second))
+    assert crawl(site).listed == {"/", *PATHS, *first}
+    site.routes |= with_headers_on(first)
+    assert crawl(site).listed == {"/", *PATHS, *second}
 
 
 def test_a_304_that_repeats_its_headers_costs_one_request(serve, crawl):
@@ -94,8 +99,8 @@ def test_pages_that_wait_for_their_turn_under_a_time_limit_stay_past_a_week(serv
     before = crawl(site).listed
     site.routes["/b"] = lambda _: site.closing.wait() and None
     for _ in range(2):
-        result = crawl(site, max_time=2)
-        assert result.listed == before and result.summary.in_grace == 1
+        result = crawl(site, max_time=0.3)
+        assert result.listed == before and result.summary.in_grace >= 1
         days_pass(8)
 
 

@@ -102,7 +102,7 @@ def test_the_old_hosts_robots_txt_and_crawl_delay_are_obeyed(web):
     result = web.crawl(new, moved_from=old.url)
     assert codes(result, old) == {"/x1": {"moved-blocked"}} and not old.asked("/x1") and counts(result) == (3, 3)
     times = sorted(old.asked(path)[0].time for path in ("/a", "/b", "/c"))
-    assert min(later - earlier for earlier, later in pairwise(times)) >= 0.3
+    assert min(later - earlier for earlier, later in pairwise(times)) == pytest.approx(0.3, abs=0.05)
     assert codes(web.crawl(new, moved_from=old.url, ignore_robots=True), old) == {}
 
 

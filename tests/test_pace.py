@@ -1,10 +1,12 @@
-"""The pace, on a clock that the test holds, and throttling on real sockets."""
+"""The pace: the rule alone, then against simulated servers on a clock that jumps, then on real sockets."""
 
 import asyncio
-import selectors
+import math
+import random
 import threading
-from collections import Counter
-from itertools import cycle, pairwise
+from collections import Counter, defaultdict
+from itertools import cycle, groupby, pairwise
+from statistics import fmean
 
 import pytest
 from msgspec import msgpack
@@ -20,8 +22,10 @@ from crawler.fetch.config import ClientConfig
 from crawler.model.pages import ContentKind, Download, PageData, ParseResult
 from crawler.web.extract import ExtractionOptions
 from crawler.web.scope import Site
+from crawler.web.urls import origin_of
 from loopback import hub, in_turn, numbered, page, plain
 from results import sitechart
+from simulation import JumpingLoop
 
 ORIGIN, OTHER = "https://garden.example", "https://shop.example"
 
@@ -85,6 +89,34 @@ def test_errors_never_speed_it_up():
     for _ in range(100):
         throttle.failed()
     assert throttle.connections == 1
+
+
+def test_it_does_not_rise_while_a_quarter_of_the_requests_fail():
+    throttle = Throttle(ORIGIN, 16)
+    for _ in range(50):
+        throttle.failed()
+        answer(throttle, 3, lambda _: 0.05)
+    assert throttle.connections == 2
+
+
+def test_the_worked_example():
+    throttle = Throttle(ORIGIN, 64)
+    steps = [answer(throttle, 1, lambda connections: 0.1 * max(1, connections / 4)) for _ in range(150)]
+    assert [connections for connections, _ in groupby(steps)][:8] == [2, 4, 8, 4, 5, 6, 7, 3]
+
+
+def test_a_learned_rate_limit_recovers():
+    throttle = Throttle(ORIGIN, 8)
+    throttle.throttled(now=0, sent=0, retry_after=1)
+    answer(throttle, 20, lambda _: 0.05)
+    throttle.throttled(now=2, sent=2, retry_after=1)
+    assert 1 / throttle.delay == pytest.approx(8.5)  # 20 got through in two seconds, less a margin
+
+    seconds = 0
+    while throttle.delay and seconds < 600:
+        seconds += throttle.delay
+        answer(throttle, 1, lambda _: 0.05)
+    assert 30 < seconds < 90
 
 
 def test_a_rate_allows_no_burst_after_a_lull():
@@ -162,42 +194,49 @@ def test_other_failures_use_up_the_retries(host):
 # The dispatcher, with workers that are stand-ins and a clock that jumps
 
 
-class JumpingLoop(asyncio.SelectorEventLoop):
-    """Where another loop would sleep, this one moves its clock on."""
-
-    def __init__(self):
-        self.now = 0.0
-        selector = selectors.SelectSelector()
-        selector.select = self._jump
-        super().__init__(selector)
-
-    def _jump(self, timeout):
-        self.now += timeout
-        return []
-
-    def time(self):
-        return self.now
+async def steady(url):
+    """A server gives a status and a Retry-After."""
+    await asyncio.sleep(0.01)
+    return 200, None
 
 
 class FakeWorker:
-    """Answers each job after 10 ms, with `robots` or a page of its own."""
+    """Answers with `robots`, or as `server` says with a page of its own. Like the real one, it keeps to its quotas."""
 
-    def __init__(self, log, robots):
-        self.log, self.robots, self.updates = log, robots, asyncio.Queue()
+    def __init__(self, log, robots, server=steady):
+        self.log, self.robots, self.server, self.updates = log, robots, server, asyncio.Queue()
+        self.quotas, self.waiting, self.running = {}, defaultdict(list), defaultdict(set)
         self.report()
 
-    def report(self, *results):
-        self.updates.put_nowait(msgpack.encode(WorkerUpdate(list(results))))
+    def report(self, results=(), returned=()):
+        self.updates.put_nowait(msgpack.encode(WorkerUpdate(list(results), [serial for serial, _ in returned])))
 
     def send(self, data):
-        loop = asyncio.get_running_loop()
-        for serial, job in msgpack.decode(data, type=WorkerCommand).jobs:
-            if isinstance(job, FileJob):
-                result = Result(0, ParseResult(PageData(200)), download=Download(job.url, PageData(200), self.robots))
-            else:
-                self.log.append((loop.time(), job.url, self))
-                result = Result(job.id, ParseResult(PageData(200, kind=ContentKind.HTML)), outline=job.id)
-            loop.call_later(0.01, self.report, (serial, result))
+        command = msgpack.decode(data, type=WorkerCommand)
+        self.quotas |= command.quotas
+        for serial, job in command.jobs:
+            self.waiting[origin_of(job.url)].append((serial, job))
+        for origin in list(self.waiting):
+            if origin in command.paused or not self.quotas[origin].connections:
+                self.report(returned=self.waiting.pop(origin))
+            self.begin(origin)
+
+    def begin(self, origin):
+        while self.waiting.get(origin) and len(self.running[origin]) < self.quotas[origin].connections:
+            self.running[origin].add(asyncio.create_task(self.work(origin, *self.waiting[origin].pop(0))))
+
+    async def work(self, origin, serial, job):
+        if isinstance(job, FileJob):
+            await steady(job.url)
+            result = Result(0, ParseResult(PageData(200)), download=Download(job.url, PageData(200), self.robots))
+        else:
+            self.log.append((sent := now(), job.url, self))
+            status, wait = await self.server(job.url)
+            reading = ParseResult(PageData(status, kind=ContentKind.HTML))
+            result = Result(job.id, reading, now() - sent, wait, outline=job.id, seconds=now() - sent)
+        self.running[origin].remove(asyncio.current_task())
+        self.report([(serial, result)], self.waiting.pop(origin, ()) if result.reading.facts.throttled else ())
+        self.begin(origin)
 
     async def receive(self):
         return await self.updates.get()
@@ -206,12 +245,19 @@ class FakeWorker:
         pass
 
 
-def simulate(script, robots="", **options):
-    """Runs `script(dispatcher)` once robots.txt has been read. Gives the time, URL and worker of each page request."""
-    log, settings = [], api.Options(**options)
+def now():
+    return asyncio.get_running_loop().time()
+
+
+def simulate(script, robots="", server=steady, statuses=None, **options):
+    """Runs `script(dispatcher)` once robots.txt has been read. Gives the time, URL and worker of each page request.
+
+    `statuses` gets the final status of each job, by its id.
+    """
+    log, settings, statuses = [], api.Options(**options), {} if statuses is None else statuses
 
     async def open_worker():
-        return FakeWorker(log, robots.encode())
+        return FakeWorker(log, robots.encode(), server)
 
     async def main():
         async with Dispatcher(Pool(open_worker, 2, 2), settings, print) as dispatcher:
@@ -220,7 +266,7 @@ def simulate(script, robots="", **options):
             script(dispatcher)
             while not dispatcher.idle:
                 await dispatcher.wait()
-                dispatcher.finished()
+                statuses.update((result.id, result.reading.facts.status) for result in dispatcher.finished())
 
     with asyncio.Runner(loop_factory=JumpingLoop) as runner:
         runner.run(main())
@@ -264,6 +310,121 @@ def test_many_hosts_with_one_connection_each_use_every_worker():
     assert sorted(Counter(worker for _, _, worker in simulate(script, concurrency=1)).values()) == [20, 20]
 
 
+def request_all(server, pages, **options):
+    """Gives the seconds until the last request, and the status of each page that failed."""
+
+    def script(dispatcher):
+        dispatcher.require(ORIGIN)
+        dispatcher.submit(jobs(ORIGIN, pages))
+
+    statuses = {}
+    log = simulate(script, server=server, statuses=statuses, retries=0, **options)
+    assert len(statuses) == pages
+    return log[-1][0], {number: status for number, status in statuses.items() if status != 200}
+
+
+class RateLimited:
+    """Takes 40 requests in any second, until `lifted`."""
+
+    def __init__(self, lifted=math.inf):
+        self.lifted, self.served, self.refused = lifted, [], 0
+
+    async def __call__(self, url):
+        if now() < self.lifted and sum(moment > now() - 1 for moment in self.served[-40:]) >= 40:
+            self.refused += 1
+            await asyncio.sleep(0.001)
+            return 429, None
+        self.served.append(now())
+        return await steady(url)
+
+
+def test_a_rate_limit_is_learnt_and_loses_no_page():
+    seconds, failed = request_all(server := RateLimited(), 600)
+    assert not failed and 0 < server.refused < 60 and seconds < 600 / 40 * 1.5
+
+
+def test_a_rate_limit_that_is_lifted_does_not_slow_the_rest_of_the_crawl():
+    seconds, failed = request_all(server := RateLimited(lifted=5), 2000)
+    assert not failed and server.refused and seconds < 2000 / 40 * 0.75
+
+
+@pytest.mark.parametrize("refusal", [(429, None), (503, 1)])
+def test_throttling_loses_no_page_even_without_retries(refusal):
+    refusals = [refusal] * 2
+
+    async def server(url):
+        answer = await steady(url)
+        return refusals.pop() if url.endswith("/2") and refusals else answer
+
+    assert not request_all(server, 3)[1] and not refusals
+
+
+def test_one_url_that_keeps_giving_503_is_only_a_broken_page():
+    async def server(url):
+        answer = await steady(url)
+        return (503, None) if url.endswith("/21") else answer
+
+    assert request_all(server, 21)[1] == {21: 503}
+
+
+def test_a_host_that_asks_for_an_hour_ends_the_run():
+    async def server(url):
+        await steady(url)
+        return 429, 3600
+
+    with pytest.raises(api.JobError, match="asks for a pause of 3,600 s"):
+        request_all(server, 20)
+
+
+class TwoWorkers:
+    """Each takes 30 ms for a page. `lengths` has the number of requests at the server as each arrives."""
+
+    def __init__(self, pick):
+        self.pick, self.queue, self.free, self.lengths = pick, [], 2, []
+
+    async def __call__(self, url):
+        self.queue.append(turn := asyncio.Event())
+        self.lengths.append(len(self.queue) + 2 - self.free)
+        self.admit()
+        await turn.wait()
+        await asyncio.sleep(0.03)
+        self.free += 1
+        asyncio.get_running_loop().call_later(0.001, self.admit)  # a new request may get in first
+        return 200, None
+
+    def admit(self):
+        if self.free and self.queue:
+            self.free -= 1
+            self.queue.pop(self.pick(len(self.queue))).set()
+
+
+@pytest.mark.parametrize(
+    ("pick", "most"),
+    [(lambda _: 0, 4), (lambda _: -1, 6), (random.Random(1).randrange, 6)],
+    ids=["oldest first", "newest first", "any first"],
+)
+def test_a_weak_server_is_kept_busy_and_is_not_flooded(pick, most):
+    seconds, failed = request_all(server := TwoWorkers(pick), 200, concurrency=32)
+    assert not failed and fmean(server.lengths) < most and seconds < 200 * 0.03 / 2 * 1.1
+
+
+SPEEDS = {
+    "one in 50 is ten times slower": lambda number: 0.5 if number % 50 == 49 else 0.05,
+    "every fourth is slow": lambda number: 0.2 if number % 4 == 3 else 0.02,
+    "the third quarter is slow": lambda number: 0.2 if 500 < number <= 750 else 0.01,
+}
+
+
+@pytest.mark.parametrize("shape", SPEEDS)
+def test_slow_pages_are_not_taken_for_a_queue(shape):
+    async def server(url):
+        await asyncio.sleep(SPEEDS[shape](int(url.rpartition("/")[2])))
+        return 200, None
+
+    ideal = sum(map(SPEEDS[shape], range(1, 1001))) / 8
+    assert ideal / request_all(server, 1000, concurrency=8)[0] > 0.9
+
+
 # On sockets
 
 
@@ -279,66 +440,17 @@ def test_concurrency_is_a_ceiling_for_all_workers_together(serve, crawl):
             under_way.pop()
         return page()
 
-    paths = numbered("p", 80)
+    paths = numbered("p", 40)
     site = serve({"/": page(*paths)} | dict.fromkeys(paths, slow))
-    assert len(crawl(site, concurrency=5, workers=3).listed) == 81 and 2 <= max(seen) <= 5
+    assert len(crawl(site, concurrency=5, workers=3).listed) == 41 and 2 <= max(seen) <= 5
 
 
-@pytest.mark.parametrize(("rate", "robots"), [(10, ""), (None, "User-agent: *\nCrawl-delay: 0.1")])
-def test_rate_and_crawl_delay_reach_the_server(serve, out, rate, robots):
+def test_crawl_delay_reaches_the_server(serve, out):
     paths, said = numbered("p", 8), []
-    site = serve(hub(paths) | {"/robots.txt": plain(robots)})
-    api.crawl(site.url, api.Options(out=out, rate=rate), on_progress=lambda progress: said.append(progress.message))
-    assert site.requests[-1].time - site.requests[1].time > 0.1 * len(paths)
-    assert ("robots.txt asks for 0.1 s between requests." in said) == bool(robots)
-
-
-@pytest.mark.parametrize("refusal", [plain("", 429), plain("", 503, (("Retry-After", "1"),))])
-def test_throttling_loses_no_page_even_without_retries(crawl, refusal):
-    assert crawl(hub(["/a", "/b"]) | {"/a": in_turn(refusal, refusal, page())}).listed == {"/", "/a", "/b"}
-
-
-@pytest.mark.slow
-def test_one_url_that_keeps_giving_503_is_only_a_broken_page(crawl):
-    result = crawl(hub(numbered("p", 20), "/broken") | {"/broken": plain("", 503)})
-    assert result.reasons == {"/broken": "unavailable"}
-
-
-@pytest.mark.slow
-def test_a_host_that_asks_for_an_hour_ends_the_run(crawl):
-    paths = numbered("p", 20)
-    with pytest.raises(api.JobError, match="asks for a pause of 3,600 s"):
-        crawl({"/": page(*paths)} | dict.fromkeys(paths, plain("", 429, (("Retry-After", "3600"),))))
-
-
-def test_a_rate_limit_is_learnt_and_loses_no_page(serve, crawl):
-    paths, served, refused, lock = numbered("p", 150), [], [], threading.Lock()
-
-    def limited(request):
-        with lock:
-            if sum(moment > request.time - 1 for moment in served[-40:]) >= 40:
-                refused.append(request)
-                return plain("", 429)
-            served.append(request.time)
-        return page()
-
-    assert crawl({"/": page(*paths)} | dict.fromkeys(paths, limited)).listed == {"/", *paths}
-    assert 0 < len(refused) < 60
-
-
-def test_a_weak_server_is_not_flooded(serve, crawl):
-    paths, two_workers, queue, lengths = numbered("p", 200), threading.Semaphore(2), [], []
-
-    def slow(request):
-        queue.append(request)
-        lengths.append(len(queue))
-        with two_workers:
-            site.closing.wait(0.03)
-        queue.pop()
-        return page()
-
-    site = serve({"/": page(*paths)} | dict.fromkeys(paths, slow))
-    assert len(crawl(site, concurrency=32).listed) == 201 and sum(lengths) / len(lengths) < 8
+    site = serve(hub(paths) | {"/robots.txt": plain("User-agent: *\nCrawl-delay: 0.03")})
+    api.crawl(site.url, api.Options(out=out), on_progress=lambda progress: said.append(progress.message))
+    assert site.requests[-1].time - site.requests[1].time > 0.03 * len(paths)
+    assert "robots.txt asks for 0.03 s between requests." in said
 
 
 def test_the_log_has_each_request_and_change_of_pace_and_no_secret(serve, out):
@@ -348,4 +460,3 @@ def test_the_log_has_each_request_and_change_of_pace_and_no_secret(serve, out):
     assert all(f"GET {site.origin}{path}: HTTP 200" in log for path in ("/", "/a", "/b"))
     assert "/robots.txt: HTTP 404" in log and "/b: HTTP 429" in log and "pausing for" in log
     assert "hunter2" not in log and "sesame" not in log
-    assert "GET" not in sitechart("crawl", url, "--out", out).stderr

@@ -10,7 +10,6 @@ from crawler.fetch.credentials import credentials_of, signature_warning
 from crawler.limits import DAY
 from crawler.web.challenges import COOKIE_GATE, PROTECTIONS, protection_of
 from loopback import Answer, hub, numbered, page, plain, redirect, robots_meta
-from simulated_web import Web
 
 ANUBIS = '<title>Not a bot?</title><script id="anubis_challenge" type="application/json">{}</script>'
 GATE = '<script>document.cookie = "humans_21909=1"; document.location.reload(true)</script>'
@@ -58,11 +57,6 @@ THE_SITES_OWN = [
         '<script>document.cookie="tz=1"; addEventListener("vite:preloadError", () => location.reload())</script>',
     ),
 ]
-
-
-@pytest.fixture
-def web(out):
-    return Web(out)
 
 
 def test_each_protection_is_told_by_its_marks():

@@ -11,14 +11,8 @@ from crawler.model.failure import CertificateFault, Failure
 from crawler.model.pages import PageData
 from crawler.store.state import open_store
 from loopback import Answer, hub, in_turn, numbered, page, plain, redirect
-from simulated_web import Web
 
 IMAGE = Answer(b"picture", type="image/png")
-
-
-@pytest.fixture
-def web(out):
-    return Web(out)
 
 
 def images(*sources):

@@ -10,9 +10,9 @@ from msgspec.structs import replace
 
 from crawler import api
 from crawler.explorer import history
-from crawler.finding_traits import About, Fixed
-from crawler.findings import FindingCode
 from crawler.model.facts import FACTS, MARKUP
+from crawler.model.finding_traits import About, Fixed
+from crawler.model.findings import FindingCode
 from crawler.store.state import open_store
 from crawler.tables import archive, fixed
 from crawler.tables.reading import open_tables

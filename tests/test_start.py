@@ -9,14 +9,8 @@ from crawler.crawl.start import site_of
 from crawler.web.redirects import Hop
 from loopback import Answer, hub, in_turn, numbered, page, plain, redirect, urlset
 from results import entries
-from simulated_web import Web
 
 A, B, ELSEWHERE = "https://garden.example/a", "https://garden.example/b", "https://shop.example/"
-
-
-@pytest.fixture
-def web(out):
-    return Web(out)
 
 
 def test_a_chain_ends_at_a_loop_or_at_the_limit():

@@ -227,7 +227,7 @@ def test_chunks_change_no_result(serve, crawl, out, monkeypatch):
     for name in ("url_table.CHUNK_ROWS", "link_tables._CHUNK_LINKS", "finding_table._IDS_AT_ONCE"):
         monkeypatch.setattr(f"crawler.tables.writing.{name}", 3)
     monkeypatch.setattr("crawler.tables.database.CHUNK_ROWS", 3)
-    monkeypatch.setattr("crawler.tables.writing.reuse_link_tables", lambda *_: 0)
+    monkeypatch.setattr("crawler.tables.writing._reuse_link_tables", lambda *_: 0)
     api.build(out)
     assert [(out / "report" / name).read_bytes() for name in names] == whole
     assert not list(out.rglob("*.part"))

@@ -8,7 +8,7 @@ import pytest
 from msgspec.structs import replace
 
 from crawler import limits
-from crawler.findings import FindingCode
+from crawler.model.findings import FindingCode
 from crawler.model.runs import Outcome, Run
 from crawler.model.verdicts import Reason
 from crawler.summary.record import Change, Summary

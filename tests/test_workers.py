@@ -86,5 +86,5 @@ def test_the_command_replaces_a_worker_that_it_forked_and_leaves_none_behind(ser
 
     site = serve(hub(PATHS) | {PATHS[50]: deadly})
     done = sitechart("crawl", site.origin, "--out", out, "--workers", "2")
-    assert done.returncode == 0 and "In sitemaps 101" in done.stderr
+    assert done.returncode == 0 and "In sitemaps 101" in done.stderr and "GET" not in done.stderr
     assert len(workers) == 2 and not any(each.is_running() for each in workers)

@@ -1,6 +1,8 @@
 """What the generated sitemaps say about a page beyond its address: hreflang, images, videos and news.
 
-Only what Google accepts is written. The rest is reported for every indexable page, so that --omit hides no fault.
+What the page declares is merged with what an existing sitemap said about it, and only what Google accepts is written. A
+video with no thumbnail, for example, is left out and gets a finding. Findings are made for every indexable page, listed
+or not, so that --omit hides no fault.
 """
 
 import sqlite3
@@ -14,10 +16,9 @@ from msgspec.structs import replace
 from crawler import limits
 from crawler.audit.hreflang import Alternates, Faults, Hreflang
 from crawler.audit.result import INCLUDED, Audit, Flags
-from crawler.findings import FindingCode
 from crawler.model import Record
 from crawler.model.extensions import Article, SitemapExtensions, Video
-from crawler.model.results import Finding
+from crawler.model.findings import Finding, FindingCode
 from crawler.sitemap import protocol
 from crawler.store.state import Store
 from crawler.web.links import some
@@ -25,11 +26,7 @@ from crawler.web.media import identities, without_site_name
 from crawler.web.scope import Googlebot
 
 _encode = msgpack.Encoder().encode
-
-
 _decode_extensions = msgpack.Decoder(SitemapExtensions).decode
-
-
 _decode_findings = msgpack.Decoder(list[Finding]).decode
 _NONE = SitemapExtensions()
 _FETCHED_BY = {"thumbnail_loc": Googlebot.IMAGE, "content_loc": Googlebot.VIDEO, "player_loc": Googlebot.VIDEO}
@@ -61,11 +58,11 @@ class ExtensionTable:
 
 
 class ValidatedExtensions(Record, frozen=True):
-    extended: Flags  # by URL id: it is included, and has something to write
+    extended: Flags  # by URL id: the URL is included, and has an extension to write
     _table: ExtensionTable
 
     def of(self, url_id: int) -> SitemapExtensions:
-        """For a URL that is `extended`."""
+        """The extensions to write for a URL that is `extended`."""
         return self._table.of(url_id)
 
     def findings(self) -> Iterator[Finding]:
@@ -75,7 +72,7 @@ class ValidatedExtensions(Record, frozen=True):
 def validate_extensions(store: Store, audit: Audit) -> ValidatedExtensions:
     """The result can be read until the store is closed, or this is called again."""
     columns = audit.columns
-    validator = _Validator(store, audit)
+    extension_filter = _ExtensionFilter(store, audit)
     table = ExtensionTable(store.db)
     table.reset()
     extended = np.zeros(len(columns.reason), np.bool_)
@@ -85,13 +82,13 @@ def validate_extensions(store: Store, audit: Audit) -> ValidatedExtensions:
             continue
         url = store.urls.text(url_id)
         faults: Faults = {}
-        extensions = validator.validated(url_id, url, faults)
+        extensions = extension_filter.validated(url_id, url, faults)
         table.add(url_id, extensions, [Finding.of(code, url, some(examples)) for code, examples in faults.items()])
         extended[url_id] = is_included and extensions != _NONE
     return ValidatedExtensions(extended, table)
 
 
-class _Validator:
+class _ExtensionFilter:
     """Each method gives what may be written, and adds what is wrong with the rest to `faults`."""
 
     def __init__(self, store: Store, audit: Audit) -> None:
@@ -99,7 +96,7 @@ class _Validator:
         self._options = audit.options
         self._scope = audit.scope
         self._now = audit.now
-        # Many pages show the same picture.
+        # Many pages show the same picture, and each answer costs two queries.
         self._is_broken = lru_cache(maxsize=4096)(lambda url: store.resources.is_broken(url, audit.crawl.number))
         self._hreflang = Hreflang(store.urls, audit, lambda url_id: self._declared(url_id).alternates)
 
@@ -116,7 +113,7 @@ class _Validator:
         )
 
     def _declared(self, url_id: int) -> SitemapExtensions:
-        """What the page declares, and then what only an existing sitemap did."""
+        """What the page declares, together with what an existing sitemap said about it."""
         options = self._options
         own = self._store.pages.extras(url_id) or _NONE
         carried = self._store.listed.carried(url_id) or _NONE
@@ -135,7 +132,7 @@ class _Validator:
         )
 
     def _as_spelt(self, alternates: Alternates) -> Alternates:
-        """Each version under the spelling that its own entry has."""
+        """Each alternate with the spelling of its escapes that its own entry in the sitemaps has."""
         return tuple((code, self._spelling(url) if "%" in url else url) for code, url in alternates)
 
     def _spelling(self, url: str) -> str:

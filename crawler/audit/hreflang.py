@@ -1,11 +1,16 @@
-"""Which hreflang pairs are valid: a known code, a target that can be indexed, and a link back from it."""
+"""Which hreflang pairs are valid, and so are written into the generated sitemaps.
+
+A pair needs a known code that names one URL, a target that can be indexed, and a link back from that target. If /en
+names /de and /fr, and only /de names /en in return, the pair with /de is written and /fr gets a finding. A target on
+another site, or one that the crawl did not fetch, is taken on trust.
+"""
 
 from collections.abc import Callable
 from functools import lru_cache
 
 from crawler import limits
 from crawler.audit.result import REASONS, Audit
-from crawler.findings import FindingCode
+from crawler.model.findings import FindingCode
 from crawler.model.verdicts import LOW_VALUE, STILL_INDEXABLE, Reason
 from crawler.store.urls import Urls
 from crawler.web.languages import is_hreflang
@@ -13,8 +18,11 @@ from crawler.web.languages import is_hreflang
 Alternates = tuple[tuple[str, str], ...]  # code, URL
 Faults = dict[FindingCode, list[str]]  # examples of each
 
-# Nothing is known against a target that the crawl did not fetch.
+# The reasons of URLs that the crawl did not fetch, against which nothing is known.
 _UNCHECKED = (Reason.EXCLUDED, Reason.LIMIT, Reason.NOT_FOUND)
+# Each of a page's n versions asks for the alternates of all the others. The cache saves reading them from the store n
+# times, as long as the versions have nearby ids.
+_CACHED_PAGES = 2_048
 
 
 class Hreflang:
@@ -24,7 +32,7 @@ class Hreflang:
         self._site = audit.scope.site
         self._columns = audit.columns
         self._declared = declared
-        self._codes_by_url = lru_cache(maxsize=2048)(self._read_codes)
+        self._codes_by_url = lru_cache(maxsize=_CACHED_PAGES)(self._read_codes)
 
     def valid_pairs(self, url: str, alternates: Alternates, faults: Faults) -> Alternates:
         """The pairs to write for a page. What is wrong with the others is added to `faults`."""
@@ -38,13 +46,14 @@ class Hreflang:
                 kept.append((code, target))
         if all(target == url for _, target in kept):
             return ()
-        # Each version must list itself.
+        # Each version must list itself. One that does not gets the code that the others call it by.
         if all(target != url for _, target in kept):
             taken = {code.lower() for code, _ in kept}
             kept += [(code, url) for code in sorted(own_codes) if code.lower() not in taken][:1]
         return tuple(sorted(kept))
 
     def _check_target(self, url: str, target: str, own_codes: list[str]) -> tuple[FindingCode, str] | None:
+        """A pair's fault and the end of its message, or None. Adds what the target calls `url` to `own_codes`."""
         if not self._site.contains(target):
             if self._site.contains(self._site.respelt(self._site.public(target))):
                 return FindingCode.HREFLANG_BAD_TARGET, " is another spelling of the site"

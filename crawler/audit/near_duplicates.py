@@ -1,7 +1,8 @@
-"""Pages that are about 90% alike, found without comparing all pairs.
+"""Finds pages whose main text is about 90% alike, without comparing all pairs (locality-sensitive hashing).
 
-Pages whose sketches agree in a whole band of eight bins sort next to each other, and only such neighbours are compared
-(locality-sensitive hashing).
+Each page has a sketch of 128 bytes, from `web/sketch.py`, which is cut into 16 bands of eight. For each band, pages are
+sorted by it, and only neighbours whose band is equal are compared. Two pages that differ in a town's name agree in
+almost every byte, so some band is almost sure to bring them together.
 """
 
 import numpy as np
@@ -14,7 +15,7 @@ from crawler.web.sketch import BINS
 
 # Two texts with a tenth of their words changed in one place share 0.9 / 1.1 of their phrases.
 _LEAST_SHARED = 0.8
-_PAIRS_AT_A_TIME = 50_000
+_PAIRS_AT_A_TIME = 50_000  # their sketches take 13 MB
 
 
 class NearDuplicates(Record, frozen=True):
@@ -23,7 +24,7 @@ class NearDuplicates(Record, frozen=True):
 
 
 def near_duplicates(store: Store, pages: Flags, content: Hashes) -> NearDuplicates:
-    """Pages with equal `content` are plain duplicates, and are not paired here."""
+    """`pages` flags those to compare. Pages with equal `content` are plain duplicates, and are not paired here."""
     found = NearDuplicates(np.zeros(len(pages), np.uint32), np.zeros(len(pages), np.uint8))
     has_sketch = np.zeros(len(pages), np.bool_)
     packed = bytearray()
@@ -40,6 +41,7 @@ def near_duplicates(store: Store, pages: Flags, content: Hashes) -> NearDuplicat
             left, right = order[batch], order[batch + 1]
             shared = (sketches[left] == sketches[right]).mean(axis=1)
             is_near = (shared >= _LEAST_SHARED) & (content[ids[left]] != content[ids[right]])
+            # From the share of all phrases that both texts have, to the share of each text. 100 is left for duplicates.
             percent = np.minimum(200 * shared / (1 + shared), 99).astype(np.uint8)
             for one, other in ((ids[left], ids[right]), (ids[right], ids[left])):
                 better = is_near & (percent > found.similarity[one])

@@ -16,7 +16,7 @@ UNFETCHED = PageData()
 class RedirectChain(NamedTuple):
     url: str
     hops: list[Hop]  # the first is the URL itself, or what --map made of it; the last is the end
-    end: int  # its id, if it is on the site
+    end: int  # the id of the last hop's URL if it is on the site, and else 0
     reason: Reason | None  # why the generated sitemaps leave the end out
     loops: bool
 
@@ -46,6 +46,7 @@ def chain_of(store: Store, columns: Columns, url_id: int) -> RedirectChain:
     visited = []
     while True:
         url = store.urls.text(url_id)
+        # The crawl makes HOPS requests for a chain. A URL after those that it has not fetched is where it gave up.
         too_long = len(hops) > limits.HOPS or (len(hops) == limits.HOPS and not columns.fetched[url_id])
         if too_long or url_id in visited:
             return RedirectChain(hops[0].url, [*hops, Hop(url, None)], 0, Reason.REDIRECT, True)

@@ -9,9 +9,8 @@ from numpy.typing import NDArray
 
 from crawler.config import Options
 from crawler.model import Record
-from crawler.model.results import LeftOut
 from crawler.model.sources import Source
-from crawler.model.verdicts import Reach, Reason
+from crawler.model.verdicts import LeftOut, Reach, Reason
 from crawler.store.crawl import Crawl
 from crawler.web.scope import Rules, Scope
 

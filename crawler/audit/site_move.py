@@ -1,4 +1,8 @@
-"""A migration's result: each old URL should end, by permanent redirects, on an indexable page of its own."""
+"""Judges a migration: each old URL should end, by permanent redirects, on an indexable page of its own.
+
+An old URL that ends in a 404 is `moved-broken`, for example, one that takes a 302 is `moved-temporary`, and an inner
+page that ends on the home page is `moved-to-home`. A 410 is taken as a page that was retired on purpose.
+"""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -6,17 +10,18 @@ from collections.abc import Iterator
 from crawler import limits
 from crawler.audit.redirects import RedirectChain, chain_of, chain_of_move
 from crawler.audit.result import Audit
-from crawler.findings import FindingCode, Severity
 from crawler.keys import key_of
 from crawler.model import Record
 from crawler.model.failure import Failure
-from crawler.model.results import Finding
+from crawler.model.finding_traits import Severity
+from crawler.model.findings import Finding, FindingCode
 from crawler.model.verdicts import STILL_INDEXABLE, Reason
 from crawler.store.sources import Hop, Move
 from crawler.store.state import Store
 from crawler.web.urls import path_of, without_index
 
-_OF_ANY_END = [
+# The findings that an old URL is known to have or not to have, once its redirects end in a page or a 410.
+_CODES_OF_A_WORKING_END = [
     FindingCode.MOVED_BROKEN,
     FindingCode.MOVED_GONE,
     FindingCode.MOVED_TEMPORARY,
@@ -36,8 +41,8 @@ class Home:
         self._urls = set(map(without_index, urls | {chain.hops[-1].url for chain in chains if chain.end}))
         self._contents = {self._content[chain.end] for chain in chains}
 
-    def swallows(self, chain: RedirectChain) -> bool:
-        """Whether the redirects of an inner URL end there."""
+    def is_end_of(self, chain: RedirectChain) -> bool:
+        """Whether a URL that is not itself a home page is redirected to the home page."""
         if not chain.redirects or without_index(path_of(chain.url)) == "/" or without_index(chain.url) in self._urls:
             return False
         address, _, query = chain.hops[-1].url.partition("?")
@@ -50,7 +55,7 @@ class Home:
 
 class MoveReport(Record, frozen=True):
     checked: int  # old URLs that were followed to their end
-    passed: int  # of those, with no warning or error
+    passed: int  # those of them with no warning or error
     findings: list[Finding]
     cut: int = 0  # old URLs that a limit left unchecked
 
@@ -92,15 +97,18 @@ def judged_codes(store: Store, audit: Audit) -> Iterator[tuple[str, list[Finding
         if end.status:  # its end was requested
             codes.append(FindingCode.PAGE_UNREADABLE)
             if end.status == 410 or not chain.broken:
-                codes += _OF_ANY_END + [FindingCode.MOVED_WRONG_TARGET] * bool(move.expected)
+                codes += _CODES_OF_A_WORKING_END + [FindingCode.MOVED_WRONG_TARGET] * bool(move.expected)
         yield move.url, codes
 
 
 def _is_unreadable(end: Hop) -> bool:
-    """It may work for a visitor. An old host that was given up, though, most likely leads nowhere for anybody."""
+    """Whether the crawler was kept from seeing the end, which may still work for a visitor.
+
+    An old host that was given up does not count, since it most likely leads nowhere for anybody.
+    """
     if end.error:
         return end.error != Failure.HOST_DOWN and Failure(end.error).unreadable
-    return end.status in (429, 430)
+    return end.status in (429, 430)  # rate limits; 430 is Shopify's
 
 
 def _faults(move: Move, chain: RedirectChain, home: Home, merged: int) -> Iterator[tuple[FindingCode, str]]:
@@ -119,7 +127,7 @@ def _faults(move: Move, chain: RedirectChain, home: Home, merged: int) -> Iterat
         return
     if chain.temporary:
         yield FindingCode.MOVED_TEMPORARY, ""
-    if home.swallows(chain):
+    if home.is_end_of(chain):
         yield FindingCode.MOVED_TO_HOME, ""
         return
     if merged >= limits.MOVED_TO_ONE_PAGE and _leads_to_another_page(chain):
@@ -146,6 +154,8 @@ def _page_name(url: str) -> tuple[str, str]:
 
 
 def traffic_sent_home(store: Store, audit: Audit, home: Home) -> Iterator[Finding]:
+    """A finding for each URL of the site that has clicks, impressions or bot hits and redirects to the home page."""
+
     def redirecting(url: str, url_id: int) -> int:
         url_id = url_id or store.urls.find(url)
         return url_id if audit.columns.fetched[url_id] and audit.columns.redirects[url_id] else 0
@@ -159,5 +169,5 @@ def traffic_sent_home(store: Store, audit: Audit, home: Home) -> Iterator[Findin
             traffic.setdefault(url_id, []).append(f"bot hits: {hits.googlebot + hits.bingbot:,}")
     for url_id, numbers in traffic.items():
         chain = chain_of(store, audit.columns, url_id)
-        if not chain.broken and home.swallows(chain):
+        if not chain.broken and home.is_end_of(chain):
             yield Finding.of(FindingCode.TRAFFIC_TO_HOME, chain.url, f"{chain} ({', '.join(numbers)})")

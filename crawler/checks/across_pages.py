@@ -8,8 +8,7 @@ import numpy as np
 from crawler import limits
 from crawler.audit.result import REASONS, Audit, code_of
 from crawler.checks.conditions import CHECKED
-from crawler.findings import FindingCode
-from crawler.model.results import Finding
+from crawler.model.findings import Finding, FindingCode
 from crawler.model.verdicts import Reason
 from crawler.store.state import Store
 from crawler.tables.database import Database, Row

@@ -7,8 +7,8 @@ import duckdb
 
 from crawler import limits
 from crawler.audit.result import Audit
-from crawler.finding_traits import About, Check, Cites
-from crawler.findings import FindingCode
+from crawler.model.finding_traits import About, Check, Cites
+from crawler.model.findings import FindingCode
 from crawler.store.state import Store
 from crawler.tables.database import Database
 from crawler.text import counted

@@ -6,8 +6,8 @@ from pathlib import Path
 from crawler.audit.result import Audit, code_of
 from crawler.audit.site_move import judged_codes
 from crawler.checks.across_pages import declared_versions
-from crawler.finding_traits import Need
-from crawler.findings import FindingCode
+from crawler.model.finding_traits import Need
+from crawler.model.findings import FindingCode
 from crawler.model.verdicts import Reason
 from crawler.store.sources import SitemapImport
 from crawler.store.state import Store

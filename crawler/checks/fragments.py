@@ -5,7 +5,7 @@ from pathlib import Path
 
 from crawler import limits
 from crawler.audit.result import REASONS, Audit
-from crawler.findings import FindingCode
+from crawler.model.findings import FindingCode
 from crawler.model.pages import ContentKind
 from crawler.model.verdicts import Reason
 from crawler.store.state import Store

@@ -5,8 +5,8 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
 from crawler.config import pairs
-from crawler.findings import FindingCode, Severity
-from crawler.model.results import Finding
+from crawler.model.finding_traits import Severity
+from crawler.model.findings import Finding, FindingCode
 from crawler.web.scope import first_match
 
 

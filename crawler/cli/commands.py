@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from crawler import api
-from crawler.cli import rows, signals, views
+from crawler.cli import results, rows, signals
 from crawler.cli.terminal import Display, logging_to_stderr, say, show_each, until_reader_leaves
 from crawler.config import OPTIONS, Options, expanded, from_environment, from_file
 from crawler.errors import JobError, UsageError
@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 
 def _prepare_process() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # numpy would start a thread for each core, and use none
-    atexit.register(gc.freeze)  # nor is the last collection worth waiting for
+    atexit.register(gc.freeze)  # the last collection would only free memory, and takes 0.04 s
     signals.install()
 
 
@@ -62,16 +62,16 @@ def run(args: argparse.Namespace, names: Collection[str]) -> Exit:
 def _run(job: Callable[[api.OnProgress], "Summary"], lead: Callable[["Summary", float], str]) -> Exit:
     """A `crawl` or a `build`. `lead` makes the first line from the summary and the seconds that the job took."""
     display = Display()
-    with signals.point_of_no_return() as reach:
+    with signals.point_of_no_return() as commit:
 
         def on_progress(progress: api.Progress) -> None:
             if progress.stage == "publishing":
-                reach()
+                commit()
             display(progress)
 
         with display:
             summary = job(on_progress)
-        views.summary(summary, lead(summary, time.monotonic() - display.started))
+        results.summary(summary, lead(summary, time.monotonic() - display.started))
     return summary.exit_code
 
 
@@ -107,7 +107,7 @@ def _build(args: argparse.Namespace, given: dict[str, Any]) -> Exit:
 def _validate(args: argparse.Namespace, given: dict[str, Any]) -> Exit:
     result = api.validate(args.source, Options(**given))
     with until_reader_leaves():
-        (rows.show_json if args.json else views.validation)(result)
+        (rows.show_json if args.json else results.validation)(result)
     return Exit.FINDINGS if result.failed_on else Exit.DONE
 
 
@@ -120,7 +120,7 @@ def _urls(args: argparse.Namespace, given: dict[str, Any]) -> Exit:
 
 
 def _explain(args: argparse.Namespace, given: dict[str, Any]) -> Exit:
-    (rows.show_json if args.json else views.explanation)(
+    (rows.show_json if args.json else results.explanation)(
         api.explain(args.url, Options(**given).out, all_links=args.all)
     )
     return Exit.DONE
@@ -135,7 +135,7 @@ def _open(args: argparse.Namespace, given: dict[str, Any]) -> Exit:
 
 
 def _query(args: argparse.Namespace, given: dict[str, Any]) -> Exit:
-    from crawler.cli.watchdog import watched
+    from crawler.cli.query_watchdog import watched
     from crawler.stages import stored  # the API's form would hold all the rows in memory
 
     try:
@@ -149,7 +149,7 @@ def _query(args: argparse.Namespace, given: dict[str, Any]) -> Exit:
 
 
 def _history(args: argparse.Namespace, given: dict[str, Any]) -> Exit:
-    (rows.show_json if args.json else views.history)(api.history(Options(**given).out))
+    (rows.show_json if args.json else results.history)(api.history(Options(**given).out))
     return Exit.DONE
 
 
@@ -164,7 +164,7 @@ def _diff(args: argparse.Namespace, given: dict[str, Any]) -> Exit:
             say(f"Compared with run {result.since}.")
         if not (result.published or args.folders) and (result.added or result.changed or result.removed):
             runs = [run for run in api.history(out) if run.urls is not None]
-            why = views.why_unpublished(runs[-1] if runs else None)
+            why = results.why_unpublished(runs[-1] if runs else None)
             say(f"These changes are not in the published sitemaps: {why}.")
         if args.json:
             keys = ["added", "changed", "removed"]
@@ -174,7 +174,7 @@ def _diff(args: argparse.Namespace, given: dict[str, Any]) -> Exit:
                 keys.append("fields")
             rows.show_json({key: getattr(result, key) for key in keys})
         else:
-            views.diff(result)
+            results.diff(result)
     return Exit.DONE
 
 
@@ -206,8 +206,8 @@ def _rollback(args: argparse.Namespace, given: dict[str, Any]) -> Exit:
     from crawler.stages.rollback import rollback  # the API's form does not tell a failed upload from other errors
 
     options = Options(**given)
-    with signals.point_of_no_return() as reach:
-        reach()
+    with signals.point_of_no_return() as commit:
+        commit()
         restored = rollback(options.out, args.to, options.after_publish)
     say(f"The earlier sitemaps are back in {restored.folder}. Runs publish nothing until one is given --force.")
     for problem in restored.problems:

@@ -1,7 +1,6 @@
 """The command line: its grammar, and the exit codes. Nothing heavy is imported until a command runs."""
 
 import argparse
-import gc
 import sys
 from collections.abc import Sequence
 from typing import Any, NamedTuple, NoReturn
@@ -150,7 +149,7 @@ def _parse(argv: Sequence[str]) -> argparse.Namespace:
         sub = commands.add_parser(command, help=purpose, description=purpose, usage=usage, allow_abbrev=False)
         for name, details in arguments:
             sub.add_argument(name, **details)
-        if argv and argv[0] == command:
+        if argv and argv[0] == command:  # adding those of every command would take 3 ms of the 63 of --help
             _add_options(sub, command)
     args, unknown = parser.parse_known_args(argv)
     args.mistake = _mistake(args.command, unknown) if unknown else None
@@ -158,7 +157,7 @@ def _parse(argv: Sequence[str]) -> argparse.Namespace:
 
 
 def _mistake(command: str, unknown: Sequence[str]) -> str:
-    """Only the flag is named, since the word after it may be a password."""
+    """The message for unknown arguments. Only the flag is named, since the word after it may be a password."""
     flag = next((word.partition("=")[0] for word in unknown if word.startswith("-")), None)
     if flag is None:
         return "too many arguments; is a quote missing?"
@@ -168,7 +167,6 @@ def _mistake(command: str, unknown: Sequence[str]) -> str:
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    gc.set_threshold(50_000, 20, 50)  # the default would walk modules and records, none of them garbage, over and over
     args = _parse(sys.argv[1:] if argv is None else argv)
     from crawler.cli import terminal
     from crawler.model.runs import Exit

@@ -13,10 +13,11 @@ from crawler.cli.terminal import show
 from crawler.text import printable
 
 Rows = Iterable[Sequence[object]]
-_MEASURED_ROWS = 1_000  # these set the widths of a table's columns
-_ITEMS_AT_ONCE = 2_000
-_WIDEST = 100  # a longer value is still shown whole
-_UNESCAPED_CONTROL = re.compile(r"[\x7f-\x9f\u2028-\u202e\u2066-\u2069]")  # JSON escapes only the first 32
+_MEASURED_ROWS = 1_000  # these set the widths of a table's columns, so that the rest can be streamed
+_ITEMS_AT_ONCE = 2_000  # few enough to hold in memory, and enough that the encoder does the work
+_WIDEST = 100  # one long value must not push the other columns off the screen. It is still shown whole
+# The control, line-break and text-direction characters that JSON leaves unescaped.
+_UNESCAPED_CONTROL = re.compile(r"[\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
 _encode = json.Encoder(enc_hook=str, decimal_format="number").encode
 
 

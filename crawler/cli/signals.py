@@ -8,7 +8,8 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from types import FrameType
 
-_OTHERS = [getattr(signal, name) for name in ("SIGTERM", "SIGHUP") if hasattr(signal, name)]
+_OTHER_SIGNALS = [getattr(signal, name) for name in ("SIGTERM", "SIGHUP") if hasattr(signal, name)]
+_AFTER_FINALISER_SECONDS = 0.01  # a signal that is raised at once would land in the same finaliser
 
 
 def _is_main_thread() -> bool:
@@ -18,7 +19,7 @@ def _is_main_thread() -> bool:
 def install() -> None:
     sys.unraisablehook = _interrupt_again
     if _is_main_thread():
-        for number in _OTHERS:
+        for number in _OTHER_SIGNALS:
             if signal.getsignal(number) is signal.SIG_DFL:  # not under nohup
                 signal.signal(number, _as_ctrl_c)
         atexit.register(_ignore_all)
@@ -27,7 +28,7 @@ def install() -> None:
 def _interrupt_again(lost: "sys.UnraisableHookArgs") -> None:
     """Python drops a Ctrl-C that lands in a finaliser, and the run would go on to publish."""
     if lost.exc_type is KeyboardInterrupt:
-        again = threading.Timer(0.01, signal.raise_signal, [signal.SIGINT])
+        again = threading.Timer(_AFTER_FINALISER_SECONDS, signal.raise_signal, [signal.SIGINT])
         again.daemon = True
         again.start()
     else:
@@ -43,7 +44,7 @@ def _as_ctrl_c(number: int, frame: FrameType | None) -> None:
 
 def _ignore_all() -> None:
     """The command is over, and its exit code stands."""
-    for number in (signal.SIGINT, *_OTHERS):
+    for number in (signal.SIGINT, *_OTHER_SIGNALS):
         signal.signal(number, signal.SIG_IGN)
 
 
@@ -58,12 +59,12 @@ def point_of_no_return() -> Iterator[Callable[[], None]]:
     def let_finish(number: int, frame: FrameType | None) -> None:
         signal.signal(signal.SIGINT, before)
 
-    def reach() -> None:
+    def commit() -> None:
         if _is_main_thread():
             signal.signal(signal.SIGINT, let_finish)
 
     try:
-        yield reach
+        yield commit
     finally:
         if signal.getsignal(signal.SIGINT) is let_finish:
             signal.signal(signal.SIGINT, before)

@@ -16,16 +16,19 @@ from crawler.model.runs import Progress
 from crawler.text import printable
 
 _COLOURS = {"bold": "1", "dim": "2", "error": "1;31", "warning": "33", "notice": "34", "good": "32"}
-_LOG_SECONDS = 30
+_LOG_SECONDS = 30  # between progress lines in a log: it shows that a crawl is alive, and does not fill the log
+_RATE_SAMPLES = 50  # the rate that is shown is over this many updates, so that it is recent and does not flicker
+_LINES_AT_ONCE = 2_000  # 300,000 URLs are printed in 0.06 s so, and in 0.09 s one by one
+_CLEAR_LINE = "\r\x1b[K"
 Piece = str | tuple[str, str]  # text, or a style and text
 
 
-def _is_live(stream: TextIO) -> bool:
+def _is_terminal(stream: TextIO) -> bool:
     return stream.isatty() and os.environ.get("TERM") != "dumb"
 
 
 def _line(stream: TextIO, pieces: tuple[Piece, ...]) -> str:
-    coloured = _is_live(stream) and not os.environ.get("NO_COLOR")
+    coloured = _is_terminal(stream) and not os.environ.get("NO_COLOR")
     styled = (("", piece) if isinstance(piece, str) else piece for piece in pieces)
     return "".join(
         f"\x1b[{_COLOURS[style]}m{printable(text)}\x1b[0m" if style and coloured else printable(text)
@@ -58,7 +61,7 @@ def until_reader_leaves() -> Iterator[None]:
         discard(sys.stdout)
 
 
-def _tell(text: str) -> None:
+def _write_to_stderr(text: str) -> None:
     try:
         sys.stderr.write(text)
         sys.stderr.flush()
@@ -68,7 +71,7 @@ def _tell(text: str) -> None:
 
 def say(*pieces: Piece) -> None:
     """A message, on standard error."""
-    _tell(_line(sys.stderr, pieces) + "\n")
+    _write_to_stderr(_line(sys.stderr, pieces) + "\n")
 
 
 def show(*pieces: Piece) -> None:
@@ -77,10 +80,10 @@ def show(*pieces: Piece) -> None:
 
 
 def show_each(mark: Piece, texts: Iterable[str]) -> None:
-    """Lines by the million."""
+    """Print each text on a line of its own, after `mark`. There may be millions."""
     prefix = _line(sys.stdout, (mark,))
     remaining = iter(texts)
-    while batch := list(islice(remaining, 2000)):
+    while batch := list(islice(remaining, _LINES_AT_ONCE)):
         sys.stdout.write(prefix + f"\n{prefix}".join(map(printable, batch)) + "\n")
 
 
@@ -88,8 +91,8 @@ class _LogLines(logging.Handler):
     """Writes each record to standard error, in place of the progress line, which is then drawn again below it."""
 
     def emit(self, record: logging.LogRecord) -> None:
-        if _is_live(sys.stderr):
-            _tell("\r\x1b[K")
+        if _is_terminal(sys.stderr):
+            _write_to_stderr(_CLEAR_LINE)
         say(("dim", time.strftime("%H:%M:%S ", time.localtime(record.created))), record.getMessage())
         if record.exc_info:
             for line in logging.Formatter().formatException(record.exc_info).split("\n"):
@@ -116,7 +119,7 @@ class Display:
     """One line that rewrites itself on a terminal; under cron, a plain line now and then."""
 
     def __init__(self) -> None:
-        self._live = _is_live(sys.stderr)
+        self._on_terminal = _is_terminal(sys.stderr)
         self.started = self._logged = time.monotonic()
         self._samples: list[tuple[float, int]] = []
 
@@ -127,8 +130,8 @@ class Display:
         self._rewrite("")
 
     def _rewrite(self, text: str) -> None:
-        if self._live:
-            _tell("\r\x1b[K" + text[: shutil.get_terminal_size().columns - 1])
+        if self._on_terminal:
+            _write_to_stderr(_CLEAR_LINE + text[: shutil.get_terminal_size().columns - 1])
 
     def __call__(self, progress: Progress) -> None:
         now = time.monotonic()
@@ -138,13 +141,13 @@ class Display:
         minutes, seconds = divmod(int(now - self.started), 60)
         text = f"{minutes}:{seconds:02} {progress.stage}"
         if progress.stage == "crawling":
-            self._samples = [*self._samples[-49:], (now, progress.done)]
+            self._samples = [*self._samples, (now, progress.done)][-_RATE_SAMPLES:]
             then, done = self._samples[0]
             rate = (progress.done - done) / max(now - then, 0.1)
             text += f": {progress.done:,} done, {progress.queued:,} queued, {rate:,.0f}/s, {progress.errors:,} errors"
         elif progress.done:
             text += f": {progress.done:,} URLs"
-        if not self._live and now - self._logged >= _LOG_SECONDS:
+        if not self._on_terminal and now - self._logged >= _LOG_SECONDS:
             self._logged = now
             say(text)
         return self._rewrite(text)

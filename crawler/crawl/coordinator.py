@@ -160,7 +160,7 @@ class Coordinator:
         login = [config.rules.logged_in, *sorted(config.public_origins)]
         resume_key = key_of_records(self._url, hosts.site, extraction_options(options), [*options.scope(), *login])
         resumed = previous if previous and self._can_resume(previous, resume_key) else None
-        if previous and options.subdomains and (resumed or (options.max_time and previous.signature == resume_key)):
+        if previous and options.subdomains and (resumed or (options.max_time and previous.resume_key == resume_key)):
             # Subdomains join at the end of a walk, so a crawl that always runs out of time would never reach them.
             await hosts.join([root for root in previous.rules.site.roots if root not in hosts.site.roots])
         if not resumed or not resumed.listing:
@@ -174,7 +174,7 @@ class Coordinator:
         return Crawl(
             number=resumed.number if resumed else previous.number + 1 if previous else 1,
             identity=self._identity,
-            signature=resume_key,
+            resume_key=resume_key,
             started=resumed.started if resumed else self._store.clock.now(),
             rules=hosts.config.rules,
             recipe=config.extraction,
@@ -188,7 +188,7 @@ class Coordinator:
     def _can_resume(self, previous: Crawl, resume_key: int) -> bool:
         if previous.finished or self._options.restart:
             return False
-        if previous.signature != resume_key:
+        if previous.resume_key != resume_key:
             self._say("The interrupted crawl had another start URL or other options. Starting afresh.")
             return False
         now = self._store.clock.now()

@@ -1,4 +1,9 @@
-"""A built site in a folder, as the coordinator sees it: where it is served, and which files no URL has reached."""
+"""What the coordinator does for --folder: it checks where the build is served, and finds the files with no link.
+
+The start URL is where the folder is served: with https://a.example/docs/, guide.html is
+https://a.example/docs/guide.html. Once the links have run out, every HTML file that no URL has led to is crawled too,
+and so shows as an orphan.
+"""
 
 import os
 import re
@@ -31,11 +36,13 @@ if TYPE_CHECKING:
     from crawler.store.state import Store
 
 EMPTY_SITEMAP = f'{SIGNATURE}\n<urlset xmlns="{NAMESPACE}"></urlset>'.encode()
-_DEEPEST_BASE = 6  # folders
-# Files that are meant to have no link. Hosts look for an error page in any folder, but posts/500/ is a post.
-_STATUS = r"(?:200|40[0134]|410|50[0234x]|_?not-?found|error|offline)"
-_NO_PAGE = re.compile(
-    rf"(?:^|/)(?:404|50x)\.html?$|^(?:[a-z]{{2}}(?:[-_][a-z]{{2,4}})?/|errors?/)?{_STATUS}(?:/index)?\.html?$"
+_HEAD_LENGTH = 4096  # our own HTML sitemap is recognised by its head
+_DEEPEST_BASE = 6  # folders. `require_base` looks for files under each base path, so their number is bounded
+# The names of error and fallback pages, and the files that prove ownership to a search engine. Hosts look for 404.html
+# in any folder. Other names count only at the top, or below a language or errors/, since posts/500/ is a post.
+_ERROR_PAGE_NAME = r"(?:200|40[0134]|410|50[0234x]|_?not-?found|error|offline)"
+_NEEDS_NO_LINK = re.compile(
+    rf"(?:^|/)(?:404|50x)\.html?$|^(?:[a-z]{{2}}(?:[-_][a-z]{{2,4}})?/|errors?/)?{_ERROR_PAGE_NAME}(?:/index)?\.html?$"
     r"|^(?:google[0-9a-f]{16}|yandex_[0-9a-f]+|pinterest-[0-9a-f]+|baidu_verify_[\w-]+|naver[0-9a-f]{32,})\.html$",
     re.I,
 )
@@ -82,7 +89,10 @@ def _folders_above(url: str) -> list[str]:
 
 
 def _files_named(folder: str, base: str, urls: Iterable[str]) -> set[str]:
-    """If the folder were served at `base`. Its own index is left out, since every URL with a last slash fits that."""
+    """The files that these URLs would name if the folder were served at `base`.
+
+    The folder's own index file is left out, since any URL that ends in a slash would fit that under some base.
+    """
     names = filter(None, (name_of(url, base) for url in urls))
     endings = ("", ".html", *(f"/{index}" for index in INDEX_FILES))
     files = {name.removesuffix("/") + ending for name in names for ending in endings}
@@ -126,11 +136,11 @@ def _served(router: Router, url: str) -> tuple[str, str]:
 def _is_page(folder: Path, name: str, out: Path) -> bool:
     """Error pages, files that prove ownership to a search engine, and our own output are no orphans."""
     path = folder / name
-    if _NO_PAGE.search(name) or path.resolve().is_relative_to((out / "report").resolve()):
+    if _NEEDS_NO_LINK.search(name) or path.resolve().is_relative_to((out / "report").resolve()):
         return False
     if path.name.startswith("sitemap") and path.is_file() and not path.is_symlink():
         with suppress(OSError), path.open(encoding="utf-8", errors="replace") as file:
-            return not is_our_html_sitemap(file.read(4096))
+            return not is_our_html_sitemap(file.read(_HEAD_LENGTH))
     return True
 
 
@@ -143,9 +153,11 @@ def _promised_files(options: Options) -> dict[str, bytes]:
 
 
 def _key(name: str) -> int:
+    """A name may have lone surrogates, from bytes that are not UTF-8, which `key_of` cannot encode."""
     return key_of(name if name.isascii() else ascii(name))
 
 
 def _shortest(name: str) -> str:
+    """guide/ for guide/index.html."""
     head, slash, tail = name.rpartition("/")
     return head + slash if tail in INDEX_FILES else name

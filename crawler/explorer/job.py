@@ -7,6 +7,7 @@ import asyncio
 import logging
 import time
 from contextlib import suppress
+from enum import StrEnum
 from pathlib import Path
 from typing import Any
 
@@ -19,7 +20,19 @@ from crawler.fetch.config import typed_url
 from crawler.model.runs import Outcome, Progress
 
 _log = logging.getLogger(__name__)
-_MESSAGES = 20
+_SHOWN_MESSAGES = 20  # the latest. They are sent again each time the page asks for the status
+
+
+class JobState(StrEnum):
+    """`assets/start.js` reads these values."""
+
+    IDLE = "idle"
+    RUNNING = "running"
+    STOPPING = "stopping"
+    STOPPED = "stopped"  # it can be resumed
+    FAILED = "failed"
+    DONE = "done"
+    ELSEWHERE = "elsewhere"  # another process is crawling into this folder
 
 
 class Form(Struct, frozen=True, forbid_unknown_fields=True):
@@ -48,7 +61,7 @@ class CrawlJob:
         self._saved_form = out / "state" / "explorer.json"
         self._task: asyncio.Task[None] | None = None
         self._form: Form | None = None
-        self._state = "idle"
+        self._state = JobState.IDLE
         self._progress = Progress("starting")
         self._messages: list[str] = []
         self._error = ""
@@ -68,7 +81,7 @@ class CrawlJob:
         chosen = {name: value for name, value in asdict(form).items() if name != "url" and value is not None}
         options = api.Options(out=self._out, **chosen)
         self._form = replace(form, url=url)
-        self._state = "running"
+        self._state = JobState.RUNNING
         self._progress = Progress("starting")
         self._messages = []
         self._error = ""
@@ -77,8 +90,8 @@ class CrawlJob:
 
     async def stop(self) -> None:
         if self._task and self.is_running:
-            if self._state == "running":
-                self._state = "stopping"
+            if self._state is JobState.RUNNING:
+                self._state = JobState.STOPPING
                 self._task.cancel()
             await asyncio.wait([self._task])
 
@@ -91,24 +104,26 @@ class CrawlJob:
             "error": self._error,
             "seconds": round(time.monotonic() - self._started) if self.is_running else None,
         }
-        return own | self._left_behind() if self._state == "idle" else own
+        return own | self._left_behind() if self._state is JobState.IDLE else own
 
     async def _crawl(self, url: str, options: api.Options) -> None:
         try:
             await api.crawl_async(url, options, on_progress=self._note)
-            self._state = "done"
+            self._state = JobState.DONE
         except asyncio.CancelledError:
-            self._state = "stopped"
+            self._state = JobState.STOPPED
         except Exception as error:
             if not isinstance(error, SitechartError):
                 _log.exception("the crawl failed")
-            self._state = "failed"
+            self._state = JobState.FAILED
             self._error = str(error) or type(error).__name__
-        if self._state == "stopped" or (self._state == "failed" and self._progress.done):
+        if self._state is JobState.STOPPED or (self._state is JobState.FAILED and self._progress.done):
             with suppress(OSError):
                 self._saved_form.write_bytes(json.encode(self._form))
-        if self._state == "failed" and (resumable := self._resumable()):  # a mistake must not hide that crawl
-            self._state = "stopped"
+        if self._state is JobState.FAILED and (
+            resumable := self._resumable()
+        ):  # a mistyped form must not hide a stopped crawl
+            self._state = JobState.STOPPED
             self._form = resumable
 
     def _resumable(self) -> Form | None:
@@ -119,7 +134,7 @@ class CrawlJob:
 
     def _note(self, progress: Progress) -> None:
         if progress.message:
-            self._messages = [*self._messages, progress.message][-_MESSAGES:]
+            self._messages = [*self._messages, progress.message][-_SHOWN_MESSAGES:]
         elif progress.done or progress.stage == "crawling":
             self._progress = progress
         else:  # the later stages count nothing, and the crawl's counts stay on show
@@ -133,7 +148,8 @@ class CrawlJob:
             return {}
         resumable = self._resumable()
         has_failed = last.outcome is Outcome.FAILED
-        state = (
-            "elsewhere" if last.outcome is Outcome.RUNNING else "failed" if has_failed and not resumable else "stopped"
-        )
+        if last.outcome is Outcome.RUNNING:
+            state = JobState.ELSEWHERE
+        else:
+            state = JobState.FAILED if has_failed and not resumable else JobState.STOPPED
         return {"state": state, "form": resumable or Form(last.site), "error": last.message if has_failed else ""}

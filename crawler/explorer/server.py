@@ -24,7 +24,7 @@ from crawler.explorer.latest import LatestResults
 from crawler.explorer.routes import Routes
 
 _HOST = "127.0.0.1"
-_LONGEST_ADDRESS = 64 * 1024
+_LONGEST_ADDRESS = 64 * 1024  # a view's filters are in its address, and may hold several long URLs
 _LARGEST_BODY = 32 * 1024 * 1024  # a table of counts, sent to be made into a workbook
 _HEADERS = {
     "Cache-Control": "no-store",
@@ -50,7 +50,7 @@ def serve(out: Path, *, port: int = 0, browser: bool = True, announce: Callable[
 
     def ready(address: str) -> None:
         announce(address)
-        if browser:  # which can be a program that does not return
+        if browser:  # in a thread, since the call may not return until the browser is closed
             threading.Thread(target=webbrowser.open, args=(address,), daemon=True).start()
 
     with listener, suppress(KeyboardInterrupt):

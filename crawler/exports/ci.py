@@ -5,8 +5,8 @@ from collections.abc import Mapping
 
 from lxml import etree
 
-from crawler.findings import FindingCode, Severity
-from crawler.model.results import Finding
+from crawler.model.finding_traits import Severity
+from crawler.model.findings import Finding, FindingCode
 from crawler.sitemap.protocol import plain
 from crawler.summary import wording
 from crawler.summary.record import Summary

@@ -5,9 +5,8 @@ from pathlib import Path
 from typing import TextIO
 
 from crawler.exports.spreadsheet import as_text, write_csv
-from crawler.findings import ORPHANS, FindingCode
 from crawler.model.facts import FACTS
-from crawler.model.results import Finding
+from crawler.model.findings import ORPHANS, Finding, FindingCode
 from crawler.tables.database import Database, literal
 from crawler.tables.reading import STAKES, Tables
 from crawler.text import printable

@@ -7,8 +7,7 @@ from pathlib import Path
 
 from crawler.exports import ci
 from crawler.exports.files import write_finding_files, write_page_files
-from crawler.findings import FindingCode
-from crawler.model.results import Finding
+from crawler.model.findings import Finding, FindingCode
 from crawler.model.runs import Run
 from crawler.summary.record import Summary, summary_json
 from crawler.tables import archive

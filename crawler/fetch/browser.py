@@ -1,4 +1,17 @@
-"""Pages after their scripts ran. The browser has no network of its own: we answer every request it makes."""
+"""Renders a page in Chromium, and gives its HTML once its scripts have finished.
+
+The browser has no network of its own: we answer every request that it makes.
+
+| It asks for                        | It gets                                                  |
+|------------------------------------|----------------------------------------------------------|
+| the page                           | the response that the crawl has already fetched          |
+| a script, or data by fetch or XHR  | what our own client fetches, by the rules of `relay.py`  |
+| a style sheet                      | an empty one                                             |
+| another page, to navigate there    | a 204, so that it stays; the page counts as a redirect   |
+| anything else, such as an image    | a failure                                                |
+
+`settle.js` runs in the page, and tells when the scripts have nothing more under way.
+"""
 
 import asyncio
 from collections.abc import Callable
@@ -15,9 +28,13 @@ from crawler.fetch.relay import PageTraffic, Relay
 from crawler.model.failure import Failure
 from crawler.web.response import Response
 
-_FETCHED = ("script", "xhr", "fetch")
-_OUR_HEADERS = ("content-encoding", "content-length", "transfer-encoding", "connection", "refresh", "link")
-_PAGES_PER_TAB = 200
+_FORWARDED_TYPES = ("script", "xhr", "fetch")
+# The first four describe a transfer that our client has already undone. The last two would make the browser navigate or
+# preload.
+_WITHHELD_HEADERS = ("content-encoding", "content-length", "transfer-encoding", "connection", "refresh", "link")
+_PAGES_PER_TAB = 200  # a new tab is slow to open, but one that is never closed keeps whatever its pages leak
+_LAST_READ_SECONDS = 1  # for reading a page whose time is up. One that takes longer is stuck in a script
+_CLOSE_SECONDS = 5  # a stuck tab must not hold up the worker
 _FLUSH = "/__sitechart"  # a request of settle.js, and not of the page
 _SETTLE = package_files("crawler.fetch").joinpath("settle.js").read_text(encoding="utf-8")
 
@@ -26,7 +43,7 @@ class Rendering(NamedTuple):
     html: str = ""
     moved_to: str | None = None
     error: Failure | None = None
-    settled: bool = True
+    settled: bool = True  # False if the time ran out, or the site failed a request of the page
 
 
 class _Visit:
@@ -39,7 +56,7 @@ class _Visit:
         self.served = False  # the browser has been given the page itself
         self.moved_to: str | None = None
         self.requests: set[asyncio.Task[object]] = set()  # under way
-        self.scripts: set[str] = set()  # that it has been given, and may not have run yet
+        self.scripts: set[str] = set()  # the scripts that it has been given, and may not have run yet
         self.answered = 0  # requests that went out and have ended
 
 
@@ -102,7 +119,7 @@ class Browser:
                 finished = True
             except TimeoutError:
                 try:
-                    html, address = await asyncio.wait_for(tab.page.evaluate("__sitechart.read()"), 1)
+                    html, address = await asyncio.wait_for(tab.page.evaluate("__sitechart.read()"), _LAST_READ_SECONDS)
                 except TimeoutError:
                     return Rendering(error=Failure.TIMEOUT)
             finally:
@@ -120,10 +137,10 @@ class Browser:
                 self._idle.append(tab)
             else:
                 with suppress(playwright.Error, TimeoutError):
-                    await asyncio.wait_for(tab.page.context.close(), 5)
+                    await asyncio.wait_for(tab.page.context.close(), _CLOSE_SECONDS)
 
     async def _settled(self, page: playwright.Page, visit: _Visit) -> tuple[str, str]:
-        """The page once neither it nor we have anything under way."""
+        """The page's HTML and address, once neither it nor we have anything under way."""
         has_more = False  # something was on its way to the page when it was last read
         while True:
             answered = visit.answered
@@ -156,7 +173,7 @@ class Browser:
                 await route.fulfill(status=204)
             elif request.resource_type == "stylesheet":  # some bundlers give up when one fails to load
                 await route.fulfill(status=200, content_type="text/css", body="")
-            elif visit and visit.served and request.resource_type in _FETCHED and not _is_prefetch(request):
+            elif visit and visit.served and request.resource_type in _FORWARDED_TYPES and not _is_prefetch(request):
                 await self._forward(route, visit)
             else:
                 await route.abort()
@@ -204,6 +221,6 @@ def _is_prefetch(request: playwright.Request) -> bool:
 async def _fulfil(route: playwright.Route, response: Response) -> None:
     headers: dict[str, str] = {}
     for name, value in response.headers:
-        if name not in _OUR_HEADERS and value.isascii():
+        if name not in _WITHHELD_HEADERS and value.isascii():
             headers[name] = f"{headers[name]}\n{value}" if name == "set-cookie" and name in headers else value
     await route.fulfill(status=response.status, headers=headers, body=response.body)

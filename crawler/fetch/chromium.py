@@ -1,4 +1,4 @@
-"""Finding and starting the browser, with no network of its own."""
+"""Finds and starts Chromium, with its own access to the network switched off."""
 
 import os
 import shutil
@@ -22,6 +22,7 @@ _WINDOWS_PROGRAMS = (
     "Chromium/Application/chrome.exe",
     "Microsoft/Edge/Application/msedge.exe",
 )
+# Playwright gives one error for every failure to start, so only Chromium's log tells that the sandbox was the cause.
 _SANDBOX_FAULTS = (
     "no usable sandbox",
     "sandboxing failed",
@@ -59,7 +60,7 @@ def _usual_places() -> Iterator[Path]:
 
 
 def installed_browser() -> str | None:
-    """None leaves it to Playwright's own."""
+    """The path of an installed browser, or None, which leaves Playwright to use its own."""
     on_path = next(filter(None, map(shutil.which, _ON_PATH)), None)
     return on_path or next((str(path) for path in _usual_places() if os.access(path, os.X_OK)), None)
 

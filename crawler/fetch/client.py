@@ -31,7 +31,8 @@ Wanted = Callable[[int, str], bool]  # of the status and the content type: wheth
 _ACCEPT_PAGE = "text/html,application/xhtml+xml,*/*;q=0.8"
 _ACCEPT_FILE = {"Accept": "*/*"}  # asked for HTML, some servers answer a sitemap's address with a page
 _ACCEPT_ENCODING = "gzip, deflate, br, zstd"
-_WORTH_DRAINING = 16 * 1024  # to keep the connection
+# An unwanted body is read to its end if that is cheaper than the new connection that dropping it would cost.
+_WORTH_DRAINING = 16 * 1024  # bytes, which come in the first packets
 _DRAIN_SECONDS = 0.1
 _PEEK_SECONDS = 1.0  # for the start of an error page, which may be that of a bot protection
 _INFLATION = {

@@ -1,4 +1,8 @@
-"""Who we say we are, and to whom. None of this is ever stored."""
+"""What the HTTP client sends and may reach: its user agent, credentials, proxy and certificates. None is ever stored.
+
+Credentials go only to the site's own origins. Private addresses may be reached only if the start URL has one, or on a
+host that the user named.
+"""
 
 import asyncio
 import socket
@@ -21,27 +25,30 @@ class ClientConfig(Record, frozen=True):
     user_agent: str
     timeout: float
     credentials: Credentials = Credentials()
-    trusted: frozenset[str] = frozenset()  # the origins that get them
-    named: frozenset[str] = frozenset()  # the hosts that the user named
+    trusted: frozenset[str] = frozenset()  # the origins that are sent the credentials
+    named: frozenset[str] = frozenset()  # the hosts that the user named, which may have private addresses
     allow_private: bool = False  # the start URL is itself not public
     proxy: str | None = None
-    certificates: str | None = None
+    certificates: str | None = None  # the PEM text of --ca-file
     site: Site | None = None  # for its staging address
-    unverified: frozenset[str] = frozenset()  # for --insecure: hosts, without www
+    unverified: frozenset[str] = frozenset()  # the hosts, without www, whose certificates --insecure leaves unchecked
 
     def for_visitor(self) -> "ClientConfig":
         return replace(self, credentials=self.credentials.for_visitor())
 
     def trusting(self, origin: str, typed: str) -> "ClientConfig":
-        """Add an origin of the site, unless that would take credentials from https down to http."""
+        """Also send credentials to `origin`, unless it is http and the start URL, `typed`, is https."""
         is_downgrade = typed.startswith("https:") and origin.startswith("http:")
         return self if is_downgrade else replace(self, trusted=self.trusted | {origin})
+
+
+_NAT64_PREFIX = IPv6Address("64:ff9b::").packed[:4]  # RFC 6052
 
 
 def is_public(address: str) -> bool:
     parsed = ip_address(address.partition("%")[0])
     if isinstance(parsed, IPv6Address):  # forms that carry an IPv4 address reach that address
-        nat64 = IPv4Address(parsed.packed[12:]) if parsed.packed.startswith(b"\x00\x64\xff\x9b") else None
+        nat64 = IPv4Address(parsed.packed[12:]) if parsed.packed.startswith(_NAT64_PREFIX) else None
         parsed = parsed.ipv4_mapped or parsed.sixtofour or nat64 or parsed
     return parsed.is_global and not parsed.is_multicast
 
@@ -69,7 +76,7 @@ def _certificates(path: str | Path) -> str:
 
 
 def _hosts_to_crawl(url: str, options: Options) -> frozenset[str]:
-    """The hosts that the user named as a site or a sitemap, and so not those that get a key or a report."""
+    """The hosts that the user named as a site or a sitemap. Those of a webhook or IndexNow are not among them."""
     addresses = [*options.sitemap, options.moved_from or "", *(each for pair in pairs(options.map) for each in pair)]
     urls = [url, *map(typed_url, (*filter(is_url, addresses), *options.allow_host))]
     return frozenset(host_of(each).strip("[]").removeprefix("www.") for each in urls)
@@ -84,7 +91,10 @@ async def _is_private(host: str) -> bool:
 
 
 async def access_for(typed: str, options: Options, also_named: Iterable[str] = ()) -> ClientConfig:
-    """Whether the start is public is settled once, so that a later DNS answer cannot open the guard."""
+    """The configuration for a start URL as it was typed.
+
+    Whether that URL is public is settled here, once, so that a later DNS answer cannot open the address guard.
+    """
     url = typed_url(typed)
     if options.proxy and not normalise(options.proxy):
         raise UsageError("--proxy: not a URL")

@@ -1,7 +1,9 @@
 """The headers that the user gave, sorted into a login and passes.
 
-A *login* says who is asking, so pages that need it are not public. A *pass* only gets a request through a firewall or
-a rate limit, or chooses a language or a route. A request as a visitor leaves out the login and keeps the passes.
+A *login*, such as Authorization or a session cookie, says who is asking, so pages that need it are not public. A
+*pass*, such as Cloudflare's cookie cf_clearance or Accept-Language, only gets a request through a firewall or a rate
+limit, or chooses a language or a route. An unknown --header counts as a login. A request as a visitor leaves out the
+login and keeps the passes.
 """
 
 import re
@@ -41,7 +43,7 @@ class Credentials(Record, frozen=True):
         return self.login.keys().isdisjoint(_ALWAYS_A_LOGIN)
 
     def taking_unknown_for_passes(self) -> "Credentials":
-        """With only a cookie and Authorization left in the login."""
+        """The same credentials with only Cookie and Authorization in the login, and its other headers as passes."""
         login = {name: value for name, value in self.login.items() if name in _ALWAYS_A_LOGIN}
         return Credentials(
             login, self.passes | {name: value for name, value in self.login.items() if name not in login}
@@ -76,7 +78,7 @@ def _headers(lines: Iterable[str]) -> dict[str, str]:
 
 
 def signature_warning(options: Options, now: float) -> str | None:
-    """A signature is made by hand and lasts a few months, so a scheduled crawl outlives it."""
+    """A warning if a request signature expires soon. One is made by hand and lasts a few months at most."""
     times = _EXPIRES.findall(_headers([*options.header, *options.pass_header]).get("Signature-Input", ""))
     if not times or (expires := min(map(int, times))) > now + _SIGNATURE_NOTICE:
         return None

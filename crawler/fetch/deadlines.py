@@ -6,9 +6,14 @@ Parsing one large page would otherwise make the requests that are under way look
 import asyncio
 from time import perf_counter
 
+_TIMER_PRECISION = 0.002  # seconds. An event loop's timer may fire this much early, and is not set again for the rest
+
 
 class Deadlines:
-    """All requests have the same time allowed, so one timer, set for the oldest, serves them all."""
+    """All requests have the same time allowed, so one timer, set for the oldest, serves them all.
+
+    A timer for each request would have to be moved whenever the clock stands still.
+    """
 
     def __init__(self, seconds: float) -> None:
         self._seconds = seconds
@@ -17,6 +22,7 @@ class Deadlines:
         self._timer: asyncio.TimerHandle | None = None
 
     def add_busy(self, seconds: float) -> None:
+        """Leave out of every request's time these seconds, for which we held up the event loop."""
         self._busy += seconds
 
     def now(self) -> float:
@@ -39,7 +45,7 @@ class Deadlines:
         loop = asyncio.get_running_loop()
         self._timer = None
         for timeout, started in list(self._started.items()):
-            if (left := started + self._seconds - self.now()) > 0.002:
+            if (left := started + self._seconds - self.now()) > _TIMER_PRECISION:
                 self._timer = loop.call_later(left, self._expire)
                 return
             del self._started[timeout]

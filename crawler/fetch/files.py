@@ -1,4 +1,8 @@
-"""Sitemaps on disk."""
+"""Reads sitemaps from disk, as if they had been downloaded.
+
+An index names its children by URL. For https://a.example/maps/posts.xml, the file is maps/posts.xml or else posts.xml,
+in the index's own folder.
+"""
 
 import os
 from pathlib import Path
@@ -8,6 +12,8 @@ from crawler import limits
 from crawler.model.failure import Failure
 from crawler.model.pages import Download, PageData
 from crawler.web.urls import path_of
+
+_MOST_SEGMENTS = 16  # each costs a look at the disk, so an index must not set the number
 
 
 def read(path: str | Path) -> Download:
@@ -22,9 +28,9 @@ def read(path: str | Path) -> Download:
 
 
 def beside(index: str | Path, url: str) -> Path | None:
-    """The file for a child's URL: in the index's folder, or below it under the end of the URL's own path."""
+    """The file for the URL of an index's child, or None. It is never outside the index's folder."""
     names = [unquote(segment) for segment in path_of(url).split("/")[1:]]
-    if any(name == ".." or set(name) & set("/\\:\0") for name in names) or len(names) > 16:
+    if any(name == ".." or set(name) & set("/\\:\0") for name in names) or len(names) > _MOST_SEGMENTS:
         return None
     paths = (Path(index).parent.joinpath(*names[start:]) for start in range(len(names)))
     return next(filter(os.path.isfile, paths), None)  # Path.is_file raises for a name that is too long

@@ -1,4 +1,8 @@
-"""The address guard: a public site cannot send us to a private address."""
+"""The address guard: a public site cannot send us to a private address.
+
+A link or a redirect to http://10.0.0.1/, or to a name that resolves there, fails before any connection is made. The
+guard is open if the start URL is itself private, and for the hosts that the user named.
+"""
 
 import socket
 
@@ -19,7 +23,7 @@ class Guard(AbstractResolver):
         self._resolver = resolver
 
     def check_literal(self, host: str) -> None:
-        """aiohttp does not resolve an IP address, and a proxy resolves names for itself."""
+        """Check a host that `resolve` will not see: an IP address, or a name that a proxy resolves."""
         if self._config.allow_private or host in self._config.named:
             return
         try:

@@ -1,9 +1,9 @@
-"""The requests that a page's scripts make. Our own client sends them.
+"""Sends the requests that a rendered page's scripts make, through our own client.
 
 So the rules for credentials and private addresses hold on every host, and robots.txt on the crawled ones.
 
-A page holds one of the crawl's connections, so it asks each host for one thing at a time, at the site's pace. A host
-other than the page's gets no more connections from one worker than it would from one browser.
+A page counts as one of the crawl's connections, so it asks each host for one thing at a time, at the site's pace. A
+host other than the page's gets no more connections from one worker than it would from one browser.
 """
 
 import asyncio
@@ -18,6 +18,7 @@ from crawler.web.redirects import Hop, target_of
 from crawler.web.response import Response
 from crawler.web.urls import WEB, origin_of
 
+# For scripts, which every page of an app loads again. Past this, new ones are not cached.
 _CACHE_BYTES = 64 * limits.MIB
 
 
@@ -28,7 +29,8 @@ class PageTraffic:
         self.origin = origin_of(url)
         self.cookie = cookie  # the header, for its own origin
         self.failed = False  # the site did not give something that the page asked for
-        self.turns: dict[str, asyncio.Lock] = defaultdict(asyncio.Lock)  # by origin
+        # By origin, so that each gets one request at a time.
+        self.turns: dict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
         self._delay = delay
         self._deadline: asyncio.Timeout | None = None
 
@@ -72,7 +74,7 @@ class Relay:
                 return None if 300 <= (response.status or 0) < 400 else response
             if origin_of(target) != origin_of(hop.url):
                 headers = {}
-            if response.status not in (307, 308):
+            if response.status not in (307, 308):  # only these keep the method and the body
                 method = "GET"
                 data = None
             hop = hop.then(target, response.cookies)

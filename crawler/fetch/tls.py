@@ -7,6 +7,7 @@ without secure renegotiation, and the certificates of many company authorities.
 import ssl
 import sys
 
+# Modern ciphers first, then the older ones that browsers still accept, without the kinds that no browser offers.
 _CIPHERS = "ECDHE+AESGCM:ECDHE+CHACHA20:HIGH:!aNULL:!PSK:!SRP:!DSS:!CAMELLIA:!ARIA:!AESCCM"
 _LEGACY_SERVER_CONNECT = 0x4  # ssl names this option only from Python 3.12
 

@@ -22,7 +22,7 @@ from crawler.checks.fragments import check_fragments
 from crawler.config import OPTIONS, Options
 from crawler.migrations.steps import drop_format_1_audit
 from crawler.model import Record
-from crawler.model.results import Finding
+from crawler.model.findings import Finding
 from crawler.model.sources import Source
 from crawler.model.verdicts import Reach, Reason
 from crawler.publish.guard import Refusal

@@ -4,11 +4,11 @@ from enum import IntEnum
 
 from msgspec import field
 
-from crawler.findings import FindingCode
 from crawler.model import Record
 from crawler.model.extensions import SitemapExtensions
 from crawler.model.facts import Markup
 from crawler.model.failure import CertificateFault, Failure
+from crawler.model.findings import FindingCode
 
 
 class ContentKind(IntEnum):

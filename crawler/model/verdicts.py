@@ -2,6 +2,8 @@
 
 from enum import StrEnum
 
+from msgspec import Struct
+
 
 class Reason(StrEnum):
     """Why a URL is not in the generated sitemaps. The store keeps positions in this list: append only."""
@@ -46,3 +48,14 @@ class Reach(StrEnum):
     ORPHAN = "orphan"
     UNPROVEN = "unproven"
     INDIRECT = "indirect"
+
+
+class LeftOut(Struct, frozen=True):
+    """URLs of one pattern that the content rule keeps out of the sitemaps."""
+
+    reason: Reason
+    pattern: str  # for people, such as */reviews/add/
+    keep: str  # the value of --keep that lists them
+    count: int
+    unfetched: int  # of that count
+    example: str

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from crawler.findings import Severity
+from crawler.model.finding_traits import Severity
 from crawler.model.runs import Exit, Outcome, Run
 from crawler.store.crawl import Crawl
 from crawler.store.published import Changes, PublishManifest

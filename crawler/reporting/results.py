@@ -18,9 +18,8 @@ from crawler.checks.diagnosis import diagnose
 from crawler.checks.fragments import check_fragments
 from crawler.checks.gate import failing
 from crawler.exports.report_folder import begin_report, move_into_place, stage_report, staging_folder
-from crawler.findings import FindingCode
 from crawler.model import Record
-from crawler.model.results import Finding
+from crawler.model.findings import Finding, FindingCode
 from crawler.model.sources import Orphans, with_orphans
 from crawler.publish.guard import Refusal
 from crawler.reporting.history import log_with

@@ -1,1 +1,1 @@
-"""The sitemap format, with no I/O of its own: read, validate, write."""
+"""The sitemap format and other lists of URLs, with no I/O of its own: read, validate, write."""

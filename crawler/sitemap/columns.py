@@ -1,20 +1,22 @@
 """Which column of a table holds the pages.
 
-Exports often have several columns of addresses. What the addresses are and what the heading says decide; the order of
-the columns only breaks a tie.
+Exports often have several columns of addresses. The one that has URLs of the site wins, then the one whose heading most
+surely means a page, then the fullest, and then the first. Of "Referring page", "Canonical" and "URL", that is "URL".
 """
 
 import re
 from collections import defaultdict
 from collections.abc import Callable, Sequence
+from enum import IntEnum
 from typing import NamedTuple
 
-from crawler.sitemap.lists import Row, is_address
+from crawler.sitemap.text_lists import Row, is_address
 
-IsOnSite = Callable[[str], bool]  # of an address as written
+IsOnSite = Callable[[str], bool]  # takes an address as it is written in a cell
 
 
 def words(pattern: str) -> Callable[[str], object]:
+    """A search for any of these alternatives as a whole word."""
     return re.compile(rf"\b(?:{pattern})\b").search
 
 
@@ -28,7 +30,16 @@ names_related = words(
 )
 
 
-class Column(NamedTuple):
+class Heading(IntEnum):
+    """What a column's heading names. The higher the value, the more surely the column holds each row's own page."""
+
+    OTHER_URL = 0  # "Canonical", "Redirect URL"
+    UNKNOWN = 1  # "Notes", or no heading
+    MENTIONS_PAGE = 2  # "Old URL"
+    PAGE = 3  # "URL", "Top pages"
+
+
+class AddressColumn(NamedTuple):
     position: int
     heading: str  # as lower-case words
     addresses: list[str]
@@ -37,16 +48,15 @@ class Column(NamedTuple):
         return sum(map(site, self.addresses)) / len(self.addresses)
 
     @property
-    def rank(self) -> int:
-        """How surely the heading means the page that a row is about."""
+    def names(self) -> Heading:
         if _names_only_a_page(self.heading):
-            return 3
+            return Heading.PAGE
         if names_related(self.heading) or names_redirect(self.heading):
-            return 0
-        return 2 if _names_a_page(self.heading) else 1
+            return Heading.OTHER_URL
+        return Heading.MENTIONS_PAGE if _names_a_page(self.heading) else Heading.UNKNOWN
 
 
-def address_columns(rows: Sequence[Row]) -> list[Column]:
+def address_columns(rows: Sequence[Row]) -> list[AddressColumn]:
     """The columns that hold any address."""
     addresses: dict[int, list[str]] = defaultdict(list)
     for row in rows:
@@ -54,11 +64,11 @@ def address_columns(rows: Sequence[Row]) -> list[Column]:
             if is_address(cell):
                 addresses[position].append(cell)
     headings = dict(enumerate(headings_of(rows)))
-    return [Column(position, headings.get(position, ""), cells) for position, cells in sorted(addresses.items())]
+    return [AddressColumn(position, headings.get(position, ""), cells) for position, cells in sorted(addresses.items())]
 
 
 def headings_of(rows: Sequence[Row]) -> list[str]:
-    """As lower-case words. They are the fullest row without an address, above most of those that have one."""
+    """The headings, in lower-case words: the fullest row that has no address and is above most rows that have one."""
     lines = [row.line for row in rows if any(map(is_address, row.cells))]
     middle = lines[len(lines) // 2] if lines else 0
     above = [row.cells for row in rows if row.line < middle and not any(map(is_address, row.cells))]
@@ -66,16 +76,17 @@ def headings_of(rows: Sequence[Row]) -> list[str]:
 
 
 def _as_words(heading: str) -> str:
-    """Equal for oldURL, old_url and Old URL."""
+    """Gives "old url" for each of oldURL, old_url and Old URL."""
     return " ".join(re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", heading[:200]).lower()))
 
 
-def page_column(columns: Sequence[Column], is_own: IsOnSite = bool) -> Column:
+def page_column(columns: Sequence[AddressColumn], is_own: IsOnSite = bool) -> AddressColumn:
     """A column with pages of the site wins over one without, such as the referrers in an export of backlinks."""
     most = max(len(column.addresses) for column in columns)
 
-    def merit(column: Column) -> tuple[bool, int, int]:
-        is_stray = column.rank == 1 and len(column.addresses) * 2 < most  # a note that happens to start with a slash
-        return column.share_on(is_own) > 0 and not is_stray, column.rank, len(column.addresses)
+    def merit(column: AddressColumn) -> tuple[bool, int, int]:
+        # A column of notes may have a few that happen to start with a slash.
+        is_stray = column.names is Heading.UNKNOWN and len(column.addresses) * 2 < most
+        return column.share_on(is_own) > 0 and not is_stray, column.names, len(column.addresses)
 
     return max(columns, key=merit)

@@ -1,7 +1,12 @@
 """Where a site keeps its sitemaps. The crawl, `validate`, `urls` and migrations all ask here.
 
-The first of these that gives any is taken: the lines of robots.txt, the start page's `<link rel=sitemap>`, the usual
-addresses. Only robots.txt is a promise, so only a file that it names is at fault for being missing.
+The first of these that gives any sitemap is taken:
+
+1. the Sitemap lines of robots.txt;
+2. the start page's `<link rel=sitemap>`;
+3. the `USUAL_NAMES`, such as /sitemap.xml, in the start folder and then at the root.
+
+Only robots.txt is a promise, so only a file that it names gets a finding for being missing.
 """
 
 import re
@@ -17,9 +22,9 @@ from crawler.web.scope import Googlebot, named_sitemaps
 from crawler.web.urls import normalise, origin_of, path_of
 
 USUAL_NAMES = ("sitemap.xml", "sitemap_index.xml", "sitemap-index.xml", "wp-sitemap.xml")
-_LINK_TAG = re.compile(r"<!--(?:.*?-->|.*)|(<link\s[^<>]*>)", re.I | re.S)
-_PAGE_HEAD_BYTES = 1_000_000
-_MOST_LINKED = 10
+_LINK_TAG = re.compile(r"<!--(?:.*?-->|.*)|(<link\s[^<>]*>)", re.I | re.S)  # comments are matched only to skip them
+_PAGE_HEAD_BYTES = 1_000_000  # room for a head with large inline styles and scripts
+_MOST_LINKED = 10  # each is requested, so a page must not set the number
 
 
 class RobotsFiles:
@@ -59,24 +64,28 @@ class Discovery:
         if named := await self._robots.sitemaps(origin_of(url)):
             return list(named)
         page = await self._tree.load(url, None) if reads_page else None
-        return await self._unnamed(url, _linked_from(page.url, page.body) if page else ())
+        return await self._without_robots(url, _linked_from(page.url, page.body) if page else ())
 
     async def of_site(self, folder: str, linked: Iterable[str]) -> list[str]:
-        """`linked` is what the start page names."""
+        """The sitemaps of the site at `folder`. `linked` are those that its start page names."""
         if named := await self._robots.sitemaps(origin_of(folder)):
             return list(named)
-        return await self._unnamed(folder, linked)
+        return await self._without_robots(folder, linked)
 
     async def displaced(self, folder: str, linked: Iterable[str], found: Collection[str]) -> list[str]:
-        """The site's own sitemaps, if walking `found` has shown that files of ours have taken their place."""
+        """The site's own sitemaps, where some of those `found` turned out to be files that sitechart wrote.
+
+        An owner may point robots.txt at our sitemap.xml while the CMS goes on serving its own, which is still worth
+        comparing.
+        """
         if self._tree.ours.isdisjoint(found):
             return []
         own = [address for address in self._remembered if await self._is_sitemap(address, own=True)]
         if own or not self._tree.ours.issuperset(found):
             return own
-        return await self._unnamed(folder, linked, own=True)
+        return await self._without_robots(folder, linked, own=True)
 
-    async def _unnamed(self, folder: str, linked: Iterable[str], *, own: bool = False) -> list[str]:
+    async def _without_robots(self, folder: str, linked: Iterable[str], *, own: bool = False) -> list[str]:
         if found := [address for address in dict.fromkeys(linked) if await self._is_sitemap(address, own=own)]:
             return found
         for place in dict.fromkeys([folder, origin_of(folder) + "/"]):
@@ -86,6 +95,7 @@ class Discovery:
         return []
 
     async def _is_sitemap(self, address: str, *, own: bool = False) -> bool:
+        """With `own`, a file that sitechart wrote does not count."""
         presence = await self._tree.probe(address)
         if presence is Presence.UNAVAILABLE:
             return address in self._remembered

@@ -1,4 +1,7 @@
-"""The protocol's names and the rules for single values. The validator and the writer share them."""
+"""The sitemap protocol's names, and its rules for single values. The validator and the writer share them.
+
+The limits on a video's fields are those of Google's video schema and its documentation.
+"""
 
 import re
 from collections.abc import Callable
@@ -16,10 +19,11 @@ EXTENSIONS = {
     "video": "http://www.google.com/schemas/sitemap-video/1.1",
     "news": "http://www.google.com/schemas/sitemap-news/0.9",
 }
-# Tells a later run that the extension data in a file is its own, and not the site's to be carried over.
+# Every file that we write has this at its top, so that a later run does not take it for the site's own.
 SIGNATURE = "<!-- Written by sitechart -->"
 
-# Line breaks inside an address are text that got into it, such as a script's warning. A URL parser would drop them.
+# A line break inside an address shows that other text, such as a PHP warning, got into it. A URL parser would drop the
+# break and so make up a URL.
 is_unbroken = re.compile(r"[^\x00-\x1f]+").fullmatch
 is_absolute = re.compile(r"https?://[^\s/?#\x00-\x1f\x7f-\x9f][^\x00-\x1f\x7f-\x9f\u2028\u2029]*", re.I).fullmatch
 
@@ -37,7 +41,7 @@ VIDEO_FIELDS: dict[str, Callable[[str], object]] = {
     "description": bool,
     "content_loc": is_absolute,
     "player_loc": is_absolute,
-    "duration": _within(1, 28_800),
+    "duration": _within(1, 28_800),  # eight hours
     "expiration_date": dates.parse,
     "rating": _within(0, 5, r"[0-9](?:\.[0-9]+)?"),
     "view_count": _within(0, 1e18),
@@ -50,7 +54,7 @@ VIDEO_FIELDS: dict[str, Callable[[str], object]] = {
     "platform": re.compile("(?:web|mobile|tv)(?: (?:web|mobile|tv))*").fullmatch,
     "live": _yes_or_no,
 }
-_LONGEST = {"title": 100, "description": 2_048}
+_LONGEST_TEXTS = {"title": 100, "description": 2_048}
 _MOST_TAGS = 32
 
 
@@ -72,7 +76,7 @@ def video_faults(video: Video, page: str) -> list[str]:
     known = [field for field in video if field.name in VIDEO_FIELDS]
     faults = [f"no {name}" for name in _missing({field.name for field in known})]
     faults += [f"{field.name} is {field.text[:100]!r}" for field in known if not _is_valid(field, page)]
-    if any(field.name == "description" and len(field.text) > _LONGEST["description"] for field in known):
+    if any(field.name == "description" and len(field.text) > _LONGEST_TEXTS["description"] for field in known):
         faults.append("a description of over 2,048 characters")
     if sum(field.name == "tag" for field in known) > _MOST_TAGS:
         faults.append(f"more than {_MOST_TAGS} tags")
@@ -80,7 +84,7 @@ def video_faults(video: Video, page: str) -> list[str]:
 
 
 def valid_video(video: Video, page: str) -> Video | None:
-    """The video as the schema takes it, without its invalid fields. None if it cannot do without them."""
+    """The video as the schema takes it, without its invalid fields. None if it then lacks a required one."""
     fields: list[Field] = []
     for name in VIDEO_FIELDS:
         valid = [field for field in video if field.name == name and _is_valid(field, page)]
@@ -96,8 +100,8 @@ def _for_schema(field: Field) -> Field | None:
         text = normalise(text) or ""
     elif name.endswith("_date"):
         text = dates.w3c(dates.parse(text))
-    elif len(text := plain(text)) > _LONGEST.get(name, len(text)):
-        text = text[: _LONGEST[name] - 1].rstrip() + "…"
+    elif len(text := plain(text)) > _LONGEST_TEXTS.get(name, len(text)):
+        text = text[: _LONGEST_TEXTS[name] - 1].rstrip() + "…"
     kept = {}
     if name in ("restriction", "platform"):
         kept["relationship"] = attributes["relationship"]
@@ -115,6 +119,7 @@ def article_faults(article: Article) -> list[str]:
 
 
 def is_news(article: Article, now: float) -> bool:
+    """Whether an article is recent enough for a news sitemap."""
     return now - limits.NEWS_AGE <= article.published and not dates.is_future(article.published, now)
 
 

@@ -1,6 +1,12 @@
-"""One sitemap file of any kind, judged by its content and not by its name or type.
+"""Reads one sitemap file of any kind, judged by its content and not by its name or Content-Type.
 
-The cost of a file is bounded: what has been read is dropped, and a file past one of our limits is read no further.
+1. gzip is unpacked.
+2. The start of the file tells its format: XML by its root element, and text by its lines of URLs. A sitemap.xml that
+   holds an HTML error page has no format, and gets a finding.
+3. XML is parsed strictly and as a stream. At the first damage, `salvage.py` reads the rest of what can be read.
+
+The cost of a file is bounded: each entry is dropped once it is read, and a file past one of our limits is read no
+further.
 """
 
 import codecs
@@ -16,14 +22,14 @@ from w3lib.encoding import resolve_encoding
 
 from crawler import limits
 from crawler.codec import BROKEN_CHARACTER, GZIP_MAGIC, Inflation, decode, inflate
-from crawler.findings import FindingCode
 from crawler.keys import KeyTable, key_of
+from crawler.model.findings import FindingCode
 from crawler.model.pages import Note
-from crawler.sitemap import columns, lists, structure
-from crawler.sitemap.elements import Entry, from_feed, from_url
+from crawler.sitemap import columns, structure, text_lists
+from crawler.sitemap.cdata import swallowing_cdata
+from crawler.sitemap.entries import Entry, from_feed, from_url
 from crawler.sitemap.protocol import NAMESPACE, SIGNATURE
 from crawler.sitemap.salvage import PastLimitError, Salvage
-from crawler.sitemap.sections import swallowing_cdata
 
 
 class SitemapFormat(StrEnum):
@@ -41,8 +47,10 @@ _ROOTS = {
     "RDF": (SitemapFormat.FEED, "item"),
     "feed": (SitemapFormat.FEED, "entry"),
 }
+# The first root element, with any prefix, or the first sign of HTML. Comments are matched only to skip them.
 _ROOT = re.compile(rf"<!--(?:.*?-->|.*)|<(?:[\w.-]{{1,32}}:)?({'|'.join(_ROOTS)}|(?i:html|head|body))(?=[\s>/])", re.S)
-# What an entry looks like, by the root that it belongs in, for a file whose root is damaged.
+# For a file whose root is damaged: an entry's start tag, with a loc or link soon after. Each group is named after the
+# root that such an entry belongs in.
 _ENTRY = re.compile(
     r"<(?:[\w.-]{1,32}:)?(?:(?P<urlset>url)|(?P<sitemapindex>sitemap)|(?P<rss>item)|(?P<feed>entry))>"
     r"(?=.{0,2000}?<(?:[\w.-]{1,32}:)?(?:loc>|link\b))",
@@ -54,20 +62,21 @@ _HTML = re.compile(r"<(?:!doctype html|title|div|p|h1|script|meta|form|br)\b", r
 _DECLARED_ENCODING = re.compile(r"""<\?xml[^<>]*?encoding\s*=\s*["']([^"']{1,40})""")
 _UTF_8 = ("utf-8", "utf8", "us-ascii", "ascii")
 _WIDE_BOMS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE, codecs.BOM_UTF32_BE)
-_HEAD_BYTES = 65_536
-_STEP_BYTES = 65_536
+_SIGNATURE_WITHIN = 200  # characters. In our files it follows the XML declaration
+_FAULTY_LINES_NAMED = 3  # for each kind of fault, since a list may have a million
+_HEAD_BYTES = 65_536  # the format is told from this much, which leaves room for a script's warnings before the root
+_STEP_BYTES = 65_536  # fed to the parser at a time. Its tree holds no more entries than fit in this
 ARCHIVE_MAGIC = (b"PK\x03\x04", b"PK\x05\x06", b"\xd0\xcf\x11\xe0")  # ZIP, which most workbooks are, and Excel 97
 _GZIP_START = GZIP_MAGIC + b"\x08"  # with the method, deflate. It is not valid in text
-_HAVE_ANY_BYTES = (*ARCHIVE_MAGIC, *_WIDE_BOMS)
+_BINARY_STARTS = (*ARCHIVE_MAGIC, *_WIDE_BOMS)  # in these, the bytes of _GZIP_START may occur by chance
 _NO_ROOT = "its root element is not urlset, sitemapindex, rss or feed"
-_NO_END = "a comment, a CDATA section or an entry does not end"
 PAST_SIZE = f"it is past sitechart's limit of {limits.SITEMAP_BYTES // limits.MIB} MB for one file"
 
 
 def open_sitemap(content: bytes, name: str = "", *, cut: bool = False) -> "SitemapFile":
     """Unpack a file and tell its format. `cut`: the download ended early, which the caller reports."""
     faults = []
-    if (start := content.find(_GZIP_START, 0, _HEAD_BYTES)) > 0 and not content.startswith(_HAVE_ANY_BYTES):
+    if (start := content.find(_GZIP_START, 0, _HEAD_BYTES)) > 0 and not content.startswith(_BINARY_STARTS):
         faults.append(Note(FindingCode.SITEMAP_MALFORMED, "something was written before its gzip data"))
         content = content[start:]
     for _ in range(2):  # a server may compress a .gz file again
@@ -89,7 +98,7 @@ def open_sitemap(content: bytes, name: str = "", *, cut: bool = False) -> "Sitem
         faults.append(Note(FindingCode.SITEMAP_MALFORMED, _NO_ROOT))
     if root in _ROOTS and not is_archive:
         form, tag = _ROOTS[root]
-        return SitemapFile(content, name, faults, form, tag, cut=cut, ours=SIGNATURE in head[:200])
+        return SitemapFile(content, name, faults, form, tag, cut=cut, ours=SIGNATURE in head[:_SIGNATURE_WITHIN])
     if is_archive:
         message = "it is a ZIP archive or a workbook, not a sitemap. Give a list of that kind with --seed"
         faults.append(Note(FindingCode.SITEMAP_MALFORMED, message))
@@ -114,13 +123,17 @@ def _why_no_sitemap(head: str) -> str:
     return "it is neither XML nor a list of URLs" if head.strip() else "it is empty"
 
 
-def _readable(declared: str | None) -> str:
-    """A declaration that could be read as ASCII is wrong if it names UTF-16, and some name no encoding at all."""
+def _likely_encoding(declared: str | None) -> str:
+    """The declared encoding, or else UTF-8. A declaration that we could read as ASCII cannot be right about UTF-16."""
     return declared if declared and not (resolve_encoding(declared) or "utf").startswith("utf") else "utf-8"
 
 
 class _DamageError(Exception):
     """Damage that the XML parser lets pass, or would report only at the end of the file."""
+
+
+class _EndlessEntryError(_DamageError):
+    """So much markup has passed without the end of an entry that the parser must not go on."""
 
 
 class SitemapFile:
@@ -145,21 +158,21 @@ class SitemapFile:
         self._name = name
         self._tag = tag
         self._cut = cut
-        self._checks = False
+        self._checks_structure = False
 
     def entries(self, *, check: bool = False) -> Iterator[Entry]:
         """With `check`, also note what the protocol forbids although it loses no entry."""
         if not self.form:
             return
-        self._checks = check and self.form is not SitemapFormat.FEED
-        if self._checks and (encoding := self._other_encoding()):
+        self._checks_structure = check and self.form is not SitemapFormat.FEED
+        if self._checks_structure and (encoding := self._other_encoding()):
             self.faults.append(Note(FindingCode.SITEMAP_ENCODING, encoding))
         entries = self._from_text() if self.form is SitemapFormat.TEXT else self._from_xml()
         try:
             yield from islice(entries, limits.SITEMAP_ENTRIES)
             if next(entries, None):
                 raise PastLimitError(f"it is past sitechart's limit of {limits.SITEMAP_ENTRIES:,} entries in one file")
-        except (PastLimitError, lists.TooManyLinesError) as limit:
+        except (PastLimitError, text_lists.TooManyLinesError) as limit:
             self._fail(FindingCode.SITEMAP_PAST_OUR_LIMIT, str(limit))
         except csv.Error as error:
             self._fail(FindingCode.SITEMAP_MALFORMED, f"it is not a list of URLs: {error}")
@@ -190,17 +203,17 @@ class SitemapFile:
         text = decode(self.content, "utf-8")
         if self._cut:
             text = text[: text.rfind("\n") + 1]
-        rows = lists.rows(text, self._name, by_line=True)
-        head = list(islice(rows, lists.HEAD_ROWS))
+        rows = text_lists.rows(text, self._name, by_line=True)
+        head = list(islice(rows, text_lists.HEAD_ROWS))
         candidates = columns.address_columns(head)
         position = columns.page_column(candidates).position if candidates else 0
         is_table = False
         for row in chain(head, rows):
             is_table |= len(row.cells) > 1
             cell = row.cell(position)
-            if lists.is_address(cell) and BROKEN_CHARACTER in cell:
+            if text_lists.is_address(cell) and BROKEN_CHARACTER in cell:
                 self._note_broken_character(cell, row.line)
-            elif lists.is_address(cell) and not _NOT_IN_A_URL.search(cell):
+            elif text_lists.is_address(cell) and not _NOT_IN_A_URL.search(cell):
                 yield Entry(cell, row.line)
             elif cell:
                 self._note_line(FindingCode.LOC_INVALID, f"line {row.line} is not a URL: {cell[:100]!r}")
@@ -214,32 +227,34 @@ class SitemapFile:
             self._note_line(FindingCode.LOC_INVALID, f"line {line} has a broken character: {address[:100]!r}")
 
     def _note_line(self, code: FindingCode, message: str) -> None:
-        if sum(fault.code is code for fault in self.faults) < 3:
+        if sum(fault.code is code for fault in self.faults) < _FAULTY_LINES_NAMED:
             self.faults.append(Note(code, message))
 
     def _from_xml(self) -> Iterator[Entry]:
         read = from_feed if self.form is SitemapFormat.FEED else from_url
-        given = array("Q")  # a key for each address so far
+        keys_read = array("Q")  # the hash of each address so far, so that salvaging repeats none
         try:
             for number, element in enumerate(self._elements()):
                 if not number:
                     self._check_prolog(element)
-                entry = from_url(element, structure.faults_of(element)) if self._checks else read(element)
-                given.append(key_of(entry.loc))
+                entry = from_url(element, structure.faults_of(element)) if self._checks_structure else read(element)
+                keys_read.append(key_of(entry.loc))
                 yield entry
             return
         except etree.XMLSyntaxError as error:
+            may_be_only_large = False
             line, column = error.position
             reason = re.sub(r", line \d+, column \d+$", "", error.msg).strip()
             damage = f"line {line}, column {column}: {reason}"
         except _DamageError as error:
+            may_be_only_large = isinstance(error, _EndlessEntryError)
             damage = str(error)
         self.whole = False
         position = len(self.faults)
         try:
-            yield from self._salvaged(given)
+            yield from self._salvaged(keys_read)
         except PastLimitError:
-            if damage == _NO_END:  # an entry really is that large
+            if may_be_only_large:  # the entry does end, and so is past our limit but not malformed
                 damage = ""
             raise
         finally:
@@ -256,7 +271,7 @@ class SitemapFile:
             remove_comments=True,
             remove_pis=True,
         )
-        markup = 0  # since the last entry ended
+        markup = 0  # tags, attributes and references since the last entry ended, counted by their < = and &
         unclosed = swallowing_cdata(self.content, self._tag)
         end = len(self.content) if unclosed is None else unclosed
         for start in range(0, end, _STEP_BYTES):
@@ -264,26 +279,28 @@ class SitemapFile:
             try:
                 parser.feed(piece)
             except etree.XMLSyntaxError:
-                yield from self._ended(parser)
+                yield from self._completed_entries(parser)
                 raise
-            last = yield from self._ended(parser)
+            last = yield from self._completed_entries(parser)
             if last is not None:
                 self._drop_before(last)
                 markup = 0
             elif (markup := markup + sum(map(piece.count, b"<=&"))) > limits.SITEMAP_ENTRY_MARKUP:
-                raise _DamageError(_NO_END)
+                raise _EndlessEntryError("a comment, a CDATA section or an entry does not end")
         if unclosed is not None:
             line = self.content.count(b"\n", 0, unclosed) + 1
             raise _DamageError(f"line {line}: a CDATA section does not end")
         self._check_top_level(parser.close())
 
-    def _ended(self, parser: etree.XMLPullParser) -> Generator[etree._Element, None, etree._Element | None]:
-        """The entries that the parser has ready. Returns the last.
+    def _completed_entries(self, parser: etree.XMLPullParser) -> Generator[etree._Element, None, etree._Element | None]:
+        """Yields the entries that the parser has completed, and returns the last.
 
-        An extension may have an element of the same name. One entry inside another shows that an end tag is missing.
+        An extension may have an element of the same name, which is skipped. One entry inside another shows that an end
+        tag is missing.
         """
         container = last = None
         for _, element in parser.read_events():
+            # Only the first of several siblings is checked, which takes reading 50,000 entries from 0.28 s to 0.21 s.
             if (parent := element.getparent()) is not container:
                 root = element.getroottree().getroot()
                 namespace, name = structure.split(element.tag)
@@ -298,6 +315,7 @@ class SitemapFile:
         return last
 
     def _drop_before(self, element: etree._Element) -> None:
+        """Free an entry and all that precedes it in the tree."""
         self._check_top_level(element.getroottree().getroot())
         element.clear()
         while (parent := element.getparent()) is not None:
@@ -305,7 +323,7 @@ class SitemapFile:
             element = parent
 
     def _check_top_level(self, root: etree._Element) -> None:
-        if not self._checks or any(fault.code is FindingCode.SITEMAP_ELEMENT for fault in self.faults):
+        if not self._checks_structure or any(fault.code is FindingCode.SITEMAP_ELEMENT for fault in self.faults):
             return
         own_namespace, parent = structure.split(root.tag)
         for namespace, name in sorted(map(structure.split, {child.tag for child in root})):
@@ -313,12 +331,12 @@ class SitemapFile:
                 self.faults.append(structure.unknown_element(name, parent))
                 return
 
-    def _salvaged(self, given: "array[int]") -> Iterator[Entry]:
+    def _salvaged(self, keys_read: "array[int]") -> Iterator[Entry]:
         """The parser may have passed over entries before it failed, so the whole file is read again."""
         seen = KeyTable()
-        for key in given:
+        for key in keys_read:
             seen.claim(key)
-        text = decode(self.content, _readable(self._declared_encoding()))
+        text = decode(self.content, _likely_encoding(self._declared_encoding()))
         salvage = Salvage(text, self._tag, is_feed=self.form is SitemapFormat.FEED)
         del text
         for entry in salvage.entries(lambda address: seen.lookup([key_of(address)])[0]):

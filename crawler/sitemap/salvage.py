@@ -1,8 +1,11 @@
 """Entries from XML that is not well-formed.
 
-lxml's `recover=True` drops what follows a bare ampersand, and so makes up URLs. Here the text is cut at every start and
-end tag of an entry, so that damage reaches no further than the next of them. Each piece is repaired in ways that cannot
-change its meaning, and parsed strictly. If that fails, its address alone may still be beyond doubt.
+lxml's `recover=True` drops what follows a bare ampersand, and so makes up URLs: `<loc>/a?x=1&y=2</loc>` gives /a?x=1=2.
+Here it gives /a?x=1&y=2:
+
+1. The text is cut at every start and end tag of an entry, so that damage reaches no further than the next of them.
+2. Each piece is repaired in ways that cannot change its meaning, such as escaping that ampersand, and parsed strictly.
+3. If that fails, the piece's address is still taken if its own element is whole.
 
 Only one entry is in hand at a time, so the memory needed does not grow with their number.
 """
@@ -17,12 +20,12 @@ from msgspec.structs import replace
 
 from crawler import limits
 from crawler.codec import BROKEN_CHARACTER
-from crawler.sitemap.elements import Entry, from_feed, from_url
-from crawler.sitemap.sections import without_sections
+from crawler.sitemap.cdata import without_comments_and_cdata
+from crawler.sitemap.entries import Entry, from_feed, from_url
 
-_PREFIX = r"(?:([\w.-]{1,32}):)?"
+_PREFIX = r"(?:([\w.-]{1,32}):)?"  # a namespace prefix, if there is one
 _ROOTS = "urlset|sitemapindex|channel|rss|RDF|feed"
-_AMPERSAND = re.compile(r"&(?:(#?\w{1,32});)?")
+_AMPERSAND = re.compile(r"&(?:(#?\w{1,32});)?")  # a bare one, or a reference with its name
 _ANY_PREFIX = re.compile(r"(?<=[<\s/])[A-Za-z][\w.-]{0,32}:(?=[A-Za-z])")
 _TAG = re.compile(r"<[^<>]*>")
 _BROKEN_ATTRIBUTE = re.compile(rf"""{BROKEN_CHARACTER}\w{{0,40}}=(?=["'])""")
@@ -31,9 +34,11 @@ _NAMESPACE = re.compile(r"""\sxmlns[\w:]{0,40}=["'][^"']*["']""")
 _SITEMAP_TAGS = re.compile(rf"<(/?){_PREFIX}(?:(loc)|image|url|sitemap)(?=[\s>/])[^<>]*>")
 _FEED_TAGS = re.compile(rf"<(/?){_PREFIX}(?:(link)|image|source|textInput)(?=[\s>/])[^<>]*>")
 _ADDRESS_END = rf"</{_PREFIX}(?:loc|link)\s*>"
-# Text up to a second end tag shows that the first one stands in the middle of the address.
+# An address's text and end tag. It does not match if more text and a second end tag follow, because the first end tag
+# then stands in the middle of the address.
 _REST_OF_ADDRESS = re.compile(rf"[^<]*{_ADDRESS_END}(?![^<\s]+{_ADDRESS_END})")
-_PLAIN_LOC = re.compile(r"<loc>([\w:/?=%.~+,-]+)</loc>")  # most are, and need no parser
+# Most addresses need no repair and so no parser. That takes a damaged file of 20,000 entries from 0.44 s to 0.34 s.
+_PLAIN_LOC = re.compile(r"<loc>([\w:/?=%.~+,-]+)</loc>")
 _PARSER = etree.XMLParser(resolve_entities=False, no_network=True, remove_pis=True)
 
 
@@ -53,14 +58,18 @@ class Salvage:
     """Reads one text. `name` is that of an entry's element."""
 
     def __init__(self, text: str, name: str, *, is_feed: bool) -> None:
-        self._text = without_sections(text, name)
+        self._text = without_comments_and_cdata(text, name)
         self._name = name
         self._is_feed = is_feed
         firsts = (re.search(rf"<{_PREFIX}(?:{names})(?![\w:.-])[^<>]*+>?\s*<", self._text) for names in (_ROOTS, name))
-        self._prefixes = {None, *(tag[1] for tag in firsts if tag)}  # any other is that of an extension
+        # The prefixes of the root and the first entry are the sitemap's own. Any other is that of an extension.
+        self._prefixes = {None, *(tag[1] for tag in firsts if tag)}
 
     def entries(self, is_known: Callable[[str], object]) -> Iterator[Entry]:
-        """An address that the caller knows may come without its details, which saves parsing them."""
+        """An entry whose address `is_known` may come without its other fields, since the caller will drop it.
+
+        Not parsing those takes a file of 20,000 entries that is damaged near its end from 0.50 s to 0.34 s.
+        """
         lost = 0
         for piece in self._pieces():
             found = False
@@ -78,16 +87,17 @@ class Salvage:
         position = 0
         opened = after_entry = False
         for tag in re.finditer(rf"<(/?){_PREFIX}(?:({self._name})|{_ROOTS})(?![\w:.-])(?:[^<>]*>)?|\Z", text):
-            if tag[2] not in self._prefixes:
+            is_end, prefix, is_entry = tag.groups()
+            if prefix not in self._prefixes:
                 continue
             if tag.start() - position > limits.SITEMAP_ENTRY_MARKUP:
                 _check_markup(text, position, tag.start())
-            closed = bool(tag[3] and tag[1])
+            closed = bool(is_entry and is_end)
             if opened or closed or text.find("<", position, tag.start()) >= 0:
                 yield _Piece(text[position : tag.start()], line, opened, closed, after_entry)
             line += text.count("\n", position, tag.end())
             position = tag.end()
-            opened = bool(tag[3]) and not closed
+            opened = bool(is_entry) and not closed
             after_entry = closed
 
     def _entries_in(self, piece: _Piece, is_known: Callable[[str], object]) -> Iterator[Entry]:
@@ -106,8 +116,8 @@ class Salvage:
         yield from (Entry(address, piece.line) for address in addresses if not entry or address != entry.loc)
 
     def _addresses(self, text: str) -> list[str]:
-        """Those whose own element is whole, and which are not an extension's."""
-        found: list[str] = []  # for each such element; empty if it is in doubt
+        """The addresses in a piece whose own element is whole, leaving out those of extensions such as images."""
+        found: list[str] = []  # one for each loc or link; empty where it is in doubt
         in_extension = False
         open_since = None  # the end of the last tag, if that began an address
         for tag in (_FEED_TAGS if self._is_feed else _SITEMAP_TAGS).finditer(text):
@@ -132,7 +142,7 @@ class Salvage:
         return entry.loc if entry else ""
 
     def _parsed(self, content: str) -> Entry | None:
-        repaired = _AMPERSAND.sub(_reference, _TAG.sub(_plain_tag, content))
+        repaired = _AMPERSAND.sub(_repaired_reference, _TAG.sub(_repaired_tag, content))
         try:
             element = etree.fromstring(f"<entry>{repaired}</entry>", _PARSER)
         except (etree.XMLSyntaxError, ValueError):
@@ -151,24 +161,28 @@ def _check_markup(text: str, start: int, end: int) -> None:
         raise PastLimitError(f"one entry is past sitechart's limit of {limit}")
 
 
-def _reference(match: re.Match[str]) -> str:
+def _repaired_reference(match: re.Match[str]) -> str:
+    """A bare & is escaped, and an HTML entity that XML lacks, such as &nbsp;, becomes a numeric reference."""
     if match[0] == "&":
         return "&amp;"
     characters = html5.get(f"{match[1]};", "") if match[1] else ""
     return "".join(f"&#{ord(character)};" for character in characters) or match[0]
 
 
-def _plain_tag(match: re.Match[str]) -> str:
+def _repaired_tag(match: re.Match[str]) -> str:
+    """A tag without prefixes or namespaces, which may be undeclared, and with straight quotes for curly ones."""
     tag = match[0]
     if ":" not in tag and "=" not in tag:
         return tag
-    if BROKEN_CHARACTER in tag:  # XML allows it in an attribute's name, but a link without its rel is the page's
+    # XML allows the broken character in an attribute's name. But a feed's link with a broken `rel` would pass for the
+    # entry's own link, so such a tag is made unparsable.
+    if BROKEN_CHARACTER in tag:
         tag = _BROKEN_ATTRIBUTE.sub("<", tag)
     return _ANY_PREFIX.sub("", _NAMESPACE.sub("", re.sub("[“”„]", '"', tag)))
 
 
 def _drop_broken_addresses(entry: etree._Element) -> None:
-    """Those of images, videos and other languages, which would be carried into the generated sitemaps."""
+    """Empty the broken addresses of images, videos and hreflang links, which would reach the generated sitemaps."""
     for element in entry.iter("*"):
         if str(element.tag).endswith("loc") and BROKEN_CHARACTER in (element.text or ""):
             element.text = ""

@@ -1,6 +1,9 @@
-"""A tree of sitemaps, walked through a loader that the caller supplies. `urls`, `validate` and the crawl share it.
+"""Walks sitemaps and the indexes above them, breadth first. `urls`, `validate` and the crawl share this.
 
-Each file is read once, however many addresses lead to it, and a fault of one file costs only that file.
+Each file is read once, however many addresses lead to it, and a fault of one file costs only that file. If an index
+lists a.xml and b.xml, and a.xml answers 404, the walk gives the entries of b.xml and one finding.
+
+The caller supplies the `Loader` that fetches a file.
 """
 
 import asyncio
@@ -12,12 +15,11 @@ from typing import NamedTuple, Protocol
 
 from crawler import limits
 from crawler.config import is_url
-from crawler.findings import FindingCode
 from crawler.keys import KeyTable
 from crawler.model.failure import Failure
+from crawler.model.findings import Finding, FindingCode, Place
 from crawler.model.pages import Download, Note
-from crawler.model.results import Finding, Source
-from crawler.sitemap.elements import Entry
+from crawler.sitemap.entries import Entry
 from crawler.sitemap.protocol import is_absolute, is_unbroken
 from crawler.sitemap.read import PAST_SIZE, SitemapFile, SitemapFormat, open_sitemap
 from crawler.sitemap.validate import Validator
@@ -26,9 +28,10 @@ from crawler.web.urls import normalise, origin_of, site_name
 
 # A loader is given an address, and the file or URL of the index that lists it.
 Loader = Callable[[str, str | None], Awaitable[Download]]
-_DELIVERED = (200, 203)
-_AHEAD = 2
-_BATCH = 2_000
+_DELIVERED = (200, 203)  # 203 is a 200 that a proxy has changed
+_DOWNLOADS_AT_ONCE = 2  # the next file arrives while this one is read. Each may be 100 MiB, so more would cost memory
+_MOST_STRAY_ORIGINS = 5  # each may cost a request for its robots.txt, so a file must not set the number
+_BATCH_ENTRIES = 2_000  # few enough to hold in memory, and enough for the store to write together
 
 
 class RobotsView(Protocol):
@@ -43,19 +46,21 @@ class Presence(Enum):
     """What is at an address that may hold a sitemap."""
 
     SITEMAP = auto()
-    OURS = auto()
+    OURS = auto()  # a sitemap that sitechart wrote
     NOTHING = auto()
-    UNAVAILABLE = auto()
+    UNAVAILABLE = auto()  # the server failed, so there is no telling
 
 
 class Batch(NamedTuple):
-    source: str
-    ours: bool
+    """Some entries of one file."""
+
+    source: str  # the file's URL or path
+    ours: bool  # sitechart wrote it
     entries: list[Entry]
     urls: list[str | None]  # the normal form of each location; empty when not validating
 
 
-class _Visit(NamedTuple):
+class _QueuedFile(NamedTuple):
     address: str
     above: tuple[str, ...] = ()  # the indexes that lead here, outermost first
     parent: str | None = None  # where the last of them was read from
@@ -73,12 +78,16 @@ class Tree:
         *,
         judges_ours: bool = True,
     ) -> None:
-        """Without `robots`, only damage is reported. Without `judges_ours`, our own files cause no finding."""
+        """Without `robots`, files are not validated, and only damage is reported.
+
+        `clean` gives the normal form of an entry's address. Without `judges_ours`, files that sitechart wrote cause no
+        finding.
+        """
         self.load = load
         self.findings: list[Finding] = []
         self.counts: dict[str, int] = {}  # page entries by file
         self.ours: set[str] = set()  # the addresses of the files that were not judged for being ours
-        self.whole: list[str] = []  # the files that were judged, and lost no entry
+        self.whole: list[str] = []  # the files that were judged and lost no entry
         self.unfetched = False  # a file did not arrive
         self.damaged = False  # entries may be missing, for that or another reason
         self.first_miss = ""  # the first address that was probed in vain, and its response
@@ -90,10 +99,10 @@ class Tree:
         self._queued: set[str] = set()
         self._read: set[str] = set()  # addresses after their redirects
         self._presence: dict[str, Presence] = {}
-        self._probed: dict[str, Download] = {}  # kept for the walk
+        self._probed: dict[str, Download] = {}  # so that the walk need not download them again
 
     async def probe(self, address: str) -> Presence:
-        """Many sites answer any address with a page, so only the content tells."""
+        """What is at an address. Many sites answer any address with a page, so only the content tells."""
         if address in self._queued:
             return Presence.OURS if address in self.ours else Presence.SITEMAP
         if address not in self._presence:
@@ -106,16 +115,16 @@ class Tree:
 
     def report(self, source: str, note: Note, above: Sequence[str] = ()) -> None:
         if source not in self.ours:
-            self.findings.append(Finding.of(note.code, source, note.message, tuple(map(Source, above[-1:]))))
+            self.findings.append(Finding.of(note.code, source, note.message, tuple(map(Place, above[-1:]))))
 
     async def walk(self, roots: Iterable[str]) -> AsyncGenerator[Batch]:
         """The page entries of the files that have not been walked yet."""
-        waiting = deque(_Visit(root) for root in dict.fromkeys(roots) if root not in self._queued)
+        waiting = deque(_QueuedFile(root) for root in dict.fromkeys(roots) if root not in self._queued)
         self._queued.update(visit.address for visit in waiting)
-        loading: deque[tuple[_Visit, asyncio.Task[Download]]] = deque()
+        loading: deque[tuple[_QueuedFile, asyncio.Task[Download]]] = deque()
         try:
             while waiting or loading:
-                while waiting and len(loading) < _AHEAD:
+                while waiting and len(loading) < _DOWNLOADS_AT_ONCE:
                     visit = waiting.popleft()
                     loading.append((visit, asyncio.create_task(self._download(visit))))
                 visit, task = loading.popleft()
@@ -146,10 +155,10 @@ class Tree:
             for _, task in loading:
                 task.cancel()
 
-    async def _download(self, visit: _Visit) -> Download:
+    async def _download(self, visit: _QueuedFile) -> Download:
         return self._probed.pop(visit.address, None) or await self.load(visit.address, visit.parent)
 
-    def _open(self, visit: _Visit, download: Download) -> SitemapFile | None:
+    def _open(self, visit: _QueuedFile, download: Download) -> SitemapFile | None:
         """None if there is nothing to read, or it has been read under another address."""
         fault = _download_fault(download)
         document = None
@@ -159,14 +168,14 @@ class Tree:
         if is_ours and not self._judges_ours:
             self.ours.add(visit.address)
         if fault:
-            self._lose(visit.address, fault, visit.above)
+            self._report_lost(visit.address, fault, visit.above)
         elif document and document.form:
             if download.url in self._read:
                 return None
             self._read.add(download.url)
         return document
 
-    def _lose(self, address: str, note: Note, above: Sequence[str] = ()) -> None:
+    def _report_lost(self, address: str, note: Note, above: Sequence[str] = ()) -> None:
         if address not in self.ours:
             self.report(address, note, above)
             self.unfetched = True
@@ -179,7 +188,7 @@ class Tree:
                 validator.check(entry, url, document.form)
         return urls
 
-    def _children(self, entries: list[Entry], visit: _Visit, read_from: str) -> Iterator[_Visit]:
+    def _children(self, entries: list[Entry], visit: _QueuedFile, read_from: str) -> Iterator[_QueuedFile]:
         above = (*visit.above, visit.address)
         for entry in entries:
             # A relative address is invalid, and reported so, but there is no doubt what it means.
@@ -194,16 +203,17 @@ class Tree:
                 limit = f"{limits.SITEMAP_DEPTH} levels of indexes or {limits.SITEMAP_FILES:,} files"
                 note = Note(FindingCode.SITEMAP_PAST_OUR_LIMIT, f"its children are past sitechart's limit of {limit}")
                 if not self._has_just_reported(visit.address, note):
-                    self._lose(visit.address, note)
+                    self._report_lost(visit.address, note)
             elif address not in self._queued:
                 self._queued.add(address)
-                yield _Visit(address, above, read_from)
+                yield _QueuedFile(address, above, read_from)
 
     def _has_just_reported(self, source: str, note: Note) -> bool:
+        """Thousands of entries of an index may repeat a cycle or pass a limit. It gets one finding for each."""
         return any(finding.url == source and finding.code is note.code for finding in self.findings[-2:])
 
     async def _notes(
-        self, document: SitemapFile, count: int, validator: Validator | None, visit: _Visit, location: str | None
+        self, document: SitemapFile, count: int, validator: Validator | None, visit: _QueuedFile, location: str | None
     ) -> list[Note]:
         """All that is wrong with a file that has been read."""
         notes = list(document.faults)
@@ -218,7 +228,7 @@ class Tree:
 
 
 def _batches(entries: Iterator[Entry]) -> Iterator[list[Entry]]:
-    while batch := list(islice(entries, _BATCH)):
+    while batch := list(islice(entries, _BATCH_ENTRIES)):
         yield batch
 
 
@@ -245,10 +255,16 @@ def _download_fault(download: Download) -> Note | None:
     return Note(FindingCode.SITEMAP_HTTP_ERROR, response.detail if response.error is Failure.FILE else response.answer)
 
 
-async def _scope_notes(validator: Validator, robots: RobotsView, visit: _Visit, location: str | None) -> list[Note]:
-    """Entries outside the file's folder are in order only on another host, whose robots.txt names the file."""
+async def _scope_notes(
+    validator: Validator, robots: RobotsView, visit: _QueuedFile, location: str | None
+) -> list[Note]:
+    """The faults of entries outside the file's folder.
+
+    The protocol allows those only on another host, and only if that host's robots.txt names the file or an index above
+    it.
+    """
     notes = []
-    for origin, tally in sorted(validator.strays.items(), key=lambda stray: -stray[1].count)[:5]:
+    for origin, tally in sorted(validator.strays.items(), key=lambda stray: -stray[1].count)[:_MOST_STRAY_ORIGINS]:
         if location is None:
             notes.append(Note(FindingCode.LOC_OUT_OF_SCOPE, f"it lists more than one site: {tally}"))
         elif origin == origin_of(location):

@@ -1,4 +1,8 @@
-"""The protocol's rules for the entries of one file. Each kind of fault is told once, with its count."""
+"""Checks the entries of one file against the sitemap protocol and Google's rules.
+
+Each kind of fault gives one finding for the file, with its count and first examples. Five entries with the changefreq
+"often" give one `changefreq-invalid`, which names three lines "and 2 more".
+"""
 
 import re
 from array import array
@@ -7,26 +11,36 @@ from collections.abc import Iterator
 
 from crawler import limits
 from crawler.config import CHANGEFREQS
-from crawler.findings import FindingCode
 from crawler.keys import KeyTable, key_of
 from crawler.model.extensions import Article, SitemapExtensions
+from crawler.model.findings import FindingCode
 from crawler.model.pages import Note
 from crawler.sitemap import protocol
-from crawler.sitemap.elements import Entry
+from crawler.sitemap.entries import Entry
 from crawler.sitemap.read import SitemapFile, SitemapFormat
 from crawler.web import dates
 from crawler.web.languages import is_hreflang
 from crawler.web.links import some
 from crawler.web.urls import folder_of, normalise, origin_of
 
-_UNESCAPED = re.compile(r'[\s<>"\\]|%(?![0-9A-Fa-f]{2})')
-_NEAR = 0.95  # the share of a limit past which a file gets a warning
+_UNESCAPED = re.compile(r'[\s<>"\\]|%(?![0-9A-Fa-f]{2})')  # what must not stand bare in a loc
+# A file past this share of a limit gets a warning, while there is still time to split it.
+_NEAR_LIMIT = 0.95
+# Dates are a generator's stamp if more than this many, and this share of them, fall together. A small site may really
+# have been written at once, and a few pages may have dates of their own.
+_STAMP_DATES, _STAMP_SHARE = 20, 0.9
+_FRESH_STAMP = 3_600  # seconds. Only a stamp this recent is reported: an older one may be a real launch or import
+_EXAMPLES = 3  # as many as `some` shows
+_LAST_COUNTED_LINE = 65_535  # libxml2 keeps line numbers in 16 bits
 
 
 def generator_stamp(lastmods: "array[int]") -> range:
-    """The moment that nearly all of a file's dates share, if they do. Such dates say nothing about the pages."""
+    """The span of time that nearly all of a file's dates share, or an empty range.
+
+    That is when the file was generated, and says nothing about the pages.
+    """
     dated = len(lastmods) - lastmods.count(0)
-    return dates.shared_stamp(lastmods, max(20, dated * 0.9))
+    return dates.shared_stamp(lastmods, max(_STAMP_DATES, dated * _STAMP_SHARE))
 
 
 def _is_for_news(document: SitemapFile) -> bool:
@@ -36,13 +50,13 @@ def _is_for_news(document: SitemapFile) -> bool:
 
 
 def _role(entry: Entry, form: SitemapFormat) -> str:
-    """A URL may be listed once in each role. A news sitemap lists its articles again by design."""
+    """A prefix for the key by which duplicates are found, since a news sitemap lists its articles again by design."""
     if form is SitemapFormat.INDEX:
         return "sitemap "
     return "article " if entry.extras and entry.extras.article else ""
 
 
-class Tally:
+class FaultCount:
     """How often a fault occurs in one file, with the first examples."""
 
     def __init__(self) -> None:
@@ -51,29 +65,28 @@ class Tally:
 
     def add(self, entry: Entry, what: str) -> None:
         self.count += 1
-        if self.count <= 3:
-            # libxml2 keeps line numbers in 16 bits.
-            self.examples.append(f"{what} (line {entry.line})" if 0 < entry.line < 65_535 else what)
+        if self.count <= _EXAMPLES:
+            self.examples.append(f"{what} (line {entry.line})" if 0 < entry.line < _LAST_COUNTED_LINE else what)
 
     def __str__(self) -> str:
         return some(self.examples, self.count)
 
 
 class Validator:
-    """Is shown each entry of one file, and then gives the notes on it."""
+    """Call `check` for each entry of one file, and then `notes`."""
 
     def __init__(self, location: str | None, seen: KeyTable, now: float) -> None:
-        """`location` is None for a local file. `seen` holds the URLs of the whole tree."""
+        """`location` is the file's URL, or None for a local file. `seen` holds the URLs of all files so far."""
         self._folder = folder_of(location) if location else None
         self._seen = seen
         self._now = now
-        self._tallies: dict[FindingCode, Tally] = {}
+        self._fault_counts: dict[FindingCode, FaultCount] = {}
         self._lastmods = array("I")
         self._articles = 0
-        self.strays: dict[str, Tally] = {}  # entries outside the file's folder, by origin
+        self.strays: dict[str, FaultCount] = {}  # entries outside the file's folder, by origin
 
     def _fault(self, code: FindingCode, entry: Entry, what: str) -> None:
-        self._tallies.setdefault(code, Tally()).add(entry, what)
+        self._fault_counts.setdefault(code, FaultCount()).add(entry, what)
 
     def check(self, entry: Entry, url: str | None, form: SitemapFormat) -> None:
         """`url` is the normal form of the entry's location, if it has one."""
@@ -83,7 +96,7 @@ class Validator:
         if url is not None:
             self._folder = self._folder or origin_of(url) + "/"
             if not url.startswith(self._folder):
-                self.strays.setdefault(origin_of(url), Tally()).add(entry, loc)
+                self.strays.setdefault(origin_of(url), FaultCount()).add(entry, loc)
             if form is not SitemapFormat.FEED and self._seen.claim(key_of(_role(entry, form) + url)):
                 self._fault(FindingCode.LOC_DUPLICATE, entry, loc)
         if entry.lastmod is not None:
@@ -141,7 +154,7 @@ class Validator:
         if size > limits.FILE_BYTES:
             yield Note(FindingCode.SITEMAP_TOO_LARGE, f"it unpacks to {size:,} bytes")
         # Our own files are split in time, so a full one is no risk.
-        if not document.ours and _NEAR < max(count / limits.FILE_URLS, size / limits.FILE_BYTES) <= 1:
+        if not document.ours and _NEAR_LIMIT < max(count / limits.FILE_URLS, size / limits.FILE_BYTES) <= 1:
             yield Note(FindingCode.SITEMAP_NEAR_LIMIT, f"it has {count:,} entries in {size:,} bytes")
         if not count and document.whole and not _is_for_news(document):
             yield Note(FindingCode.SITEMAP_EMPTY, "it has no entries")
@@ -151,6 +164,6 @@ class Validator:
             and (stamp := generator_stamp(self._lastmods))
         ):
             age = self._now - stamp[-1]
-            if age < (limits.DAY if stamp[-1] % limits.DAY == 0 else 3600):
+            if age < (limits.DAY if stamp[-1] % limits.DAY == 0 else _FRESH_STAMP):
                 yield Note(FindingCode.LASTMOD_UNIFORM, f"nearly all entries are dated {dates.w3c(stamp[-1])}")
-        yield from (Note(code, str(tally)) for code, tally in self._tallies.items())
+        yield from (Note(code, str(faults)) for code, faults in self._fault_counts.items())

@@ -1,4 +1,4 @@
-"""Sitemap XML, in pieces whose size is known before they are given to a file."""
+"""Writes sitemap XML. Each entry is made as bytes, so that the caller can split files before they pass a limit."""
 
 from collections.abc import Iterable
 

@@ -14,9 +14,8 @@ from crawler.config import Options, is_url
 from crawler.errors import JobError, UsageError
 from crawler.fetch import files
 from crawler.fetch.config import access_for, typed_url
-from crawler.findings import FindingCode
+from crawler.model.findings import Finding, FindingCode
 from crawler.model.pages import Download, Note
-from crawler.model.results import Finding
 from crawler.sitemap.discovery import USUAL_NAMES, Discovery, RobotsFiles
 from crawler.sitemap.protocol import is_absolute
 from crawler.sitemap.tree import Loader, Tree

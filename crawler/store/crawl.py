@@ -3,6 +3,8 @@
 from enum import StrEnum
 from typing import Any
 
+from msgspec import field
+
 from crawler.model import Record
 from crawler.store.sources import SitemapImport
 from crawler.web.extract import ExtractionOptions
@@ -33,7 +35,7 @@ class Crawl(Record, frozen=True):
 
     number: int
     identity: str  # of the site; a folder belongs to one
-    signature: int  # of all that must be equal for a run to resume this crawl
+    resume_key: int = field(name="signature")  # a hash of all that must be equal for a run to resume this crawl
     started: int
     rules: Rules
     recipe: ExtractionOptions

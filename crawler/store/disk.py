@@ -1,4 +1,4 @@
-"""Writing files so that neither a reader nor a power cut meets half of one."""
+"""Writes files so that neither a reader nor a power cut meets half of one: write aside, `sync`, then `rename_over`."""
 
 import os
 import sys
@@ -6,7 +6,7 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
-_WINDOWS_WAITS = (0.05, 0.2, 0.5, 1, 2)  # seconds
+_WINDOWS_WAITS = (0.05, 0.2, 0.5, 1, 2)  # seconds between tries, and so under four in all
 
 
 def sync(path: Path) -> None:
@@ -27,7 +27,7 @@ def sync(path: Path) -> None:
 
 
 def rename_over(source: Path, target: Path) -> None:
-    """Windows refuses while a web server or a virus scanner has the target open, which is seldom for long."""
+    """Replace a file. Windows refuses while a web server or a virus scanner has it open, so there this tries again."""
     for wait in _WINDOWS_WAITS if sys.platform == "win32" else ():
         with suppress(PermissionError):
             source.replace(target)
@@ -39,7 +39,8 @@ def rename_over(source: Path, target: Path) -> None:
 def write_even_if_full(path: Path, lines: bytes, spare: int = 0) -> None:
     """Replace a small text file whole or, on a full disk, write over it in the room that it has.
 
-    Spaces before the last line break fill what is not used. `spare` is how many to keep for that day.
+    The file is padded with `spare` spaces before its last line break, so that it has room to grow when the disk is
+    full.
     """
     text = lines.removesuffix(b"\n")
     aside = path.with_name(f".{path.name}.new")

@@ -46,6 +46,7 @@ class LinkCheck(Record, frozen=True):
 
 SheetLinks = list[tuple[int, LinkKind]]  # the target ids of what a style sheet loads
 
+_PAGES_AT_A_TIME = 20_000  # only the targets of this many pages are in memory
 _encode = msgpack.Encoder().encode
 _decode_links = msgpack.Decoder(OutLinks).decode
 _decode_fragments = msgpack.Decoder(Fragments).decode
@@ -53,7 +54,7 @@ _decode_check = msgpack.Decoder(LinkCheck).decode
 
 
 def loaded_sheets(sheets: dict[int, SheetLinks], is_used: Callable[[int], object]) -> Iterator[tuple[int, SheetLinks]]:
-    """The style sheets that pages use, and then those that these import, each after the first sheet that does."""
+    """The style sheets that pages use, and then those that they import, each once and with what it loads."""
     waiting = [sheet_id for sheet_id in sheets if is_used(sheet_id)]
     seen = set(waiting)
     for sheet_id in waiting:
@@ -99,7 +100,7 @@ class Resources:
         self._db.execute("REPLACE INTO target_check VALUES (?, ?, ?)", (target_id, crawl_id, _encode(check)))
 
     def last_check(self, target_id: int) -> tuple[int, LinkCheck] | None:
-        """With the number of its crawl."""
+        """A target's latest check, after the number of the crawl that it counts for."""
         row = self._db.execute("SELECT crawl, data FROM target_check WHERE id = ?", (target_id,)).fetchone()
         return (row[0], _decode_check(row[1])) if row else None
 
@@ -112,7 +113,7 @@ class Resources:
         return ((target_id, _decode_check(data)) for target_id, data in rows)
 
     def let_stand(self, target_ids: Iterable[int], crawl_id: int) -> None:
-        """Have the last checks of these targets count for another crawl."""
+        """Make the last checks of these targets count for this crawl too, without a new request."""
         query = "UPDATE target_check SET crawl = ? WHERE id IN (SELECT value FROM json_each(?))"
         self._db.execute(query, (crawl_id, id_list(target_ids)))
 
@@ -126,13 +127,13 @@ class Resources:
 
     def prune(self) -> None:
         """Forget the targets that no stored page links to or loads, itself or through a style sheet."""
-        if self.targets.size == 1:
+        if self.targets.size == 1:  # ids start at 1, so there is no target
             return
         import numpy as np
 
         is_linked = np.zeros(self.targets.size, np.bool_)
         rows = self._db.execute("SELECT targets FROM outlink")
-        while chunk := rows.fetchmany(20_000):
+        while chunk := rows.fetchmany(_PAGES_AT_A_TIME):
             is_linked[np.frombuffer(b"".join([targets for (targets,) in chunk]), np.uint32)] = True
         sheets = self.style_sheets.get() or {}
         loaded = dict(loaded_sheets(sheets, is_linked.__getitem__))

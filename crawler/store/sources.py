@@ -13,7 +13,7 @@ from msgspec import msgpack
 
 from crawler.model import Record
 from crawler.model.extensions import SitemapExtensions
-from crawler.model.results import Finding
+from crawler.model.findings import Finding
 from crawler.model.sources import Source
 from crawler.model.traffic import BotHits, ConsoleImport, ConsoleRow, LogImport
 from crawler.store.pages import decode_extras

@@ -12,8 +12,8 @@ from crawler.keys import KeyTable, key_of, keys_of, zeros
 # Joins a table to a list of ids given as one parameter, and keeps their order.
 EACH = "json_each(?) AS each CROSS JOIN"
 ID_BYTES = 4  # of a URL id in a packed array
-_FIRST_URLS = 20_000
-_AT_ONCE = 10_000
+_FIRST_URLS = 20_000  # about 3 MB
+_AT_ONCE = 10_000  # URLs in one query: about a megabyte of text
 
 
 def id_list(ids: Iterable[int]) -> str:
@@ -28,8 +28,10 @@ class Urls:
         self._name = table
         self.size: int = db.execute(f"SELECT coalesce(max(id), 0) + 1 FROM {table}").fetchone()[0]
         self._ids: KeyTable | None = None
-        self._first: dict[str, int] = {}  # quicker than that table, for the URLs met first, which most links go to
-        self._free = array("I")
+        # Most links go to the URLs that were met first, and a dict finds those without hashing them again. It saves
+        # 0.02 s of the 1.2 s that SQLite's documentation takes.
+        self._first: dict[str, int] = {}
+        self._free = array("I")  # the ids of forgotten URLs
 
     def intern(self, urls: Sequence[str]) -> list[int]:
         """The id of each URL, which is given one if it has none."""

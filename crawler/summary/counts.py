@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable
 from typing import Any
 
-from crawler.findings import FindingCode
+from crawler.model.findings import FindingCode
 from crawler.model.verdicts import Reason
 from crawler.summary.record import Change, Comparison
 from crawler.tables.database import Row

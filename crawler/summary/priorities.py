@@ -2,7 +2,8 @@
 
 from collections.abc import Mapping
 
-from crawler.findings import FindingCode, Severity
+from crawler.model.finding_traits import Severity
+from crawler.model.findings import FindingCode
 from crawler.model.verdicts import LOW_VALUE, Reason
 from crawler.summary.record import BotWaste
 from crawler.tables.reading import Tables

@@ -5,10 +5,9 @@ from enum import StrEnum
 from msgspec import Struct, json
 from msgspec.structs import asdict
 
-from crawler.findings import FindingCode
-from crawler.model.results import LeftOut
+from crawler.model.findings import FindingCode
 from crawler.model.runs import Exit
-from crawler.model.verdicts import Reason
+from crawler.model.verdicts import LeftOut, Reason
 
 _AFTER_PUBLISHING = ("announced", "warnings", "after_publish_failed")
 

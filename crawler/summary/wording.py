@@ -3,9 +3,9 @@
 import shlex
 
 from crawler import limits
-from crawler.findings import FindingCode, Severity
-from crawler.model.results import LeftOut
-from crawler.model.verdicts import Reason
+from crawler.model.finding_traits import Severity
+from crawler.model.findings import FindingCode
+from crawler.model.verdicts import LeftOut, Reason
 from crawler.summary.record import Moved, RefusalKind, Summary
 from crawler.text import counted
 

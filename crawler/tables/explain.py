@@ -6,8 +6,8 @@ from msgspec import Struct, convert
 
 from crawler.errors import UsageError
 from crawler.model.facts import FACTS, Page
+from crawler.model.findings import Finding, Place
 from crawler.model.pages import PageData
-from crawler.model.results import Finding, Source
 from crawler.model.verdicts import Reason
 from crawler.tables.database import Database
 from crawler.tables.reading import FINDING_KEYS, PAGE_KEYS, Tables, finding_of
@@ -30,7 +30,7 @@ class Explanation(Page, frozen=True):
     rule: str
     path: list[str]
     redirects: list[Step]
-    linked_from: tuple[Source, ...]
+    linked_from: tuple[Place, ...]
     listed_in: list[str]
     findings: list[Finding]
     suggestions: list[str]  # pages from which to link to it
@@ -64,7 +64,7 @@ def explain(tables: Tables, typed: str, *, all_links: bool) -> Explanation:
         "rule": rule or HEALTHY,
         "path": [] if page["depth"] is None else click_path(db, url_id),
         "redirects": db.value("SELECT steps FROM redirects WHERE url = $url", url=url) or [],
-        "linked_from": [Source(*row) for row in db.all(f"{linking} ORDER BY depth, url", id=url_id, all=all_links)],
+        "linked_from": [Place(*row) for row in db.all(f"{linking} ORDER BY depth, url", id=url_id, all=all_links)],
         "listed_in": [sitemap for sitemap in tables.info.sitemaps if sitemap in sitemaps],
         "findings": list(map(finding_of, db.all(f"SELECT {FINDING_KEYS} FROM findings WHERE url = $url", url=url))),
         "suggestions": db.column("SELECT source FROM suggestions WHERE url = $url ORDER BY rank", url=url),
@@ -89,7 +89,7 @@ def _as_resource(db: Database, url: str, all_links: bool) -> dict[str, object]:
     return dict(zip(keys, values)) | {
         "reason": Reason.EXCLUDED if external else Reason.NOT_A_PAGE,
         "rule": f"{what}; {detail} (checked {checked})" if checked else f"{what}, and was not checked",
-        "linked_from": [Source(*row) for row in db.all(users, id=resource_id, all=all_links)],
+        "linked_from": [Place(*row) for row in db.all(users, id=resource_id, all=all_links)],
     }
 
 

@@ -8,8 +8,8 @@ For example, `title-missing` on /a is gone from a run. If /a was read and is ind
 is noindex now, it is unchecked. If nothing names /a any more, it is forgotten.
 """
 
-from crawler.finding_traits import About, Fixed
-from crawler.findings import FindingCode
+from crawler.model.finding_traits import About, Fixed
+from crawler.model.findings import FindingCode
 from crawler.tables.reading import Tables
 
 # The table `judged` has a URL and the codes that it was checked for, or one of these in place of the codes.

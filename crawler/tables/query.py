@@ -1,5 +1,6 @@
 """`query`: the user's own SQL. It can read the run's tables and nothing else, and it can write nothing."""
 
+import math
 import re
 from collections.abc import Generator, Sequence
 from contextlib import nullcontext
@@ -13,10 +14,9 @@ from crawler import limits
 from crawler.errors import JobError, UsageError
 from crawler.model.runs import Run
 from crawler.tables.archive import Kept
-from crawler.tables.database import Database, connect
+from crawler.tables.database import ROWS_AT_ONCE, Database, connect
 from crawler.tables.reading import FILES, tables_in
 
-_ROWS_AT_ONCE = 2_000
 _ADVICE = "Filter or count the rows, or read report/data with a program of your own"
 _SQL_TYPES = {inspect.IntType: "INTEGER", inspect.BoolType: "BOOLEAN", inspect.FloatType: "DOUBLE"}
 
@@ -40,7 +40,7 @@ class Question(NamedTuple):
 
 def bounds_for(urls: int, free_disk: int) -> Bounds:
     """Half of the free disk is left for the web server and for a crawl that is under way."""
-    scale = max(1, -(-urls // limits.QUERY_URLS))
+    scale = max(1, math.ceil(urls / limits.QUERY_URLS))
     return Bounds(limits.QUERY_MEMORY * scale, min(limits.QUERY_DISK * scale, free_disk // 2))
 
 
@@ -78,21 +78,24 @@ def answer(question: Question) -> Generator[list[Any]]:
                     )
                 cursor = db.connection.execute(question.sql, question.parameters)  # never again with more memory
                 yield _distinct([column[0] for column in cursor.description])
-                while batch := cursor.fetchmany(_ROWS_AT_ONCE):
+                while batch := cursor.fetchmany(ROWS_AT_ONCE):
                     yield batch
             except duckdb.Error as error:
-                raise _blamed(error, question.bounds) from None
+                raise _explained(error, question.bounds) from None
     yield []
 
 
-def _blamed(error: duckdb.Error, bounds: Bounds) -> Exception:
-    """Each mistake in SQL has a type of its own. A damaged file has none, or is named."""
-    if "Out of Memory Error" in str(error) or "bad_alloc" in str(
-        error
-    ):  # while rows are fetched, it comes wrapped in another type
-        is_disk = "max_temp_directory_size" in str(error)
+def _explained(error: duckdb.Error, bounds: Bounds) -> Exception:
+    """The error as a limit that was passed, as the user's mistake, or unchanged if a file is damaged.
+
+    Only DuckDB's message tells these apart. It has one type for running out of memory and of disk, and wraps even that
+    in another while rows are fetched. Each mistake in SQL has a type of its own; a damaged file has none, or is named.
+    """
+    message = str(error)
+    if "Out of Memory Error" in message or "bad_alloc" in message:
+        is_disk = "max_temp_directory_size" in message
         return past_limit("temporary files", bounds.disk) if is_disk else past_limit("memory", bounds.memory)
-    return error if type(error) is duckdb.Error or "Failed to read file" in str(error) else UsageError(str(error))
+    return error if type(error) is duckdb.Error or "Failed to read file" in message else UsageError(message)
 
 
 def _only_reads(db: Database, sql: str) -> bool:

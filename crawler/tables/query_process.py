@@ -21,7 +21,7 @@ import psutil
 from crawler.errors import JobError
 from crawler.tables.query import Bounds, Question, answer, past_limit
 
-WATCH_SECONDS = 0.01  # in which a process can take some tens of megabytes
+WATCH_SECONDS = 0.01  # between checks of its memory. In that time a process can take some tens of megabytes
 
 
 class Answer(NamedTuple):
@@ -96,7 +96,7 @@ def asked_here(question: Question) -> Iterator[Answer]:
 
 def serve() -> NoReturn:
     """The child's side. It ends when its input does, so it never outlives the caller, even one that is killed."""
-    for name in ("SIGINT", "SIGTERM", "SIGHUP"):  # these may go to the whole group, and somebody must clear up
+    for name in ("SIGINT", "SIGTERM", "SIGHUP"):  # they may reach the caller too, and we must outlive it to clear up
         if number := getattr(signal, name, None):
             signal.signal(number, signal.SIG_IGN)
     question: Question = pickle.load(sys.stdin.buffer)

@@ -11,7 +11,7 @@ from msgspec import convert
 
 from crawler.errors import JobError
 from crawler.model.facts import FACTS
-from crawler.model.results import Finding
+from crawler.model.findings import Finding
 from crawler.tables.archive import Kept, RunInfo
 from crawler.tables.database import Database, P, Row, T, connect, is_damage, parquet
 from crawler.tables.schema import TABLES, VERSION

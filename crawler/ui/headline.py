@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from crawler import limits
-from crawler.findings import Severity
+from crawler.model.finding_traits import Severity
 from crawler.model.runs import Outcome, Run
 from crawler.summary import wording
 from crawler.summary.record import Summary

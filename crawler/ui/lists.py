@@ -8,9 +8,9 @@ from collections.abc import Mapping
 from enum import StrEnum
 from typing import Any, NamedTuple
 
-from crawler.finding_traits import About, Cites
-from crawler.findings import ORPHANS, FindingCode
 from crawler.model.facts import FACTS, MARKUP, Form
+from crawler.model.finding_traits import About, Cites
+from crawler.model.findings import ORPHANS, FindingCode
 from crawler.model.verdicts import LOW_VALUE, Reason
 from crawler.summary.counts import sitemap_status
 from crawler.summary.priorities import WASTED

@@ -1,7 +1,8 @@
 """The words that the views show in place of codes, with the tone that colours each. Downloads keep the codes."""
 
-from crawler.findings import FindingCode, Severity
 from crawler.model.facts import FACTS
+from crawler.model.finding_traits import Severity
+from crawler.model.findings import FindingCode
 from crawler.model.verdicts import Reason
 
 Words = dict[str, tuple[str, str]]  # from a code to its label and its tone

@@ -14,7 +14,7 @@ from urllib.parse import quote
 from selectolax.lexbor import LexborNode
 
 from crawler import limits
-from crawler.findings import FindingCode
+from crawler.model.findings import FindingCode
 from crawler.model.pages import Note
 from crawler.web.elements import Elements
 from crawler.web.scope import Site

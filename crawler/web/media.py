@@ -15,8 +15,8 @@ import msgspec
 from selectolax.lexbor import LexborNode
 
 from crawler import limits
-from crawler.findings import FindingCode
 from crawler.model.extensions import Article, Field, Video
+from crawler.model.findings import FindingCode
 from crawler.model.pages import Note
 from crawler.web import dates
 from crawler.web.elements import Elements

@@ -11,8 +11,8 @@ from collections.abc import Iterator, Sequence
 
 from selectolax.lexbor import LexborNode
 
-from crawler.findings import FindingCode
 from crawler.model.extensions import Video
+from crawler.model.findings import FindingCode
 from crawler.model.pages import LinkKind, OutLinks
 from crawler.web.css import addresses_in
 from crawler.web.directives import relations

@@ -6,7 +6,7 @@ names two different canonicals has none. Each signal that is ignored in this way
 
 from collections.abc import Mapping
 
-from crawler.findings import FindingCode
+from crawler.model.findings import FindingCode
 from crawler.model.pages import ContentKind, Note
 from crawler.web.directives import AGENTS, NEWS_AGENT, Directives, header_links, refresh, relations
 from crawler.web.links import Resolver, some

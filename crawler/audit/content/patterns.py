@@ -7,8 +7,7 @@ import numpy as np
 
 from crawler.audit.content.addresses import views_of
 from crawler.audit.result import REASONS, Codes, Flags, Numbers, ids_of
-from crawler.model.results import LeftOut
-from crawler.model.verdicts import Reason
+from crawler.model.verdicts import LeftOut, Reason
 from crawler.store.state import Store
 from crawler.web.urls import path_of, without_index
 

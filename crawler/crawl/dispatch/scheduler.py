@@ -1,8 +1,10 @@
 """Gives waiting jobs to workers, at each host's pace.
 
-A host's connections are divided among the workers, and so is `--concurrency`. Each worker also holds a few jobs ready,
-so that it never waits for the coordinator. A round of scheduling looks only at the hosts where something has changed,
-so its cost does not grow with their number.
+A host's connections are divided among the workers, and so is `--concurrency`: with five connections and two workers,
+one worker's *quota* is three and the other's two. Each worker also holds a few jobs ready, so that it never waits for
+the coordinator. It holds none for a host whose requests must be spaced, since only the coordinator can space those of
+all workers. A round of scheduling visits only the hosts where something has changed, so its cost does not grow with
+their number.
 
 When a worker dies, the jobs that it held are run one at a time on the first worker. A job that kills a worker alone is
 the cause.
@@ -18,9 +20,11 @@ from crawler.crawl.dispatch.host_queue import Host, PendingJob
 from crawler.crawl.workers.messages import HostQuota, WorkerConfig
 from crawler.crawl.workers.pool import Pool, WorkerSlot
 
-_PREFETCH_SECONDS = 0.12  # of work that a worker holds ready
-_MOST_PREFETCH = 256
-_ECHO_SECONDS = 0.2  # how long after its death a worker's last messages may still arrive
+# The work that a worker holds ready. It must outlast the 30 ms for which a worker gathers results and the coordinator's
+# turn after that. Much more would leave jobs waiting at one worker while another is idle.
+_PREFETCH_SECONDS = 0.12
+_MOST_PREFETCH = 256  # jobs. When a worker dies, each that it held has to be run alone
+_LATE_MESSAGE_SECONDS = 0.2  # how long after its death a worker's last messages may still arrive
 
 
 def part_of(whole: int, position: int, parts: int) -> int:
@@ -37,19 +41,17 @@ class Scheduler:
         self._concurrency = concurrency
         self._loop = asyncio.get_running_loop()
         self._config: WorkerConfig | None = None
-        self._has_long_jobs = False  # a job may make several requests
+        self._has_long_jobs = False  # a job may make several requests, as one that renders a page does
         self._busy: dict[Host, None] = {}  # the hosts with jobs waiting or at a worker
-        self._changed: dict[Host, None] = {}  # those to look at in the next round
-        self._alarms: list[
-            tuple[float, int, Host | PendingJob]
-        ] = []  # a heap of hosts and retries that wait for a time
+        self._changed: dict[Host, None] = {}  # those to visit in the next round
+        self._alarms: list[tuple[float, int, Host | PendingJob]] = []  # a heap of the hosts and retries due later
         self._sleeping: set[Host] = set()  # the hosts in that heap
         self._serials = itertools.count()
         self._timer: asyncio.TimerHandle | None = None
         self._isolated: list[PendingJob] = []  # jobs of dead workers
         self._last_death = 0.0
         self._layout: tuple[int, list[WorkerSlot]] = (0, [])  # how many workers there were, and which took jobs
-        self._is_draining = False
+        self._is_draining = False  # the pool has grown, and an old worker still holds more than its new share
         self._is_stopped = False
 
     def configure(self, config: WorkerConfig) -> None:
@@ -185,12 +187,13 @@ class Scheduler:
         return HostQuota(part_of(connections, slot.index - host.index, len(self._pool.slots)), throttle.delay)
 
     def _serve(self, host: Host, takers: list[WorkerSlot], now: float) -> None:
+        """Give each of a host's jobs to the worker with the most room, until the workers or the pace allow no more."""
         if not self.is_busy(host):
             host.throttle.lacks_work()
             self._busy.pop(host, None)
             return
         self._busy[host] = None
-        free: dict[WorkerSlot, int] = {}
+        free: dict[WorkerSlot, int] = {}  # connections; below 0, the worker holds that many jobs ready
         for slot in self._pool.slots:
             quota = self._quota(host, slot)
             if not slot.is_isolating:
@@ -216,8 +219,8 @@ class Scheduler:
 
     def _run_isolated(self, slot: WorkerSlot, now: float) -> float:
         """Gives the time at which to try again."""
-        # Workers can die together, and one that is dead already would get an innocent URL blamed.
-        if slot.jobs or slot.heard <= self._last_death + _ECHO_SECONDS:
+        # Workers can die together. Wait for proof that this one is alive, or an innocent URL would get the blame.
+        if slot.jobs or slot.heard <= self._last_death + _LATE_MESSAGE_SECONDS:
             return math.inf
         host = self._isolated[-1].host
         if now < host.throttle.not_before:

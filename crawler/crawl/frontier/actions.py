@@ -1,6 +1,8 @@
-"""Holds back the URLs that may act, where neither the address nor the scope settles it.
+"""Holds back the URLs that may change something on the site, where the URL alone does not settle it.
 
-A page that is only named like an action is lost by this, so its owner has a way back: a seed or the site's sitemap.
+`web/actions.py` and `web/action_links.py` say which URLs and links are doubtful. /docs/api/cart/update is one, and may
+as well be a page of a manual. So a doubtful URL is requested only if its owner names it, as a seed or in the site's
+sitemap.
 """
 
 from collections.abc import Sequence
@@ -24,15 +26,18 @@ class PossibleActions:
         self._doubtful: set[int] = set()
 
     def note(self, links: ActionLinks) -> None:
-        """Call it before the page's links are queued."""
+        """Take note of a page's action links. Call this before its links are queued."""
         for noted, urls in ((self._deleting, links.deleting), (self._doubtful, links.doubtful)):
             noted.update(url_id for url_id in map(self._store.urls.find, urls) if self._states[url_id] in QUEUEABLE)
 
-    def holds_back(self, url_id: int, url: str, *, is_hearsay: bool) -> bool:
-        """`is_hearsay`: no link shows what it is, and no crawl has requested it. A log may be all that names it."""
+    def holds_back(self, url_id: int, url: str, *, is_unlinked: bool) -> bool:
+        """`is_unlinked`: no link leads to the URL and no crawl has requested it, as when only an access log names it.
+
+        With no link to judge by, a delete verb in the URL is then enough to make it doubtful.
+        """
         if url_id in self._deleting:
             return True
-        may_act = url_id in self._doubtful or actions.may_act(url) or (is_hearsay and actions.names_deleting(url))
+        may_act = url_id in self._doubtful or actions.may_act(url) or (is_unlinked and actions.names_deleting(url))
         return may_act and not self._is_vouched(url_id)
 
     def _is_vouched(self, url_id: int) -> bool:

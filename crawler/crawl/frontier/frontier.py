@@ -1,7 +1,14 @@
-"""Which URLs are next, and what their responses lead to.
+"""Which URLs are requested next, and what their responses lead to.
 
-A response is stored when it arrives, but *judged* in the order of the requests: only then are its links followed. So
-the same site gives the same crawl whatever the timing, while the requests still run ahead.
+A URL passes through four steps. `crawler.model.states` has the table of its states.
+
+1. `seed`, or a link, puts it into the queue. A link from a thin page first waits for the budget of `traps.py`.
+2. `take` refuses it, or makes a job of it.
+3. `record_result` stores its response, as soon as that arrives.
+4. The response is *judged*: the page is found thin or not, and its links are followed.
+
+Responses are judged in the order of their requests. If /a and /b are requested and /b answers first, the links of /a
+are still queued first. So the same site gives the same crawl whatever the timing, while requests still run ahead.
 
 The frontier itself is never stored. A resumed crawl walks the site again from its start, and takes the responses that
 it already has from the store, just as a re-crawl takes them on a 304.
@@ -32,17 +39,20 @@ from crawler.store.state import Store
 from crawler.web.redirects import Hop
 from crawler.web.scope import Scope, first_match
 
-_FAR = 2**31 - 1
-_MOST_IN_MEMORY = 4_000  # responses that wait to be judged. Later ones are read back from the store
+_NO_DEPTH = 2**31 - 1  # no path to the URL is known yet, so any path is shorter
+# Responses pile up behind a slow one. This many wait in memory with their links, and later ones are read back from the
+# store.
+_MOST_IN_MEMORY = 4_000
+_GROWTH = 4_096  # spare ids in the arrays by URL id, so that they are not extended for every page
 
 
-class _Request(NamedTuple):
+class _SentRequest(NamedTuple):
     hop: Hop
-    before: Stored | None
-    conditional: bool
+    before: Stored | None  # what the store has of the URL
+    conditional: bool  # the answer may be a 304
 
 
-class _Response(NamedTuple):
+class _UnjudgedResponse(NamedTuple):
     hop: Hop
     page: PageData
     links: Links
@@ -50,10 +60,10 @@ class _Response(NamedTuple):
 
 
 class Frontier:
-    """`crawler.model.states` has the states of a URL and their changes."""
+    """One walk through a site. URLs are known by their ids, and the id 0 stands for none."""
 
     def __init__(self, store: Store, scope: Scope, options: Options, crawl: Crawl, queue: Queue) -> None:
-        self.states = bytearray()
+        self.states = bytearray()  # a UrlState for each URL id
         self.done = 0
         self.errors = 0
         self.folders = Folders()
@@ -65,25 +75,28 @@ class Frontier:
         self._queue = queue
         self._requests_left = options.max_pages
         self._keep_patterns = [re.compile(pattern) for pattern in options.keep]
-        self._kept_left = limits.TRAP_ALLOWANCE
+        self._keep_requests_left = limits.TRAP_ALLOWANCE
         self._starts = set(crawl.rules.start)
         self._too_deep = False
-        self._discovered_from = array("I")
-        self._depth = array("i")  # kept only for --max-depth
+        self._discovered_from = array("I")  # for each URL id, the page whose link queued it
+        self._depth = array("i")  # for each URL id, its clicks from the start. Kept only for --max-depth
         self._shallower: list[int] = []  # fetched pages to which a shorter way has turned up
         self._thinness = Thinness(store, self._discovered_from)
         self._traps = TrapBudget(self.states, store.urls.texts)
         self._actions = PossibleActions(store, crawl.seeds, self.states)
         self._redirects = PendingRedirects()
-        self._requests: dict[int, _Request] = {}
-        self._order: deque[int] = deque()  # the URLs that have been taken and not yet judged
-        self._responses: dict[int, _Response | None] = {}
-        self._resend: list[Job] = []
-        self._second_looks: dict[int, list[int]] = {}  # the own blocks of pages that are requested again
+        self._requests: dict[int, _SentRequest] = {}
+        self._unjudged: deque[int] = deque()  # the URLs that have been taken and not yet judged, in that order
+        # Those of them whose response has arrived. None means that it has to be read back from the store.
+        self._responses: dict[int, _UnjudgedResponse | None] = {}
+        self._resend: list[Job] = []  # requests to repeat without validators, because their 304 was not believed
+        # Pages that are requested a second time, to see whether their text is only a clock or a counter. Each has the
+        # blocks of text that no other page had.
+        self._rechecks: dict[int, list[int]] = {}
 
     @property
     def queued(self) -> int:
-        return len(self._queue) + len(self._order)
+        return len(self._queue) + len(self._unjudged)
 
     @property
     def has_more(self) -> bool:
@@ -91,6 +104,7 @@ class Frontier:
 
     @property
     def too_deep(self) -> bool:
+        """Whether --max-depth has kept a URL from being fetched, as `review_depth` last found."""
         return self._too_deep
 
     @property
@@ -99,7 +113,10 @@ class Frontier:
         return bool(self._responses)
 
     def seed(self, ids: Iterable[int]) -> None:
-        """Queue URLs that need no link. Once the depth limit has cut something, they lead no further."""
+        """Queue URLs that need no link.
+
+        If --max-depth has cut any URL, they count as that deep, and so lead nowhere.
+        """
         self._grow()
         depth = (self._options.max_depth or 0) if self._too_deep else 0
         new = [url_id for url_id in ids if self.states[url_id] in QUEUEABLE]
@@ -107,7 +124,7 @@ class Frontier:
         self._enqueue(new, 0)
 
     def hold(self, ids: Iterable[int], state: UrlState) -> None:
-        """Note URLs as seen, without fetching them."""
+        """Give URLs a state in which they are known and not fetched, unless they have got further already."""
         self._grow()
         for url_id in ids:
             if self.states[url_id] in (UrlState.UNSEEN, UrlState.NOFOLLOW):
@@ -117,14 +134,14 @@ class Frontier:
         """Jobs for up to that many URLs. `known` has responses that were fetched already, by URL."""
         jobs, self._resend = self._resend, []
         for url_id, url, before in self._store.pages.stored(self._queue.pop(min(count, self._requests_left))):
-            if url_id in self._second_looks:
-                self._order.append(url_id)
-                self._requests[url_id] = _Request(Hop(url), before, False)
+            if url_id in self._rechecks:
+                self._unjudged.append(url_id)
+                self._requests[url_id] = _SentRequest(Hop(url), before, False)
                 jobs.append(Job(url_id, url))
             elif refusal := self._refusal(url_id, url, before):
                 self.states[url_id] = refusal
                 self._traps.pass_on(url_id, 0)
-                self._release()
+                self._queue_released()
             elif job := self._begin(url_id, url, before, known.get(url)):
                 jobs.append(job)
         self._judge_in_order()
@@ -137,9 +154,9 @@ class Frontier:
 
     def stop_waiting(self) -> None:
         """Judge what has arrived without waiting for earlier requests."""
-        order = list(self._order)
-        self._order.clear()
-        self._order.extend(sorted(order, key=lambda url_id: url_id not in self._responses))
+        order = list(self._unjudged)
+        self._unjudged.clear()
+        self._unjudged.extend(sorted(order, key=lambda url_id: url_id not in self._responses))
         self._judge_in_order()
 
     def review_depth(self) -> None:
@@ -149,51 +166,53 @@ class Frontier:
             self._too_deep = any(not self._scope.crawl_block(url) for url in self._store.urls.texts(held))
 
     def close(self) -> TrapRecord:
-        """Whatever has not had its turn is cut by a limit."""
+        """End the walk. Every URL that has not had its turn gets the state LIMIT."""
         self.stop_waiting()
         record = TrapRecord(
             tuple(sorted(self._traps.signatures())), self._thinness.derived.tobytes(), self._thinness.noise
         )
         for url_id in self._traps.undecided():
             self.states[url_id] = UrlState.LIMIT
-        self.states[:] = self.states.translate(
-            bytes.maketrans(bytes([UrlState.QUEUED, UrlState.ACTIVE]), bytes([UrlState.LIMIT] * 2))
-        )
+        for unfinished in (UrlState.QUEUED, UrlState.ACTIVE):
+            self.states[:] = self.states.replace(bytes([unfinished]), bytes([UrlState.LIMIT]))
         return record
 
     def _grow(self) -> None:
         if self._store.urls.size > len(self.states):
-            more = self._store.urls.size - len(self.states) + 4096
+            more = self._store.urls.size - len(self.states) + _GROWTH
             self.states.extend(bytes(more))
             self._discovered_from.extend(zeros("I", more))
             self._thinness.grow(more)
             self._traps.grow(more)
             if self._options.max_depth is not None:
-                self._depth.extend(array("i", [_FAR]) * more)
+                self._depth.extend(array("i", [_NO_DEPTH]) * more)
 
     def _refusal(self, url_id: int, url: str, before: Stored | None) -> UrlState | None:
+        """The final state of a URL that must not be requested, or None if it may be."""
         if self._scope.crawl_block(url):
             return UrlState.REFUSED
-        if self._options.folder or url in self._starts:  # reading a file does nothing
+        if self._options.folder or url in self._starts:  # a file cannot act, and the user chose the start URL
             return None
-        is_hearsay = not self._discovered_from[url_id] and not before
-        return UrlState.ACTION if self._actions.holds_back(url_id, url, is_hearsay=is_hearsay) else None
+        is_unlinked = not self._discovered_from[url_id] and not before
+        return UrlState.ACTION if self._actions.holds_back(url_id, url, is_unlinked=is_unlinked) else None
 
     def _begin(self, url_id: int, url: str, before: Stored | None, known: Result | None) -> Job | None:
-        """The job for a URL, unless its response is at hand."""
+        """The job for a URL, or None if its response is `known` or was stored earlier in this crawl."""
         self._requests_left -= 1
         self.states[url_id] = UrlState.ACTIVE
-        self._order.append(url_id)
+        self._unjudged.append(url_id)
         hop = self._redirects.take(url_id, url)
         if differs(hop):
             job = Job(url_id, url, cookies=hop.cookies, spelling=hop.spelling)
         elif before and before.crawl_id == self._crawl_id and responses.is_final(before.facts, url):
             self.errors += _is_error(before.facts)
-            self._await_turn(url_id, _Response(hop, before.last_good or before.facts, self._store.pages.links(url_id)))
+            self._await_turn(
+                url_id, _UnjudgedResponse(hop, before.last_good or before.facts, self._store.pages.links(url_id))
+            )
             return None
         else:
             job = responses.conditional(url_id, url, None if self._options.restart else before, self._extraction)
-        self._requests[url_id] = _Request(hop, before, bool(known or job.etag or job.last_modified))
+        self._requests[url_id] = _SentRequest(hop, before, bool(known or job.etag or job.last_modified))
         if known:
             self._store_result(Result(url_id, known.reading))
             return None
@@ -203,38 +222,38 @@ class Frontier:
         url_id = result.id
         hop, before, conditional = self._requests.pop(url_id)
         page = result.reading.facts
-        if url_id in self._second_looks:
-            self._responses[url_id] = _Response(hop, page, Links())
+        if url_id in self._rechecks:
+            self._responses[url_id] = _UnjudgedResponse(hop, page, Links())
         elif conditional and responses.contradicts(page, before):
-            self._requests[url_id] = _Request(hop, before, False)
+            self._requests[url_id] = _SentRequest(hop, before, False)
             self._resend.append(Job(url_id, hop.url))
         else:
             self.errors += _is_error(page)
             stamp = Stamp(self._crawl_id, self._store.clock.now(), self._extraction)
-            counted, links = responses.save(self._store, url_id, stamp, result.reading, before)
+            effective, links = responses.save(self._store, url_id, stamp, result.reading, before)
             self._grow()
-            self._await_turn(url_id, _Response(hop, counted, links, result if page.redirect_to else None))
+            self._await_turn(url_id, _UnjudgedResponse(hop, effective, links, result if page.redirect_to else None))
 
-    def _await_turn(self, url_id: int, response: _Response) -> None:
+    def _await_turn(self, url_id: int, response: _UnjudgedResponse) -> None:
         self.done += 1
         fits = len(self._responses) < _MOST_IN_MEMORY or response.page.redirect_to
         self._responses[url_id] = response if fits else None
 
     def _judge_in_order(self) -> None:
-        while self._order and self._order[0] in self._responses:
-            url_id = self._order.popleft()
+        while self._unjudged and self._unjudged[0] in self._responses:
+            url_id = self._unjudged.popleft()
             response = self._responses.pop(url_id) or self._read_back(url_id)
-            if url_id in self._second_looks:
-                self._thinness.look_again(url_id, self._second_looks.pop(url_id), response.page)
+            if url_id in self._rechecks:
+                self._thinness.look_again(url_id, self._rechecks.pop(url_id), response.page)
             else:
                 self._judge(url_id, response)
 
-    def _read_back(self, url_id: int) -> _Response:
+    def _read_back(self, url_id: int) -> _UnjudgedResponse:
         ((_, url, stored),) = self._store.pages.stored([url_id])
         assert stored
-        return _Response(Hop(url), stored.last_good or stored.facts, self._store.pages.links(url_id))
+        return _UnjudgedResponse(Hop(url), stored.last_good or stored.facts, self._store.pages.links(url_id))
 
-    def _judge(self, url_id: int, response: _Response) -> None:
+    def _judge(self, url_id: int, response: _UnjudgedResponse) -> None:
         hop, page, links, _ = response
         self.states[url_id] = UrlState.FETCHED
         if page.action_links:
@@ -242,25 +261,25 @@ class Frontier:
         if page.redirect_to:
             self._follow_redirect(url_id, response)
         else:
-            self._weigh(url_id, hop.url, page, [*links.follow, *links.hints] if links.hints else links.follow)
-            self._expand(url_id, hop.url, links)
+            self._judge_thinness(url_id, hop.url, page, [*links.follow, *links.hints] if links.hints else links.follow)
+            self._follow_links(url_id, hop.url, links)
         self._refetch_if_pending(url_id)
         while self._shallower:
-            self._expand_again(self._shallower.pop())
-        self._release()
+            self._follow_links_again(self._shallower.pop())
+        self._queue_released()
 
-    def _release(self) -> None:
+    def _queue_released(self) -> None:
         for link, origin in self._traps.release():
             self._enqueue([link], origin)
 
-    def _weigh(self, url_id: int, url: str, page: PageData, links: Sequence[int]) -> None:
+    def _judge_thinness(self, url_id: int, url: str, page: PageData, links: Sequence[int]) -> None:
         """Decide whether a page's links are followed freely or have to wait."""
         listable = page.is_listable(url)
         judgement = self._thinness.judge(url_id, url, page, links, listable)
         if url in self._starts:
             judgement = judgement._replace(thin=False)
         if judgement.second_look:
-            self._second_looks[url_id] = judgement.second_look
+            self._rechecks[url_id] = judgement.second_look
             self._queue.push(url_id)
         if listable and judgement.title:
             self.folders.count(url)
@@ -268,7 +287,7 @@ class Frontier:
         origin = self._discovered_from[url_id]
         self._traps.account(JudgedPage(url_id, url, origin, judgement, listable, links, has_new_links))
 
-    def _expand(self, url_id: int, url: str, links: Links) -> None:
+    def _follow_links(self, url_id: int, url: str, links: Links) -> None:
         targets = links.follow
         if links.hints or (links.nofollow and self._options.follow_nofollow):
             targets = [*links.follow, *links.hints, *(links.nofollow if self._options.follow_nofollow else ())]
@@ -277,12 +296,16 @@ class Frontier:
         if self._options.only_listed or not self._note_depth(targets, self._depth[url_id] + 1 if self._depth else 0):
             self.hold(targets, UrlState.LIMIT)
         elif self._traps.governs(url_id):
-            self._let_wait(url_id, url, targets)
+            self._wait_for_budget(url_id, url, targets)
         else:
             self._enqueue(targets, url_id)
 
-    def _let_wait(self, url_id: int, url: str, targets: Sequence[int]) -> None:
-        """A link that will not be requested costs nothing, and --keep buys requests of its own."""
+    def _wait_for_budget(self, url_id: int, url: str, targets: Sequence[int]) -> None:
+        """Hand a thin page's new links to the trap budget.
+
+        A link that is out of scope is refused here, so that it costs no budget. One that matches --keep is queued at
+        once.
+        """
         states = self.states
         if not (new := [target for target in targets if states[target] in QUEUEABLE]):
             return
@@ -290,22 +313,23 @@ class Frontier:
         for target, address in zip(new, self._store.urls.texts(new)):
             if self._scope.crawl_block(address):
                 self.states[target] = UrlState.REFUSED
-            elif self._kept_left and first_match(self._keep_patterns, address):
-                self._kept_left -= 1
+            elif self._keep_requests_left and first_match(self._keep_patterns, address):
+                self._keep_requests_left -= 1
                 self._enqueue([target], url_id)
             else:
                 waiting.append((target, address))
         self._traps.hold(url_id, url, waiting)
 
-    def _expand_again(self, url_id: int) -> None:
+    def _follow_links_again(self, url_id: int) -> None:
+        """A shorter path to a fetched page has turned up, so links that were past --max-depth may now be within it."""
         hop, page, links, _ = self._read_back(url_id)
         if page.redirect_to:
             self._note_depth(links.follow, self._depth[url_id])
         else:
-            self._expand(url_id, hop.url, links)
+            self._follow_links(url_id, hop.url, links)
 
-    def _follow_redirect(self, url_id: int, response: _Response) -> None:
-        """A redirect costs no click, and its target stands where it stood."""
+    def _follow_redirect(self, url_id: int, response: _UnjudgedResponse) -> None:
+        """A redirect costs no click, so its target gets the depth and the linking page of the URL that redirects."""
         new_target = 0
         for target in response.links.follow:
             is_new = self.states[target] in QUEUEABLE
@@ -320,6 +344,7 @@ class Frontier:
         self._traps.pass_on(url_id, new_target)
 
     def _refetch_if_pending(self, url_id: int) -> None:
+        """Queue a fetched URL again if a redirect chain has come back to it with a cookie or another spelling."""
         if self._redirects.is_pending(url_id) and self.states[url_id] == UrlState.FETCHED:
             redirected = self._store.pages.facts(url_id).redirect_to is not None
             if self._redirects.may_refetch(url_id, redirected):
@@ -329,7 +354,7 @@ class Frontier:
                 self.done -= 1
 
     def _note_depth(self, targets: Sequence[int], depth: int) -> bool:
-        """False if that depth is past --max-depth."""
+        """Record a path of this many clicks to each target. False, with nothing recorded, if it is past --max-depth."""
         if self._options.max_depth is None:
             return True
         if depth > self._options.max_depth:

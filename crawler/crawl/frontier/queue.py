@@ -1,4 +1,8 @@
-"""The order in which queued URLs are taken."""
+"""The order in which queued URLs are taken: first in, first out.
+
+A crawl with --max-time also gives the time at which each URL was last checked. New URLs then go first, and after them
+the longest unchecked, so that crawls that are cut short take turns through the whole site.
+"""
 
 import heapq
 from array import array
@@ -6,13 +10,13 @@ from collections.abc import Sequence
 
 
 class Queue:
-    """First in, first out. Given when each URL was last checked, new URLs go first and then the longest unchecked."""
-
     def __init__(self, checked: Sequence[int] = ()) -> None:
         self._checked = checked
-        self._new = array("I")
-        self._taken = 0  # how many of the new ones
-        self._known: list[int] = []  # a heap of the time of the last check, with the URL id in the low 32 bits
+        self._new = array("I")  # a million ids take 4 MB here, and 40 MB in a deque
+        self._taken = 0  # how many of `_new` have been taken
+        # A heap of the time of the last check, with the URL id in the low 32 bits. A million take 44 MB so, and 132 MB
+        # as pairs.
+        self._known: list[int] = []
 
     def __len__(self) -> int:
         return len(self._new) - self._taken + len(self._known)

@@ -1,11 +1,16 @@
-"""The redirect chains that are under way. Each hop is a URL of the frontier, so it is fetched and recorded once."""
+"""The redirect chains that are under way.
+
+Each hop is a URL of the frontier, so it is fetched and recorded once, however many chains pass through it. The
+exception is a cookie test: if /a sets a cookie and redirects to /test, which redirects back, /a is requested again with
+the cookie.
+"""
 
 from collections import Counter
 
 from crawler.crawl.workers.messages import Result
 from crawler.web.redirects import Hop
 
-_MOST_REFETCHES = 3
+_MOST_REFETCHES = 3  # with the first request, the four tries that `web/redirects.py` gives a URL in one chain
 
 
 class PendingRedirects:
@@ -36,5 +41,5 @@ class PendingRedirects:
 
 
 def differs(hop: Hop) -> bool:
-    """Whether this request could get another response than a plain one."""
+    """Whether a request has cookies or a spelling of its own, and so could get another response than a plain one."""
     return bool(hop.spelling or (hop.jar and hop.cookies))

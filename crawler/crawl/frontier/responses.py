@@ -28,7 +28,7 @@ def extraction_key(options: ExtractionOptions, site: Site) -> int:
 
 
 def conditional(url_id: int, url: str, before: Stored | None, extraction: int) -> Job:
-    """The request for a page, with validators and a hash of the body if its stored data can stand in."""
+    """The job for a page, with validators and a hash of the body if its stored data could stand in for a download."""
     known = before.last_good if before and before.extraction == extraction else None
     # A worker stamps a download by the machine's clock, so an age below zero means that the clock was wrong.
     if known and -SLACK <= time.time() - known.downloaded <= limits.VALIDATOR_AGE:
@@ -43,14 +43,17 @@ def contradicts(page: PageData, before: Stored | None) -> bool:
 
 
 def is_final(page: PageData, url: str) -> bool:
-    """Whether a response from earlier in this crawl needs no new request. Cookies and spellings are not stored."""
+    """Whether a response from earlier in this crawl needs no new request when the crawl resumes.
+
+    A failure is tried again. So is a redirect that set a cookie or led to another spelling, since neither is stored.
+    """
     return not (page.unavailable or page.sets_cookie or page.redirect_to == url)
 
 
 def save(
     store: Store, url_id: int, stamp: Stamp, reading: ParseResult, before: Stored | None
 ) -> tuple[PageData, Links]:
-    """Gives the data and links that the crawl goes on with. For a failing URL, those are its last good ones."""
+    """Store a response. Gives the data and links that the crawl goes on with: for a failing URL, its last good ones."""
     page = reading.facts
     if page.status == 304 and before and (known := before.last_good):
         known = replace(known, response_ms=page.response_ms) if page.response_ms else known

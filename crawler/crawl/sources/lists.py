@@ -1,6 +1,9 @@
 """The lists of URLs that the user gives, sorted into seeds and the old URLs of a migration.
 
-They are read before the first request, so that a bad file costs nothing.
+With --moved-from https://old.example, a row of a --seed file that names https://old.example/a is an old URL, whose
+redirects are checked. A row on the site that is crawled is a seed.
+
+The lists are read before the first request, so that a bad file costs no crawl.
 """
 
 from collections.abc import Iterable, Iterator
@@ -8,6 +11,7 @@ from contextlib import contextmanager
 from itertools import islice
 from pathlib import Path
 
+from crawler.codec import BROKEN_CHARACTER
 from crawler.config import Options, is_url
 from crawler.crawl.sources.old_site import OldSite
 from crawler.crawl.sources.saved_files import ListError, Table, content_of, tables_in
@@ -18,9 +22,9 @@ from crawler.errors import UsageError
 from crawler.fetch.config import typed_url
 from crawler.model import Record
 from crawler.sitemap import columns
-from crawler.sitemap.lists import HEAD_ROWS, Row, is_address
-from crawler.sitemap.moves import MoveColumns, move_columns
 from crawler.sitemap.read import SitemapFormat, open_sitemap
+from crawler.sitemap.redirect_maps import MoveColumns, move_columns
+from crawler.sitemap.text_lists import HEAD_ROWS, Row, is_address
 from crawler.web.urls import host_of, normalise, origin_of, site_name
 
 _XML = (SitemapFormat.URLSET, SitemapFormat.INDEX, SitemapFormat.FEED)
@@ -29,8 +33,8 @@ _XML = (SitemapFormat.URLSET, SitemapFormat.INDEX, SitemapFormat.FEED)
 class Lists(Record, frozen=True):
     seeds: list[str] = []  # as written
     old_urls: dict[str, str] = {}  # each with its new address as written, if a list has one
-    old_lists: set[str] = set()  # the values of --sitemap and --moved-from that held just those
-    old_origins: dict[str, str] = {}  # those in the file that --moved-from names, by site name
+    old_lists: set[str] = set()  # the values of --sitemap and --moved-from that held only old URLs
+    old_origins: dict[str, str] = {}  # the origins in the file that --moved-from names, by site name
     exports: list[Export] = []  # of Search Console
 
 
@@ -74,6 +78,7 @@ class _Reader:
         return url if url and self._old_site.contains(url) else None
 
     def _with_moves(self, tables: Iterator[Table], *, all_old: bool) -> Iterator[tuple[Table, MoveColumns]]:
+        """Each table with its columns of old and new URLs. With `all_old`, a URL of any site counts as an old one."""
         is_old = bool if all_old else lambda address: bool(self._old_url(address))
         beside_crawl = False
         for table in tables:
@@ -118,7 +123,9 @@ class _Reader:
                 self._note_origins(normalise(entry.loc) for entry in islice(sitemap.entries(), HEAD_ROWS))
             return
         holds_others = False
-        crawled: set[str] = set()  # the sites of an export's first table. Its others also name what they link to
+        # A crawler's export has the crawled sites in its first table. Its other tables also name the sites that those
+        # link to, which did not move.
+        crawled: set[str] = set()
         for table, (old, new, is_crawl) in self._with_moves(_tables(flag, source, content), all_old=all_old):
             sites = set()
             for row, address in _addresses(flag, source, table, old):
@@ -166,6 +173,6 @@ def _addresses(flag: str, path: str, table: Table, position: int) -> Iterator[tu
         for row in table.rows:
             if not is_address(address := row.cell(position)):
                 continue
-            if "\ufffd" in address:  # it would be requested, and reported as dead
+            if BROKEN_CHARACTER in address:  # it would be requested, and reported as dead
                 raise ListError(f"line {row.line} has a broken character: {address[:100]!r}. Save the file as UTF-8")
             yield row, address

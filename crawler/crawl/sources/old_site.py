@@ -1,4 +1,8 @@
-"""Which URLs are those of the old site in a migration, and where each is requested."""
+"""Which URLs are those of the old site in a migration, and where each is requested.
+
+After launch, --moved-from https://old.example has https://old.example/a requested as it is. Before launch, --map
+https://old.example=https://new.example has it requested as https://new.example/a.
+"""
 
 from collections.abc import Iterable
 
@@ -8,9 +12,9 @@ from crawler.web.urls import normalise, path_of, site_name
 
 
 class OldSite:
-    """It contains no URL unless --moved-from or --map names one.
+    """It contains no URL unless --moved-from or --map is given.
 
-    `listed` are the origins of the old URLs where --moved-from names a file. With them, it is all of those hosts.
+    Where --moved-from names a file, `listed` are the origins of the URLs in it, and the old site is all of those hosts.
     """
 
     def __init__(self, start: str, options: Options, listed: Iterable[str] = ()) -> None:
@@ -23,12 +27,12 @@ class OldSite:
 
     @property
     def addresses(self) -> list[str]:
-        """Its roots, which is where to look for its sitemaps."""
+        """The old site's roots, which is where to look for its sitemaps."""
         return [self._moved_from] if self._moved_from else [*(old for old, _ in self._maps), *self._listed.values()]
 
     @property
     def root(self) -> str:
-        """What a bare path in a list of old URLs is a path of."""
+        """The URL against which a bare path in a list of old URLs is resolved."""
         if site_name(self._start) in self._listed and not self._maps:  # a move within one site
             return self._start
         return next(iter(self.addresses), self._start)

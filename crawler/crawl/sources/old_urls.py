@@ -1,6 +1,8 @@
-"""Migrations: every URL of the old site, followed until it reaches the new one or ends.
+"""Requests every URL of the old site in a migration, and follows its redirects until they reach the new site or end.
 
-Each host on the way is treated as the site is: its robots.txt and Crawl-delay are obeyed.
+The old URLs come from the user's lists and saved sitemaps or, if there are none, from the sitemaps that the old site
+serves. Each host on the way is treated as the site is: its robots.txt and Crawl-delay are obeyed. `audit/site_move.py`
+judges the result.
 """
 
 import asyncio
@@ -20,8 +22,8 @@ from crawler.crawl.workers.messages import Job
 from crawler.errors import JobError
 from crawler.fetch.config import typed_url
 from crawler.model.failure import Failure
+from crawler.model.findings import Finding
 from crawler.model.pages import Download
-from crawler.model.results import Finding
 from crawler.sitemap.discovery import Discovery
 from crawler.sitemap.protocol import is_absolute
 from crawler.sitemap.tree import Loader, Tree
@@ -37,7 +39,7 @@ _NONE_IN_LISTS = "It serves no sitemap, and the lists that you gave name no URL 
 _SHARE_OF_MAX_TIME = 0.5  # the rest is for the new site, where the redirects end
 
 
-class _Block(NamedTuple):
+class _Refusal(NamedTuple):
     why: str
     error: str = ""  # if the cause is a fault of the host, and not a rule
 
@@ -56,15 +58,15 @@ class _OldHost:
             f"its robots.txt answers {response.answer}, which closes the host to crawlers" if is_down else None
         )
 
-    def block(self, url: str) -> _Block | None:
+    def block(self, url: str) -> _Refusal | None:
         if self._outage:
-            return _Block(self._outage, Failure.HOST_DOWN)
+            return _Refusal(self._outage, Failure.HOST_DOWN)
         line = self.group.forbids(path_of(url))
-        return _Block(line) if line else None
+        return _Refusal(line) if line else None
 
 
 def _acts(url: str) -> bool:
-    """A list or a log of the old site has its actions too. They are no pages, and so need no redirect."""
+    """A list or a log of the old site has URLs such as /cart/add/7 too. They are no pages, and so need no redirect."""
     return bool(actions.action_of(url, logged_in=False))
 
 
@@ -89,7 +91,7 @@ class _OldHosts:
                     self._hosts[origin] = host
         return self._hosts[origin]
 
-    async def block(self, url: str) -> _Block | None:
+    async def block(self, url: str) -> _Refusal | None:
         return (await self._of(origin_of(url))).block(url) if self._obeys else None
 
     async def sitemaps(self, origin: str) -> list[str]:
@@ -104,7 +106,7 @@ class Migration:
 
     def __init__(self, dispatcher: Dispatcher, site: Site, options: Options, lists: Lists, load: Loader) -> None:
         self.findings: list[Finding] = []  # the damage in the old site's sitemaps
-        self.whole: list[str] = []  # those that had none
+        self.whole: list[str] = []  # the sitemaps that had none
         self._dispatcher = dispatcher
         self._site = site
         self._options = options
@@ -122,7 +124,7 @@ class Migration:
         if moved_from and not is_url(moved_from) and moved_from not in self._old_lists:
             tree = self._tree()
             await self._take(tree, [moved_from], all_old=True)
-            self._keep(tree)
+            self._keep_findings(tree)
         own = []
         for source in self._options.sitemap:
             if source in self._old_lists:
@@ -131,7 +133,7 @@ class Migration:
                 tree = self._tree()
                 old, new = await self._take(tree, [typed_url(source) if is_url(source) else source])
                 if old and not new:
-                    self._keep(tree)
+                    self._keep_findings(tree)
                     continue
             own.append(source)
         return own
@@ -144,7 +146,7 @@ class Migration:
         for address in self._old_site.addresses:
             await self._hosts.block(address)  # for its pace
             await self._take(tree, await Discovery(tree, self._hosts).of_address(address, reads_page=False))
-        self._keep(tree)
+        self._keep_findings(tree)
 
     def take(self, urls: Iterable[str]) -> None:
         for url in urls:
@@ -156,7 +158,7 @@ class Migration:
             self._old_urls.setdefault(url, "")
         return is_old
 
-    def _keep(self, tree: Tree) -> None:
+    def _keep_findings(self, tree: Tree) -> None:
         self.findings += tree.findings
         self.whole += tree.whole
 

@@ -1,6 +1,7 @@
 """The tables in a file that somebody saved: text, CSV, a workbook, a sitemap, or a ZIP of those.
 
-A file is judged by its content. One that cannot be read raises `ListError` with the cause.
+A file is judged by its content, so a workbook named urls.csv is read as a workbook. One that cannot be read raises
+`ListError` with the cause.
 """
 
 import csv
@@ -17,14 +18,14 @@ from crawler import limits
 from crawler.codec import decode
 from crawler.crawl.sources.workbooks import WorkbookError, Workbooks
 from crawler.fetch import files
-from crawler.findings import FindingCode
-from crawler.sitemap import lists
-from crawler.sitemap.columns import Column, address_columns
-from crawler.sitemap.lists import Row
+from crawler.model.findings import FindingCode
+from crawler.sitemap import text_lists
+from crawler.sitemap.columns import AddressColumn, Heading, address_columns
 from crawler.sitemap.protocol import is_unbroken
 from crawler.sitemap.read import ARCHIVE_MAGIC, SitemapFormat, open_sitemap
+from crawler.sitemap.text_lists import Row
 
-_WORKBOOK_PARTS = frozenset({"xl/workbook.xml", "xl/workbook.bin", "content.xml"})
+_WORKBOOK_PARTS = frozenset({"xl/workbook.xml", "xl/workbook.bin", "content.xml"})  # xlsx, xlsb and ods
 _LIST_SUFFIXES = (".csv", ".tsv", ".txt", ".xml", ".gz", ".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 _LOST_DATA = (FindingCode.SITEMAP_TRUNCATED, FindingCode.SITEMAP_PAST_OUR_LIMIT)
 # RuntimeError: a password, or a method of compression that Python lacks.
@@ -35,16 +36,16 @@ class ListError(Exception):
     """Its message is a clause about the file, whose name and option the caller adds."""
 
 
-class Sheet(NamedTuple):
+class SavedSheet(NamedTuple):
     name: str  # in the workbook or the archive; empty for a file that can hold only one
     rows: Iterator[Row]
 
 
 class Table(NamedTuple):
     name: str
-    columns: list[Column]  # those with addresses, by the first rows
-    head: list[Row]  # those rows
-    rows: Iterator[Row]
+    columns: list[AddressColumn]  # those that have addresses in the first rows
+    head: list[Row]  # the first rows
+    rows: Iterator[Row]  # all rows, from the first
 
 
 def content_of(path: str | Path) -> bytes:
@@ -54,10 +55,10 @@ def content_of(path: str | Path) -> bytes:
     return file.body
 
 
-def sheets_in(content: bytes, name: str) -> Iterator[Sheet]:
-    """Each sheet's rows must be read before the next sheet."""
+def sheets_in(content: bytes, name: str) -> Iterator[SavedSheet]:
+    """The sheets of a file. Each sheet's rows must be read before the next sheet."""
     if not content.startswith(ARCHIVE_MAGIC):
-        yield Sheet("", _rows_of_file(content, name))
+        yield SavedSheet("", _rows_of_file(content, name))
     elif not content.startswith(b"PK"):
         yield from _sheets(content, Workbooks(len(content)))
     else:
@@ -72,19 +73,22 @@ def tables_in(content: bytes, name: str) -> Iterator[Table]:
 
 
 def _with_addresses(name: str, rows: Iterator[Row]) -> Table | None:
-    head = list(islice(rows, lists.HEAD_ROWS))
+    head = list(islice(rows, text_lists.HEAD_ROWS))
     columns = address_columns(head)
     if name:
         # Search Console's download has a table of queries, some of which look like addresses, and one of its filters.
         columns = [column for column in columns if _is_a_list(column, head)]
     elif not columns:  # the addresses of a plain list may begin far down
         head += rows
-        columns = address_columns([row for row in head if any(map(lists.is_address, row.cells))][: lists.HEAD_ROWS])
-    return Table(name, columns, head[: lists.HEAD_ROWS], chain(head, rows)) if columns else None
+        columns = address_columns(
+            [row for row in head if any(map(text_lists.is_address, row.cells))][: text_lists.HEAD_ROWS]
+        )
+    return Table(name, columns, head[: text_lists.HEAD_ROWS], chain(head, rows)) if columns else None
 
 
-def _is_a_list(column: Column, rows: list[Row]) -> bool:
-    if column.rank >= 2:
+def _is_a_list(column: AddressColumn, rows: list[Row]) -> bool:
+    """Whether a column lists pages: its heading says so, or most of its cells are addresses and no queries."""
+    if column.names >= Heading.MENTIONS_PAGE:
         return True
     filled = sum(bool(row.cell(column.position)) for row in rows) - bool(column.heading)
     return len(column.addresses) * 2 > filled and not column.heading.startswith(("value", "top quer", "quer"))
@@ -105,12 +109,12 @@ def _rows_of_file(content: bytes, name: str) -> Iterator[Row]:
     if "\0" in text[:1000]:
         raise ListError("it is not text in UTF-8 or in UTF-16 with a byte order mark. Save it as CSV UTF-8")
     try:
-        yield from lists.rows(text, name.removesuffix(".gz"))
+        yield from text_lists.rows(text, name.removesuffix(".gz"))
     except csv.Error as error:
         raise ListError(f"it is not a list of URLs: {error}") from None
 
 
-def _in_zip(content: bytes, workbooks: Workbooks, *, nested: bool) -> Iterator[Sheet]:
+def _in_zip(content: bytes, workbooks: Workbooks, *, nested: bool) -> Iterator[SavedSheet]:
     try:
         with zipfile.ZipFile(BytesIO(content)) as archive:
             if sum(member.file_size for member in archive.infolist()) > limits.LIST_BYTES:
@@ -125,11 +129,11 @@ def _in_zip(content: bytes, workbooks: Workbooks, *, nested: bool) -> Iterator[S
 
 
 def _may_be_a_list(name: str) -> bool:
-    """macOS adds a hidden twin of each file."""
+    """macOS adds a hidden twin of each file to an archive, and Excel a lock file that starts with ~$."""
     return name.lower().endswith(_LIST_SUFFIXES) and not name.rpartition("/")[2].startswith((".", "~$"))
 
 
-def _in_member(archive: zipfile.ZipFile, name: str, workbooks: Workbooks) -> Iterator[Sheet]:
+def _in_member(archive: zipfile.ZipFile, name: str, workbooks: Workbooks) -> Iterator[SavedSheet]:
     with archive.open(name) as member:
         content = member.read(limits.SITEMAP_BYTES + 1)
     if len(content) > limits.SITEMAP_BYTES:
@@ -139,11 +143,11 @@ def _in_member(archive: zipfile.ZipFile, name: str, workbooks: Workbooks) -> Ite
     elif content.startswith(ARCHIVE_MAGIC):
         yield from _sheets(content, workbooks)
     elif content and open_sitemap(content).form is not SitemapFormat.INDEX:  # its children are members too
-        yield Sheet(name, _rows_of_file(content, name))
+        yield SavedSheet(name, _rows_of_file(content, name))
 
 
-def _sheets(content: bytes, workbooks: Workbooks) -> Iterator[Sheet]:
+def _sheets(content: bytes, workbooks: Workbooks) -> Iterator[SavedSheet]:
     try:
-        yield from map(Sheet._make, workbooks.sheets(content))
+        yield from map(SavedSheet._make, workbooks.sheets(content))
     except WorkbookError as error:
         raise ListError(str(error)) from None

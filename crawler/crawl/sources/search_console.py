@@ -17,24 +17,29 @@ from itertools import dropwhile
 from pathlib import Path
 from typing import NamedTuple
 
+from crawler.codec import BROKEN_CHARACTER
 from crawler.crawl.sources.saved_files import ListError, content_of, sheets_in
 from crawler.errors import UsageError
-from crawler.sitemap.lists import Row, is_address
+from crawler.sitemap.text_lists import Row, is_address
 
 INDEXED = "Indexed"  # the export of indexed pages names no issue
-EXPORT_ROWS = 1_000
+EXPORT_ROWS = 1_000  # Search Console cuts a table at this many rows
 _SUFFIXES = (".csv", ".tsv", ".xlsx", ".xls", ".ods", ".zip")
-_METRICS = (4, 8, 12)  # columns of numbers: for one period, for two, and with their differences
-_METADATA_ROWS = 5
+_NUMBER_COLUMNS = (4, 8, 12)  # four numbers for one period, for two, or for two and their differences
+_METADATA_ROWS = 5  # the metadata has a heading and two or three rows, so a longer table is something else
+_MOST_COLUMNS = 50  # that are searched for the URLs, which bounds the work for a very wide sheet
 _is_metadata_name = re.compile(r"m[eé]\u0301?ta|мета|メタ|元|中繼|메타", re.I).match
 _names_clicks = re.compile(r"\bcli[ckq]|kli[ck]|kattint|tıklama|клик|клік|クリック|点击|點擊|클릭", re.I).search
 _names_impressions = re.compile(
     r"impres|vertoning|wyświetl|visning|gösterim|показ|表示回数|展示|曝光|노출", re.I
 ).search
 _names_a_rate = re.compile(r"ctr|rate|taux|taxa|tasa|率|diff", re.I).search
+# Anything that looks like a number in any language: 1,234 or 3,5% or 1.2K or <10.
 _NUMERIC = re.compile(r"[<+-]?[\d.,'’\s]*\d[\d.,\s]*(?:e[+-]?\d+|%|[kmb]|tsd\.?|mio\.?)?", re.I)
+# A whole number with marks between thousands: 1,234 or 1.234 or 1 234 or India's 12,34,567. Groups 2 and 3 are the
+# marks, which must be equal.
 _GROUPED = re.compile(r"([1-9][0-9]{0,2}(?:([.,'’\s])[0-9]{2,3})*?([.,'’\s])[0-9]{3})(?:[.,]0{1,2})?")
-_PLAIN = re.compile(r"[0-9]{1,15}(?:[.,]0+)?|[0-9](?:[.,][0-9]{1,15})?[eE]\+?[01]?[0-9]")
+_PLAIN = re.compile(r"[0-9]{1,15}(?:[.,]0+)?|[0-9](?:[.,][0-9]{1,15})?[eE]\+?[01]?[0-9]")  # 1234, 1234.0 or 1.234E+3
 _OTHER_REPORT = "it is an export of another report than Performance or Page indexing"
 _DATE = re.compile(r"\d{4}|\d+[./-]\d+[./-]\d")
 _NO_VALUE = ("", "-", "–", "n/a")
@@ -52,7 +57,7 @@ class Export(NamedTuple):
     rows: list[ExportRow]
 
 
-class _Sheet(NamedTuple):
+class _LoadedSheet(NamedTuple):
     name: str
     rows: list[Row]
 
@@ -74,13 +79,13 @@ def read_export(path: str) -> Export:
     return Export(path, rows)
 
 
-def _sheets(path: Path) -> Iterator[_Sheet]:
+def _sheets(path: Path) -> Iterator[_LoadedSheet]:
     if not path.is_dir():
-        yield from (_Sheet(name, list(rows)) for name, rows in sheets_in(content_of(path), path.name))
+        yield from (_LoadedSheet(name, list(rows)) for name, rows in sheets_in(content_of(path), path.name))
         return
     for file in _files_in(path):
         if content := content_of(file):
-            yield from (_Sheet(name or file.name, list(rows)) for name, rows in sheets_in(content, file.name))
+            yield from (_LoadedSheet(name or file.name, list(rows)) for name, rows in sheets_in(content, file.name))
 
 
 def _files_in(folder: Path) -> list[Path]:
@@ -94,7 +99,7 @@ def _is_page(cell: str) -> bool:
 
 def _url_column(rows: list[Row]) -> int | None:
     """The column in which most rows hold a page. In the metadata and the filters, a URL follows a label."""
-    for position in range(min(max((len(row.cells) for row in rows), default=0), 50)):
+    for position in range(min(max((len(row.cells) for row in rows), default=0), _MOST_COLUMNS)):
         if _page_share(rows, position) >= 0.5 and not (position == 1 and _is_key_value(rows)):
             return position
     return None
@@ -110,7 +115,7 @@ def _is_heading(row: Row) -> bool:
 
 
 def _is_key_value(rows: list[Row]) -> bool:
-    """Two columns and a few rows, each with a label."""
+    """Whether a table is like the metadata: a few rows, each with a label and a value."""
     pairs = _pairs(rows)
     return 0 < len(pairs) <= _METADATA_ROWS and all(
         len(pair) == 2 and not _NUMERIC.fullmatch(pair[0]) and not pair[0][0].isdigit() and not _is_page(pair[0])
@@ -122,12 +127,12 @@ def _pairs(rows: list[Row]) -> list[list[str]]:
     return [cells for row in rows if len(cells := list(filter(None, row.cells))) > 1]
 
 
-def _read_table(sheet: _Sheet, position: int, sheets: list[_Sheet], path: Path) -> Iterator[ExportRow]:
+def _read_table(sheet: _LoadedSheet, position: int, sheets: list[_LoadedSheet], path: Path) -> Iterator[ExportRow]:
     rows = [row for row in sheet.rows if _is_page(row.cell(position))]
     above = [row for row in sheet.rows if row.line < rows[0].line]
     headings = max(reversed(above), key=lambda row: sum(map(bool, row.cells)), default=Row(0, []))
     for row in rows:
-        if "\ufffd" in row.cell(position):
+        if BROKEN_CHARACTER in row.cell(position):
             raise ListError(f"line {row.line} has a broken character. Give the export as it was downloaded")
     clicks, impressions = _count_columns(headings, rows, position)
     if clicks is None and impressions is None:
@@ -145,7 +150,7 @@ def _read_table(sheet: _Sheet, position: int, sheets: list[_Sheet], path: Path) 
 
 
 def _count_columns(headings: Row, rows: list[Row], url_column: int) -> tuple[int | None, int | None]:
-    """Those of clicks and of impressions: by their headings in the common languages, else by their place."""
+    """The columns of clicks and of impressions, by their headings in the common languages, or else by their place."""
     names = {column: name for column, name in enumerate(headings.cells) if not _names_a_rate(name)}
     names.pop(url_column, None)
     clicks = next((column for column, name in names.items() if _names_clicks(name)), None)
@@ -157,17 +162,18 @@ def _count_columns(headings: Row, rows: list[Row], url_column: int) -> tuple[int
         for column in range(max(len(row.cells) for row in rows))
         if sum(bool(_NUMERIC.fullmatch(row.cell(column))) for row in rows) * 2 > len(rows)
     ]
-    if len(numeric) not in _METRICS:
+    if len(numeric) not in _NUMBER_COLUMNS:
         return clicks, impressions
     periods = len(numeric) // 4
     by_place = numeric[0], numeric[periods]
+    # No page has more clicks than impressions.
     if any((_count(row, by_place[0], "") or 0) > (_count(row, by_place[1], "") or 0) for row in rows):
         raise ListError(f"{_OTHER_REPORT}, or its columns are out of order and not named Clicks and Impressions")
     return by_place
 
 
 def _count(row: Row, column: int | None, place: str) -> int | None:
-    """A count is whole, so a mark before three digits can only divide thousands, whichever mark it is."""
+    """The number in a cell. A count is whole, so a mark before three digits divides thousands, whichever mark it is."""
     if column is None or (text := row.cell(column).lstrip("'")).lower() in _NO_VALUE:
         return None
     if len(text) < 25 and (grouped := _GROUPED.fullmatch(text)) and grouped[2] in (None, grouped[3]):
@@ -180,14 +186,14 @@ def _count(row: Row, column: int | None, place: str) -> int | None:
 
 
 def _is_of_page_indexing(rows: list[Row], url_column: int) -> bool:
-    """Its URLs are followed by the date of the last crawl. Other reports put an item's name or numbers there."""
+    """In that report the date of the last crawl follows each URL. Other reports have a name or numbers there."""
     others = [[cell for column, cell in enumerate(row.cells) if column != url_column and cell] for row in rows]
     wide = [cells for cells in others if len(cells) > 1]
     return not wide or any(_DATE.match(first) and not _NUMERIC.fullmatch(second) for first, second, *_ in wide)
 
 
-def _index_status(sheets: list[_Sheet], path: Path) -> str:
-    """Every URL of one export has the same: the second value of its metadata."""
+def _index_status(sheets: list[_LoadedSheet], path: Path) -> str:
+    """The status of every URL in a Page indexing export. It is the issue that the export's metadata names."""
     if len(sheets) == 1:
         beside = [file for file in _files_in(path.parent) if _is_metadata_name(file.name)]
         sheets = list(_sheets(beside[0])) if len(beside) == 1 else []

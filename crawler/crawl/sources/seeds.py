@@ -1,4 +1,7 @@
-"""From the addresses in a list, as people write them, to URLs of the site."""
+"""From the addresses in a list, as people write them, to URLs of the site.
+
+On https://example.com/, both "/about" and "example.com/about" are https://example.com/about.
+"""
 
 import re
 from collections.abc import Iterable

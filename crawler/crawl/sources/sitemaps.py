@@ -1,6 +1,7 @@
-"""The site's existing sitemaps, read into the store.
+"""Reads the site's existing sitemaps into the store: the URLs, their dates and their extensions.
 
-Files that we published are stored too, but cause no finding, and do not keep the site's own from being read.
+Extensions that a sitemap has, such as a page's videos, are *carried over* into the generated sitemaps. Files that
+sitechart published are stored too, but cause no finding, and do not keep the site's own from being read.
 """
 
 import time
@@ -16,12 +17,12 @@ from crawler import limits
 from crawler.config import Options, is_url
 from crawler.crawl.dispatch.dispatcher import Dispatcher
 from crawler.fetch import files
-from crawler.findings import FindingCode
 from crawler.model.extensions import SitemapExtensions, Video
+from crawler.model.findings import FindingCode
 from crawler.model.pages import Download, Note
 from crawler.model.runs import Progress
 from crawler.sitemap.discovery import Discovery
-from crawler.sitemap.elements import Entry
+from crawler.sitemap.entries import Entry
 from crawler.sitemap.tree import Batch, Tree, other_spelling
 from crawler.sitemap.validate import generator_stamp
 from crawler.store.sources import ListedFile, SitemapImport
@@ -31,7 +32,8 @@ from crawler.web import dates
 from crawler.web.scope import Scope
 from crawler.web.urls import Normaliser, normalise, origin_of, site_name
 
-TakeStray = Callable[[str], bool]  # is shown each listed URL of another host, and takes those of a site that moved here
+# Is shown each listed URL of another host, and returns True if it takes that as an old URL of a migration.
+TakeStray = Callable[[str], bool]
 
 
 class _Listed(IntEnum):
@@ -71,7 +73,7 @@ class ExistingSitemaps:
         self._tree = Tree(self.load, self._now, self._robots, self._clean, judges_ours=False)
         self._files: dict[str, ListedFile] = {}
         self._entries = 0
-        self._strays: Counter[tuple[str, str]] = Counter()  # by file and origin
+        self._strays: Counter[tuple[str, str]] = Counter()  # URLs outside the site, by file and origin
         self._has_old_urls = False
         # What a sitemap lists is published, and members may get one that lists more. So only the sitemaps that the
         # user named are requested with the login.
@@ -127,7 +129,7 @@ class ExistingSitemaps:
         listed = self._listed
         self._store.listed.uncarry(lambda url_id: url_id < len(listed) and listed[url_id] == _Listed.BARE)
         for file in self._files.values():
-            self._store.listed.add(file if file.ours else _with_doubts(file, self._now))
+            self._store.listed.add(file if file.ours else _with_stamps_marked(file, self._now))
         self._report_strays()
         if self._has_old_urls and not any(file.ids for file in self._files.values()):  # they tell only of the old site
             return SitemapImport(findings=tuple(tree.findings), whole=tuple(tree.whole))
@@ -171,7 +173,7 @@ class ExistingSitemaps:
                 self._listed[url_id] = _Listed.BARE
 
     def _carry(self, url_id: int, extras: SitemapExtensions) -> None:
-        """Several files can list one URL, each with one kind of extension."""
+        """Carry a URL's extensions over. Several files can list one URL, each with one kind of extension."""
         is_repeat = self._listed[url_id] == _Listed.WITH_EXTENSIONS
         earlier = (is_repeat and self._store.listed.carried(url_id)) or SitemapExtensions()
         merged = SitemapExtensions(
@@ -189,7 +191,10 @@ class ExistingSitemaps:
         )
 
     def _report_strays(self) -> None:
-        """The validator judges a file by where it lies; here it is judged against the site being crawled."""
+        """Report the URLs that are not on the crawled site.
+
+        The validator only compares them with the file's own URL.
+        """
         reported = {(finding.code, finding.url) for finding in self._tree.findings}
         own = {site_name(root): origin_of(root) for root in self._site.roots}
         for (source, origin), count in self._strays.most_common():
@@ -204,8 +209,11 @@ class ExistingSitemaps:
                 self._tree.report(source, note)
 
 
-def _with_doubts(file: ListedFile, now: float) -> ListedFile:
-    """Mark a generator's stamp, so that it never becomes a lastmod. Today's bare date is one too."""
+def _with_stamps_marked(file: ListedFile, now: float) -> ListedFile:
+    """Mark the dates that only say when the sitemap was generated, so that none becomes a lastmod.
+
+    Those are a date that nearly all entries share, the time of our request, and today's date with no time.
+    """
     stamp = generator_stamp(file.dates)
     for position, date in enumerate(file.dates):
         if date and (date in stamp or date > now - (dates.JUST_NOW if date % limits.DAY else limits.DAY)):

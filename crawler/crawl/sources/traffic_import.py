@@ -25,9 +25,11 @@ from crawler.web.urls import WEB, Normaliser, host_of, origin_of, path_of
 if TYPE_CHECKING:  # reading logs needs numpy, whose import would hold up the start of every crawl
     from crawler.crawl.sources.logs.hits import Tally
 
-# What is summed in memory before it is added to the store.
+# Hits are summed in memory, and added to the store when there are this many URLs or hits, so that a log of any size
+# needs the same memory.
 _MOST_TARGETS = 50_000
 _MOST_HITS = 500_000
+_MOST_OTHER_HOSTS = 100  # they are counted only to name the commonest in an error, and a client can send any host
 # What bots fetch besides pages. Search engines index no page by these names.
 _NOT_A_PAGE = re.compile(
     r"\.(?:css|m?js|map|json|xml|txt|gz|rss|atom|webmanifest|ico|png|jpe?g|gif|svg|webp|avif|bmp|woff2?|ttf|otf|eot"
@@ -48,7 +50,7 @@ def _log_files(patterns: Iterable[str]) -> list[str]:
 
 
 def check_logs(patterns: Iterable[str]) -> None:
-    """Refuse a file of another kind before the crawl begins. A pipe can be read only once, so it waits its turn."""
+    """Refuse a file that is no access log before the crawl begins. A pipe can be read only once, so it is skipped."""
     from crawler.crawl.sources.logs.files import blocks, is_pipe
 
     paths = _log_files(patterns)
@@ -113,7 +115,7 @@ class TrafficImport:
         return url and (self._site.to_internal(url) or (url if self._old_site.contains(url) else None))
 
     def _ids(self, urls: Sequence[str]) -> list[int]:
-        """0 for a URL of an old host."""
+        """The id of each URL of the site, and 0 for one of an old host. Old URLs are added to `old_urls`."""
         self.old_urls += filter(self._old_site.contains, urls)
         own = list(filter(self._site.contains, urls))
         ids = dict(zip(own, self._ids_of(own)))
@@ -148,7 +150,7 @@ class TrafficImport:
         self._traffic.console.put(summary)
 
     def add_logs(self, patterns: Iterable[str]) -> Iterator[int]:
-        """Gives the number of lines read, after each block."""
+        """Import access logs. Yields the number of lines read so far, after each block."""
         from crawler.crawl.sources.logs.files import blocks, without_copies
         from crawler.crawl.sources.logs.hits import Tally
 
@@ -170,18 +172,21 @@ class TrafficImport:
         if self._other_hosts and not any(True for _ in self._traffic.bot_hits()):
             host = self._other_hosts.most_common(1)[0][0]
             raise UsageError(f"--access-log {paths[0]}: its requests are for another site, {host[:100]}")
-        unknown = self._number_pages()
+        unknown = self._give_ids_to_pages()
         period = (min(days).isoformat(), max(days).isoformat()) if days else ("", "")
         self._traffic.logs.put(LogImport(tuple(paths), lines, lines - good_lines, own_hits, *period, unknown))
 
     def _store(self, tally: "Tally") -> int:
-        """Drains it. Gives the number of hits on the site itself."""
+        """Move a tally's hits into the store. Gives the number of those on the site itself."""
         rows = [BotHits(url, 0, *totals) for target, totals in tally.drain() if (url := self._requested(*target))]
         self._traffic.add_hits(rows)
         return sum(row.googlebot + row.bingbot for row in rows if self._site.contains(row.url))
 
     def _requested(self, host: str, target: str) -> str | None:
-        """A line that names no host is one of the old site in a migration, and else one of the start URL's host."""
+        """The URL of a logged request.
+
+        With no host, it is on the old site in a migration, and else on the start URL's.
+        """
         if target.startswith(WEB):
             host = target.split("/")[2]
             target = path_of(target + "/" * (target.count("/") < 3))
@@ -190,13 +195,13 @@ class TrafficImport:
         name = re.sub(r":\d+$", "", host.lower()).removeprefix("www.")
         origin = self._origins.get(name)
         if not origin and "." in name and not _IP_ADDRESS.fullmatch(name):
-            if name in self._other_hosts or len(self._other_hosts) < 100:
+            if name in self._other_hosts or len(self._other_hosts) < _MOST_OTHER_HOSTS:
                 self._other_hosts[name] += 1
             return None
         return self.url_of((origin or origin_of(self._old_site.root)) + target)
 
-    def _number_pages(self) -> int:
-        """Make sources of the pages that bots fetched. Gives the number of the site's that got no id."""
+    def _give_ids_to_pages(self) -> int:
+        """Make the pages that bots fetched URLs of the crawl. Gives how many of the site's pages got no id."""
         unknown = 0
 
         def ids_of_pages(urls: list[str]) -> list[int]:

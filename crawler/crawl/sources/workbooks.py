@@ -17,7 +17,7 @@ from msgspec import DecodeError, json
 
 from crawler import limits
 from crawler.crawl.sources import workbook_child
-from crawler.sitemap.lists import Row, trimmed
+from crawler.sitemap.text_lists import Row, trimmed
 
 # Each allowance is a base, and so much for each byte of the file that the user gave. Large exports took about 25
 # bytes of memory, 15 bytes of text and up to 3 microseconds for each of theirs.
@@ -34,7 +34,7 @@ class WorkbookError(Exception):
 
 
 class Workbooks:
-    """Reads the workbooks of one given file. Those in a ZIP share its allowance, which their packing cannot raise."""
+    """Reads the workbooks of one given file. Those in a ZIP share one allowance, set by the ZIP's packed size."""
 
     def __init__(self, file_bytes: int) -> None:
         self._file_bytes = file_bytes
@@ -88,7 +88,7 @@ def _is_name(line: bytes) -> bool:
 
 
 def _last_sheet(output: bytes) -> str:
-    """The one that was being read, if the child got as far as any."""
+    """Words for the sheet that the child was reading when it ended, or for the workbook if it reached none."""
     line = output[output.rfind(b'\n"') + 1 :].partition(b"\n")[0]
     try:
         return f"its sheet {_decode_name(line)[:50]!r}"

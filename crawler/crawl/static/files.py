@@ -1,6 +1,7 @@
-"""The files of a build, by the paths of their URLs. No path names anything outside the folder.
+"""The files of a build, by the paths of their URLs. No path can name anything outside the folder.
 
-Names are looked up in the listings of their folders. So case counts as the host has it, and not as the disk does.
+Names are looked up in the listings of their folders, so that case counts as it will on the host: /Guide.html does not
+find guide.html, even on a disk that ignores case.
 """
 
 import errno
@@ -12,9 +13,13 @@ from pathlib import Path
 from urllib.parse import unquote
 
 HTML = (".html", ".htm")
+# These errors mean that there is no such folder, so a URL below it is a 404 and not a failure of the run.
 _ABSENT = (errno.ENOENT, errno.ENOTDIR, errno.ENAMETOOLONG, errno.EINVAL, errno.ELOOP, errno.EILSEQ)
+# A . or .. segment, an absolute path, NUL, and on Windows a backslash or a drive.
 _LEAVES_FOLDER = re.compile(r"(?:^|/)\.\.?(?:/|$)|^/|\0" + (r"|[\\:]" if os.name == "nt" else ""))
-_CACHED_FOLDERS = 4096  # a crawl stays in one part of a site for a while
+# A crawl stays in one part of a site for a while. With listings cached, 10,000 URLs of the JDK's documentation are
+# found in 0.09 s, and without in 1.08 s.
+_CACHED_FOLDERS = 4096
 
 
 def name_of(url: str, base: str) -> str | None:
@@ -28,7 +33,7 @@ def name_of(url: str, base: str) -> str | None:
 
 
 def html_files(folder: str) -> Iterator[str]:
-    """Their paths below the folder, in a fixed order. Hidden folders, such as .git, are no part of a site."""
+    """The paths of a folder's HTML files, in a fixed order. Hidden folders, such as .git, are no part of a site."""
     for parent, folders, files in os.walk(folder):
         folders[:] = sorted(name for name in folders if not name.startswith("."))
         prefix = Path(parent).relative_to(folder).as_posix() + "/"
@@ -36,10 +41,10 @@ def html_files(folder: str) -> Iterator[str]:
 
 
 class Files:
-    """A folder that may not be listed raises OSError."""
+    """Finds files by the paths of their URLs. A folder that may not be listed raises OSError."""
 
     def __init__(self, folder: str, base: str, promised: Collection[str], *, ignores_case: bool) -> None:
-        """`base` is the path at which the folder is served. The `promised` names count as files."""
+        """`base` is the path at which the folder is served. `promised` names files that this run has yet to write."""
         self._folder = folder
         self._base = base
         self._promised = promised
@@ -47,10 +52,10 @@ class Files:
         self._listing = lru_cache(_CACHED_FOLDERS)(self._list)
 
     def file(self, path: str) -> str | None:
-        """Its name below the folder, as the disk spells it."""
+        """The name below the folder of the file at a URL's path, as the disk spells it. None if there is none."""
         name = name_of(path, self._base)
         found = name and self._spelt(name)
-        if found and os.path.isfile(f"{self._folder}/{found}"):  # noqa: PTH113 (for each request, where Path is slow)
+        if found and os.path.isfile(f"{self._folder}/{found}"):  # noqa: PTH113 (Path would add 7 µs to these 9)
             return found
         return name if name in self._promised else None
 

@@ -15,7 +15,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from enum import Enum
 
-from crawler.crawl.static.rules import Headers, Redirect
+from crawler.crawl.static.rules import HeaderRule, Redirect
 from crawler.model import Record
 
 INDEX_FILES = ("index.html", "index.htm")
@@ -30,10 +30,9 @@ class Gives(Enum):
 
 
 class StaticHost(Record, frozen=True):
-    title: str
+    title: str  # for messages
 
-    # What shows that a build is for this host
-    domain: str = ""  # below which it gives sites an address
+    domain: str = ""  # the host gives sites an address below this domain
     project_files: tuple[str, ...] = ()  # in the build, or above it in its repository
     build_files: tuple[str, ...] = ()  # only a hint: generators write these whatever the host, or two hosts share them
 
@@ -50,13 +49,13 @@ class StaticHost(Record, frozen=True):
     lowers_case: bool = False  # /Guide/ redirects to /guide/, whatever the case of the file
     redirect_status: int = 301  # of the redirects above
 
-    # What is not in the build
-    own_paths: tuple[str, ...] = ()  # the host answers below these itself
+    own_paths: tuple[str, ...] = ()  # paths below these are answered by the host, and not from the build
     functions: tuple[str, str] | None = None  # a folder whose files are routes, and where they are served
 
     # Rules
     rule_files: tuple[str, ...] = ()  # in the order in which they apply
     rule_status: int = 301  # of a redirect rule that names none
+    has_cloudflare_rules: bool = False  # it reads _redirects and _headers in Cloudflare's dialect, and not Netlify's
 
 
 # Cloudflare's proxy answers here, and may stand in front of any host.
@@ -86,6 +85,7 @@ HOSTS = {
         functions=("functions", "/"),
         rule_files=("_routes.json", "_redirects", "_headers"),
         rule_status=302,
+        has_cloudflare_rules=True,
     ),
     "vercel": StaticHost(
         "Vercel",
@@ -121,9 +121,11 @@ UNKNOWN_HOST = StaticHost("a typical static host", own_paths=EVERY_OWN_PATH)
 
 
 class Hosting(Record, frozen=True):
+    """A host, with the rules of one build."""
+
     host: StaticHost = UNKNOWN_HOST
     redirects: tuple[Redirect, ...] = ()
-    headers: tuple[Headers, ...] = ()
+    headers: tuple[HeaderRule, ...] = ()
 
 
 @dataclass
@@ -132,12 +134,12 @@ class Draft:
 
     host: StaticHost
     redirects: list[Redirect] = field(default_factory=list)
-    headers: list[Headers] = field(default_factory=list)
+    headers: list[HeaderRule] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
 
     @contextmanager
     def rule_at(self, place: str) -> Iterator[None]:
-        """A ValueError costs that one rule."""
+        """Read one rule in this block. If that raises ValueError, the rule is skipped with a warning."""
         try:
             yield
         except ValueError as error:

@@ -1,19 +1,28 @@
-"""The two languages in which hosts write a rule's source. A pattern that a host would refuse raises ValueError."""
+"""Translates the pattern of a host's rule into a regular expression.
+
+| Hosts                     | Pattern         | For /blog/2024/a/b it gives |
+|---------------------------|-----------------|-----------------------------|
+| Netlify, Cloudflare Pages | `/blog/:year/*` | year=2024, splat=a/b        |
+| Vercel                    | `/blog/:rest*`  | rest=2024/a/b               |
+
+A pattern that its host would refuse raises ValueError.
+"""
 
 import re
 
-from crawler.crawl.static.rules import PLACEHOLDER, Condition, Source
+from crawler.crawl.static.rules import PLACEHOLDER, Condition, RuleSource
 from crawler.web.urls import escape
 
 _WILDCARD = re.compile(r"(\*|:[A-Za-z]\w*)", re.ASCII)
 _ADDRESS = re.compile(r"(https?://[^/]+)?(/.*)?", re.I)
-_PARAMETER = re.compile(r"(?::(\w+))?(\()?", re.ASCII)
+_PARAMETER = re.compile(r"(?::(\w+))?(\()?", re.ASCII)  # :name, the ( that opens a pattern, or both
+# {before:name(pattern)after} and its modifier, as five groups.
 _BRACES = re.compile(r"\{([^{}:()]*)(?::(\w+)(?:\(([^()]+)\))?)?([^{}:()]*)\}([?*+]?)", re.ASCII)
 _GROUP_PIECE = re.compile(r"\\.|[()]")
-_NAMED_GROUP = re.compile(r"\(\?<(?![=!])")
+_NAMED_GROUP = re.compile(r"\(\?<(?![=!])")  # JavaScript's (?<name>, which Python writes (?P<name>
 
 
-def splat_source(text: str, *, ignores_slash: bool) -> Source:
+def splat_source(text: str, *, ignores_slash: bool) -> RuleSource:
     """A path or URL with `*` and `:name`, as Netlify and Cloudflare Pages write it."""
     address = _ADDRESS.fullmatch("/*" if text == "*" else text)
     if not address or not text:
@@ -28,7 +37,9 @@ def splat_source(text: str, *, ignores_slash: bool) -> Source:
     else:
         pattern = _with_wildcards(path.removesuffix("/"), "[^/]+") + "/?"
     segments = tuple(segment for segment in path.split("/") if segment and not _WILDCARD.search(segment))
-    return Source(pattern, segments, (Condition("origin", _with_wildcards(origin.lower(), "[^.]+")),) if origin else ())
+    return RuleSource(
+        pattern, segments, (Condition("origin", _with_wildcards(origin.lower(), "[^.]+")),) if origin else ()
+    )
 
 
 def has_wildcard(text: str) -> bool:
@@ -36,10 +47,11 @@ def has_wildcard(text: str) -> bool:
 
 
 def _with_wildcards(text: str, placeholder: str) -> str:
+    """The regular expression for a text with wildcards. `placeholder` is what a `:name` matches."""
     pieces = _WILDCARD.split(text)
     names = set()
     for index, piece in enumerate(pieces):
-        if index % 2:
+        if index % 2:  # `split` puts the wildcards at the odd positions
             name, pattern = ("splat", ".*") if piece == "*" else (piece[1:], placeholder)
             pieces[index] = pattern if name in names else f"(?P<{name}>{pattern})"
             names.add(name)
@@ -57,7 +69,7 @@ def query_conditions(parameters: dict[str, str]) -> tuple[Condition, ...]:
     return (Condition("?", re.escape("&".join(sorted(parameters)))), *values) if parameters else ()
 
 
-def vercel_source(text: str) -> tuple[Source, list[str]]:
+def vercel_source(text: str) -> tuple[RuleSource, list[str]]:
     """The syntax of path-to-regexp: `:name`, `:name(regex)` or `(regex)`, each with an optional `*`, `+` or `?`.
 
     Braces put text under that mark, with or without a name: `/old{/}?`, `/book{-:part}?`.
@@ -66,7 +78,9 @@ def vercel_source(text: str) -> tuple[Source, list[str]]:
     if not text.startswith("/"):
         raise ValueError(f"{text} does not start with /")
     names: list[str] = []
-    pattern = literal = outline = ""  # the outline is the path with NUL for each parameter
+    # `literal` is the text since the last parameter. `outline` is the path with NUL for each parameter, from which the
+    # fixed segments are taken.
+    pattern = literal = outline = ""
     at = 0
     while at < len(text):
         if braces := _BRACES.match(text, at):
@@ -85,16 +99,17 @@ def vercel_source(text: str) -> tuple[Source, list[str]]:
             at += 1
             continue
         at = _group_end(text, parameter.end()) if parameter[2] else parameter.end()
-        one = f"(?:{text[parameter.end() : at - 1]})" if parameter[2] else "[^/]+?"
+        value = f"(?:{text[parameter.end() : at - 1]})" if parameter[2] else "[^/]+?"
         modifier = text[at] if text.startswith(("*", "+", "?"), at) else ""
         at += len(modifier)
         names.append(parameter[1] or f"_{len(names)}")
         literal = escape(literal)
-        lead = literal[-1] if literal.endswith(("/", ".")) else ""  # it is repeated, or left out, with the parameter
+        # A slash or dot before a parameter is repeated, or left out, together with it.
+        lead = literal[-1] if literal.endswith(("/", ".")) else ""
         is_optional = modifier in ("*", "?")
-        repeats = f"(?:{re.escape(lead)}{one})*" if modifier in ("*", "+") and lead else ""
+        repeats = f"(?:{re.escape(lead)}{value})*" if modifier in ("*", "+") and lead else ""
         pattern += re.escape(literal.removesuffix(lead))
-        pattern += f"(?:{re.escape(lead)}(?P<{names[-1]}>{one}{repeats})){'?' if is_optional else ''}"
+        pattern += f"(?:{re.escape(lead)}(?P<{names[-1]}>{value}{repeats})){'?' if is_optional else ''}"
         # Without an optional parameter, the texts on its two sides meet, unless the next one starts a segment.
         joins = is_optional and text[at : at + 1] not in ("", "/")
         outline += (literal.removesuffix(lead) if joins else literal) + "\0"
@@ -102,7 +117,7 @@ def vercel_source(text: str) -> tuple[Source, list[str]]:
     literal = escape(literal)
     pattern += re.escape(literal)
     segments = tuple(segment for segment in (outline + literal).split("/") if segment and "\0" not in segment)
-    return Source(from_javascript(pattern) if names else pattern, segments), names
+    return RuleSource(from_javascript(pattern) if names else pattern, segments), names
 
 
 def _in_braces(braces: re.Match[str]) -> str:

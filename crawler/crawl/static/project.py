@@ -1,4 +1,8 @@
-"""Tells which host a build is for, and reads the files that this host would."""
+"""Finds out which host a build is for, and reads the rule files that this host would.
+
+Without --host, the first of these decides: the site's address (x.netlify.app), a file of the host's in the project
+(vercel.json), or a file in the build that only suggests it (_redirects).
+"""
 
 import os
 import re
@@ -24,13 +28,14 @@ _READERS = {
     "vercel.json": read_vercel_json,
 }
 _MOST_WARNINGS = 10  # a generator that gets one rule wrong gets thousands wrong
+# The folders and the name of a function's source file. A name that starts with _ or a dot is no route.
 _FUNCTION_FILE = re.compile(r"((?:[^_./][^/]*/)*?)(?:index|([^_./][^/]*))\.(?:[cm]?[jt]sx?|py|go|rb)")
 
 
 def hosting_of(folder: Path, url: str, name: str | None, say: Callable[[str], None]) -> Hosting:
     """`name` is that of --host, and `url` the site's public address."""
     places = _project_folders(folder)
-    host, why = (HOSTS[name], "") if name else _told(places, url)
+    host, why = (HOSTS[name], "") if name else _detect_host(places, url)
     draft = Draft(host)
     read = []
     if host.functions:
@@ -64,8 +69,8 @@ def _nearest(name: str, places: list[Path]) -> Path | None:
     return next(filter(os.path.isfile, (place / name for place in places)), None)
 
 
-def _told(places: list[Path], url: str) -> tuple[StaticHost, str]:
-    """The host, and what tells it."""
+def _detect_host(places: list[Path], url: str) -> tuple[StaticHost, str]:
+    """The host, and a sentence that says how it was recognised."""
     for host in HOSTS.values():
         if host.domain and host_of(url).endswith("." + host.domain):
             return host, "Its address tells the host"

@@ -1,4 +1,8 @@
-"""The rule files of Netlify and Cloudflare Pages: `_redirects`, `_headers`, `netlify.toml` and `_routes.json`."""
+"""The rule files of Netlify and Cloudflare Pages: `_redirects`, `_headers`, `netlify.toml` and `_routes.json`.
+
+The two hosts read the same line differently. `/old /new` is a 301 on Netlify, where a file at /old wins over it. On
+Cloudflare Pages it is a 302, and wins over the file. A rule that the host would refuse is skipped with a warning.
+"""
 
 import re
 from collections.abc import Collection, Iterator
@@ -8,17 +12,17 @@ import msgspec
 from msgspec.structs import replace
 
 from crawler.config import is_url
-from crawler.crawl.static.hosts import HOSTS, Draft, Gives
+from crawler.crawl.static.hosts import Draft, Gives
 from crawler.crawl.static.patterns import has_wildcard, query_conditions, splat_source
-from crawler.crawl.static.rules import Condition, Headers, Redirect, Source
+from crawler.crawl.static.rules import Condition, HeaderRule, Redirect, RuleSource
 from crawler.model import Record
 from crawler.web.response import REDIRECTS
 from crawler.web.urls import escape
 
 _COMMENT = re.compile(r"(?:^|\s)#.*")
-_STATUS = re.compile(r"(\d{3})(!?)", re.ASCII)
+_STATUS = re.compile(r"(\d{3})(!?)", re.ASCII)  # 301, or 301! for a forced rule
 _HEADER = re.compile(r"([\w-]+)\s*:\s*(.*)|!\s*([\w-]+)", re.ASCII)
-_VISITOR_CONDITIONS = ("country", "language", "role", "cookie")
+_VISITOR_CONDITIONS = ("country", "language", "role", "cookie")  # a crawler meets none of these
 # Cloudflare Pages takes this many rules up to the first with a wildcard, and that many from there on.
 _CLOUDFLARE_STATIC, _CLOUDFLARE_DYNAMIC = 2000, 100
 
@@ -29,13 +33,9 @@ def _lines(text: str) -> Iterator[tuple[int, str]]:
             yield number, line
 
 
-def _is_cloudflare(draft: Draft) -> bool:
-    return draft.host.title == HOSTS["cloudflare-pages"].title
-
-
 def read_redirects(text: str, draft: Draft) -> None:
     lines = [(f"_redirects line {number}", _COMMENT.sub("", line).split()) for number, line in _lines(text)]
-    is_cloudflare = _is_cloudflare(draft)
+    is_cloudflare = draft.host.has_cloudflare_rules
     if is_cloudflare:
         static = next((index for index, (_, words) in enumerate(lines) if has_wildcard(words[0])), len(lines))
         past = [*lines[_CLOUDFLARE_STATIC:static], *lines[static + _CLOUDFLARE_DYNAMIC :]]
@@ -99,7 +99,7 @@ def _netlify_rule(
     return Redirect(source, _rooted(target or path.replace("*", ":splat")), status, forced, passes_query=not query)
 
 
-def _also(source: Source, *conditions: Condition) -> Source:
+def _also(source: RuleSource, *conditions: Condition) -> RuleSource:
     return replace(source, conditions=(*source.conditions, *conditions))
 
 
@@ -118,14 +118,14 @@ def read_headers(text: str, draft: Draft) -> None:
                 # A faulty line that may be a path ends the block, or its noindex would fall to the path before.
                 if len(line.split()) > 1 and not line.startswith("/") and not is_url(line):
                     raise ValueError("expected Name: value")
-                source = None
-                source = splat_source(_COMMENT.sub("", line).strip(), ignores_slash=not _is_cloudflare(draft))
+                source = None  # in case the next line raises
+                source = splat_source(_COMMENT.sub("", line).strip(), ignores_slash=not draft.host.has_cloudflare_rules)
             elif not source:
                 raise ValueError("no path stands above it")
             elif header[3]:
-                draft.headers.append(Headers(source, (), (header[3].lower(),)))
+                draft.headers.append(HeaderRule(source, (), (header[3].lower(),)))
             else:
-                draft.headers.append(Headers(source, ((header[1].lower(), header[2]),)))
+                draft.headers.append(HeaderRule(source, ((header[1].lower(), header[2]),)))
 
 
 class _TomlRedirect(Record, frozen=True, rename={"path": "from"}):
@@ -181,7 +181,7 @@ def read_netlify_toml(text: str, draft: Draft) -> None:
                 for name, values in block.values.items()
                 for value in (values if isinstance(values, list) else [values])
             )
-            draft.headers.append(Headers(splat_source(_rooted(block.path), ignores_slash=True), added))
+            draft.headers.append(HeaderRule(splat_source(_rooted(block.path), ignores_slash=True), added))
 
 
 class _Routes(Record, frozen=True):
@@ -190,7 +190,7 @@ class _Routes(Record, frozen=True):
 
 
 def read_routes_json(text: str, draft: Draft) -> None:
-    """It says which paths may reach a function. It is read first, when the functions' routes are the only rules."""
+    """_routes.json says which paths may reach a function. Read it first, while the functions are the only rules."""
 
     def any_of(paths: list[str]) -> str:
         patterns = "|".join([re.escape(escape(path.rstrip("/"))) for path in paths]) or "(?!)"

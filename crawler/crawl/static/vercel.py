@@ -1,4 +1,7 @@
-"""vercel.json. The order is Vercel's: cleanUrls, trailingSlash and redirects, then the files, and last the rewrites."""
+"""Reads vercel.json into rules, in Vercel's order: cleanUrls, trailingSlash, redirects, the files, and the rewrites.
+
+So a redirect wins over a file at its path, and a rewrite does not. With `"cleanUrls": true`, /a.html redirects to /a.
+"""
 
 import json
 import re
@@ -10,11 +13,11 @@ from msgspec.structs import replace
 from crawler.config import is_url
 from crawler.crawl.static.hosts import Draft, Gives
 from crawler.crawl.static.patterns import from_javascript, vercel_source
-from crawler.crawl.static.rules import Condition, Headers, Redirect, Source
+from crawler.crawl.static.rules import Condition, HeaderRule, Redirect, RuleSource
 from crawler.model import Record
 
 _REFERENCE = re.compile(r":(\w+)[*+]?|\$(\w+)", re.ASCII)
-_TEMPORARY = 307
+_TEMPORARY = 307  # Vercel's status for "permanent": false
 
 
 class _Has(Record, frozen=True):
@@ -52,22 +55,22 @@ def read_vercel_json(text: str, draft: Draft) -> None:
     if settings.clean_urls:
         draft.host = replace(draft.host, bare_file=Gives.PAGE, slashed_file=Gives.PAGE)
     for pattern, target in _normalisations(settings):
-        draft.redirects.append(Redirect(Source(pattern), target, draft.host.redirect_status, forced=True))
-    for kind, entries in (("redirect", settings.redirects), ("rewrite", settings.rewrites)):
+        draft.redirects.append(Redirect(RuleSource(pattern), target, draft.host.redirect_status, forced=True))
+    for is_redirect, entries in ((True, settings.redirects), (False, settings.rewrites)):
         for number, entry in enumerate(entries, 1):
-            with draft.rule_at(f"vercel.json {kind} {number}"):
+            with draft.rule_at(f"vercel.json {'redirect' if is_redirect else 'rewrite'} {number}"):
                 rule, source, names = _read(entry)
                 if not rule.destination:
                     raise ValueError("it has no destination")
                 target = _template(rule.destination, names)
-                default = 200 if kind == "rewrite" else draft.host.rule_status if rule.permanent else _TEMPORARY
+                default = (draft.host.rule_status if rule.permanent else _TEMPORARY) if is_redirect else 200
                 target = target if is_url(target) else "/" + target.removeprefix("/")
-                draft.redirects.append(Redirect(source, target, rule.status_code or default, kind == "redirect"))
+                draft.redirects.append(Redirect(source, target, rule.status_code or default, forced=is_redirect))
     for number, entry in enumerate(settings.headers, 1):
         with draft.rule_at(f"vercel.json headers {number}"):
             rule, source, names = _read(entry)
             added = {header.key.lower(): _template(header.value, names) for header in rule.headers}
-            draft.headers.append(Headers(source, tuple(added.items()), removed=tuple(added)))  # the last rule wins
+            draft.headers.append(HeaderRule(source, tuple(added.items()), removed=tuple(added)))  # the last rule wins
     if settings.routes:
         draft.warnings.append("vercel.json's routes are ignored: only redirects, rewrites and headers are read")
 
@@ -89,7 +92,7 @@ def _normalisations(settings: _Settings) -> list[tuple[str, str]]:
     return rules
 
 
-def _read(entry: Any) -> tuple[_Rule, Source, list[str]]:
+def _read(entry: Any) -> tuple[_Rule, RuleSource, list[str]]:
     rule = msgspec.convert(entry, _Rule, strict=False)
     source, names = vercel_source(rule.source)
     conditions = [_condition(each, holds=True) for each in rule.has]
@@ -98,13 +101,13 @@ def _read(entry: Any) -> tuple[_Rule, Source, list[str]]:
 
 
 def _condition(has: _Has, *, holds: bool) -> Condition:
-    fact = {"host": "host", "query": f"?{has.key}"}.get(has.type, f"{has.type} {has.key}")
+    subject = {"host": "host", "query": f"?{has.key}"}.get(has.type, f"{has.type} {has.key}")
     names_value = has.value == ".*" and has.key.isidentifier()
-    return Condition(fact, from_javascript(f"(?P<{has.key}>.*)" if names_value else has.value), holds)
+    return Condition(subject, from_javascript(f"(?P<{has.key}>.*)" if names_value else has.value), holds)
 
 
 def _template(text: str, names: list[str]) -> str:
-    """With `:name` for each of `:name*`, `:name+`, `$name` and `$1`."""
+    """A destination in our form, with `:name` for each of `:name*`, `:name+`, `$name` and `$1`."""
     known = {name: name for name in names} | {str(number): name for number, name in enumerate(names, 1)}
 
     def plain(reference: re.Match[str]) -> str:

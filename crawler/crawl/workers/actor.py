@@ -52,7 +52,7 @@ class ActorChannel:
     @classmethod
     async def open(cls) -> "ActorChannel":
         # Reserving a CPU would leave a replacement waiting for ever on a cluster that has just lost a node. But Ray
-        # places an actor that reserves nothing at random, whatever the strategy, so it reserves a token of memory.
+        # places an actor that reserves nothing at random, whatever the strategy, so it reserves one byte of memory.
         remote: Any = ray.remote(Actor)
         return cls(remote.options(num_cpus=0, memory=1, scheduling_strategy="SPREAD").remote())
 

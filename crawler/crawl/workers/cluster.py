@@ -1,11 +1,14 @@
-"""Joining a Ray cluster, or starting one that talks to nobody."""
+"""Joining a Ray cluster, or starting one that talks to nobody.
+
+Ray reads its settings from the environment as it is imported, so `actor.py` must be imported only after `connected`.
+"""
 
 import logging
 import socket
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from crawler.crawl.workers.environment import environment
+from crawler.crawl.workers.process import environment
 from crawler.errors import JobError, UsageError
 
 # Even with statistics off, a head asks the clouds' metadata addresses where it is. A proxy with no host fails those

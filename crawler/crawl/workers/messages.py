@@ -80,11 +80,11 @@ AnyJob = Job | FileJob | LinkJob
 class Result(Record, frozen=True, array_like=True):
     id: int
     reading: ParseResult
-    latency: float = 0.0
+    latency: float = 0.0  # seconds to the first byte
     retry_after: float | None = None
     cookies: dict[str, str] = {}  # that the response set
     spelling: str = ""  # the other spelling of the URL, if that is where it redirects to
-    outline: int = 0  # of a page: equal for all copies of a captcha or a maintenance notice
+    outline: int = 0  # a hash of title and link count, equal for all copies of a captcha or a maintenance notice
     from_cache: bool = False  # the headers say that a cache served it, so it tells nothing of the server
     download: Download | None = None  # of a FileJob
     trace: str = ""  # of the exception that reading the page raised

@@ -14,9 +14,9 @@ from crawler.errors import JobError
 
 _decode = msgpack.Decoder(WorkerUpdate).decode
 _encode = msgpack.Encoder().encode
-_FALSE_STARTS = 3
-_BUSY_LOAD = 0.8  # a worker is busy when it has used this much of a core
-_BUSY_REPORTS = 2  # in this many reports in a row
+_FALSE_STARTS = 3  # workers in a row that die before their first report. One may be bad luck, such as a lost Ray node
+_BUSY_LOAD = 0.8  # a worker is busy when it has used this much of a core, so that it has little left to give
+_BUSY_REPORTS = 2  # in this many reports in a row, since one large page can fill the time of one
 _log = logging.getLogger(__name__)
 
 

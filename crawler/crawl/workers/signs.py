@@ -1,4 +1,4 @@
-"""What a response shows besides the page that it carries: a cache, a wait, cookies, or the outline of a captcha."""
+"""What the coordinator needs of a response besides its page: a wait, cookies, and signs of a cache or a captcha."""
 
 import re
 import time
@@ -30,7 +30,8 @@ def outline_of(url: str, reading: ParseResult) -> int:
     Those often show the requested URL or a fresh token, so the text is left out, and so is any word of the title with
     a slash or a digit. Real pages of one template may share an outline. That costs only a canary now and then.
     """
-    # An error page in the site's own template may have a title made from the path. It usually says noindex.
+    # An error page in the site's own template may have a title made from the path. It usually says noindex, so the
+    # titles of such pages are left out.
     title = "\0" if reading.facts.noindex else (reading.facts.title or "")[:200]
     if "%" in url:
         title = title.replace(unquote(path_of(url)), "/")

@@ -18,8 +18,8 @@ from crawler.crawl.workers.messages import AnyJob, FileJob, Job, LinkJob, Result
 from crawler.crawl.workers.watchdog import Watchdog
 from crawler.errors import JobError
 from crawler.fetch.client import Client, cookie_header, no_body, pages, style_sheets
-from crawler.findings import FindingCode
 from crawler.model.failure import Failure
+from crawler.model.findings import FindingCode
 from crawler.model.pages import ContentKind, LinkKind, Note, PageData, ParseResult
 from crawler.web import actions, dates
 from crawler.web.extract import Extractor
@@ -31,7 +31,7 @@ from crawler.web.urls import origin_of
 if TYPE_CHECKING:
     from crawler.fetch.browser import Browser
 
-_NOT_FOR_MEMBERS = (403, 404)  # as a page for signing up may give
+_NOT_FOR_MEMBERS = (403, 404)  # what a page that is only for visitors, such as signing up, may give a member
 
 
 class Visitor:
@@ -133,7 +133,7 @@ class Visitor:
             return member
         visitor = await self._visit_as_visitor(replace(job, anonymous=True, cookies=public_cookies), delay)
         if visitor.reading.facts.error is Failure.CHALLENGE and self._config.client.credentials.may_be_a_pass:
-            return replace(member, reading=login.without_action_links(member.reading, None))  # people get past it
+            return replace(member, reading=login.without_action_links(member.reading, None))  # a person would pass
         if visitor.reading.facts.unavailable:  # it is not known whether the page is public
             return member if is_refused else replace(visitor, of_visitor=True)
         is_home = job.url == self._scope.site.roots[0]
@@ -141,7 +141,7 @@ class Visitor:
         return replace(member, reading=reading)
 
     async def _visit_as_visitor(self, job: Job, delay: float) -> Result:
-        """Past a redirect to itself that sets a cookie, since only the next response shows what a visitor gets."""
+        """If the page sets a cookie and redirects to itself, only a second request shows what a visitor gets."""
         await asyncio.sleep(delay)
         result = await self._visit(job, delay)
         if result.reading.facts.redirect_to != job.url or not result.cookies:
@@ -156,8 +156,8 @@ class Visitor:
         renders = self._config.extraction.renders(job.url)
         if release and response.status == 200 and not response.error and not renders:
             release()
-        # All that has arrived is received, then the next requests go out, and then all is parsed. Code that runs in
-        # one go stays in the CPU's cache.
+        # Give the next request two turns of the loop to go out, so that the server works while we parse. On 300 pages
+        # of 190 KB from a 20 ms server, with four connections, a crawl takes 2.15 s this way and 2.41 s without.
         await asyncio.sleep(0)
         await asyncio.sleep(0)
         reading = self._read(job.url, response, known_body=0 if renders else job.body_hash)

@@ -8,6 +8,7 @@ import time
 from crawler import limits
 
 _LONG_PARSE = 0.05  # seconds; a shorter one cannot have taken much memory
+_CHECK_SECONDS = 0.03  # between checks of the memory, which is how long a parse can grow past the limit
 
 
 class Watchdog:
@@ -35,7 +36,7 @@ class Watchdog:
     def _watch_memory(self) -> None:
         """The parser releases the GIL, so this thread runs beside it."""
         while True:
-            time.sleep(0.03)
+            time.sleep(_CHECK_SECONDS)
             if (since := self._parsing_since) and time.perf_counter() - since > _LONG_PARSE:
                 import psutil
 

@@ -15,8 +15,10 @@ from crawler.crawl.workers.watchdog import Watchdog
 from crawler.errors import JobError
 from crawler.web.urls import origin_of
 
+# How long results gather while the worker has other jobs to go on with. Each message costs the coordinator a round of
+# scheduling, and each wait delays the links that the results hold.
 _BATCH_SECONDS = 0.03
-_TICK_SECONDS = 0.5
+_TICK_SECONDS = 0.5  # between reports of the load. No job waits much longer at a worker whose connections are stuck
 _decode = msgpack.Decoder(WorkerCommand).decode
 _encode = msgpack.Encoder().encode
 

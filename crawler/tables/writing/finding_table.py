@@ -13,9 +13,8 @@ from msgspec import json
 
 from crawler import limits
 from crawler.config import pairs
-from crawler.finding_traits import Cites
-from crawler.findings import FindingCode
-from crawler.model.results import Finding
+from crawler.model.finding_traits import Cites
+from crawler.model.findings import Finding, FindingCode
 from crawler.tables.database import Database, literal
 from crawler.tables.reading import STAKES
 from crawler.tables.writing.rows import save_table

@@ -17,8 +17,8 @@ from crawler.crawl.sources.logs.hits import Lines
 from crawler.crawl.sources.logs.json_lines import read_json_lines
 from crawler.errors import UsageError
 
-_BLOCK = 1 << 22  # characters
-_LONGEST_LINE = 1 << 16
+_BLOCK = 1 << 22  # characters. Some 20,000 lines share the cost of each numpy call, and their columns stay small
+_LONGEST_LINE = 1 << 16  # by which a block may grow to end on a whole line. A file may have no line breaks at all
 _BLANK_LINE = re.compile(r"\n(?=\n)")
 
 
@@ -61,7 +61,7 @@ def without_copies(paths: Iterable[str]) -> list[str]:
 
 
 def _begins_with(path: str, other: str) -> bool:
-    """For as long as two texts are equal, so are their blocks."""
+    """Whether one file's text begins with the other's. Equal texts are cut into blocks at the same places."""
     texts = _texts(path)
     return all(next(texts, "").startswith(text) for text in _texts(other))
 

@@ -111,6 +111,6 @@ def _seconds(written: float | str) -> int:
             return start and start + int(local[2]) * 3600 + int(local[3]) * 60 + int(local[4])
         epoch = _EPOCH_TIME.match(written)
         return int(epoch[0]) if epoch else dates.parse(written)
-    while 2**32 <= written < 1e20:  # in milliseconds or finer
+    while 2**32 <= written < 1e20:  # as seconds it would be past the year 2106, so it is in a finer unit
         written /= 1000
     return int(written) if 0 < written < 2**32 else 0

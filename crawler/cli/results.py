@@ -1,4 +1,4 @@
-"""Results, put into words."""
+"""What each command prints for a person to read: the summary, a validation, an explanation, the history and a diff."""
 
 from collections.abc import Iterable
 from pathlib import Path
@@ -9,8 +9,8 @@ from msgspec import json
 from crawler import limits
 from crawler.cli.rows import show_table
 from crawler.cli.terminal import Piece, say, show, show_each
-from crawler.findings import Severity
-from crawler.model.results import Finding
+from crawler.model.finding_traits import Severity
+from crawler.model.findings import Finding
 from crawler.model.runs import Outcome, Run
 from crawler.model.verdicts import Reach
 from crawler.text import counted
@@ -21,17 +21,30 @@ if TYPE_CHECKING:
     from crawler.tables.diff import StreamedDiff
     from crawler.tables.explain import Explanation
 
+# The summary should fit a screen, and the report has the rest.
+_MOST_SECTIONS = 5
 _MOST_KINDS = 8
 _MOST_FILES = 8
 _MOST_PATTERNS = 20
-_COUNTS = ("urls", "included", "added", "changed", "removed", "errors", "warnings")
+_HISTORY_COLUMNS = ("urls", "included", "added", "changed", "removed", "errors", "warnings")
 _REACHES = {
     Reach.LINKED: "by links from the start URL",
     Reach.ORPHAN: "by no path of links: it is an orphan",
     Reach.UNPROVEN: "by no link that this incomplete crawl saw",
     Reach.INDIRECT: "not by links from the start URL",
 }
-_LISTED = ("listed", "ok", "orphans", "unproven", "redirect", "broken", "noindex", "canonicalised", "blocked", "other")
+_SITEMAP_COLUMNS = (
+    "listed",
+    "ok",
+    "orphans",
+    "unproven",
+    "redirect",
+    "broken",
+    "noindex",
+    "canonicalised",
+    "blocked",
+    "other",
+)
 
 
 def _row(label: str, *pieces: Piece) -> None:
@@ -39,8 +52,8 @@ def _row(label: str, *pieces: Piece) -> None:
 
 
 def _sitemap_table(files: list["Comparison"], site: str) -> None:
-    columns = [name for name in _LISTED if any(getattr(file, name) for file in files)]
-    shown = sorted(files, key=lambda file: file.ok - file.listed)[:_MOST_FILES]
+    columns = [name for name in _SITEMAP_COLUMNS if any(getattr(file, name) for file in files)]
+    shown = sorted(files, key=lambda file: file.ok - file.listed)[:_MOST_FILES]  # the most faulty entries first
     names = [file.name.removeprefix(site) for file in shown]
     width = max(map(len, [*names, "sitemaps"]))
     _row("Existing", ("dim", "sitemaps".ljust(width) + "".join(f"  {name:>7}" for name in columns)))
@@ -77,7 +90,9 @@ def summary(result: "Summary", lead: str) -> None:
     say(("bold", lead))
     say()
     largest = sorted((each for each in result.sections if each.included), key=lambda each: -each.included)
-    sections = [f"{each.name} {each.included:,}" for each in largest[:5]] + ["..."] * (len(largest) > 5)
+    sections = [f"{each.name} {each.included:,}" for each in largest[:_MOST_SECTIONS]]
+    if len(largest) > _MOST_SECTIONS:
+        sections.append("...")
     _row(
         "In sitemaps",
         ("good", f"{result.included:,}"),
@@ -162,7 +177,7 @@ def explanation(result: "Explanation") -> None:
         ("good", "In the generated sitemaps") if result.included else ("warning", f"Left out ({result.reason})"),
         f": {result.rule}",
     )
-    facts = {
+    details = {
         "Title": result.title,
         "Description": result.description,
         "Reached": result.reach and _REACHES[result.reach],
@@ -174,7 +189,7 @@ def explanation(result: "Explanation") -> None:
         "Index status": result.index_status,
         "Bot hits": result.bot_hits and f"{result.bot_hits:,}, the last on {result.last_bot_visit}",
     }
-    for label, value in facts.items():
+    for label, value in details.items():
         lines(label, [] if value in (None, "") else [str(value)])
     lines("Redirects", [f"{step.status or '...'} {step.url}" for step in result.redirects])
     lines("Click path", result.path)
@@ -205,10 +220,12 @@ def why_unpublished(run: Run | None) -> str:
 def history(runs: list[Run]) -> None:
     def row(run: Run) -> tuple[object, ...]:
         started = run.started[:16].replace("T", " ")
-        counts = (getattr(run, name) for name in _COUNTS)
+        counts = (getattr(run, name) for name in _HISTORY_COLUMNS)
         return run.run, started, _outcome(run), *counts, run.message if run.exit or not run.published else ""
 
-    show_table(("run", "started (UTC)", "outcome", "found", "in sitemaps", *_COUNTS[2:], "problem"), map(row, runs))
+    show_table(
+        ("run", "started (UTC)", "outcome", "found", "in sitemaps", *_HISTORY_COLUMNS[2:], "problem"), map(row, runs)
+    )
 
 
 def _value(value: object) -> str:

@@ -1,4 +1,8 @@
-"""Lists of URLs as text: text sitemaps, and what people save from a spreadsheet or Search Console."""
+"""The rows of a list of URLs in text: a text sitemap, or CSV that was saved from a spreadsheet or Search Console.
+
+Commas and semicolons are legal in URLs, so they divide cells only where the file shows that they do: by its name, a
+heading, or a second URL in every row. In urls.txt, "https://a.example/x,y" is one cell, and in urls.csv it is two.
+"""
 
 import csv
 import re
@@ -12,13 +16,16 @@ from crawler import limits
 _ADDRESS = re.compile(
     r"https?://\S|/[^/]|/$|//\w[\w.:-]*/|(?:[a-z0-9-]+\.)+(?:[a-z]{2,}|\d+:\d+)(?::\d+)?/|www\.\S+$", re.I
 )
+# Whether a line has an address in any cell. The look-ahead leaves out a date such as 1/5/2024.
 _HAS_ADDRESS = re.compile(r"""https?://|www\.|(?:^|[,;\t|])["' ]*(?:[a-z0-9.:-]+\.[a-z0-9:]+)?/(?!\d+/\d)""", re.I)
-_IS_PROSE = re.compile(r"[:<]|/\S")  # a title, a script's warning or a damaged address, and no row of headings
+_IS_PROSE = re.compile(r"[:<]|/\S")  # such a line is a title, a script's warning or a damaged address, and not headings
 _LINE = re.compile(r"([^\r\n]*)(?:\r\n?|\n|\Z)")
 _DELIMITERS = "\t;,|"
+# With the no-break space, zero-width space and byte order mark that copying leaves.
 _PADDING = " \t\r\n\u00a0\u200b\ufeff"
-_LONGEST_LINE = limits.MIB
-HEAD_ROWS = 200  # the delimiter and the columns are judged by these
+_LONGEST_LINE = limits.MIB  # far more than any row of URLs, so a longer line shows a file of another kind
+_JUDGED_LENGTH = 4_000  # of each line, in judging the delimiter. It holds the longest URL and the cells after it
+HEAD_ROWS = 200  # the delimiter and the columns are judged by this many rows, so that the rest can be streamed
 
 
 class Row(NamedTuple):
@@ -51,8 +58,8 @@ def _lines(text: str) -> Iterator[str]:
 
 
 def _delimiter(lines: list[str], is_table: bool) -> str | None:
-    """Commas and semicolons are legal in URLs, so they divide cells only where the file shows that they do."""
-    if lines and (declared := re.match(r'"?sep=([^\w"\n])', lines[0])):
+    """The mark that divides the cells of these first lines, or None. `is_table`: the file's name says CSV or TSV."""
+    if lines and (declared := re.match(r'"?sep=([^\w"\n])', lines[0])):  # Excel's first line, sep=;
         return declared[1]
     filled = [line for line in lines if line.strip() and not line.startswith("#")]
     rows = [line for line in filled if _HAS_ADDRESS.search(line)]
@@ -60,6 +67,7 @@ def _delimiter(lines: list[str], is_table: bool) -> str | None:
         return max(_DELIMITERS, key=lambda mark: sum(mark in line for line in filled))
     above = filled[: filled.index(rows[-1])]
     headers = [line for line in above if not _HAS_ADDRESS.search(line)]
+    # A mark that the last line of headings has is tried first, and it must be in more than half of the rows.
     for mark in sorted(_DELIMITERS, key=lambda mark: not (headers and mark in headers[-1])):
         if sum(mark in row for row in rows) * 2 > len(rows):
             outside_urls = all(_divides(mark, row) for row in rows)
@@ -82,7 +90,7 @@ def rows(text: str, name: str, *, by_line: bool = False) -> Iterator[Row]:
 
     With `by_line`, text without columns is not read as CSV, so that a stray quote or tab costs only its own line.
     """
-    head = [line[:4000].rstrip("\n") for line in islice(_lines(text), HEAD_ROWS)]
+    head = [line[:_JUDGED_LENGTH].rstrip("\n") for line in islice(_lines(text), HEAD_ROWS)]
     delimiter = _delimiter(head, name.lower().endswith((".csv", ".tsv")))
     if by_line and not delimiter:
         for line, whole in enumerate(_lines(text), 1):

@@ -1,4 +1,8 @@
-"""Ends the command when its query runs away. It owns its process, so it needs no child to kill as the API does."""
+"""Ends `sitechart query` when its query takes too much memory, or does not stop on Ctrl-C.
+
+DuckDB cannot always be stopped from inside. The API therefore runs a query in a child process. The command owns its
+process, so a thread watches the query and can end the whole process.
+"""
 
 import os
 import select
@@ -18,12 +22,16 @@ from crawler.model.runs import Exit
 from crawler.tables.query import Question, past_limit
 from crawler.tables.query_process import WATCH_SECONDS, Answer, asked_here
 
-_PATIENCE_SECONDS = 0.5  # for DuckDB to see a signal by itself
+_PATIENCE_SECONDS = 0.5  # DuckDB gets this long to stop by itself after a signal
 
 
 @contextmanager
 def watched(question: Question) -> Iterator[Answer]:
-    """Python runs no signal handler during a call into DuckDB, but it does write to the wakeup socket."""
+    """Answer a question while a thread watches.
+
+    Python runs no signal handler during a call into DuckDB, but it does write to the wakeup socket, which the thread
+    reads.
+    """
     process, ended = psutil.Process(), threading.Event()
     most = process.memory_info().rss + question.bounds.memory
     too_large = past_limit("memory", question.bounds.memory)
@@ -60,7 +68,10 @@ def watched(question: Question) -> Iterator[Answer]:
 
 @contextmanager
 def _allocations_limited(process: psutil.Process, memory: int) -> Iterator[None]:
-    """No thread can watch while one giant value becomes a Python object. The kernel also counts untouched memory."""
+    """Have the kernel refuse memory too, because no thread runs while one giant value becomes a Python object.
+
+    The kernel also counts memory that is reserved and never touched, so its limit is twice ours.
+    """
     if sys.platform != "linux":
         yield
         return

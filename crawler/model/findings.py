@@ -1,15 +1,16 @@
 """The catalogue of findings. The checks, the report, `diff`, `--fail-on` and docs/findings.md are all made from it.
 
-`crawler.finding_traits` explains an entry. One with a `Check` needs no other code. The rest are found in
+`crawler.model.finding_traits` explains an entry. One with a `Check` needs no other code. The rest are found in
 `crawler.checks`, or while a page or sitemap is read.
 """
 
 from enum import StrEnum
 from typing import Self
 
-from crawler.finding_traits import About, Check, Cites, FindingKind, Fixed, Need, Severity
+from msgspec import Struct
 
-__all__ = ["ORPHANS", "FindingCode", "Severity"]
+from crawler.model import Record
+from crawler.model.finding_traits import About, Check, Cites, FindingKind, Fixed, Need, Severity
 
 _E, _W, _N = Severity
 
@@ -642,3 +643,23 @@ class FindingCode(StrEnum):
 
 
 ORPHANS = (FindingCode.ORPHAN, FindingCode.POSSIBLE_ORPHAN)
+
+
+class Place(Record, frozen=True):
+    """Where to fix a finding: a linking page with its anchor text, or a sitemap."""
+
+    url: str
+    anchor: str = ""
+
+
+class Finding(Struct, frozen=True, gc=False):
+    code: FindingCode
+    severity: Severity
+    url: str
+    message: str
+    sources: tuple[Place, ...] = ()
+    source_count: int = 0
+
+    @staticmethod
+    def of(code: FindingCode, url: str, message: str, sources: tuple[Place, ...] = (), count: int = 0) -> "Finding":
+        return Finding(code, code.severity, url, message, sources, count or len(sources))
