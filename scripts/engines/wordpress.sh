@@ -1,6 +1,6 @@
 #!/bin/bash
 # wordpress.sh PORT [DIR]: the WordPress of the drill `wordpress`, whose script WORDPRESS_SH names.
-# Start: /    May be listed or not: ^/(tag|author)/[^/]+/$|^/\d{4}/(\d\d/)?$|\.pdf$    Only in its sitemap: ^/landing-
+# Start: /    May be listed or not: ^/(tag|author)/[^/]+/$|^/\d{4}/(\d\d/)?$|\.pdf$    Only in its sitemap: ^/(landing-|sample-page/)
 # Prints the real pages (home, posts, pages and categories, from its database). Stop: WP_DIR=DIR $WORDPRESS_SH PORT stop
 set -eu
 export WP_DIR=${2:-${TMPDIR:-/tmp}/engine-wordpress-$1}
