@@ -146,7 +146,7 @@ def main() -> int:
         for name in options.names or known:
             try:
                 passed.append(score(folder / name, (options.keep or Path(scratch)) / name, options))
-            except ChildProcessError as error:
+            except OSError as error:  # the crawl failed, or another run has the port
                 print(f"| {name} | {error}", flush=True)
                 passed.append(False)
     return 0 if all(passed) else 1
