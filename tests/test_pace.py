@@ -99,6 +99,20 @@ def test_it_does_not_rise_while_a_quarter_of_the_requests_fail():
     assert throttle.connections == 2
 
 
+def test_files_that_have_no_latency_do_not_make_a_slow_site_look_loaded():
+    throttle = Throttle(ORIGIN, 16)
+    answer(throttle, 4, lambda _: 0.0)
+    assert min(answer(throttle, 1, lambda _: 0.3) for _ in range(3)) == 2
+    assert answer(throttle, 30, lambda _: 0.3) == 16
+
+
+def test_a_slower_part_of_the_site_does_not_end_the_doubling():
+    throttle = Throttle(ORIGIN, 64)
+    answer(throttle, 4, lambda _: 0.02)
+    steps = [answer(throttle, 1, lambda _: 0.2) for _ in range(250)]
+    assert [connections for connections, _ in groupby(steps)] == [4, 2, 4, 8, 16, 32, 64]
+
+
 def test_the_worked_example():
     throttle = Throttle(ORIGIN, 64)
     steps = [answer(throttle, 1, lambda connections: 0.1 * max(1, connections / 4)) for _ in range(150)]

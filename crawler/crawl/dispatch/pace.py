@@ -71,6 +71,7 @@ class _Response(NamedTuple):
 class _Load(NamedTuple):
     connections: int
     median: float  # latency
+    may_double: bool
 
 
 class _Round:
@@ -134,9 +135,10 @@ class _ConnectionLimit:
 
         if before and median > before.median * _RELIEVED:
             self._unloaded = median
+            self.may_double = before.may_double
             return before.connections, "fewer were no faster"
         if quick <= 1 / 4:
-            self._before_halving = _Load(self.count, median)
+            self._before_halving = _Load(self.count, median, self.may_double)
             self.may_double = False
             return self.count // 2, f"latency rose to {median * 1000:.0f} ms"
         if failed > 1 / 10:
@@ -184,14 +186,14 @@ class Throttle:
         self._limit.round.was_idle = True
 
     def succeeded(self, latency: float, seconds: float, now: float) -> None:
-        """`seconds` is how long the job held its connection."""
+        """`seconds` is how long the job held its connection. A file such as robots.txt has the latency 0, for none."""
         self.pauses = 0
         self.successes += 1
         if self._learned_delay:
             self._raise_rate()
         if self._limit.round.stale:
             self._limit.round.stale -= 1
-        else:
+        elif latency:
             self._limit.round.responses.append(_Response(latency, seconds, now))
             self._limit.review()
 
