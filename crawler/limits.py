@@ -40,8 +40,10 @@ WORKBOOK_MEMORY = 2_048 * MIB  # room for a full sheet of a million rows and a d
 MOVED_TO_ONE_PAGE = 5  # a few pages may really have been merged. More look like a catch-all rule
 
 # When to stop requesting.
-TRAP_REQUESTS = 200  # more would waste requests on each calendar, and fewer would cut long runs of thin pages
-TRAP_ALLOWANCE = 10_000  # room for a large tree of categories, and still an end if that is a trap after all
+FAMILY_SAMPLE = (
+    25  # URLs that show nothing new. If one in five of a family is real, one is among them 99.6% of the time
+)
+TRAP_ALLOWANCE = 10_000  # room for a long series of short pages, and still an end if that is a trap after all
 PROBED_FOLDERS = 50  # each costs requests for pages that do not exist, which the owner sees in the logs
 CHALLENGE_STREAK = 5  # one folder may be protected on purpose. Going on after many invites a ban
 THROTTLE_STREAK = 8  # a host that still refuses after this many pauses is not asking for a slower pace

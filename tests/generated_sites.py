@@ -10,7 +10,7 @@ from datetime import date, timedelta
 from html import escape
 from urllib.parse import parse_qsl, urlencode, urlsplit
 
-from loopback import Answer, plain
+from loopback import Answer, plain, word
 
 _SYLLABLES = [start + vowel for start in "bdfgklmnprstvz" for vowel in "aeiou"]
 
@@ -66,6 +66,10 @@ class GeneratedSite:
             f"<!doctype html><title>{escape(title)} | Garden</title><nav>{links(*self._menu)}</nav>"
             f"<{tag}><h1>{escape(title)}</h1>{body}{noise}</{tag}><footer>All rights reserved.</footer>"
         )
+
+
+def prose(seed, words=30):
+    return " ".join(word(f"{seed} {n}") for n in range(words))
 
 
 def links(*paths):

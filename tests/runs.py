@@ -18,9 +18,9 @@ from msgspec.structs import replace
 
 from crawler import api, loop
 from crawler.audit.audit import audit as run_audit
-from crawler.audit.result import REASONS
+from crawler.audit.result import NO_RULE
 from crawler.crawl.coordinator import Coordinator, pool_for
-from crawler.model.verdicts import Reason
+from crawler.model.verdicts import REASONS, RULES, Reason
 from crawler.stages import publishing
 from crawler.store.published import PublishManifest
 from crawler.store.state import open_store
@@ -48,6 +48,7 @@ class Verdicts:
         }
         self.urls = set(paths.values())
         self.reasons = {path: reasons[url_id] for url_id, path in paths.items() if reasons[url_id]}
+        self.rules = {path: RULES[code] for url_id, path in paths.items() if (code := columns.rule[url_id]) != NO_RULE}
         self.listed = self.urls - self.reasons.keys()
         self.depths = {path: int(columns.depth[url_id]) for url_id, path in paths.items() if columns.depth[url_id] >= 0}
         self.gaps, self.complete, self.left_out = audited.gaps, not audited.gaps, audited.left_out

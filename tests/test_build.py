@@ -46,7 +46,7 @@ def test_a_later_release_keeps_the_content_verdicts_and_reads_the_responses_agai
     site = OfflineSite(out, ROUTES)
     listed = site.crawl().listed
     monkeypatch.setattr("crawler.store.reuse.__version__", "99")
-    monkeypatch.setattr("crawler.audit.audit.judge_content", None)
+    monkeypatch.setattr("crawler.audit.content.judge_site", None)
     with mock.patch("crawler.audit.responses._read", wraps=responses._read) as read:
         assert [site.build().listed for _ in range(2)] == [listed, listed]
     assert read.call_count == 1

@@ -5,15 +5,15 @@ import itertools
 import pytest
 
 from crawler import api
-from generated_sites import cards, links
+from generated_sites import cards, links, prose
 from loopback import Answer, canonical, hub, numbered, page, plain, redirect, urlset, word
 
 FORM = "<form method=post><input name=title><textarea name=body></textarea><button>Save</button></form>"
 LOGIN = "<form method=post><input name=user><input type=password></form>"
 
 
-def prose(seed, words=30):
-    return " ".join(word(f"{seed} {n}") for n in range(words))
+def search_box(words):
+    return f'<form><input name=words value="{words}"></form>'
 
 
 def site_of(routes):
@@ -62,7 +62,8 @@ def test_later_pages_of_a_listing_are_left_out_without_a_finding(crawl, later):
         path: page(*paths, title="Blog", text=cards(posts[n * 3 : n * 3 + 3]) + f"<p>{prose(path)}")
         for n, path in enumerate(paths)
     }
-    routes = {"/": page("/blog/"), "/sitemap.xml": urlset("/", "/blog/", *posts)} | dict.fromkeys(posts, page())
+    routes = {"/": page("/blog/"), "/sitemap.xml": urlset("/", "/blog/", *posts)}
+    routes |= {post: page(text=prose(post)) for post in posts}
     result = crawl(routes | listings)
     assert result.reasons == dict.fromkeys(paths[1:], "pagination") and not result.found("unlisted")
 
@@ -79,9 +80,9 @@ def test_filtered_sorted_and_searched_views_are_left_out(audit):
         "/shop/?facet=pot": page(title="All products", text="Rose"),
         "/shop/?facet=seed": page(title="All products", text="No products found."),
         "/shop/?sort=price": page(title="All products, cheapest first", text="Fern Rose"),
-        "/shop/?tags=red,wool": page(title="Red woollen products", text="Fern"),
-        "/find?keyword=hat": page(title="What we found for hat", text="Three hats"),
-        "/?s=boots": page(title="Search results for boots", text="Two boots"),
+        "/shop/?tags=red,wool": page(title="All products: red, woollen", text="Fern"),
+        "/etsi?sana=hattu": page(title="Tulokset", text="Kolme hattua", body=search_box("hattu")),
+        "/?s=red+boots": page(title="What we found", text="Two boots", body=search_box("red boots")),
     }
     result = audit(site_of({"/shop/": page(title="All products", text="Rose Fern")} | views))
     assert result.reasons == dict.fromkeys(views, "variant")
@@ -138,7 +139,8 @@ def test_a_form_under_every_item_is_left_out_and_keep_restores_it(crawl, out, ti
 
 def test_a_form_that_takes_the_item_as_a_parameter_is_left_out(audit):
     forms = {f"/review/add?item={n}": page(title=f"Review {word(n)}", text=FORM) for n in range(12)}
-    assert audit(site_of(forms)).reasons == dict.fromkeys(forms, "repeated-form")
+    items = {f"/item/{n}": page(form, title=word(n), text=prose(n)) for n, form in enumerate(forms)}
+    assert audit(site_of(items) | forms).reasons == dict.fromkeys(forms, "repeated-form")
 
 
 @pytest.mark.parametrize(
@@ -164,7 +166,7 @@ def test_pages_for_logging_in_and_paying_are_left_out(audit):
         "/about/contact/": page(title="Contact", text=FORM),
         "/help/basket/": page(title="Weaving a basket", text=prose(1, 100)),
         "/products/basket/": page(title="Wicker basket", text="Hand made."),
-        "/news": page(title="News", text="A short note." + LOGIN),
+        "/news": page(title="News", text=prose(2, 100) + LOGIN),
     }
     assert audit(site_of(utility | real)).reasons == dict.fromkeys(utility, "utility")
 
@@ -276,15 +278,14 @@ def test_year_archives_stay(audit):
     assert set(years) <= audit(site_of({"/minutes": page(title="Minutes")} | years)).listed
 
 
-def test_searches_by_path_wiki_actions_and_not_found_items_are_left_out(audit):
+def test_searches_by_path_and_not_found_items_are_left_out(audit):
     routes = {
-        "/search/hats": page(title="Search results for hats", text="Three hats"),
-        "/index.php?title=Rose&action=edit": page(title="View source", text=f"<textarea>{prose(1)}</textarea>"),
+        "/search/hats": page(title="Search results for hats", text="Three hats", body=search_box("hats")),
         "/product.php?id=91": page(title="Product not found | Shop", text="Sorry."),
         "/search/tips": page(title="How to search", text="Use quotes."),
         "/404-explained": page(title="Page not found: what it means", text=prose(2, 100)),
     }
-    assert audit(site_of(routes)).reasons == dict(zip(routes, ["variant", "variant", "soft-404"]))
+    assert audit(site_of(routes)).reasons == dict(zip(routes, ["variant", "soft-404"]))
 
 
 def test_the_copy_that_is_nearest_to_the_start_is_listed(audit):

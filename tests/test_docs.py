@@ -15,6 +15,7 @@ from results import ROOT
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 FLAGS_OF_OTHER_PROGRAMS = {"spider", "offline", "crawlers-only", "now", "delete", "minify"}
+FLAGS_OF_OTHER_PROGRAMS |= {"add", "show", "sitemaps", "twice"}  # the drill `engines`
 UNITS = {"": 1, "KiB": 1024, "MiB": limits.MIB, "day": limits.DAY, "days": limits.DAY}
 
 

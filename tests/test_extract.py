@@ -4,7 +4,7 @@ import random
 
 import pytest
 
-from crawler.web.blocks import SUBSTANTIAL, blocks_of, letters_of
+from crawler.web.blocks import SUBSTANTIAL, blocks_of, key_of_block, letters_of, sentences_of
 from crawler.web.onpage import count_words
 from crawler.web.sketch import BINS, sketch_of
 from extraction import read
@@ -21,16 +21,41 @@ def blocks(path="/page", **parts):
         (("/tag/hats", "Nothing for “Hats”."), ("/tag/boots", "nothing for boots")),
         (("/%D1%88%D0%B0%D0%BF%D0%BA%D0%B8", "Нет: Шапки"), ("/x", "нет")),
         (("/2026/03", "Events 3/2026"), ("/2027/11", "Events 11/2027")),
-        (("/a", "Monday, 2nd March 2026: closed"), ("/b", "Friday, 24th July 2031: closed")),
         (("/a", 'Text<a href="/x">One label</a>'), ("/b", 'Text<a href="/y">Another</a>')),
-        (("/a", "Text<p>The start of one post […]"), ("/b", "Text<p>The start of another...")),
         (("/aa", 'Text<img src="/pixel?page=%2Faa&v=1">'), ("/bb", 'Text<img src="/pixel?page=%2Fbb&v=1">')),
         (("/a", "Text" + "".join(f'<a href="/x"><img src="/{n}.jpg"></a>' for n in range(3))), ("/b", "Text")),
     ],
-    ids=["echo", "escaped echo", "padded numbers", "dates", "link labels", "teasers", "pixel", "thumbnails"],
+    ids=["echo", "escaped echo", "padded numbers", "link labels", "pixel", "thumbnails"],
 )
 def test_what_says_nothing_about_a_page_is_no_block(one, other):
     assert blocks(one[0], text=one[1]) == blocks(other[0], text=other[1])
+
+
+@pytest.mark.parametrize(
+    ("path", "text", "is_sentence"),
+    [
+        ("/a", "Roses want a sunny place and a deep, rich soil.", True),
+        ("/a", "Розы любят солнечное место и глубокую почву.", True),
+        ("/a", "バラは日当たりのよい場所と深い土を好みます。", True),
+        ("/a", "Последнее сообщение от автора", False),
+        ("/a", "Kirjoittanut Anna Virtanen maanantaina 2. maaliskuuta 2026", False),
+        ("/a", "Roses want a sunny place and a deep, rich soil, and […]", False),
+        ("/a", "1200 3400 5600 7800 9100 2300 4500 6700 8900 1011", False),
+        ("/find?q=red+hats", "We are sorry, but nothing here matches red hats.", False),
+        ("/red-hats", "We are sorry, but nothing here matches red boots.", True),
+        ("/a", '<a href="/b">Roses want a sunny place and a deep, rich soil.</a>', False),
+        ("/a", '<a name="b">Roses want a sunny place and a deep, rich soil.</a>', True),
+        ("/a", "<textarea>Roses want a sunny place and a deep, rich soil.</textarea>", False),
+    ],
+)
+def test_what_is_a_sentence(path, text, is_sentence):
+    assert bool(sentences_of(read(page(text=text), path).prints)) is is_sentence
+
+
+def test_a_teaser_has_the_key_of_the_text_that_it_cuts():
+    text = "Roses want a sunny place and a deep, rich soil, and they flower from June until the first frost."
+    whole, cut = (blocks_of(read(page(text=each)).prints)[-1] for each in (text, text[:50] + " …"))
+    assert whole != cut and key_of_block(whole) == key_of_block(cut)
 
 
 def test_a_picture_is_a_substantial_block_and_the_lazy_address_counts():

@@ -10,12 +10,13 @@ from msgspec.structs import replace
 
 from crawler import limits
 from crawler.audit.audit import audit
-from crawler.audit.result import REACHES, REASONS
+from crawler.audit.result import REACHES
 from crawler.config import Options
 from crawler.crawl.frontier.frontier import Frontier
 from crawler.crawl.frontier.queue import Queue
 from crawler.crawl.workers.messages import Result
 from crawler.model.states import UrlState
+from crawler.model.verdicts import REASONS
 from crawler.store.crawl import Crawl
 from crawler.store.published import PublishManifest
 from crawler.store.state import open_store
@@ -46,7 +47,8 @@ class Walked:
                 answer = answer(Request(path, {}, b"", 0, None)) if callable(answer) else answer
                 self.requested.append(path)
                 frontier.record_result(Result(job.id, parse(answer, path, sketches=sketches)))
-        crawl = replace(crawl, traps=frontier.close(), ended=int(time.time()))
+        frontier.close()
+        crawl = replace(crawl, ended=int(time.time()))
         store.states.put(bytes(frontier.states[: store.urls.size]))
         self.ids = {url.removeprefix(ORIGIN): url_id for url_id, url in store.urls.all()}
         self.states = {path: UrlState(frontier.states[url_id]) for path, url_id in self.ids.items()}
@@ -89,12 +91,13 @@ def test_responses_past_the_memory_limit_are_read_back(walk, monkeypatch):
     assert walk({"*": GeneratedSite(6, [filters]).answer}, 1).column("reason") == expected
 
 
-def test_a_series_that_reveals_nothing_gets_its_budget_and_no_more(walk):
+def test_a_series_that_reveals_nothing_is_sampled_and_tested_once_far_along(walk):
     def empty(request):
         return page(f"/n/{int(request.path[3:]) + 1}", title="Nothing", text="Nothing here.")
 
     walked = walk({"/": page("/n/0"), "*": empty})
-    assert len(walked.requested) == limits.TRAP_REQUESTS + 3  # the start page, the first page, and its first copy
+    far = [path for path in walked.requested if path != "/" and int(path[3:]) > limits.TRAP_ALLOWANCE]
+    assert len(far) == 1 and limits.FAMILY_SAMPLE < len(walked.requested) < 5 * limits.FAMILY_SAMPLE
 
 
 def test_a_shorter_way_through_a_redirect_lifts_the_depth_limit(walk):
@@ -211,7 +214,7 @@ def odd_path(chance):
 
 @pytest.mark.parametrize("seed", range(20))
 def test_no_shape_of_url_crashes_the_frontier(walk, monkeypatch, seed):
-    monkeypatch.setattr(limits, "TRAP_REQUESTS", 10)
+    monkeypatch.setattr(limits, "FAMILY_SAMPLE", 10)
     title = ["", "<title>Acme</title>", "<title>2026</title>", "<title>—</title>"][seed % 4]
 
     def only_links(request):

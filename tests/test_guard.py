@@ -4,9 +4,8 @@ import numpy as np
 import pytest
 
 from crawler import api
-from crawler.audit.result import code_of
 from crawler.limits import DAY
-from crawler.model.verdicts import Reason
+from crawler.model.verdicts import Reason, code_of
 from crawler.publish import guard
 from crawler.summary.record import RefusalKind
 from loopback import hub, numbered, page, plain, redirect, robots_meta, urlset, word

@@ -9,7 +9,7 @@ import pytest
 from crawler import api
 from crawler.audit.edits import Change, edits_among
 from crawler.web import dates
-from crawler.web.blocks import TEXT_BLOCKS
+from crawler.web.blocks import LONG_BLOCKS
 from extraction import read
 from loopback import Answer, hub, numbered, page, urlset, word
 from offline import OfflineSite
@@ -210,7 +210,7 @@ def test_a_text_that_a_banner_pushes_out_of_the_sample_is_no_edit():
     """Each page has more texts than its sample holds, so a new long one takes the place of the shortest."""
 
     def version(n, more=""):
-        texts = "".join(f"<p>{word((n, place)) * 8}{'a' * place}" for place in range(TEXT_BLOCKS + 4))
+        texts = "".join(f"<p>{word((n, place)) * 8}{'a' * place}" for place in range(LONG_BLOCKS + 4))
         return read(page(text=texts + more), f"/{word(n)}")
 
     banner, addition = "<p>" + "Sign up for our newsletter. " * 10, "<p>" + "A correction to this story. " * 10

@@ -10,6 +10,7 @@ from crawler.web import media
 from crawler.web.css import addresses_in
 from crawler.web.elements import Elements
 from crawler.web.fragments import fragments_of, resolves
+from crawler.web.landmarks import Landmarks
 from crawler.web.links import Addresses, Resolver
 from crawler.web.outbound import out_links, with_videos
 from crawler.web.scope import Site
@@ -23,7 +24,7 @@ def read(html, path="/d/page", addresses=None, nofollow=False):
     page = Elements(html)
     resolve.internal(page.follow)
     resolve.internal(page.nofollow)
-    return out_links(page, resolve, nofollow), {note.code: note.message for note in resolve.notes()}
+    return out_links(page, Landmarks(page), resolve, nofollow), {note.code: note.message for note in resolve.notes()}
 
 
 def kinds(links):

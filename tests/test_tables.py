@@ -48,7 +48,7 @@ def test_each_table_can_be_queried(shop, out):
     assert rows(out, "SELECT url, status, inlinks FROM pages WHERE NOT included") == [(site + "/prices", 404, 12)]
     links = api.query("FROM links WHERE target = ? ORDER BY source", out, [site + "/prices"])
     link = {"target": site + "/prices", "anchor": "Our prices", "nofollow": False, "kind": "page"}
-    assert links == [{"source": site + post, **link} for post in POSTS]
+    assert links == [{"source": site + post, **link, "position": "nav"} for post in POSTS]
     assert rows(out, "SELECT url FROM findings WHERE code = 'orphan'") == [(site + "/lone",)]
     assert rows(out, "SELECT sitemap FROM listings WHERE url LIKE '%/lone'") == [(site + "/a.xml",), (site + "/b.xml",)]
     assert rows(out, "SELECT run, outcome, included FROM runs") == [(1, "published", 14)]

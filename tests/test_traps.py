@@ -102,12 +102,6 @@ TRAPS = {
     "multiplying path": ("/loop/", below("/loop/", lambda _: page("more/", title="Loop", text="Again."))),
     "tokens": ("/s/0123456789abcdef01234567/view", below("/s/", tokens)),
 }
-# Of a trap, only what a page with content links to stays. That is its entrance, except in these two.
-WAYS_IN = {
-    # "Rows 41 to 60" is seen to count on only from the two pages before it, so those two have content of their own.
-    "offsets": ["/list?o=0", "/list?o=20", "/list?o=40"],
-    "searches": [],  # a search is left out whatever links to it
-}
 
 
 def has_trap(result):
@@ -120,8 +114,8 @@ def test_a_trap_ends_and_stays_out_of_the_sitemaps(web, audit, name):
     site = web.serve(hub(REAL, entrance) | {"*": trap, "/robots.txt": plain("User-agent: *\nDisallow: /login")})
     result = audit(site, max_pages=3000)
     assert result.complete and has_trap(result)
-    assert len(site.requests) < 5 * limits.TRAP_REQUESTS
-    assert result.listed == {"/", *REAL, *WAYS_IN.get(name, [entrance])}
+    assert len(site.requests) < 500
+    assert result.listed == {"/", *REAL, entrance}
 
 
 def test_a_trap_is_reported(crawl):
@@ -263,4 +257,4 @@ def test_pagination_past_the_last_item_ends_beside_a_tip_of_the_day(audit):
         },
         max_pages=1000,
     )
-    assert result.complete and result.fetched > limits.TRAP_REQUESTS
+    assert result.complete and result.fetched < 200

@@ -2,6 +2,7 @@
 
 import random
 import secrets
+from unittest import mock
 
 import pytest
 from msgspec.structs import replace
@@ -13,7 +14,7 @@ from crawler.store.pages import Stamp
 from crawler.store.state import open_store
 from crawler.summary.record import RefusalKind
 from crawler.web import extract
-from loopback import hub, numbered, page, plain, robots_meta
+from loopback import Answer, hub, numbered, page, plain, robots_meta, word
 from offline import ORIGIN, OfflineSite
 
 PATHS = numbered("p", 30)
@@ -28,7 +29,7 @@ COLLAPSES = {
 }
 
 
-def as_if_by_an_earlier_release(out, *, other_main_content):
+def as_if_by_an_earlier_release(out, *, other_main_content, without_traits=False):
     """One that found the main content in another way stored other fingerprints for the same responses."""
     with open_store(out) as store:
         manifest = store.manifest.get()
@@ -41,6 +42,7 @@ def as_if_by_an_earlier_release(out, *, other_main_content):
                 data = replace(data, prints=prints)
                 versions[url_id] = data.version
             if data:
+                data = replace(data, traits=None) if without_traits else data
                 store.pages.save_data(url_id, Stamp(stored.crawl_id, stored.checked, 0), data)
         key = manifest.content_key ^ other_main_content
         store.manifest.put(replace(manifest, content=versions.tobytes(), content_key=key))
@@ -61,6 +63,21 @@ def upgrade(kind, out, monkeypatch):
         monkeypatch.setattr(extract, "VERSION", extract.VERSION + 1)
     else:
         as_if_by_an_earlier_release(out, other_main_content=True)
+
+
+def test_pages_that_an_earlier_release_read_as_shells_keep_their_dates_and_lose_their_views(out, days_pass):
+    def streamed(path):
+        late = f'<div hidden id="S:0">{word(path) * 9}<a href="?finish=oak">oak</a></div><!--{secrets.token_hex(9)}-->'
+        return Answer(f'<title>{path}</title><main><template id="B:0"></template>Loading</main><script></script>{late}')
+
+    routes = {path + view: streamed(path) for path in PATHS for view in ("", "?finish=oak")}
+    site = OfflineSite(out, hub(PATHS) | routes)
+    with mock.patch("crawler.web.elements.place_streamed_content", return_value=False):
+        assert len(site.crawl().listed) == 61
+    as_if_by_an_earlier_release(out, other_main_content=False, without_traits=True)
+    days_pass(1)
+    night = site.crawl()
+    assert not night.refusal and night.lastmods == dict.fromkeys(["/", *PATHS])
 
 
 UPGRADES = pytest.mark.parametrize("kind", ["a raised version", "other main content"])

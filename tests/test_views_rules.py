@@ -87,6 +87,7 @@ def test_every_list_of_the_report_is_bounded(serve, crawl, out, tmp_path, monkey
             f"{path}-old", f"{path}-gone", "/a#none", title=f"{word(path[-3:])} {{word}}", body=body
         )
         site.routes[f"{path}-old"] = redirect(path)
+    site.routes["/a"] = page("/a?one=x", "/a?two=x", "/a?three=x")
     hit = '192.0.2.7 - - [03/Mar/2026:10:00:00 +0000] "GET {}-old HTTP/1.1" 301 5 "-" "Googlebot/2.1"\n'
     (tmp_path / "access.log").write_text("".join(map(hit.format, paths)))
     crawl(site, check_fragments=True, extract=["price=b"], access_log=[tmp_path / "access.log"])

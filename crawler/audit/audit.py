@@ -20,39 +20,29 @@ import numpy as np
 from msgspec.structs import replace
 
 from crawler import limits
-from crawler.audit.content.patterns import left_out_patterns
-from crawler.audit.content.rule import ContentVerdicts, judge_content
+from crawler.audit.content import ContentVerdicts, judge_content
 from crawler.audit.grace import Doubts, with_grace
 from crawler.audit.graph import LinkGraph, link_graph
 from crawler.audit.lastmod import compute_lastmod, differs_from_published
 from crawler.audit.link_score import link_scores
 from crawler.audit.near_duplicates import near_duplicates
 from crawler.audit.responses import Responses, read_responses
-from crawler.audit.result import (
-    INCLUDED,
-    REACHES,
-    Audit,
-    Codes,
-    Columns,
-    Flags,
-    Route,
-    code_of,
-    column_of,
-    flags_at,
-    ids_of,
-)
+from crawler.audit.result import NO_RULE, REACHES, Audit, Columns, Route
 from crawler.audit.sections import assign_sections
 from crawler.audit.sources import Sources, read_sources
 from crawler.audit.suggestions import suggest_links
 from crawler.audit.unchanged import unchanged_since_published
 from crawler.audit.visitors import reached_by_visitors
+from crawler.columns import Codes, Flags, column_of, flags_at, ids_of
 from crawler.config import Options
 from crawler.model import Record
 from crawler.model.sources import Orphans, Source, with_orphans
-from crawler.model.verdicts import LOW_VALUE, Reach, Reason
+from crawler.model.verdicts import INCLUDED, LOW_VALUE, Reach, Reason, Rule, code_of
+from crawler.sitemodel.patterns import left_out_patterns
 from crawler.store.crawl import Crawl, CutBy
 from crawler.store.published import PublishManifest
 from crawler.store.reuse import crawl_key
+from crawler.store.site_model import SiteModel
 from crawler.store.state import Store
 from crawler.text import counted
 from crawler.web.scope import Scope, first_match
@@ -71,8 +61,9 @@ def audit(store: Store, crawl: Crawl, manifest: PublishManifest, options: Option
     graph = link_graph(store, crawl, responses, sources)
     home = _end_of_redirects(crawl.start, responses)
 
-    content = _content_verdicts(store, crawl, responses, graph, sources, home)
-    reason = _with_content_rule(store, content, responses, sources, options.keep)
+    content, model = judge_content(store, crawl, responses, graph, home, sources.vouched)
+    judged, rule = _with_content_rule(store, content, model, responses, sources, options.keep)
+    reason = judged.copy()
     has_opened = manifest.behind_login and crawl.public
     if has_opened or (crawl.rules.logged_in and crawl.public):
         was_listed = sources.listed | (column_of(manifest.placement, np.uint32, size) > 0)
@@ -101,7 +92,7 @@ def audit(store: Store, crawl: Crawl, manifest: PublishManifest, options: Option
     )
     reason, grace_since = with_grace(reason, responses, doubts, manifest, now)
     reach = _reach(reason, fit, graph, sources, proven=not gaps)
-    dates = compute_lastmod(store, crawl, manifest, responses, sources, fit & ~outage)
+    dates = compute_lastmod(store, crawl, manifest, responses, sources, model, fit & ~outage)
 
     reason[_matching(store, options.omit, reason == INCLUDED)] = code_of(Reason.OMITTED)
     if options.orphans == "drop" and not gaps:
@@ -109,11 +100,11 @@ def audit(store: Store, crawl: Crawl, manifest: PublishManifest, options: Option
     sections = assign_sections(store, scope.site, options, manifest, reason == INCLUDED)
     left_out = np.isin(reason, _BY_CONTENT)
     left_out &= ~responses.redirects[graph.parent] | responses.fetched  # a redirect chain that never ends is no trap
-    patterns = left_out_patterns(store, left_out, reason, related, responses.fetched)
+    patterns = left_out_patterns(store.urls.each, left_out, reason, related, responses.fetched)
 
-    indexable = fit & responses.fetched
+    listable = fit & responses.fetched
     score = _link_scores(store, crawl, responses)
-    near = near_duplicates(store, indexable & crawl.recipe.sketches, responses.content)
+    near = near_duplicates(store, listable & crawl.recipe.sketches, responses.content)
     columns = Columns(
         reason=reason,
         reach=reach,
@@ -122,7 +113,8 @@ def audit(store: Store, crawl: Crawl, manifest: PublishManifest, options: Option
         has_links=responses.fetched | responses.cached,
         failing=responses.failing & responses.fetched,
         noindex=responses.noindex & responses.fetched,
-        indexable=indexable,
+        indexable=responses.reason == INCLUDED,
+        listable=listable,
         grace_since=np.where(reason == INCLUDED, grace_since, 0).astype(np.uint32),
         listed=sources.listed,
         sources=sources.bits,
@@ -136,10 +128,13 @@ def audit(store: Store, crawl: Crawl, manifest: PublishManifest, options: Option
         redirect_target=responses.redirect_target,
         canonical=responses.canonical,
         duplicate_of=np.where(reason == code_of(Reason.DUPLICATE), related, 0).astype(np.uint32),
-        content=np.where(indexable & responses.is_html, responses.content, 0).astype(np.uint64),
+        content=np.where(listable & responses.is_html, responses.content, 0).astype(np.uint64),
         near_duplicate_of=near.of,
         similarity=near.similarity,
         link_score=score,
+        rule=np.where((reason == judged) & (grace_since == 0), rule, NO_RULE).astype(np.uint8),
+        page_type=column_of(model.types, np.uint32, size),
+        family=column_of(model.family, np.uint32, size),
         pattern=patterns.column,
         section=sections.column,
         lastmod=dates.lastmod,
@@ -157,13 +152,15 @@ def audit(store: Store, crawl: Crawl, manifest: PublishManifest, options: Option
         columns=columns,
         sections=sections.names,
         section_paths=sections.paths,
+        top_folder=sections.top_folder,
         home=home,
         gaps=gaps,
         unreadable=unreadable,
         unfetched=unfetched,
         left_out=patterns.left_out,
+        model=model,
         churn=dates.churn,
-        suggestions=suggest_links(store, indexable, graph, score),
+        suggestions=suggest_links(store, listable, graph, score),
     )
 
 
@@ -179,16 +176,6 @@ def _matching(store: Store, patterns: Sequence[str], among: Flags) -> Flags:
     return flags_at((url_id for url_id, url in urls if among[url_id] and first_match(compiled, url)), len(among))
 
 
-def _content_verdicts(
-    store: Store, crawl: Crawl, responses: Responses, graph: LinkGraph, sources: Sources, home: int
-) -> ContentVerdicts:
-    def judge() -> ContentVerdicts:
-        starts = flags_at([home], store.urls.size)
-        return judge_content(store, crawl, responses, graph, starts, sources.vouched)
-
-    return store.reusable.columns("content verdicts", crawl_key(crawl), ContentVerdicts, judge)
-
-
 class _LinkScores(Record, frozen=True):
     scores: Codes
 
@@ -201,13 +188,28 @@ def _link_scores(store: Store, crawl: Crawl, responses: Responses) -> Codes:
 
 
 def _with_content_rule(
-    store: Store, content: ContentVerdicts, responses: Responses, sources: Sources, keep: Sequence[str]
-) -> Codes:
-    """What the owner names stays. A soft 404 in the site's sitemap is a fault of that sitemap, so it needs --keep."""
+    store: Store,
+    content: ContentVerdicts,
+    model: SiteModel,
+    responses: Responses,
+    sources: Sources,
+    keep: Sequence[str],
+) -> tuple[Codes, Codes]:
+    """The reasons, and the rules that gave them.
+
+    What the owner names stays. A soft 404 in the site's sitemap is a fault of that sitemap, so it needs --keep.
+    """
     judged = content.reasons.copy()
-    judged[sources.vouched & (judged != code_of(Reason.SOFT_404))] = INCLUDED
-    judged[_matching(store, keep, judged != INCLUDED)] = INCLUDED
-    return np.where(responses.reason == INCLUDED, judged, responses.reason)
+    rules = column_of(model.rules, np.uint8, len(judged))
+    has_response = responses.reason == INCLUDED
+    is_sampled_out = (responses.reason == code_of(Reason.TRAP)) & (judged != INCLUDED)
+    is_vouched = has_response & sources.vouched & ~np.isin(judged, [INCLUDED, code_of(Reason.SOFT_404)])
+    judged[is_vouched], rules[is_vouched] = INCLUDED, Rule.VOUCHED.code
+    is_kept = _matching(store, keep, has_response & (judged != INCLUDED))
+    judged[is_kept], rules[is_kept] = INCLUDED, Rule.KEEP.code
+    is_judged = has_response | is_sampled_out
+    rules[~is_judged | (not model.rules)] = NO_RULE
+    return np.where(is_judged, judged, responses.reason), rules
 
 
 def _unreadable(responses: Responses, graph: LinkGraph) -> list[int]:

@@ -2,7 +2,7 @@
 
 An edit happens to one page, while those happen to many at once. So each change is put in the first class below that
 fits it, and is believed only while few pages have a change of that class. A block is a title, a text or a picture of
-the main content (see `crawler.web.blocks`).
+the main content (see `crawler.web.blocks`), and those of the site's frame do not count.
 
 | Class   | What changed                                                    | Not believed if it happened to          |
 |---------|-----------------------------------------------------------------|-----------------------------------------|
@@ -15,6 +15,8 @@ the main content (see `crawler.web.blocks`).
 | DIGITS  | Only digits, in a long block, and the page's own date stayed    | three pages                             |
 
 For example, "Tip: water" becomes "Tip: prune". On one page of 30 that is an edit. On all 30 it is a rotating tip.
+WORDING that comes or goes with links is no edit if it did so on another page too, as related posts do,
+or if the links lead to the page's own views. A page that links to a new page has been edited in any case.
 
 Long blocks that leave one page and come to another, such as quotes, rotate too. On a site that has those, PROSE needs
 more blocks to come or go than do on most pages.
@@ -22,12 +24,23 @@ more blocks to come or go than do on most pages.
 
 from array import array
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Container, Iterable, Sequence
 from enum import IntEnum, auto
+from itertools import filterfalse
 from typing import NamedTuple
 
-from crawler.model.pages import ContentKind, Fingerprints, PageData
-from crawler.web.blocks import COMMON, TEXT_BLOCKS, blocks_of, letters_of
+from crawler.audit.unchanged import is_same_response
+from crawler.model.pages import ContentKind, Fingerprints, PageData, Traits
+from crawler.web.blocks import (
+    COMMON,
+    LONG_BLOCKS,
+    SENTENCE,
+    TEXT_BLOCKS,
+    blocks_of,
+    is_picture,
+    key_of_block,
+    letters_of,
+)
 
 # These are judgements. Set too low, the first dates pages for a label or a counter, and the others miss real edits.
 _SENTENCE = 30  # letters, or about six words. A block of this many is long
@@ -35,9 +48,6 @@ _A_LARGE_FOLDER = 10  # pages. Most of a smaller folder may well have been edite
 _SMALL_SITE = 20  # pages. On a larger site, a new date on most of them is the time of a build
 _LARGE_SITE = 100  # pages. On a larger site, nobody rewrites a sentence on most of them between two runs
 _MOST_COUNTED = 500_000  # changed blocks. It bounds the memory that the redesign of a large site takes
-# A sample of this many blocks may be full: teasers and repeats are dropped from it after its texts have been chosen.
-_FULL_SAMPLE = TEXT_BLOCKS - 3
-_UNSAMPLED_BLOCKS = 2  # the title and a page's figures are blocks however short they are
 
 
 class Kind(IntEnum):
@@ -56,6 +66,8 @@ class Change(NamedTuple):
     folder: int  # any number that is equal for the pages of one folder
     before: PageData | None  # None if that version is no longer stored
     after: PageData
+    frame: Container[int] = ()  # the keys of its blocks
+    links_to_new_page: bool = False  # from outside the frame, to a page that the published sitemaps lack
 
 
 class Edits(NamedTuple):
@@ -77,8 +89,11 @@ def edits_among(changes: Callable[[], Iterable[Change]], folder_size: Callable[[
     survey = _survey(changes(), pages)
     ids = {kind: array("I") for kind in Kind}
     folder_of = {kind: array("I") for kind in Kind}
+    relinked: dict[int, bool] = {}  # whether the links are to its own views
     for change in changes():
         if kind := _kind_in(survey, change):
+            if kind is Kind.WORDING and (traits := _relinked(change)):
+                relinked[change.url_id] = traits[0].views != traits[1].views
             ids[kind].append(change.url_id)
             folder_of[kind].append(change.folder)
     edited = array("I")
@@ -86,8 +101,11 @@ def edits_among(changes: Callable[[], Iterable[Change]], folder_size: Callable[[
         if _is_believed(kind, len(ids[kind]), pages):
             doubted = _folders_changed_at_once(kind, Counter(folder_of[kind]), folder_size)
             edited.extend(url_id for url_id, folder in zip(ids[kind], folder_of[kind]) if folder not in doubted)
+    bars = {url_id for url_id, has_other_views in relinked.items() if has_other_views or len(relinked) > 1}
     reworded = sum(len(ids[kind]) for kind in (Kind.PROSE, Kind.WORDING, Kind.UNKNOWN))
-    return Edits(edited, reworded if _is_most(reworded, pages, _LARGE_SITE) else 0)
+    return Edits(
+        array("I", filterfalse(bars.__contains__, edited)), reworded if _is_most(reworded, pages, _LARGE_SITE) else 0
+    )
 
 
 def _survey(changes: Iterable[Change], pages: int) -> _Survey:
@@ -153,10 +171,10 @@ def _is_redated(change: Change) -> bool:
 
 def _moved_sentences(change: Change) -> set[int]:
     """The long blocks that came or went."""
-    if not (change.before and change.before.prints.blocks):
+    if not (change.before and change.before.traits and change.after.traits):
         return set()
     moved = set(blocks_of(change.before.prints)).symmetric_difference(blocks_of(change.after.prints))
-    return {block for block in moved if letters_of(block) >= _SENTENCE}
+    return {block for block in moved if letters_of(block) >= _SENTENCE and key_of_block(block) not in change.frame}
 
 
 def _kind_of(change: Change, moved_blocks: Counter[int]) -> Kind:
@@ -171,6 +189,11 @@ def _kind_of(change: Change, moved_blocks: Counter[int]) -> Kind:
     if not before.blocks:  # only the hash of its whole text is known
         return Kind.UNKNOWN if before.content != after.content else Kind.NONE
 
+    if not change.before.traits and change.after.traits:  # another release read it, and chose other blocks
+        is_same = is_same_response(change.before, change.after, same_extraction=False)
+        if before.wording != after.wording:
+            return Kind.NONE if is_same and change.before.words != change.after.words else Kind.WORDING
+
     shortest = max(_safely_sampled(before), _safely_sampled(after))
     own_moved = any(
         letters_of(block) >= shortest and moved_blocks[block] < COMMON for block in _moved_sentences(change)
@@ -184,6 +207,14 @@ def _kind_of(change: Change, moved_blocks: Counter[int]) -> Kind:
     return Kind.DIGITS if own_moved and not change.after.page_lastmod else Kind.NONE
 
 
+def _relinked(change: Change) -> tuple[Traits, Traits] | None:
+    """The traits before and after, if links came or went, and none leads to a new page."""
+    before, after = change.before, change.after
+    if not (before and before.traits and after.traits) or change.links_to_new_page or before.title != after.title:
+        return None
+    return (before.traits, after.traits) if before.traits.link_letters != after.traits.link_letters else None
+
+
 def _safely_sampled(prints: Fingerprints) -> int:
     """The letters that a block needs for its coming or going to show that its own text changed.
 
@@ -191,5 +222,6 @@ def _safely_sampled(prints: Fingerprints) -> int:
     out of the sample, although that text is still on the page. So if the shortest sampled text has 80 letters, blocks
     of under 100 do not count. The margin of a quarter allows for several to be pushed out at once.
     """
-    sizes = sorted(map(letters_of, blocks_of(prints)))
-    return sizes[_UNSAMPLED_BLOCKS] * 5 // 4 if len(sizes) >= _FULL_SAMPLE else 0
+    sizes = sorted(letters_of(block) for block in blocks_of(prints)[1:] if not is_picture(block))
+    is_full = len(sizes) >= (LONG_BLOCKS if sizes and sizes[0] >= SENTENCE else TEXT_BLOCKS)
+    return sizes[0] * 5 // 4 if is_full else 0

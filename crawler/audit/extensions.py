@@ -15,10 +15,12 @@ from msgspec.structs import replace
 
 from crawler import limits
 from crawler.audit.hreflang import Alternates, Faults, Hreflang
-from crawler.audit.result import INCLUDED, Audit, Flags
+from crawler.audit.result import Audit
+from crawler.columns import Flags
 from crawler.model import Record
 from crawler.model.extensions import Article, SitemapExtensions, Video
 from crawler.model.findings import Finding, FindingCode
+from crawler.model.verdicts import INCLUDED
 from crawler.sitemap import protocol
 from crawler.store.state import Store
 from crawler.web.links import some

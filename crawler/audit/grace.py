@@ -14,9 +14,9 @@ import numpy as np
 
 from crawler import limits
 from crawler.audit.responses import Responses
-from crawler.audit.result import INCLUDED, Codes, Flags, Numbers, code_of, column_of
+from crawler.columns import Codes, Flags, Numbers, column_of
 from crawler.model import Record
-from crawler.model.verdicts import Reason
+from crawler.model.verdicts import INCLUDED, Reason, code_of
 from crawler.store.published import PublishManifest
 
 
@@ -46,7 +46,8 @@ def with_grace(
     unnamed = doubts.unnamed & (reason == INCLUDED)
     # First the reason that each URL has if it gets no grace.
     result = reason.copy()
-    result[responses.cached & responses.in_scope] = code_of(Reason.LIMIT)
+    leaves_by_stored_response = published & (reason != INCLUDED) & ~responses.failing
+    result[responses.cached & responses.in_scope & ~leaves_by_stored_response] = code_of(Reason.LIMIT)
     result[unnamed] = code_of(Reason.UNLINKED)
     withheld = doubts.observed & (reason == INCLUDED) & ~published & ~responses.cached
     result[withheld] = code_of(Reason.ORPHAN)

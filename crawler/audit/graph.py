@@ -11,8 +11,9 @@ from msgspec.structs import asdict
 from numpy.typing import NDArray
 
 from crawler.audit.responses import Responses
-from crawler.audit.result import Codes, Flags, Numbers, Route, ids_of
+from crawler.audit.result import Route
 from crawler.audit.sources import Sources
+from crawler.columns import Codes, Flags, Numbers, ids_of
 from crawler.model import Record
 from crawler.model.sources import PUBLISHING, Orphans, with_orphans
 from crawler.store.crawl import Crawl

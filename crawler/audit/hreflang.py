@@ -9,9 +9,9 @@ from collections.abc import Callable
 from functools import lru_cache
 
 from crawler import limits
-from crawler.audit.result import REASONS, Audit
+from crawler.audit.result import Audit
 from crawler.model.findings import FindingCode
-from crawler.model.verdicts import LOW_VALUE, STILL_INDEXABLE, Reason
+from crawler.model.verdicts import LOW_VALUE, REASONS, STILL_INDEXABLE, Reason
 from crawler.store.urls import Urls
 from crawler.web.languages import is_hreflang
 

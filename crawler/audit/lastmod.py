@@ -16,13 +16,14 @@ from msgspec.structs import replace
 from crawler import limits
 from crawler.audit.edits import Change, edits_among
 from crawler.audit.responses import Responses, stored_pages
-from crawler.audit.result import Flags, Hashes, Numbers, column_of, flags_at, ids_of
 from crawler.audit.sources import Sources
+from crawler.columns import Flags, Hashes, Numbers, column_of, flags_at, ids_of
 from crawler.keys import key_of
 from crawler.model import Record
 from crawler.model.pages import ContentKind
 from crawler.store.crawl import Crawl
 from crawler.store.published import PublishManifest
+from crawler.store.site_model import SiteModel
 from crawler.store.state import Store
 from crawler.web import dates
 from crawler.web.urls import folder_of
@@ -48,7 +49,13 @@ def differs_from_published(responses: Responses, manifest: PublishManifest) -> F
 
 
 def compute_lastmod(
-    store: Store, crawl: Crawl, manifest: PublishManifest, responses: Responses, sources: Sources, checked: Flags
+    store: Store,
+    crawl: Crawl,
+    manifest: PublishManifest,
+    responses: Responses,
+    sources: Sources,
+    model: SiteModel,
+    checked: Flags,
 ) -> Dates:
     """`checked` marks the pages whose stored response is fit to be dated."""
     size = len(checked)
@@ -63,7 +70,8 @@ def compute_lastmod(
     header_date = _past(responses.header_lastmod, crawl.ended)
     stamps = header_date[checked & (header_date > 0)]
 
-    edited, churn = _edited(store, before, compared, differing, _deploy(stamps, _FEW_FILES, len(stamps)))
+    files_deploy = _deploy(stamps, _FEW_FILES, len(stamps))
+    edited, churn = _edited(store, model, before, compared, differing, checked & is_new, files_deploy)
     stated = np.where(responses.is_html, own_date, header_date)
     moved = np.where(stated > lastmod, stated, np.maximum(crawl.ended, lastmod + 1))
     lastmod[edited] = moved[edited]
@@ -107,7 +115,9 @@ def _folder_key(url: str) -> int:
     return key_of(folder_of(url.partition("?")[0].rstrip("/"))) >> 32
 
 
-def _edited(store: Store, before: Hashes, compared: Flags, differing: Flags, deploy: range) -> tuple[Flags, int]:
+def _edited(
+    store: Store, model: SiteModel, before: Hashes, compared: Flags, differing: Flags, arrivals: Flags, deploy: range
+) -> tuple[Flags, int]:
     size = len(before)
     if not differing.any():
         return differing, 0
@@ -120,6 +130,13 @@ def _edited(store: Store, before: Hashes, compared: Flags, differing: Flags, dep
         key = np.uint32(folder)
         return int(by_folder.searchsorted(key, "right") - by_folder.searchsorted(key, "left"))
 
+    types = column_of(model.types, np.uint32, size)
+    has_arrivals = arrivals.any()
+
+    def links_to_new_page(url_id: int) -> bool:
+        frame = model.frame_links[types[url_id]] if model.frame_links else {}
+        return any(arrivals[target] and target not in frame for target in store.pages.links(url_id).follow)
+
     def changes() -> Iterator[Change]:
         for url_id, _, page in stored_pages(store, ids_of(differing)):
             earlier = store.pages.earlier(url_id, int(before[url_id]))
@@ -127,7 +144,8 @@ def _edited(store: Store, before: Hashes, compared: Flags, differing: Flags, dep
                 page = replace(page, header_lastmod=earlier.header_lastmod or page.header_lastmod)
             # With no earlier page to compare, an equal hash of the text is all that shows it to be unchanged.
             if earlier or page.prints.content != before[url_id]:
-                yield Change(url_id, int(folders[url_id]), earlier, page)
+                has_gained = bool(has_arrivals) and links_to_new_page(url_id)
+                yield Change(url_id, int(folders[url_id]), earlier, page, model.frame_keys, has_gained)
 
     edits = edits_among(changes, folder_size, int(compared.sum()))
     return flags_at(edits.ids, size), edits.churn

@@ -15,8 +15,8 @@ from numpy.typing import NDArray
 
 from crawler import limits
 from crawler.audit.responses import Responses
-from crawler.audit.result import Codes, Numbers, code_of, ids_of
-from crawler.model.verdicts import Reason
+from crawler.columns import Codes, Numbers, ids_of
+from crawler.model.verdicts import Reason, code_of
 from crawler.store.state import Store
 from crawler.store.urls import ID_BYTES
 

@@ -8,7 +8,7 @@ almost every byte, so some band is almost sure to bring them together.
 import numpy as np
 
 from crawler.audit.responses import stored_pages
-from crawler.audit.result import Codes, Flags, Hashes, Numbers, ids_of
+from crawler.columns import Codes, Flags, Hashes, Numbers, ids_of
 from crawler.model import Record
 from crawler.store.state import Store
 from crawler.web.sketch import BINS

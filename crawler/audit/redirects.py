@@ -3,10 +3,10 @@
 from typing import NamedTuple
 
 from crawler import limits
-from crawler.audit.result import REASONS, Columns
+from crawler.audit.result import Columns
 from crawler.model.failure import Failure
 from crawler.model.pages import PageData
-from crawler.model.verdicts import Reason
+from crawler.model.verdicts import REASONS, Reason
 from crawler.store.sources import Hop, Move
 from crawler.store.state import Store
 

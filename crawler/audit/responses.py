@@ -4,13 +4,13 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 
-from crawler.audit.result import INCLUDED, REASONS, Codes, Flags, Hashes, Numbers, code_of
+from crawler.columns import Codes, Flags, Hashes, Numbers
 from crawler.keys import zeros
 from crawler.model import Record
 from crawler.model.failure import Failure
 from crawler.model.pages import ContentKind, PageData
 from crawler.model.states import WITH_LINKS, UrlState
-from crawler.model.verdicts import Reason
+from crawler.model.verdicts import INCLUDED, REASONS, Reason, code_of
 from crawler.store.crawl import Crawl
 from crawler.store.pages import decode_page
 from crawler.store.reuse import release_key

@@ -1,61 +1,28 @@
 """What the audit decides. Nothing changes it afterwards: the tables and the sitemaps are both made from it."""
 
-from collections.abc import Iterable
 from enum import IntEnum
-from typing import TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
+from crawler.columns import Codes, Flags, Hashes, Numbers
 from crawler.config import Options
 from crawler.model import Record
 from crawler.model.sources import Source
-from crawler.model.verdicts import LeftOut, Reach, Reason
+from crawler.model.verdicts import LeftOut, Reach
 from crawler.store.crawl import Crawl
+from crawler.store.site_model import SiteModel
 from crawler.web.scope import Rules, Scope
 
-Value = TypeVar("Value", bound=np.generic)
-Flags = NDArray[np.bool_]
-Codes = NDArray[np.uint8]
-Numbers = NDArray[np.uint32]  # URL ids, counts, or seconds since the epoch; 0 is none
-Hashes = NDArray[np.uint64]
 SourceBits = NDArray[np.uint16]  # the sum of the bits of the sources that name a URL
 
-# A column of reasons or reaches holds positions in these.
-REASONS = (None, *Reason)
-REACHES = (None, *Reach)
-INCLUDED = 0
-
-
-def code_of(reason: Reason | None) -> int:
-    return REASONS.index(reason)
-
-
-def ids_of(flags: Flags) -> Numbers:
-    return np.flatnonzero(flags).astype(np.uint32)
-
-
-def flags_at(ids: Iterable[int], size: int) -> Flags:
-    flags = np.zeros(size, np.bool_)
-    flags[np.fromiter(ids, np.uint32)] = True
-    return flags
+NO_RULE = 255  # the site model had no say, so the URL's reason is the name of its rule
+REACHES = (None, *Reach)  # a column of reaches holds positions in this
 
 
 def named_by(bits: SourceBits, *sources: Source) -> Flags:
     """The URLs that any of these sources names."""
     return (bits & sum(source.bit for source in sources)) > 0
-
-
-def is_among(values: NDArray[Value], ordered: NDArray[Value]) -> Flags:
-    """np.isin for a set that is sorted already. That would sort both, in a copy."""
-    found: Flags = ordered.searchsorted(values, "left") < ordered.searchsorted(values, "right")
-    return found
-
-
-def column_of(packed: bytes, kind: type[Value], size: int) -> NDArray[Value]:
-    """A stored column, with zeros for the URLs that were given ids since it was packed."""
-    stored = np.frombuffer(packed, kind)[:size]
-    return np.concatenate([stored, np.zeros(size - len(stored), kind)])
 
 
 class Route(IntEnum):
@@ -77,7 +44,8 @@ class Columns(Record, frozen=True, kw_only=True):
     has_links: Flags  # its stored links count: it was fetched, or a limit cut it and earlier links stand in
     failing: Flags  # fetched, with a failure that may pass
     noindex: Flags
-    indexable: Flags  # fetched and fit to list, whatever --omit and --orphans say
+    indexable: Flags  # its own response lets a search engine index it
+    listable: Flags  # fetched and fit to list, whatever --omit and --orphans say
     grace_since: Numbers  # it is included only because it was published before, since this time
     listed: Flags  # an existing sitemap lists it, even one that we published
     sources: SourceBits
@@ -95,6 +63,9 @@ class Columns(Record, frozen=True, kw_only=True):
     near_duplicate_of: Numbers  # the most similar other page, with --near-duplicates
     similarity: Codes  # to that page, in percent
     link_score: Codes  # 0 to 100; 0 for a redirect or a canonicalised page, which passes its score on
+    rule: Codes  # the position in `RULES` of the site model's rule that decided, or `NO_RULE`
+    page_type: Numbers  # a position in `SiteModel.type_names`
+    family: Numbers  # its position in `SiteModel.families` plus one, or 0
     pattern: Numbers  # its position in `Audit.left_out` plus one, or 0
     section: Numbers  # a position in `Audit.sections`: the section that it is in, or would be in
     lastmod: Numbers
@@ -113,10 +84,12 @@ class Audit(Record, frozen=True, kw_only=True):
     columns: Columns
     sections: list[str]
     section_paths: dict[str, str]  # the name of each path that is a section; the manifest keeps it
+    top_folder: str  # below which those paths lie; the manifest keeps it too
     home: int  # the page that the start URL leads to
     gaps: list[str]  # why the crawl is incomplete, if it is
     unreadable: list[int]  # linked URLs whose links are unknown, and which may lead to an unproven orphan
     unfetched: int  # how many URLs a limit cut
     left_out: list[LeftOut]  # what the content rule left out, by pattern
+    model: SiteModel
     churn: int  # if most pages changed at once, how many
     suggestions: dict[int, tuple[int, ...]] = {}  # pages to link from, best first

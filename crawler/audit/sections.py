@@ -8,18 +8,21 @@ The first of these decides:
 4. its language prefix, if ten of the URLs that are left share that: /de/about gives `de`;
 5. otherwise `pages`.
 
+If nearly all URLs lie in one folder, as in /forum/topic/1 and /forum/member/1, the segments below it count: `topic`.
+
 A path that has become a section stays one for as long as it has a URL, so that files do not come and go.
 """
 
 import re
 import unicodedata
+from collections import Counter
 from collections.abc import Callable, Mapping
 from typing import NamedTuple
 from urllib.parse import unquote
 
 import numpy as np
 
-from crawler.audit.result import Flags, Hashes, Numbers, column_of, ids_of, is_among
+from crawler.columns import Flags, Hashes, Numbers, column_of, ids_of, is_among
 from crawler.config import Options, pairs
 from crawler.keys import key_of, zeros
 from crawler.store.published import PublishManifest
@@ -30,6 +33,8 @@ from crawler.web.scope import Site
 REST = "pages"  # the section of all other URLs
 NEWS = "google-news"  # the name of the news files, which no section may take
 _NAME_LENGTH = 60  # so that a file's name stays well within what any file system takes
+_NEARLY_ALL = 0.9  # so that a home page and a few legal pages may lie outside the site's one folder
+_SAMPLED_URLS = 20_000  # in which that folder is looked for
 _LEAST_URLS = 10  # fewer would give many tiny files, and more would leave small sites with no sections
 # The first two segments of a path. The name of a script, as in /index.php/blog/, is not one.
 _SCRIPT = r"(?:[^/?]+\.(?:php|aspx?|jsp|cgi|cfm)(?:/|(?=\?|$)))?"
@@ -63,6 +68,7 @@ class Sections(NamedTuple):
     column: Numbers  # for each URL, a position in `names`
     names: list[str]
     paths: dict[str, str]  # the name of each path that is a section
+    top_folder: str  # below which those paths lie
 
 
 def assign_sections(store: Store, site: Site, options: Options, manifest: PublishManifest, included: Flags) -> Sections:
@@ -81,11 +87,12 @@ def assign_sections(store: Store, site: Site, options: Options, manifest: Publis
     rules = [(slug(name), re.compile(pattern)) for name, pattern in pairs(options.section)]
     # Paths are counted by their hashes, because a site with flat addresses has as many paths as pages. A million take 8
     # MB so, and 92 MB as texts.
+    top = _common_folder(store, site, manifest, included)
     folders, languages = zeros("Q", size), zeros("Q", size)
     for url_id, url in store.urls.all():
         if rules and (name := next((name for name, rule in rules if rule.search(url)), None)):
             column[url_id] = position_of(name)
-        elif paths := _paths_of(site, url):
+        elif paths := _paths_of(site, url, top):
             folders[url_id] = key_of(paths[0])
             languages[url_id] = key_of(paths[-1]) if len(paths) > 1 else 0
 
@@ -105,14 +112,35 @@ def assign_sections(store: Store, site: Site, options: Options, manifest: Publis
     example_ids = np.zeros(len(wanted), np.uint32)
     example_ids[which] = ids_of(is_section)
     examples = store.urls.texts(example_ids.tolist())
-    by_key = {key_of(path): path for url in examples for path in _paths_of(site, url)}
+    by_key = {key_of(path): path for url in examples for path in _paths_of(site, url, top)}
     names = _name_paths([by_key[key] for key in wanted.tolist()], manifest.sections)
     column[is_section] = np.array([position_of(names[by_key[key]]) for key in wanted.tolist()], np.uint32)[which]
     column[column == 0] = position_of(REST)
-    return Sections(column, list(positions), names)
+    return Sections(column, list(positions), names, top)
 
 
-def _paths_of(site: Site, url: str) -> tuple[str, ...]:
+def _common_folder(store: Store, site: Site, manifest: PublishManifest, included: Flags) -> str:
+    """The folder below the first root that holds nearly all listed URLs, such as `forum/`, if it has sections in it.
+
+    Sections that are published stay, so once there are some, they say which folder that is.
+    """
+    if manifest.files:
+        return manifest.top_folder
+    ids = ids_of(included)
+    urls = store.urls.texts(ids[:: len(ids) // _SAMPLED_URLS + 1].tolist())
+    paths = [url.removeprefix(site.roots[0]).partition("?")[0] for url in urls if url.startswith(site.roots[0])]
+    best = top = ""
+    while folders := Counter(path[len(top) :].partition("/")[0] for path in paths if "/" in path[len(top) :]):
+        name, count = folders.most_common(1)[0]
+        if count < _NEARLY_ALL * len(paths):
+            best = top if count * len(ids) >= _LEAST_URLS * len(urls) else best
+            break
+        top += name + "/"
+        paths = [path for path in paths if path.startswith(top)]
+    return best
+
+
+def _paths_of(site: Site, url: str, top: str) -> tuple[str, ...]:
     """The paths that could be a URL's section, best first. Each starts with the position of the URL's root.
 
     /blog/a gives ("0/blog",), and /de/blog/a gives ("0/de/blog", "0/de").
@@ -120,7 +148,8 @@ def _paths_of(site: Site, url: str) -> tuple[str, ...]:
     if not site.contains(url):
         return ()
     root = site.root_of(url)
-    found = _SEGMENTS.match(url, len(site.roots[root]))
+    start = len(site.roots[root])
+    found = _SEGMENTS.match(url, start + len(top) if url.startswith(top, start) else start)
     if not found or not found[1]:
         return ()
     path = f"{root}/{found[1]}"

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from crawler.audit.result import Flags, Numbers, SourceBits, named_by
+from crawler.audit.result import SourceBits, named_by
+from crawler.columns import Flags, Numbers
 from crawler.model import Record
 from crawler.model.sources import VOUCHING, Source
 from crawler.store.crawl import Crawl

@@ -13,7 +13,7 @@ import numpy as np
 from crawler import limits
 from crawler.audit.graph import LinkGraph
 from crawler.audit.responses import stored_pages
-from crawler.audit.result import Codes, Flags, ids_of
+from crawler.columns import Codes, Flags, ids_of
 from crawler.model.pages import PageData
 from crawler.store.state import Store
 from crawler.web.urls import parent_folder

@@ -7,7 +7,7 @@ the response itself is evidence too. A page for which there is no evidence count
 import numpy as np
 
 from crawler.audit.responses import stored_pages
-from crawler.audit.result import Flags, column_of, flags_at, ids_of
+from crawler.columns import Flags, column_of, flags_at, ids_of
 from crawler.model.pages import PageData
 from crawler.store.crawl import Crawl
 from crawler.store.published import PublishManifest
@@ -35,7 +35,8 @@ def unchanged_since_published(store: Store, crawl: Crawl, manifest: PublishManif
             return version == page.prints.content  # a version without blocks is the hash of the page's text
         if published.prints.exact == page.prints.exact:
             return True
-        return not has_other_selectors and is_same_response(published, page, same_extraction=same_extraction)
+        is_read_alike = same_extraction and bool(published.traits) == bool(page.traits)
+        return not has_other_selectors and is_same_response(published, page, same_extraction=is_read_alike)
 
     pages = stored_pages(store, ids_of(among & (versions > 0)))
     return flags_at((url_id for url_id, _, page in pages if is_unchanged(url_id, page)), len(among))
@@ -52,6 +53,8 @@ def is_same_response(before: PageData, after: PageData, *, same_extraction: bool
         return True
     if same_extraction:
         return False
+    if before.shell and not after.shell:  # its content is streamed, which not every release puts in its place
+        return (before.title, before.description) == (after.title, after.description)
     # A form's token or a script's nonce differs in every response, but hardly in length. A word has about six bytes,
     # so this allows for less than a tenth of the main text.
     has_same_size = abs(before.size - after.size) <= before.words // 2

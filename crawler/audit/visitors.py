@@ -8,8 +8,8 @@ that a source vouches for.
 import numpy as np
 
 from crawler.audit.responses import Responses
-from crawler.audit.result import Flags, Numbers, flags_at, ids_of
 from crawler.audit.sources import Sources
+from crawler.columns import Flags, Numbers, flags_at, ids_of
 from crawler.store.crawl import Crawl
 from crawler.store.state import Store
 

@@ -6,10 +6,10 @@ from itertools import chain, groupby, islice
 import numpy as np
 
 from crawler import limits
-from crawler.audit.result import REASONS, Audit, code_of
+from crawler.audit.result import Audit
 from crawler.checks.conditions import CHECKED
 from crawler.model.findings import Finding, FindingCode
-from crawler.model.verdicts import Reason
+from crawler.model.verdicts import REASONS, Reason, code_of
 from crawler.store.state import Store
 from crawler.tables.database import Database, Row
 
@@ -34,22 +34,22 @@ def _canonicals(db: Database, audit: Audit) -> Iterator[Finding]:
         return
     rows = db.rows(f"""
         WITH page AS (
-            SELECT id, url, canonical FROM {CHECKED} WHERE canonical <> url AND (reason = 'canonicalised' OR indexable)
+            SELECT id, url, canonical FROM {CHECKED} WHERE canonical <> url AND (reason = 'canonicalised' OR listable)
         )
-        SELECT page.*, target.canonical, target.rule FROM page LEFT JOIN (
-            SELECT url, canonical, rule FROM urls WHERE rule IS NOT NULL AND url IN (SELECT canonical FROM page)
+        SELECT page.*, target.canonical, target.why FROM page LEFT JOIN (
+            SELECT url, canonical, why FROM urls WHERE why IS NOT NULL AND url IN (SELECT canonical FROM page)
         ) target ON target.url = page.canonical
     """)
-    for url_id, url, canonical, onward, rule in rows:
-        if fault := _canonical_fault(audit, url_id, url, canonical, onward, rule):
+    for url_id, url, canonical, onward, why in rows:
+        if fault := _canonical_fault(audit, url_id, url, canonical, onward, why):
             code, remark = fault
             yield Finding.of(code, url, f"its canonical is {canonical}{remark}")
 
 
 def _canonical_fault(
-    audit: Audit, url_id: int, url: str, canonical: str, onward: str | None, rule: str | None
+    audit: Audit, url_id: int, url: str, canonical: str, onward: str | None, why: str | None
 ) -> tuple[FindingCode, str] | None:
-    """`onward` is the canonical that the target names, and `rule` says why the target is left out."""
+    """`onward` is the canonical that the target names, and `why` says why the target is left out."""
     site = audit.scope.site
     if url.startswith("https:") and canonical.startswith("http:"):
         return FindingCode.CANONICAL_INSECURE, ""
@@ -67,7 +67,7 @@ def _canonical_fault(
     if reason is Reason.CANONICALISED:
         return FindingCode.CANONICAL_CHAIN, f", which names {onward}"
     if reason in _BAD_TARGETS:
-        return FindingCode.CANONICAL_BAD_TARGET, f", and {rule}"
+        return FindingCode.CANONICAL_BAD_TARGET, f", and {why}"
     return None
 
 
@@ -79,7 +79,7 @@ def _repeats(db: Database, store: Store) -> Iterator[Finding]:
 
     def others(key: str, condition: str, text: str = "title") -> Iterator[tuple[Row, str]]:
         """Each page whose key another has, with the first such page that is not a language version of it."""
-        pages = f"urls WHERE indexable AND html AND {condition}"
+        pages = f"urls WHERE listable AND html AND {condition}"
         repeated = f"SELECT {key} FROM {pages} GROUP BY ALL HAVING count(*) > 1"
         rows = db.rows(f"SELECT {key}, id, url, {text} FROM {pages} AND {key} IN ({repeated}) ORDER BY 1, url")
         for _, group in groupby(rows, lambda row: row[0]):

@@ -64,7 +64,7 @@ def _reads_any(db: Database, check: Check, columns: list[str], values: Mapping[s
 def _on_urls(checks: Mapping[FindingCode, Check]) -> str:
     """One scan: each URL gives the list of the codes whose condition it meets, and each of those becomes a row."""
     met = ", ".join(
-        f"if({'indexable AND ' * (code.about is About.INDEXABLE_PAGE)}({check.condition}), '{code}', NULL)"
+        f"if({'listable AND ' * (code.about is About.INDEXABLE_PAGE)}({check.condition}), '{code}', NULL)"
         for code, check in checks.items()
     )
     messages = " ".join(f"WHEN '{code}' THEN {check.message}" for code, check in checks.items())

@@ -3,12 +3,12 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from crawler.audit.result import Audit, code_of
+from crawler.audit.result import Audit
 from crawler.audit.site_move import judged_codes
 from crawler.checks.across_pages import declared_versions
 from crawler.model.finding_traits import Need
 from crawler.model.findings import FindingCode
-from crawler.model.verdicts import Reason
+from crawler.model.verdicts import Reason, code_of
 from crawler.store.sources import SitemapImport
 from crawler.store.state import Store
 from crawler.tables.database import Database

@@ -62,7 +62,7 @@ def diagnose(db: Database, store: Store, audit: Audit) -> str | None:
     linked = db.value("SELECT count(*) FROM urls WHERE depth > 0")
     commonest = db.all(
         """
-        SELECT reason, count(*), min(url), arg_min(rule, url), arg_min_null(status, url) FROM urls
+        SELECT reason, count(*), min(url), arg_min(why, url), arg_min_null(status, url) FROM urls
         WHERE if($any_linked, depth > 0, id = $home) AND reason <> 'limit' GROUP BY reason ORDER BY 2 DESC, 1 LIMIT 1
         """,
         any_linked=linked > 0,

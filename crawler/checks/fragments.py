@@ -4,10 +4,10 @@ from itertools import groupby
 from pathlib import Path
 
 from crawler import limits
-from crawler.audit.result import REASONS, Audit
+from crawler.audit.result import Audit
 from crawler.model.findings import FindingCode
 from crawler.model.pages import ContentKind
-from crawler.model.verdicts import Reason
+from crawler.model.verdicts import REASONS, Reason
 from crawler.store.state import Store
 from crawler.tables.database import Database
 from crawler.tables.writing.rows import save_table

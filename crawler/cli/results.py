@@ -101,6 +101,8 @@ def summary(result: "Summary", lead: str) -> None:
     if result.in_grace:
         stay = f"stay for up to {limits.GRACE // limits.DAY} days"
         _row("", f"{result.in_grace:,} of them are failing, unchecked or no longer linked, and {stay}")
+    for label, text in wording.templates(result).items():
+        _row(label, text)
     reasons = wording.by_reason(result)
     _row("Left out", f"{sum(result.excluded.values()):,} ({reasons})" if reasons else "none")
     for group in result.left_out[:_MOST_PATTERNS]:
@@ -178,8 +180,11 @@ def explanation(result: "Explanation") -> None:
         f": {result.rule}",
     )
     details = {
+        "Rule": result.rule_name,
         "Title": result.title,
         "Description": result.description,
+        "Page type": result.page_type,
+        "URL family": result.family and f"{result.family}: {result.evidence}",
         "Reached": result.reach and _REACHES[result.reach],
         "Sources": ", ".join(result.sources),
         "Section": result.section,

@@ -139,10 +139,15 @@ def _links(reading: ParseResult) -> list[str]:
     return [*reading.follow, *reading.nofollow, *reading.hints]
 
 
+def _positions(reading: ParseResult) -> dict[str, int]:
+    return dict(zip([*reading.follow, *reading.nofollow], reading.positions))
+
+
 def _with_links_of(reading: ParseResult, other: ParseResult) -> ParseResult:
     """Add the links that only the other view of the page has."""
     texts = dict(zip([*other.follow, *other.nofollow], other.anchors.split("\0")))
     texts |= zip([*reading.follow, *reading.nofollow], reading.anchors.split("\0"))
+    positions = _positions(other) | _positions(reading)
     follow = dict.fromkeys([*reading.follow, *other.follow])
     nofollow = [url for url in dict.fromkeys([*reading.nofollow, *other.nofollow]) if url not in follow]
     actions = [each for each in (reading.facts.action_links, other.facts.action_links) if each]
@@ -157,6 +162,7 @@ def _with_links_of(reading: ParseResult, other: ParseResult) -> ParseResult:
         nofollow=nofollow,
         hints=list(dict.fromkeys([*reading.hints, *other.hints])),
         anchors="\0".join([texts.get(url, "") for url in (*follow, *nofollow)]),
+        positions=bytes(positions.get(url, 0) for url in (*follow, *nofollow)),
     )
 
 
@@ -175,6 +181,7 @@ def without_action_links(member: ParseResult, visitor: ParseResult | None) -> Pa
         follow=[url for url in member.follow if url not in dropped],
         nofollow=[url for url in member.nofollow if url not in dropped],
         anchors="\0".join([text for url, text in links if url not in dropped]),
+        positions=bytes(position for url, position in _positions(member).items() if url not in dropped),
     )
 
 

@@ -35,6 +35,8 @@ from crawler.web.urls import origin_of
 _COMMIT_SECONDS = 0.5  # the most work that a kill can lose
 _PROGRESS_SECONDS = 0.09  # often enough for a counter to move smoothly
 _PATIENCE_SECONDS = 5.0  # how long one slow response may keep the crawl idle before it loses its place in the order
+# A page that was published is requested even where its family is only sampled, so that none leaves without evidence.
+_UNREQUESTED = (UrlState.UNSEEN, UrlState.TRAP)
 _FULL_FOLDER = 50  # pages. Under --max-time such a folder is probed at once, since the end may never come
 
 
@@ -90,7 +92,7 @@ class Walk:
             frontier.seed(self._unlinked_files)
             await self._drain()
         if self._is_whole():
-            frontier.seed(url_id for url_id in self._published() if frontier.states[url_id] == UrlState.UNSEEN)
+            frontier.seed(url_id for url_id in self._published() if frontier.states[url_id] in _UNREQUESTED)
             await self._drain()
         await self._probes.probe(frontier.folders.fullest(1))
 
@@ -98,7 +100,7 @@ class Walk:
         """Store the state of every URL, and give the record of the ended crawl."""
         frontier = self._frontier
         cut_by = self._cut_by(crawl)
-        traps = frontier.close()
+        frontier.close()
         self._progress(Progress("crawling", frontier.done, 0, frontier.errors))
         frontier.hold([*crawl.seeds, *self._store.listed.url_ids()], UrlState.LIMIT)
         frontier.hold((url_id for url_id in self._published() if not frontier.states[url_id]), UrlState.LIMIT)
@@ -113,7 +115,6 @@ class Walk:
             unlinked_files=self._unlinked_files.tobytes(),
             probes=probes,
             not_found_pages=not_found_pages,
-            traps=traps,
             cut_by=cut_by,
             requests=frontier.done,
             ended=self._store.clock.now(),

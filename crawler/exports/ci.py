@@ -85,6 +85,7 @@ def markdown(summary: Summary, examples: Examples) -> bytes:
     if not summary.change.first:
         lines.append(f"- Since the last run: {wording.change(summary)}")
     lines += [f"- {_sentence(sentence)}" for sentence in summary.shortfalls]
+    lines += [f"- {label}: {_code(text)}" for label, text in wording.templates(summary).items()]
     lines += [f"- Findings: {wording.by_severity(summary)}", ""]
     if summary.findings:
         lines += ["| Severity | Finding | Count | Example | Fix |", "|---|---|--:|---|---|"]

@@ -79,7 +79,7 @@ def _fill(book: Any, tables: Tables, summary: Summary) -> list[str]:
         if count >= limits.SHEET_ROWS:
             kept = f"{limits.SHEET_ROWS - 1:,} of its {count:,} rows"
             notes.append(f"The sheet {name} holds only {kept}, which is Excel's limit. report/{file} has all.")
-    rules = tables.db.mapping("SELECT reason, arg_min(rule, url) FROM urls WHERE discovered GROUP BY reason")
+    rules = tables.db.mapping("SELECT reason, arg_min(why, url) FROM urls WHERE discovered GROUP BY reason")
     _summary(front, summary, rules, notes, bold)
     return notes
 

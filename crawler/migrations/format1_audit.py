@@ -15,7 +15,7 @@ from msgspec import json
 from msgspec.structs import replace
 from numpy.typing import NDArray
 
-from crawler.audit.result import INCLUDED, REACHES, Audit, Columns, Route, code_of
+from crawler.audit.result import NO_RULE, REACHES, Audit, Columns, Route
 from crawler.audit.sections import NEWS
 from crawler.audit.site_move import check_moves
 from crawler.checks.fragments import check_fragments
@@ -24,7 +24,7 @@ from crawler.migrations.steps import drop_format_1_audit
 from crawler.model import Record
 from crawler.model.findings import Finding
 from crawler.model.sources import Source
-from crawler.model.verdicts import Reach, Reason
+from crawler.model.verdicts import INCLUDED, STILL_INDEXABLE, Reach, Reason, code_of
 from crawler.publish.guard import Refusal
 from crawler.publish.swap import STAGED
 from crawler.reporting.history import log_with, start_log
@@ -32,6 +32,7 @@ from crawler.reporting.results import Proposal, summarise, writer_database
 from crawler.store.crawl import Crawl
 from crawler.store.published import PublishManifest
 from crawler.store.runs import read_runs, write_runs
+from crawler.store.site_model import SiteModel
 from crawler.store.slot import Slot
 from crawler.store.state import Store
 from crawler.summary import wording
@@ -42,6 +43,7 @@ from crawler.tables.reading import Tables
 from crawler.tables.writing import write_site_tables
 from crawler.tables.writing.change_table import write_recorded_changes
 from crawler.tables.writing.finding_table import add_findings, start_findings, write_findings
+from crawler.tables.writing.rows import save_table
 from crawler.tables.writing.url_table import write_pages
 from crawler.web.scope import Rules, Scope
 
@@ -95,6 +97,7 @@ def _write(store: Store, audit: Audit, proposal: Proposal) -> None:
         start_findings(db)
         add_findings(db, _findings(store.db))
         check_fragments(db, store, audit, folder)
+        save_table(db, folder, "judged", "SELECT NULL AS url, NULL AS codes WHERE false")
         write_pages(db, folder)
         write_findings(db, (), folder)
         write_recorded_changes(tables, proposal.changes, _changed_findings(store.db))
@@ -133,11 +136,13 @@ def _audit(store: Store, packed: PackedVerdicts, crawl: Crawl, manifest: Publish
         columns=columns,
         sections=list(packed.sections),
         section_paths={},
+        top_folder="",
         home=crawl.start,
         gaps=["part of the site was not fetched"] if incomplete else [],
         unreadable=[],
         unfetched=unfetched,
         left_out=[],
+        model=SiteModel(),
         churn=0,
     )
 
@@ -164,7 +169,9 @@ def _columns(store: Store, packed: PackedVerdicts, manifest: PublishManifest) ->
         "fetched": fetched > 0,
         "has_links": (fetched > 0) | np.isin(reason, (INCLUDED, code_of(Reason.LIMIT))),
         "noindex": fetched == 2,
-        "indexable": reason == INCLUDED,
+        "indexable": np.isin(reason, [code_of(each) for each in STILL_INDEXABLE]),
+        "listable": reason == INCLUDED,
+        "rule": np.full(size, NO_RULE, np.uint8),
         "grace_since": np.where(reason == INCLUDED, padded(manifest.missed, "u4"), 0),
         "listed": listed,
         "sources": listed * np.uint16(Source.SITEMAP.bit),

@@ -73,8 +73,9 @@ def _keep_content_verdicts(db: sqlite3.Connection) -> None:
 
 
 def to_format_3(db: sqlite3.Connection) -> None:
-    """Each part but the first does nothing to a folder that was never in format 1."""
+    db.execute("ALTER TABLE link ADD COLUMN positions BLOB NOT NULL DEFAULT x''")
     _gather_reusable_results(db)
+    # The rest does nothing to a folder that was never in format 1.
     _convert_snapshots(db)
     _convert_journal(db)
     _guard_published_urls(db)

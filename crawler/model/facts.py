@@ -112,6 +112,16 @@ class Page(Markup, frozen=True, omit_defaults=False):
         29, "Named by",
         f"What names it besides links: a list of {_SOURCE_LABELS}. A sitemap counts only if it is the site's own. "
         "In CSV, joined by ` | `")]
+    indexable: Annotated[bool | None, Fact(
+        30, "Indexable",
+        "Whether a search engine can index it, listed or not. Null if it was not fetched")]
+    page_type: Annotated[str | None, Fact(
+        31, "Page type", "The [template](content.md#page-types) of an HTML page, or null", form=Form.CHOICE)]
+    family: Annotated[str | None, Fact(
+        32, "URL family", "Its [family](content.md#url-families), or null", form=Form.CHOICE)]
+    rule: Annotated[str | None, Fact(
+        33, "Rule", "The name of the [rule](content.md#the-rules) that decided, which may be its reason",
+        site_text=False, form=Form.CHOICE)]
 # fmt: on
 
 

@@ -41,7 +41,7 @@ class FindingCode(StrEnum):
         fixed=Fixed.WORKS,
         check=Check(
             "(clicks > 0 OR impressions > 0) AND (broken OR reason = 'soft-404' OR chain_end IN ('error', 'loop'))",
-            "coalesce(chain, response, rule) || ' (' || search_traffic || ')'",
+            "coalesce(chain, response, why) || ' (' || search_traffic || ')'",
             Cites.LINKS))
     TRAFFIC_NOT_INDEXABLE = FindingKind(
         "traffic-not-indexable", _W, "Traffic to pages that cannot be indexed",
@@ -50,7 +50,7 @@ class FindingCode(StrEnum):
         fixed=Fixed.INDEXABLE,
         check=Check(
             "clicks > 0 AND coalesce(chain_reason, reason) IN ('noindex', 'blocked', 'canonicalised')",
-            "rule || coalesce(', and ends on a page that is ' || chain_reason, '') || ' (' || search_traffic || ')'"))
+            "why || coalesce(', and ends on a page that is ' || chain_reason, '') || ' (' || search_traffic || ')'"))
     TRAFFIC_TO_HOME = FindingKind(
         "traffic-to-home", _W, "URLs with traffic that lead to the home page",
         "Search Console or a log has traffic for this inner URL, and it redirects to the home page, which search "
@@ -67,7 +67,7 @@ class FindingCode(StrEnum):
         "seed-broken", _E, "Broken URLs in your list",
         "A URL that you gave with --seed responds with an error or not at all, or is a soft 404.",
         "Restore the page, or redirect the URL to its replacement.",
-        check=Check("'seed' IN sources AND (broken OR reason = 'soft-404')", "coalesce(response, rule)"))
+        check=Check("'seed' IN sources AND (broken OR reason = 'soft-404')", "coalesce(response, why)"))
     BROKEN_RESOURCE = FindingKind(
         "broken-resource", _W, "Broken images, scripts and styles",
         "Pages load a file that responds with an error or not at all.",
@@ -172,7 +172,7 @@ class FindingCode(StrEnum):
         "Its address or its link is that of an action, so it was not requested, and it is not listed if it is a page.",
         "If it acts, make it a form that posts. If it is a page, name it in the site's sitemap or with --seed; "
         "one with an address such as /posts/7/delete needs another address.",
-        check=Check("may_be_page OR reason = 'action' AND vouched", "rule", Cites.LINKS))
+        check=Check("may_be_page OR reason = 'action' AND vouched", "why", Cites.LINKS))
     TRAP = FindingKind(
         "trap", _W, "Crawler traps",
         "Links here lead on and on to pages with nothing of their own. The crawl stopped following them.",
@@ -260,7 +260,7 @@ class FindingCode(StrEnum):
         "noindex-blocked", _W, "noindex behind a robots.txt block",
         "Googlebot may not fetch the page, so it never sees the noindex and can still show the URL.",
         "Allow the URL in robots.txt until it has left the index.",
-        check=Check("reason = 'blocked' AND noindex_directive <> ''", "noindex_directive || ' is hidden by ' || rule"))
+        check=Check("reason = 'blocked' AND noindex_directive <> ''", "noindex_directive || ' is hidden by ' || why"))
     RENDER_MISMATCH = FindingKind(
         "render-mismatch", _W, "Scripts change the directives",
         "The canonical or noindex differs between the HTML as sent and the page after scripts ran.",
@@ -272,7 +272,7 @@ class FindingCode(StrEnum):
         "The URL responds with 200, but shows the page that a made-up address gets.",
         "Respond with 404 or 410, and fix the links to it.",
         fixed=Fixed.PAGE_OR_LINKS,
-        check=Check("reason = 'soft-404'", "rule", Cites.LINKS))
+        check=Check("reason = 'soft-404'", "why", Cites.LINKS))
     DUPLICATE_CONTENT = FindingKind(
         "duplicate-content", _W, "Duplicate pages",
         "Another URL has the same title and main content, and neither names a canonical.",
@@ -296,7 +296,7 @@ class FindingCode(StrEnum):
         "sitemap, or else the shortest.",
         "Redirect the others to it, or give the page a canonical.",
         needs=Need.WHOLE_SITE,
-        check=Check("reason = 'duplicate'", "rule", Cites.LINKS))
+        check=Check("reason = 'duplicate'", "why", Cites.LINKS))
     NEAR_DUPLICATE = FindingKind(
         "near-duplicate", _N, "Nearly the same content",
         "About 90% of the main content is the same as on another indexable page.",
@@ -353,7 +353,7 @@ class FindingCode(StrEnum):
         needs=Need.SITEMAPS, fixed=Fixed.LISTED_OR_REMOVED,
         check=Check(
             "in_own_sitemap AND (broken OR reason = 'soft-404' OR unreadable AND error IS NULL)",
-            "coalesce(response, rule)",
+            "coalesce(response, why)",
             Cites.SITEMAPS))
     ORPHAN = FindingKind(
         "orphan", _W, "Orphan pages",
@@ -381,7 +381,7 @@ class FindingCode(StrEnum):
         "Add it to that sitemap, or retire that one: the generated sitemaps list the page.",
         about=About.INDEXABLE_PAGE, needs=Need.SITEMAPS, fixed=Fixed.LISTED,
         check=Check(
-            "NOT in_own_sitemap AND reason IS DISTINCT FROM 'orphan' "
+            "NOT in_own_sitemap AND included "
             "AND list_contains($hosts_with_sitemap::TEXT[], split_part(url, '/', 3))",
             "'no sitemap of the site lists it'"))
     LISTED_REDIRECT = FindingKind(
@@ -389,25 +389,25 @@ class FindingCode(StrEnum):
         "The site's sitemap lists a URL that redirects.",
         "List the final URL, as the generated sitemaps do.",
         needs=Need.SITEMAPS, fixed=Fixed.LISTED_OR_REMOVED,
-        check=Check("in_own_sitemap AND reason = 'redirect'", "rule", Cites.SITEMAPS))
+        check=Check("in_own_sitemap AND reason = 'redirect'", "why", Cites.SITEMAPS))
     LISTED_NOINDEX = FindingKind(
         "listed-noindex", _W, "Listed but noindex",
         "The site's sitemap lists a page that asks not to be indexed.",
         "Remove the noindex if it is a mistake. The generated sitemaps leave the page out.",
         needs=Need.SITEMAPS, fixed=Fixed.LISTED_OR_REMOVED,
-        check=Check("in_own_sitemap AND reason = 'noindex'", "rule", Cites.SITEMAPS))
+        check=Check("in_own_sitemap AND reason = 'noindex'", "why", Cites.SITEMAPS))
     LISTED_CANONICALISED = FindingKind(
         "listed-canonicalised", _W, "Listed but canonicalised",
         "The site's sitemap lists a page that names another as canonical.",
         "List the canonical URL, as the generated sitemaps do.",
         needs=Need.SITEMAPS, fixed=Fixed.LISTED_OR_REMOVED,
-        check=Check("in_own_sitemap AND reason = 'canonicalised'", "rule", Cites.SITEMAPS))
+        check=Check("in_own_sitemap AND reason = 'canonicalised'", "why", Cites.SITEMAPS))
     LISTED_BLOCKED = FindingKind(
         "listed-blocked", _W, "Listed but blocked",
         "The site's sitemap lists a URL that robots.txt forbids.",
         "Allow it if the block is a mistake. The generated sitemaps leave it out.",
         needs=Need.SITEMAPS, fixed=Fixed.LISTED_OR_REMOVED,
-        check=Check("in_own_sitemap AND reason = 'blocked'", "rule", Cites.SITEMAPS))
+        check=Check("in_own_sitemap AND reason = 'blocked'", "why", Cites.SITEMAPS))
 
     SITEMAP_HTTP_ERROR = FindingKind(
         "sitemap-http-error", _E, "Sitemaps that cannot be fetched",

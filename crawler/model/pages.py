@@ -35,6 +35,7 @@ class OutLinks(Record, frozen=True, array_like=True):
     texts: str = ""  # the anchor text or alt of each, with NUL between them
     nofollow: tuple[int, ...] = ()  # positions in `urls`
     other_sizes: bytes = b""  # for each: 1 if it is another size or format of the picture before it. Empty if none is
+    positions: bytes = b""  # a Position for each link to another site. Those come first
 
 
 class Fragments(Record, frozen=True, array_like=True):
@@ -69,13 +70,29 @@ class Fingerprints(Record, frozen=True, array_like=True):
     wording: int = 0  # the text without digits and without the page's own address
     prices: int = 0
     blocks: bytes = b""  # see `crawler.web.blocks`
-    numbers: dict[int, int] = {}  # on a short, numbered page: the sum of each text's numbers, by its words' hash
 
 
-class Listing(Record, frozen=True, array_like=True):
-    """A list of teasers for other pages."""
+class Position(IntEnum):
+    """Where on its page a link stands. The values are stored, and a higher one wins where two parts are nested."""
 
-    introduction: int = 0  # a hash of the paragraph that stands above it, if one does
+    CONTENT = 0
+    HEADER = 1
+    NAV = 2
+    SIDEBAR = 3
+    FOOTER = 4
+
+
+class Traits(Record, frozen=True, array_like=True):
+    """What `crawler.sitemodel` needs to know of an HTML page, besides its blocks."""
+
+    classes: bytes = b""  # a 16-bit hash of each class name that it uses
+    figures: int = 0  # a hash of its title and its main text, without links and dates
+    prose: int = 0  # the same without the title, numbers and the words of its query
+    link_letters: int = 0  # how much of its main text is in links
+    views: int = 0  # how many of its links lead to its own path with a query
+    has_teasers: bool = False  # three or more of its headings link to other pages
+    is_search: bool = False  # a text field holds a part of its address
+    has_choices: bool = False  # little more than a form of options to choose from
 
 
 class PageData(Markup, frozen=True):
@@ -109,7 +126,7 @@ class PageData(Markup, frozen=True):
     sketch: bytes = b""  # see `crawler.web.sketch`; only with --near-duplicates
     shell: bool = False  # scripts have yet to fill it
     empty: bool = False
-    listing: Listing | None = None  # looked for only where the address has a query or ends in a number
+    traits: Traits | None = None  # None also for a stored page whose blocks were chosen in another way than today's
     form: bool = False  # little more than a form to write in
     login: bool = False  # it asks for a password
     private: bool = False  # the site is public, and only a request with the login gets this page
@@ -168,6 +185,7 @@ class ParseResult(Record, frozen=True, array_like=True):
     extras: SitemapExtensions | None = None
     outbound: OutLinks | None = None
     fragments: Fragments | None = None
+    positions: bytes = b""  # a Position for each of follow and then nofollow, as far as the markup tells
 
 
 class Download(Record, frozen=True):

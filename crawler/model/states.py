@@ -4,13 +4,12 @@
 |----------|------------------------------------------------|-------------------------|--------------------------|
 | UNSEEN   | Nothing in this crawl has named it             |                         |                          |
 | NOFOLLOW | Only nofollow links name it                    | UNSEEN                  | such a link              |
-| TRAP     | Only thin pages link to it; it awaits budget   | UNSEEN, NOFOLLOW, LIMIT | such a link              |
+| TRAP     | It waits until its family proves worth it      | UNSEEN, NOFOLLOW, LIMIT | a link                   |
 | LIMIT    | A page, depth or time limit cut it             | UNSEEN, NOFOLLOW        | the depth limit          |
 |          |                                                | TRAP, QUEUED, ACTIVE    | the end of the crawl     |
-| QUEUED   | It waits for a request                         | any of the four above   | a link, source or budget |
+| QUEUED   | It waits for a request                         | any of the four above   | a link, source or family |
 |          |                                                | FETCHED                 | a redirect with a cookie |
 | REFUSED  | The scope or robots.txt forbids the request    | QUEUED                  | its turn                 |
-|          |                                                | any of the first four   | a link from a thin page  |
 | ACTION   | Its address or a link says that it may act     | QUEUED                  | its turn                 |
 | ACTIVE   | It is requested, or waits to be judged         | QUEUED                  | its turn                 |
 | FETCHED  | Its response is stored, and its links followed | ACTIVE                  | being judged             |

@@ -35,6 +35,53 @@ class Reason(StrEnum):
     EMPTY = "empty"
 
 
+# A column of reasons holds positions in this.
+REASONS = (None, *Reason)
+INCLUDED = 0
+
+
+def code_of(reason: Reason | None) -> int:
+    return REASONS.index(reason)
+
+
+class Rule(StrEnum):
+    """The rules of `crawler.sitemodel`. The store keeps positions in this list: append only."""
+
+    PLAIN_PATH = "plain-path"
+    START = "start"
+    VOUCHED = "vouched"
+    KEEP = "keep"
+    SOFT_404 = "soft-404"
+    EMPTY = "empty"
+    LOGIN = "login"
+    ACCOUNT = "account"
+    PASSWORD_RESET = "password-reset"
+    SETTINGS = "settings"
+    TRAP = "trap"
+    SITE_SITEMAP = "site-sitemap"
+    SEARCH = "search"
+    FORM = "form"
+    ATTACHMENT = "attachment"
+    REVISION = "revision"
+    PAGINATION = "pagination"
+    OWN_CONTENT = "own-content"
+    OWN_TITLE = "own-title"
+    CONTINUATION = "continuation"
+    MENU = "menu"
+    PRODUCT_VARIANT = "product-variant"
+    RECORD = "record"
+    NOTHING_NEW = "nothing-new"
+    WAY_IN = "way-in"
+    LANGUAGE_VERSION = "language-version"
+    COPY = "copy"
+    STOCK_ANSWER = "stock-answer"
+
+    @property
+    def code(self) -> int:
+        return RULES.index(self)
+
+
+RULES = tuple(Rule)
 # The reasons that the content rule gives. `--keep`, a seed or the site's own sitemap overrules them.
 LOW_VALUE = (Reason.TRAP, Reason.VARIANT, Reason.PAGINATION, Reason.REPEATED_FORM, Reason.UTILITY, Reason.EMPTY)
 # With these, search engines can still index a page: only we leave it out.
@@ -58,4 +105,16 @@ class LeftOut(Struct, frozen=True):
     keep: str  # the value of --keep that lists them
     count: int
     unfetched: int  # of that count
+    example: str
+
+
+class UrlFamily(Struct, frozen=True):
+    """A row of the table `url_families`."""
+
+    family: str
+    verdict: str  # content or view
+    rule: Rule
+    evidence: str
+    fetched: int
+    unfetched: int
     example: str

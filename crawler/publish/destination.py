@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 from xxhash import xxh3_64_intdigest
 
-from crawler.audit.result import Flags
+from crawler.columns import Flags
 from crawler.fetch import files
 from crawler.model import Record
 from crawler.publish.locations import INDEX, SitemapLocation

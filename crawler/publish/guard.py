@@ -22,7 +22,8 @@ from typing import NamedTuple
 import numpy as np
 
 from crawler import limits
-from crawler.audit.result import REASONS, Codes, Flags, Numbers
+from crawler.columns import Codes, Flags, Numbers
+from crawler.model.verdicts import REASONS
 from crawler.summary.record import RefusalKind
 
 LONG_AGO = 1  # the earliest time, since 0 is none

@@ -19,11 +19,13 @@ from msgspec.structs import replace
 from xxhash import xxh3_64
 
 from crawler.audit.extensions import ValidatedExtensions
-from crawler.audit.result import INCLUDED, Audit, Flags, Numbers, column_of
+from crawler.audit.result import Audit
 from crawler.audit.sections import NEWS
+from crawler.columns import Flags, Numbers, column_of
 from crawler.config import pairs
 from crawler.model import Record
 from crawler.model.extensions import SitemapExtensions
+from crawler.model.verdicts import INCLUDED
 from crawler.publish import html_sitemap
 from crawler.publish.destination import Destination
 from crawler.publish.locations import INDEX, SitemapLocation, subfolder_of
@@ -184,7 +186,7 @@ class _Writer:
             return False
         is_a_file = (self._given.destination.folder / location.folder / name).exists()
         url_id = self._store.urls.find(location.address + name)
-        return not is_a_file and bool(audit.columns.indexable[url_id] or audit.columns.noindex[url_id])
+        return not is_a_file and bool(audit.columns.listable[url_id] or audit.columns.noindex[url_id])
 
     def _write_part(self, root: int, part: Part) -> File:
         entries = sorted(part.entries)

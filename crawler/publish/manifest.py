@@ -9,8 +9,9 @@ from msgspec.structs import replace
 
 from crawler import limits
 from crawler.audit.lastmod import lies_ahead
-from crawler.audit.result import Audit, Flags, column_of
+from crawler.audit.result import Audit
 from crawler.audit.unchanged import selectors_of
+from crawler.columns import Flags, column_of
 from crawler.publish.layout import Layout
 from crawler.publish.review import Review
 from crawler.store.clock import SLACK
@@ -69,6 +70,7 @@ def next_manifest(
         partial=partial,
         behind_login=audit.crawl.behind_login,
         sections=audit.section_paths,
+        top_folder=audit.top_folder,
         content_key=audit.crawl.recipe.content_key,
         selectors=selectors_of(audit.crawl),
         rules_version=audit.crawl.recipe.version,

@@ -5,9 +5,10 @@ from pathlib import Path
 import numpy as np
 
 from crawler.audit.extensions import ValidatedExtensions
-from crawler.audit.result import REASONS, Audit, Flags, column_of
+from crawler.audit.result import Audit
+from crawler.columns import Flags, column_of
 from crawler.model import Record
-from crawler.model.verdicts import Reason
+from crawler.model.verdicts import REASONS, Reason
 from crawler.publish import swap
 from crawler.publish.destination import own_files, survey
 from crawler.publish.guard import Refusal

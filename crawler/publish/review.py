@@ -20,12 +20,13 @@ from collections.abc import Sequence
 import numpy as np
 
 from crawler import limits
-from crawler.audit.result import Audit, Flags, Numbers, code_of, column_of, ids_of, named_by
+from crawler.audit.result import Audit, named_by
 from crawler.audit.unchanged import unchanged_since_published
+from crawler.columns import Flags, Numbers, column_of, ids_of
 from crawler.config import is_url
 from crawler.model import Record
 from crawler.model.sources import VOUCHING, Source
-from crawler.model.verdicts import LOW_VALUE, Reason
+from crawler.model.verdicts import LOW_VALUE, Reason, code_of
 from crawler.publish import guard
 from crawler.publish.destination import Destination
 from crawler.publish.guard import Refusal
@@ -121,7 +122,7 @@ def review(
         problems=[] if refusal else _failing_pages(audit, published & ~carried),
         rejudged=rejudged,
         guarded_since=since,
-        inherited=inherited & listed & ~audit.columns.indexable,
+        inherited=inherited & listed & ~audit.columns.listable,
     )
 
 

@@ -143,6 +143,8 @@ def summarise(
         requests=audit.crawl.sent,
         included=proposal.included,
         left_out=audit.left_out,
+        page_types=tables.db.mapping("SELECT page_type, pages FROM page_types"),
+        url_families=counts.family_counts(tables),
         orphans=findings.get(FindingCode.ORPHAN, 0),
         orphans_checked=orphans_checked,
         findings=findings,

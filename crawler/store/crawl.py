@@ -12,14 +12,6 @@ from crawler.web.scope import Rules
 from crawler.web.soft404 import NotFoundPage
 
 
-class TrapRecord(Record, frozen=True):
-    """What the crawl learnt about endless series of URLs, for the audit to leave their pages out."""
-
-    signatures: tuple[int, ...] = ()  # of the pages of each series that was cut; see `crawler.web.likeness`
-    derived: bytes = b""  # packed ids of the pages that only narrow, combine or count on from another page
-    noise: dict[int, int] = {}  # by look: how many letters of such a page differ from one request to the next
-
-
 class CutBy(StrEnum):
     """The option to blame for the URLs that a crawl left unfetched."""
 
@@ -46,7 +38,6 @@ class Crawl(Record, frozen=True):
     listing: SitemapImport | None = None
     probes: tuple[NotFoundPage, ...] = ()  # what made-up addresses gave, where that was a page with status 200
     not_found_pages: tuple[str, ...] = ()  # and the error pages that they redirected to
-    traps: TrapRecord = TrapRecord()
     notifies: bool = False  # an IndexNow key was given
     public: bool = False  # the site was open without a login
     cut_by: CutBy = CutBy.NOTHING

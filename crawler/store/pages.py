@@ -88,7 +88,8 @@ class Pages:
             row = (url_id, earlier.version.to_bytes(8), _encode(earlier))
             self._db.execute("REPLACE INTO earlier_page VALUES (?, ?, ?)", row)
         packed = [array("I", ids) for ids in links]
-        self._db.execute("REPLACE INTO link VALUES (?, ?, ?, ?, ?)", (url_id, *packed, reading.anchors))
+        texts = reading.anchors, reading.positions
+        self._db.execute("REPLACE INTO link VALUES (?, ?, ?, ?, ?, ?)", (url_id, *packed, *texts))
         if reading.extras:
             self._db.execute("REPLACE INTO extras VALUES (?, ?)", (url_id, _encode(reading.extras)))
         elif before:
@@ -127,6 +128,11 @@ class Pages:
     def links(self, url_id: int) -> Links:
         row = self._db.execute("SELECT follow, nofollow, hints FROM link WHERE id = ?", (url_id,)).fetchone()
         return _links(*row) if row else Links()
+
+    def positions(self, url_id: int) -> bytes:
+        """A `Position` for each followed link and then each nofollow link. Empty where they are not known."""
+        row = self._db.execute("SELECT positions FROM link WHERE id = ?", (url_id,)).fetchone()
+        return bytes(row[0]) if row else b""
 
     def links_of(self, ids: Sequence[int]) -> Iterator[tuple[int, Links]]:
         query = f"SELECT link.id, follow, nofollow, hints FROM {EACH} link ON link.id = each.value"

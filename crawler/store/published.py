@@ -38,6 +38,7 @@ class PublishManifest(Record, frozen=True):
     partial: bool = False  # their crawl did not cover the site
     behind_login: bool = False  # their site was wholly behind the login, so they list private pages too
     sections: dict[str, str] = {}  # the name of each path that has been made a section, while it has a URL
+    top_folder: str = ""  # the one folder that holds the site, if those paths lie below it
     content_key: int = 0
     selectors: tuple[str, ...] = ()  # the user's part of that key
     rules_version: int = 0  # that of the extractor which read their pages

@@ -15,7 +15,8 @@ _TABLES = """
         facts BLOB NOT NULL, good BLOB, failed INTEGER
     );
     CREATE TABLE link (
-        id INTEGER PRIMARY KEY, follow BLOB NOT NULL, nofollow BLOB NOT NULL, hints BLOB NOT NULL, anchors TEXT NOT NULL
+        id INTEGER PRIMARY KEY, follow BLOB NOT NULL, nofollow BLOB NOT NULL, hints BLOB NOT NULL,
+        anchors TEXT NOT NULL, positions BLOB NOT NULL DEFAULT x''
     );
     CREATE TABLE extras (id INTEGER PRIMARY KEY, data BLOB NOT NULL);
     CREATE TABLE carried (id INTEGER PRIMARY KEY, data BLOB NOT NULL);

@@ -21,6 +21,7 @@ from crawler.store.published import Changes, IndexNowQueue, Journal, PublishMani
 from crawler.store.resources import Resources
 from crawler.store.reuse import Reusable
 from crawler.store.runs import read_runs
+from crawler.store.site_model import SiteModel
 from crawler.store.slot import Slot
 from crawler.store.sources import SourceEntries, Traffic
 from crawler.store.urls import Urls
@@ -51,6 +52,7 @@ class Store:
         self.unsent = IndexNowQueue(db)
         self.crawl = Slot(db, "pass", Crawl)
         self.states = Slot(db, "fates", bytes)  # a UrlState for each URL id
+        self.site_model = Slot(db, "site model", SiteModel)
         self.manifest = Slot(db, "ledger", PublishManifest)
         self.next_manifest = Slot(db, "next ledger", PublishManifest)
         self.snapshots = Slot(db, "snapshots", tuple[Snapshot, ...])

@@ -6,7 +6,7 @@ from typing import Any
 
 from crawler.model.findings import FindingCode
 from crawler.model.verdicts import Reason
-from crawler.summary.record import Change, Comparison
+from crawler.summary.record import Change, Comparison, FamilyCounts
 from crawler.tables.database import Row
 from crawler.tables.reading import Tables
 
@@ -119,3 +119,9 @@ def page_counts(tables: Tables, *, complete: bool) -> dict[str, Any]:
         "sitemaps": [_comparison(name, files.get(name, ())) for name in tables.info.sitemaps],
         "sections": sorted(by_section, key=lambda section: (-section.urls, section.name)),
     }
+
+
+def family_counts(tables: Tables) -> FamilyCounts | None:
+    sql = "SELECT count_if(verdict = 'content'), count_if(verdict = 'view'), sum(unfetched) FROM url_families"
+    (row,) = tables.db.all(sql)
+    return FamilyCounts(*row) if any(row) else None

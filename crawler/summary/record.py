@@ -76,6 +76,12 @@ class Moved(Struct, frozen=True):
     unchecked: int = 0  # because of a limit
 
 
+class FamilyCounts(Struct):
+    content: int
+    views: int
+    unfetched: int  # URLs
+
+
 class Summary(Struct, kw_only=True):
     """A run's counts and its verdict. docs/output.md describes each field."""
 
@@ -92,6 +98,8 @@ class Summary(Struct, kw_only=True):
     in_grace: int  # included, though failing or unchecked
     excluded: dict[Reason, int] = {}
     left_out: list[LeftOut] = []  # by the content rule
+    page_types: dict[str, int] = {}  # the pages of each, most first
+    url_families: FamilyCounts | None = None
     statuses: dict[str, int] = {}
     depths: dict[int, int] = {}
     orphans: int

@@ -1,6 +1,7 @@
 """Sentences about a run that the terminal, the Markdown summary and the HTML report share."""
 
 import shlex
+from itertools import islice
 
 from crawler import limits
 from crawler.model.finding_traits import Severity
@@ -10,6 +11,8 @@ from crawler.summary.record import Moved, RefusalKind, Summary
 from crawler.text import counted
 
 _UNAVAILABLE = ("408", "429", "430")  # these ask us to come back later, so their reason is not `gone`
+
+_NAMED_TYPES = 4  # so that they fit on one line
 
 
 def by_severity(summary: Summary) -> str:
@@ -61,6 +64,19 @@ def orphans(summary: Summary) -> str:
     if summary.comparison and summary.comparison.unproven:
         return f"{summary.comparison.unproven:,} unproven, since the crawl was incomplete"
     return "none" if summary.complete else "none in the part that was crawled"
+
+
+def templates(summary: Summary) -> dict[str, str]:
+    """What was learned of the site, by label. A site with one page type and no families has nothing to tell."""
+    lines = {}
+    if len(types := summary.page_types) > 1:
+        largest = ", ".join(f"{name} {count:,}" for name, count in islice(types.items(), _NAMED_TYPES))
+        lines["Page types"] = f"{len(types):,} ({largest}{', ...' * (len(types) > _NAMED_TYPES)})"
+    if families := summary.url_families:
+        kinds = f"{families.content:,} with content, {counted(families.views, 'view')}"
+        unfetched = f"; {families.unfetched:,} of their URLs counted and not fetched"
+        lines["Families"] = kinds + unfetched * bool(families.unfetched)
+    return lines
 
 
 def keep_option(group: LeftOut) -> str:

@@ -27,7 +27,9 @@ class Extract(Struct, frozen=True):
 
 
 class Explanation(Page, frozen=True):
-    rule: str
+    rule: str  # in words
+    rule_name: str | None  # what the tables have as `rule`
+    evidence: str | None  # for the verdict on its family
     path: list[str]
     redirects: list[Step]
     linked_from: tuple[Place, ...]
@@ -47,7 +49,7 @@ def explain(tables: Tables, typed: str, *, all_links: bool) -> Explanation:
     if not (url := Normaliser(tables.info.drop_params)(href, scope.site.roots[0])):
         raise UsageError(f"{typed!r} is not an http or https URL")
     url = scope.site.to_internal(url) or url
-    rows = db.all(f"SELECT id, rule, {PAGE_KEYS} FROM urls WHERE url = $url AND discovered", url=url)
+    rows = db.all(f"SELECT id, why, {PAGE_KEYS} FROM urls WHERE url = $url AND discovered", url=url)
     if rows:
         url_id, rule, *values = rows[0]
         page = dict(zip(FACTS, values))
@@ -62,6 +64,8 @@ def explain(tables: Tables, typed: str, *, all_links: bool) -> Explanation:
     sitemaps = set(db.column("SELECT sitemap FROM listings WHERE url_id = $id", id=url_id))
     details = {
         "rule": rule or HEALTHY,
+        "rule_name": page["rule"],
+        "evidence": db.value("SELECT evidence FROM url_families WHERE family = $name", name=page["family"]),
         "path": [] if page["depth"] is None else click_path(db, url_id),
         "redirects": db.value("SELECT steps FROM redirects WHERE url = $url", url=url) or [],
         "linked_from": [Place(*row) for row in db.all(f"{linking} ORDER BY depth, url", id=url_id, all=all_links)],

@@ -46,7 +46,7 @@ _STEPS: tuple[tuple[tuple[About | Fixed, ...], str, str], ...] = (
     ((About.SITEMAP, About.OLD_URL), "true", _UNCHECKED),
 
     # A URL with traffic is known only from files that a run may not be given, so it is never forgotten.
-    (_TRAFFIC, "page.read AND page.indexable", _FIXED),
+    (_TRAFFIC, "page.read AND page.listable", _FIXED),
     ((Fixed.WORKS, Fixed.INDEXABLE), "page.read AND page.ends_indexable", _FIXED),
     ((Fixed.WORKS, Fixed.OWN_PAGE), "page.healthy AND page.has_traffic", _FIXED),
     (_TRAFFIC, "true", _UNCHECKED),
@@ -70,7 +70,7 @@ _STEPS: tuple[tuple[tuple[About | Fixed, ...], str, str], ...] = (
     ((Fixed.HREFLANG_RETURN,),
         f"gone.url IN (SELECT url FROM later WHERE code = '{FindingCode.HREFLANG_BAD_TARGET}')", _UNCHECKED),
     ((Fixed.SHARED,), "gone.code IN (SELECT code FROM gone JOIN page USING (url) WHERE in_grace)", _UNCHECKED),
-    ((About.INDEXABLE_PAGE,), "NOT page.indexable", _UNCHECKED),
+    ((About.INDEXABLE_PAGE,), "NOT page.listable", _UNCHECKED),
     (_ANY, "page.healthy", _FIXED),
     (_ANY, "page.discovered OR source.discovered OR run.cut", _UNCHECKED),
 )
@@ -78,7 +78,7 @@ _STEPS: tuple[tuple[tuple[About | Fixed, ...], str, str], ...] = (
 
 # What the steps ask about the URLs that the findings name.
 _PAGE = """
-    SELECT url, discovered, route, in_own_sitemap, orphaned, inlinks, urls.indexable, in_grace, is_page, canonical,
+    SELECT url, discovered, route, in_own_sitemap, orphaned, inlinks, listable, in_grace, is_page, canonical,
         urls.reason, ends.indexable AS ends_indexable,
         coalesce(clicks > 0 OR impressions > 0 OR bot_hits > 0, false) AS has_traffic,
         fetched AND NOT (failing OR unreadable OR needs_rendering)

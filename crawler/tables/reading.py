@@ -20,9 +20,9 @@ PAGE_KEYS = ", ".join(f'"{name}"' for name in FACTS)
 FINDING_KEYS = ", ".join(Finding.__struct_fields__)
 _READER_MEGABYTES = 320  # for DuckDB, so that a command on a million pages stays within 500 MB
 _LINKS = """
-    SELECT source.url AS source, target.url AS target, anchor, nofollow, kind
+    SELECT source.url AS source, target.url AS target, anchor, nofollow, kind, position
     FROM link_ids JOIN urls source ON source.id = source_id JOIN urls target ON target.id = target_id
-    UNION ALL SELECT urls.url, resources.url, anchor, nofollow, outlink_ids.kind
+    UNION ALL SELECT urls.url, resources.url, anchor, nofollow, outlink_ids.kind, position
     FROM outlink_ids JOIN urls ON urls.id = source_id JOIN resources ON resources.id = resource_id
 """
 # The traffic at stake for each URL: its own, and that of the URLs that redirect to it.

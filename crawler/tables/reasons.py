@@ -2,7 +2,7 @@
 
 from crawler import limits
 from crawler.model.pages import PageData
-from crawler.model.verdicts import Reason
+from crawler.model.verdicts import Reason, Rule
 
 HEALTHY = "it responds with 200, robots.txt allows it, and it has no noindex and no other canonical"
 _GRACE_DAYS = limits.GRACE // limits.DAY
@@ -20,6 +20,24 @@ _FIXED = {
     Reason.UTILITY: "it is a page for logging in or paying; --keep would list it",
     Reason.EMPTY: "it responds with 200 and has no content; --keep would list it",
 }
+# Where the rule says more than its reason.
+_BY_RULE = {
+    Rule.LOGIN: "it is a page for logging in",
+    Rule.ACCOUNT: "it is a page for an account or for paying",
+    Rule.PASSWORD_RESET: "it is a form that the page for logging in leads to",
+    Rule.SETTINGS: "it is a form for a visitor's settings",
+    Rule.SEARCH: "it shows the results of a search",
+    Rule.ATTACHMENT: "it shows only a picture of the page that links to it",
+    Rule.REVISION: "it is another version of a page, and no listed page links to it",
+    Rule.STOCK_ANSWER: "it says only what many other URLs of its family say",
+    Rule.NOTHING_NEW: "it is a view: its family shows nothing that listed pages lack",
+}
+
+
+def why_by_rule(rule: Rule, *, fetched: bool) -> str | None:
+    if not fetched and rule is not Rule.TRAP:
+        return "it was not fetched, since a sample of its family led to nothing new; a crawl with --keep would fetch it"
+    return f"{_BY_RULE[rule]}; --keep would list it" if rule in _BY_RULE else None
 
 
 def response_of(page: PageData) -> str:

@@ -69,10 +69,10 @@ _WORKING_COLUMNS = {
     "similarity": "INTEGER",  # to that page, in percent
     # The verdict.
     "pattern": "TEXT",  # under which the content rule left it out
-    "rule": "TEXT",  # in words: why it is left out, or in grace
+    "why": "TEXT",  # in words: why it is left out, or in grace
     "may_be_page": "BOOLEAN",  # it was held back as an action, and that is only a guess
     "in_grace": "BOOLEAN",
-    "indexable": "BOOLEAN",  # fetched and fit for a sitemap, whatever --omit and --orphans say
+    "listable": "BOOLEAN",  # fetched and fit for a sitemap, whatever --omit and --orphans say
     "assigned_section": "TEXT",  # the section that it is in, or would be in if it were included
     "untrue_lastmod": "TEXT",  # the date that the site's sitemap moved it to, though its content is the same
     # What leads to it.
@@ -106,10 +106,11 @@ _URL_FORMULAS = {
     "orphaned": (
         "BOOLEAN",
         "is_page AND NOT failing AND reach IN ('orphan', 'unproven') "
-        "AND (in_own_sitemap OR reason IS NULL OR indexable AND referenced)",
+        "AND (in_own_sitemap OR reason IS NULL OR listable AND referenced)",
     ),
 }
-_LINK = "anchor TEXT; nofollow BOOLEAN; nearest BOOLEAN; kind TEXT"  # `nearest`: among the first few to its target
+# `nearest`: it is among the first few to its target.
+_LINK = "anchor TEXT; nofollow BOOLEAN; nearest BOOLEAN; kind TEXT; position TEXT"
 
 # docs/queries.md describes the tables that users can query.
 TABLES = {
@@ -118,7 +119,13 @@ TABLES = {
         {name: kind for name, kind in (_FACTS | _WORKING_COLUMNS).items() if name not in _URL_FORMULAS}
         | {name: kind for name, (kind, _) in _URL_FORMULAS.items()},
         formulas={name: sql for name, (_, sql) in _URL_FORMULAS.items()},
-        stored_as={"assigned_section": "area"},
+        stored_as={
+            "assigned_section": "area",
+            "listable": "indexable",
+            "indexable": "can_be_indexed",
+            "why": "rule",
+            "rule": "rule_name",
+        },
     ),
     "pages": Table(_FACTS | _HASHES),
     "links": Table(_table(f"source_id UINTEGER; target_id UINTEGER; {_LINK}")),
@@ -146,6 +153,11 @@ TABLES = {
     ),
     "extracted": Table(_table("url TEXT; name TEXT; value TEXT")),
     "suggestions": Table(_table("url TEXT; source TEXT; rank INTEGER")),
+    "page_types": Table(_table("page_type TEXT; pages INTEGER; indexable INTEGER; example TEXT"), since=2),
+    "url_families": Table(
+        _table("family TEXT; verdict TEXT; rule TEXT; evidence TEXT; fetched INTEGER; unfetched INTEGER; example TEXT"),
+        since=2,
+    ),
     "broken_fragments": Table(_table("source TEXT; target TEXT")),
     "traffic": Table(
         _table("""

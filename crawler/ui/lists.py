@@ -120,6 +120,11 @@ def lists_of(tables: Tables, summary: Summary, ignored: Mapping[str, int]) -> Li
     lists = (
         List("pages", "URL", "Pages", "Every URL that the crawl found.",
              table("urls"), _page_columns(summary.complete, is_ignored), "discovered", "low_value, row"),
+        List("types", "page type", "Page types", "The site's templates, told by their markup and their paths.",
+             table("page_types"), _TYPES),
+        List("families", "family", "URL families",
+             "The addresses that extend a page type by the same parameters or suffix. Each family gets one verdict.",
+             table("url_families"), _FAMILIES),
         List("findings", "finding", "Every finding", "Most urgent first.", table("findings"), _FINDINGS),
         List("links", "link", "Links between pages", "A page that links to a URL twice has one row.",
              table("links"), _link_columns("target_id", "pages")),
@@ -195,7 +200,8 @@ def _page_columns(complete: bool, is_ignored: str) -> tuple[Column, ...]:
         Column("crawled", "Fetched by a bot", Kind.FLAG, "coalesce(bot_hits > 0, false)", counted=True, needs="bots"),
         _fact("link_score"),
         _fact("included", counted=True),
-        Column("rule", "Why", Kind.TEXT),
+        Column("why", "Why", Kind.TEXT),
+        _fact("page_type", counted=True),
         _fact("section", sql="assigned_section", counted=True),
         _fact("listed", counted=True),
         Column("sitemap_status", "Sitemap against links", Kind.CHOICE, status, counted=True),
@@ -225,6 +231,7 @@ def _link_columns(key: str, targets: str) -> tuple[Column, ...]:
         Column("response", "Status", Kind.CHOICE, shown=True, lookup=of_target("response")),
         Column("verdict", "Verdict", Kind.CHOICE, lookup=of_target("verdict")),
         Column("nofollow", "Nofollow", Kind.FLAG),
+        Column("position", "Position", Kind.CHOICE),
         Column("finding", "Finding", Kind.FINDING, lookup=of_target("finding")),
         Column("source_id", "", Kind.INTERNAL),
         Column(key, "", Kind.INTERNAL),
@@ -289,6 +296,22 @@ CHANGES = (
     _URL,
     Column("change", "Change", Kind.CHOICE, shown=True, counted=True),
     Column("detail", "Detail", Kind.CHOICE, shown=True),
+)
+_EXAMPLE = Column("url", "Example", Kind.URL, "example", shown=True, searched=True)
+_TYPES = (
+    Column("page_type", "Page type", Kind.TEXT, shown=True, searched=True),
+    Column("pages", "Pages", Kind.NUMBER, shown=True),
+    Column("indexable", "Indexable", Kind.NUMBER, shown=True),
+    _EXAMPLE,
+)
+_FAMILIES = (
+    Column("family", "Family", Kind.TEXT, shown=True, searched=True),
+    Column("shows", "Verdict", Kind.CHOICE, "verdict", shown=True),
+    Column("evidence", "Evidence", Kind.TEXT, shown=True),
+    Column("rule", "Rule", Kind.CHOICE),
+    Column("fetched", "Fetched", Kind.NUMBER, shown=True),
+    Column("unfetched", "Not fetched", Kind.NUMBER, shown=True),
+    _EXAMPLE,
 )
 _SUGGESTIONS = (
     _URL,

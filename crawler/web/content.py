@@ -5,14 +5,10 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from selectolax.lexbor import LexborNode
-from xxhash import xxh3_64_intdigest as digest
 
-from crawler.model.pages import Listing
 from crawler.web.elements import NEVER_CONTENT, Elements
+from crawler.web.landmarks import Landmarks
 
-# Without a main element, the frame around the content has to be told by its usual names.
-_FRAME_ROLES = ("banner", "navigation", "contentinfo", "complementary")
-_FRAME_NAMES = "[id]:is(#header,#footer,#nav,#sidebar),[class]:is(.footer,.site-header,.site-footer,.navbar,.sidebar)"
 _FRAME_HEADERS = "body>header,body>div>header"
 _MOUNTS = "#root,#app,#__next,#__nuxt,#___gatsby,#svelte,app-root,[ng-app],[data-reactroot]"
 # What an app shell says while it waits, with the spaces squeezed out.
@@ -27,12 +23,12 @@ _SOURCES = ("data-src", "data-lazy-src", "data-original", "data-srcset", "src", 
 _CACHE_BUSTER = re.compile(r"(?<=\.jpg|\.png|\.gif|\.svg|jpeg|webp|avif)\?(?:(?:v|ver|t|_)=)?[\w.]*$")
 _BACKGROUND = re.compile(r"url\(\s*['\"]?([^'\")]+)")
 _FIRST_MEDIA, _LAST_MEDIA = 20, 4  # the sample, since icons may stand before the picture that matters
-_NAMES_A_PERSON = re.compile(r"\b(?:member|user|profile|author|people|u\b)", re.I)
-_AN_INTRODUCTION = 100  # bytes
 _LINKED_HEADINGS = ":is(h1,h2,h3,h4,h5) a[href]:not([href*='#']),a[href]:not([href*='#']):has(h2,h3,h4,h5)"
 _TEASERS_OF_A_LISTING = 3
 _NEARLY_NO_TEXT = 500  # bytes. Such a page is searched for rarer media too, such as audio and backgrounds
 _TEXT_FIELDS = "form :is(textarea,[type=email i]),form[method=post i] input:is([type=text i],:not([type]))"
+_NO_TEXT = ("a", "select", "textarea")
+_CHOICES = "form[method=post i] :is(select,[type=radio i])"
 _SHORT = 4_000  # bytes of text. Only a short page can be a mere form
 
 
@@ -53,18 +49,10 @@ class MainContent(NamedTuple):
     def is_blank(self) -> bool:
         return not (self.text or self.media or self.has(",".join([*_MEDIA, "form,a,canvas,svg"])))
 
-    def listing(self) -> Listing | None:
-        """Whether it has a list of teasers, each under a heading that links to another page.
-
-        The headings of a forum's posts link to their authors, or to a place on the page itself.
-        """
-        links = [link for part in self.parts for link in part.css(_LINKED_HEADINGS)]
-        teasers = [link for link in links if not _NAMES_A_PERSON.search(link.attrs.sget("href"))]
-        if len({link.attrs.sget("href") for link in teasers}) < _TEASERS_OF_A_LISTING:
-            return None
-        label = teasers[0].text(separator="\0", skip_empty=True).encode()
-        lead = squeezed(max(self.texts[: max(self.texts.find(label), 0)].split(b"\0"), key=len))
-        return Listing(digest(lead) if len(lead) >= _AN_INTRODUCTION else 0)
+    def has_teasers(self) -> bool:
+        """Whether it has a list of headings that link to other pages. Those of a thread link to places in it."""
+        links = {link.attrs.sget("href") for part in self.parts for link in part.css(_LINKED_HEADINGS)}
+        return len(links) >= _TEASERS_OF_A_LISTING
 
     def asks_for_password(self, page: Elements) -> bool:
         return len(self.text) < _SHORT and bool(page.named["input"]) and self.has("input[type=password i]")
@@ -72,10 +60,26 @@ class MainContent(NamedTuple):
     def asks_for_text(self, page: Elements) -> bool:
         return len(self.text) < _SHORT and bool(page.named["form"]) and self.has(_TEXT_FIELDS)
 
+    def asks_for_choices(self, page: Elements) -> bool:
+        return len(self.text) < _SHORT and bool(page.named["form"]) and self.has(_CHOICES) and not self.has("textarea")
 
-def main_content(page: Elements, selector: str | None, ignored: Sequence[str], preview: str) -> MainContent:
+    def take_texts_outside_links(self, page: Elements) -> list[str]:
+        """Also without what is typed or chosen in a form. This removes those from the tree, so it comes last."""
+        for part in self.parts:
+            if page.has_bare_anchors or part.tag in _NO_TEXT:  # <a name=top> may stand around whole paragraphs
+                _remove([node for node in part.css("a[href],select,textarea") if node.mem_id != part.mem_id])
+            else:  # which saves 4% of extraction on the JDK's pages
+                part.strip_tags([name for name in _NO_TEXT if name == "a" or page.named[name]])
+        joined = "\0".join([part.text(separator="\0", skip_empty=True) for part in self.parts])
+        paragraphs = joined.replace("\n\n", "\0").split("\0")  # a blank line ends one of preformatted text
+        return list(filter(None, map(str.strip, paragraphs)))
+
+
+def main_content(
+    page: Elements, landmarks: Landmarks, selector: str | None, ignored: Sequence[str], preview: str
+) -> MainContent:
     """`preview` is the page's og:image. This removes the rest from the tree, so it comes after other extraction."""
-    parts = _main_parts(page, selector, ignored)
+    parts = _main_parts(page, landmarks, selector, ignored)
     texts = "\0".join([part.text(separator="\0", skip_empty=True) for part in parts]).encode()
     text = squeezed(texts)
     is_short = len(text) < _NEARLY_NO_TEXT
@@ -92,21 +96,19 @@ def main_content(page: Elements, selector: str | None, ignored: Sequence[str], p
     return MainContent(parts, texts, text, media, own[:_FIRST_MEDIA] + own[_FIRST_MEDIA:][-_LAST_MEDIA:])
 
 
-def _main_parts(page: Elements, selector: str | None, ignored: Sequence[str]) -> list[LexborNode]:
+def _main_parts(page: Elements, landmarks: Landmarks, selector: str | None, ignored: Sequence[str]) -> list[LexborNode]:
     tree = page.tree
     if ignored:
         _remove(tree.css(",".join(ignored)))
     if selector and (parts := tree.css(selector)):
         _remove([*page.named["script"], *page.named["style"]])
         return parts
-    with_role = [] if page.named["main"] else [(node.attrs.sget("role"), node) for node in tree.css("[role]")]
     for name in NEVER_CONTENT:
         _remove(page.named[name])
-    parts = page.named["main"] or [node for role, node in with_role if role == "main"]
-    if parts or not (body := tree.body):
-        return parts[:1]
-    _remove(body.css(f"{_FRAME_HEADERS},{_FRAME_NAMES}" if page.named["header"] else _FRAME_NAMES))
-    _remove([node for role, node in with_role if role in _FRAME_ROLES])
+    if landmarks.main or not (body := tree.body):
+        return landmarks.main
+    _remove(body.css(_FRAME_HEADERS) if page.named["header"] else ())
+    _remove([node for _, node in landmarks.by_attribute])
     return [body]
 
 

@@ -11,13 +11,17 @@ from functools import cached_property
 from selectolax.lexbor import LexborDocumentOptions, LexborHTMLParser, LexborNode
 
 from crawler.web.directives import relations
+from crawler.web.streaming import place_streamed_content
 
 NEVER_CONTENT = ("script", "style", "noscript", "nav", "footer", "aside")
 _LINK_ATTRIBUTES = {"a": "href", "area": "href", "frame": "src", "iframe": "src"}
 _MEDIA = ("img", "video", "audio", "source", "track", "embed", "object", "input", "svg")
-_OTHERS = ("meta", "link", "base", "title", "main", "h1", "template", "time", "header", "form", *_MEDIA, *NEVER_CONTENT)
+_OTHERS = ("meta", "link", "base", "title", "main", "h1", "template", "time", "header", "form", "select", "textarea")
 # The walk compares lexbor's numbers for tags, since making each node's name adds 3% to extraction on the JDK's pages.
-_NAMES_BY_TAG_ID = {LexborHTMLParser("").create_node(name).tag_id: name for name in (*_LINK_ATTRIBUTES, *_OTHERS)}
+_NAMES_BY_TAG_ID = {
+    LexborHTMLParser("").create_node(name).tag_id: name
+    for name in (*_LINK_ATTRIBUTES, *_OTHERS, *_MEDIA, *NEVER_CONTENT)
+}
 _AS_WRITTEN = LexborDocumentOptions.WO_EVENTS.value  # no DOM events, by which <selectedcontent> would copy an option
 _SHADOW_DEPTH = 16  # each level of nested shadow roots costs another walk, so a page must not set the number
 _TITLE_LENGTH = 2_000  # a title tag that is never closed holds the rest of the page
@@ -26,7 +30,7 @@ _HASH_ROUTE = re.compile(r"\s*[./]*(?:index\.html?)?#(?:!/?|/)\w")  # #/about, #
 
 
 class Elements:
-    """A parsed page as a browser holds it: with its declarative shadow roots, and without other templates."""
+    """A parsed page as a browser holds it: with its shadow roots and streamed parts, and without other templates."""
 
     def __init__(self, html: str) -> None:
         self._html = html
@@ -36,11 +40,16 @@ class Elements:
         self.follow: dict[str, LexborNode] = {}
         self.nofollow: dict[str, LexborNode] = {}
         self._repeats: list[LexborNode] = []  # the later links to the hrefs in `follow`
+        self.has_bare_anchors = False  # an `a` element that is no link
         self._walk()
         if "template" in self.named:
             self._open_shadow_roots()
+            if place_streamed_content(self.tree, self.named["template"]):
+                self._walk()
 
     def _walk(self) -> None:
+        for found in (self.named, self.follow, self.nofollow, self._repeats):
+            found.clear()
         root = self.tree.root
         for node in root.traverse() if root else ():
             if (tag_id := node.tag_id) not in _NAMES_BY_TAG_ID:
@@ -53,7 +62,9 @@ class Elements:
             # `attrs` raises inside for each absent name, which adds up to 2.5% to extraction on a shop's pages.
             attributes = node.attributes
             href = (attributes.get(_LINK_ATTRIBUTES[name]) or attributes.get("xlink:href") or "").partition("#")[0]
-            if href in self.follow:
+            if not href and name == "a" and "href" not in attributes:
+                self.has_bare_anchors = True
+            elif href in self.follow:
                 self._repeats.append(node)
             elif "rel" in attributes and "nofollow" in relations(attributes["rel"]):
                 self.nofollow.setdefault(href, node)
@@ -70,10 +81,6 @@ class Elements:
                 return
             for template in templates:
                 _replace_by_content(template)
-            self.named.clear()
-            self.follow.clear()
-            self.nofollow.clear()
-            self._repeats.clear()
             self._walk()
 
     def later_links(self, link: LexborNode) -> list[LexborNode]:

@@ -14,14 +14,15 @@ from crawler.keys import key_of, key_of_records
 from crawler.model import Record
 from crawler.model.extensions import SitemapExtensions
 from crawler.model.facts import MARKUP
-from crawler.model.pages import ContentKind, Fingerprints, OutLinks, PageData, ParseResult
-from crawler.web import dates, links, media, onpage
+from crawler.model.pages import ContentKind, Fingerprints, OutLinks, PageData, ParseResult, Traits
+from crawler.web import dates, links, media, onpage, traits
 from crawler.web.action_links import ActionLinkFinder
-from crawler.web.blocks import fingerprints
-from crawler.web.content import MainContent, is_shell, main_content
+from crawler.web.blocks import figures_and_prose, fingerprints
+from crawler.web.content import MainContent, is_shell, main_content, squeezed
 from crawler.web.directives import relations
 from crawler.web.elements import Elements
 from crawler.web.fragments import fragments_of
+from crawler.web.landmarks import Landmarks
 from crawler.web.onpage import is_our_html_sitemap
 from crawler.web.outbound import out_links, style_sheet_links, with_videos
 from crawler.web.page_dates import page_dates
@@ -33,13 +34,13 @@ from crawler.web.urls import Normaliser, origin_of
 
 # Raise it when the same response would give other data, so that every stored page is downloaded and read again.
 # A new markup fact has that effect by itself.
-VERSION = 3
+VERSION = 4
 _CONTENT_VERSION = 1  # raise it only when `Fingerprints.content` changes: edits since the last crawl go unnoticed
 _SIGNAL_HEADERS = frozenset({"x-robots-tag", "link", "refresh"})
 _TELLING_LINK = re.compile(r"canonical|hreflang|next|prev|sitemap", re.I)
 _TELLING_REL = re.compile(r"canonical|alternate|next|prev|sitemap", re.I)
 # Only such an address can be a view of a listing, so other pages are spared the search for teasers.
-_MAY_BE_A_VIEW = re.compile(r"\?|/search/|\d(?:/|\.\w+)?$")
+_MAY_BE_A_VIEW = re.compile(r"\?|\d(?:/|\.\w+)?$")
 _SELF_CLOSED = re.compile(r"<(?!br\b)([A-Za-z][\w:-]*+)([^<>]*)/>")
 _NO_EXTRAS = SitemapExtensions()
 
@@ -191,6 +192,8 @@ class Extractor:
             follow, nofollow = {}, nofollow | follow
         nofollow = {url: node for url, node in nofollow.items() if url not in follow}
         texts = links.anchor_texts([*follow.values(), *nofollow.values()], page)
+        landmarks = Landmarks(page)
+        positions = landmarks.positions([*follow.values(), *nofollow.values()])
         action_links = self._action_links.find(resolve.url, page, follow | nofollow if nofollow else follow, texts)
 
         markup = onpage.read_markup(page, signals.meta)
@@ -201,40 +204,54 @@ class Extractor:
         if own_dates != given_dates:
             # The time of the request is either the server's clock or a fresh edit. Only reading it again can tell.
             known = known | {"etag": "", "last_modified": "", "body_hash": 0}
-        outbound = out_links(page, resolve, page_is_nofollow)
+        outbound = out_links(page, landmarks, resolve, page_is_nofollow)
         fragments = fragments_of(page, resolve) if self._options.fragments else None
         few_links = len(follow) < 5
         extracted = onpage.extracted(page, self._options.extract) if self._options.extract else ()
         hash_routes = few_links and page.has_hash_routes()
 
         url = resolve.url
-        content = main_content(
-            page, self._options.content_selector, self._options.ignore_selectors, signals.meta.get("og:image", "")
-        )
+        is_search = traits.is_search(page, url)
+        options = self._options
+        preview = signals.meta.get("og:image", "")
+        content = main_content(page, landmarks, options.content_selector, options.ignore_selectors, preview)
         shell = is_shell(page, content)
         extras = self._extras(signals, page, content, resolve, things, title)
         if extras and extras.videos:
             outbound = with_videos(outbound, extras.videos)
+        words = onpage.words_in(content.parts)
+        is_empty = not shell and content.is_blank() and not (title and (follow or nofollow))
+        has_teasers = bool(_MAY_BE_A_VIEW.search(url, len(origin_of(url)))) and content.has_teasers()
+        is_form = content.asks_for_text(page)
+        is_login = content.asks_for_password(page)
+        has_choices = content.asks_for_choices(page)
+        own_texts = content.take_texts_outside_links(page)
+        figures, prose = figures_and_prose(url, title, own_texts)
+        views = "\n".join(["", *follow, *nofollow]).count(f"\n{url.partition('?')[0]}?")
+        link_letters = max(len(content.text) - len(squeezed("".join(own_texts).encode())), 0)
         data = _page_data(
             signals,
             known,
             **asdict(markup),
-            words=onpage.words_in(content.parts),
+            words=words,
             extracted=extracted,
             sketch=sketch_of(content.texts) if self._options.sketches else b"",
             page_lastmod=modified,
             page_published=published,
-            prints=fingerprints(url, title, content, texts, follow),
+            prints=fingerprints(url, title, content, own_texts, follow),
             shell=shell,
-            empty=not shell and content.is_blank() and not (title and (follow or nofollow)),
-            listing=content.listing() if _MAY_BE_A_VIEW.search(url, len(origin_of(url))) else None,
-            form=content.asks_for_text(page),
-            login=content.asks_for_password(page),
+            empty=is_empty,
+            traits=Traits(
+                traits.classes_of(html), figures, prose, link_letters, views, has_teasers, is_search, has_choices
+            ),
+            form=is_form,
+            login=is_login,
             action_links=action_links,
             hash_routes=hash_routes,
             elsewhere=resolve.most_linked_origin() if few_links else "",
         )
-        return ParseResult(data, list(follow), list(nofollow), signals.hints(), texts, extras, outbound, fragments)
+        hints = signals.hints()
+        return ParseResult(data, list(follow), list(nofollow), hints, texts, extras, outbound, fragments, positions)
 
     def _extras(
         self,

@@ -17,6 +17,7 @@ from crawler.model.pages import LinkKind, OutLinks
 from crawler.web.css import addresses_in
 from crawler.web.directives import relations
 from crawler.web.elements import Elements
+from crawler.web.landmarks import Landmarks
 from crawler.web.links import ANCHOR_LENGTH, Resolver, anchor_texts
 from crawler.web.media import LAZY_SOURCES, SOURCE_SETS, candidates, is_pixel
 from crawler.web.scope import is_loopback
@@ -33,7 +34,7 @@ _PREVIEWS = ("og:image", "twitter:image")
 _TEXT_ALTERNATIVES = frozenset({"alt", "aria-label", "aria-labelledby"})
 
 
-def out_links(page: Elements, resolve: Resolver, page_is_nofollow: bool) -> OutLinks | None:
+def out_links(page: Elements, landmarks: Landmarks, resolve: Resolver, page_is_nofollow: bool) -> OutLinks | None:
     """Call this after `resolve.internal`, which collects the links to other sites."""
     found: dict[tuple[str, LinkKind], str] = {}
     nofollow = []
@@ -60,8 +61,9 @@ def out_links(page: Elements, resolve: Resolver, page_is_nofollow: bool) -> OutL
     if not found:
         return None
     urls, kinds = zip(*found)
+    positions = landmarks.positions(resolve.external.values())
     marks = bytes(map(other_sizes.__contains__, found)) if other_sizes else b""
-    return OutLinks(list(urls), bytes(kinds), "\0".join(found.values()), tuple(nofollow), marks)
+    return OutLinks(list(urls), bytes(kinds), "\0".join(found.values()), tuple(nofollow), marks, positions)
 
 
 def _add_pictures(found: dict[_Resource, str], pictures: Iterator[_Picture], resolve: Resolver) -> set[_Resource]:
@@ -94,7 +96,8 @@ def with_videos(links: OutLinks | None, videos: Sequence[Video]) -> OutLinks | N
         return OutLinks(list(named), bytes(named.values()), "\0" * (len(named) - 1))
     texts = links.texts + "\0" * len(named)
     other_sizes = links.other_sizes and links.other_sizes + bytes(len(named))
-    return OutLinks([*links.urls, *named], links.kinds + bytes(named.values()), texts, links.nofollow, other_sizes)
+    all_kinds = links.kinds + bytes(named.values())
+    return OutLinks([*links.urls, *named], all_kinds, texts, links.nofollow, other_sizes, links.positions)
 
 
 def _is_insecure(url: str) -> bool:

@@ -18,7 +18,7 @@ from enum import Enum
 from crawler.crawl.workers.messages import Job, Result
 from crawler.model import Record
 from crawler.model.pages import ContentKind
-from crawler.web.blocks import SUBSTANTIAL, letters_of
+from crawler.web.blocks import is_picture, letters_of
 from crawler.web.urls import path_of
 
 _SEGMENT_WITH_DIGIT = re.compile(r"(?<![:/])/[^/\d]*\d[^/]*")  # of a path, such as the ticket in /queue/7f3a
@@ -108,7 +108,7 @@ def has_own_text(page: Sighting, others: Iterable[Sighting]) -> bool:
 def _longest_text(page: Sighting) -> int | None:
     """The hash of the longest paragraph. Blocks leave out the text of links, so related links do not change it.
 
-    The first block is the title, and one with exactly `SUBSTANTIAL` letters stands for a picture.
+    The first block is the title.
     """
-    texts = [block for block in array("Q", page.blocks)[1:] if letters_of(block) not in (0, SUBSTANTIAL)]
+    texts = [block for block in array("Q", page.blocks)[1:] if letters_of(block) and not is_picture(block)]
     return max(texts, key=letters_of, default=None)

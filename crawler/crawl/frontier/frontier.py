@@ -2,10 +2,10 @@
 
 A URL passes through four steps. `crawler.model.states` has the table of its states.
 
-1. `seed`, or a link, puts it into the queue. A link from a thin page first waits for the budget of `traps.py`.
+1. `seed`, or a link, puts it into the queue. A link may first wait for its family: see `crawler.sitemodel.sampling`.
 2. `take` refuses it, or makes a job of it.
 3. `record_result` stores its response, as soon as that arrives.
-4. The response is *judged*: the page is found thin or not, and its links are followed.
+4. The response is *judged*: the sampler learns what it adds, and its links are followed.
 
 Responses are judged in the order of their requests. If /a and /b are requested and /b answers first, the links of /a
 are still queued first. So the same site gives the same crawl whatever the timing, while requests still run ahead.
@@ -27,13 +27,13 @@ from crawler.crawl.frontier.actions import PossibleActions
 from crawler.crawl.frontier.probes import Folders
 from crawler.crawl.frontier.queue import Queue
 from crawler.crawl.frontier.redirects import PendingRedirects, differs
-from crawler.crawl.frontier.thinness import Thinness
-from crawler.crawl.frontier.traps import JudgedPage, TrapBudget
 from crawler.crawl.workers.messages import Job, Result
 from crawler.keys import zeros
 from crawler.model.pages import PageData
 from crawler.model.states import QUEUEABLE, UrlState
-from crawler.store.crawl import Crawl, TrapRecord
+from crawler.sitemodel.novelty import Visit
+from crawler.sitemodel.sampling import Sampler
+from crawler.store.crawl import Crawl
 from crawler.store.pages import Links, Stamp, Stored
 from crawler.store.state import Store
 from crawler.web.redirects import Hop
@@ -56,7 +56,7 @@ class _UnjudgedResponse(NamedTuple):
     hop: Hop
     page: PageData
     links: Links
-    result: Result | None = None  # for a redirect, whose cookies are not stored
+    result: Result | None = None  # for a redirect, whose cookies are not stored, and for a probe
 
 
 class Frontier:
@@ -81,8 +81,7 @@ class Frontier:
         self._discovered_from = array("I")  # for each URL id, the page whose link queued it
         self._depth = array("i")  # for each URL id, its clicks from the start. Kept only for --max-depth
         self._shallower: list[int] = []  # fetched pages to which a shorter way has turned up
-        self._thinness = Thinness(store, self._discovered_from)
-        self._traps = TrapBudget(self.states, store.urls.texts)
+        self._sampler = Sampler(self.states, store.urls, store.pages.facts)
         self._actions = PossibleActions(store, crawl.seeds, self.states)
         self._redirects = PendingRedirects()
         self._requests: dict[int, _SentRequest] = {}
@@ -90,9 +89,8 @@ class Frontier:
         # Those of them whose response has arrived. None means that it has to be read back from the store.
         self._responses: dict[int, _UnjudgedResponse | None] = {}
         self._resend: list[Job] = []  # requests to repeat without validators, because their 304 was not believed
-        # Pages that are requested a second time, to see whether their text is only a clock or a counter. Each has the
-        # blocks of text that no other page had.
-        self._rechecks: dict[int, list[int]] = {}
+        # Addresses far along a series. Each is requested under the id of a fetched page of it, and is not stored.
+        self._probes: dict[int, str] = {}
 
     @property
     def queued(self) -> int:
@@ -134,13 +132,13 @@ class Frontier:
         """Jobs for up to that many URLs. `known` has responses that were fetched already, by URL."""
         jobs, self._resend = self._resend, []
         for url_id, url, before in self._store.pages.stored(self._queue.pop(min(count, self._requests_left))):
-            if url_id in self._rechecks:
+            if probe := self._probes.get(url_id):
                 self._unjudged.append(url_id)
-                self._requests[url_id] = _SentRequest(Hop(url), before, False)
-                jobs.append(Job(url_id, url))
+                self._requests[url_id] = _SentRequest(Hop(probe), None, False)
+                jobs.append(Job(url_id, probe))
             elif refusal := self._refusal(url_id, url, before):
                 self.states[url_id] = refusal
-                self._traps.pass_on(url_id, 0)
+                self._sampler.refused(url_id)
                 self._queue_released()
             elif job := self._begin(url_id, url, before, known.get(url)):
                 jobs.append(job)
@@ -165,25 +163,20 @@ class Frontier:
             held = [url_id for url_id, state in enumerate(self.states) if state == UrlState.LIMIT]
             self._too_deep = any(not self._scope.crawl_block(url) for url in self._store.urls.texts(held))
 
-    def close(self) -> TrapRecord:
+    def close(self) -> None:
         """End the walk. Every URL that has not had its turn gets the state LIMIT."""
         self.stop_waiting()
-        record = TrapRecord(
-            tuple(sorted(self._traps.signatures())), self._thinness.derived.tobytes(), self._thinness.noise
-        )
-        for url_id in self._traps.undecided():
+        for url_id in self._sampler.undecided():
             self.states[url_id] = UrlState.LIMIT
         for unfinished in (UrlState.QUEUED, UrlState.ACTIVE):
             self.states[:] = self.states.replace(bytes([unfinished]), bytes([UrlState.LIMIT]))
-        return record
 
     def _grow(self) -> None:
         if self._store.urls.size > len(self.states):
             more = self._store.urls.size - len(self.states) + _GROWTH
             self.states.extend(bytes(more))
             self._discovered_from.extend(zeros("I", more))
-            self._thinness.grow(more)
-            self._traps.grow(more)
+            self._sampler.grow(more)
             if self._options.max_depth is not None:
                 self._depth.extend(array("i", [_NO_DEPTH]) * more)
 
@@ -222,8 +215,8 @@ class Frontier:
         url_id = result.id
         hop, before, conditional = self._requests.pop(url_id)
         page = result.reading.facts
-        if url_id in self._rechecks:
-            self._responses[url_id] = _UnjudgedResponse(hop, page, Links())
+        if url_id in self._probes:
+            self._responses[url_id] = _UnjudgedResponse(hop, page, Links(), result)
         elif conditional and responses.contradicts(page, before):
             self._requests[url_id] = _SentRequest(hop, before, False)
             self._resend.append(Job(url_id, hop.url))
@@ -243,8 +236,10 @@ class Frontier:
         while self._unjudged and self._unjudged[0] in self._responses:
             url_id = self._unjudged.popleft()
             response = self._responses.pop(url_id) or self._read_back(url_id)
-            if url_id in self._rechecks:
-                self._thinness.look_again(url_id, self._rechecks.pop(url_id), response.page)
+            if self._probes.pop(url_id, None):
+                reading = response.result.reading if response.result else None
+                self._sampler.probed(url_id, reading)
+                self._queue_released()
             else:
                 self._judge(url_id, response)
 
@@ -261,33 +256,33 @@ class Frontier:
         if page.redirect_to:
             self._follow_redirect(url_id, response)
         else:
-            self._judge_thinness(url_id, hop.url, page, [*links.follow, *links.hints] if links.hints else links.follow)
-            self._follow_links(url_id, hop.url, links)
+            self._judge_page(url_id, hop.url, page, links)
+            self._follow_links(url_id, hop.url, page, links)
         self._refetch_if_pending(url_id)
         while self._shallower:
             self._follow_links_again(self._shallower.pop())
         self._queue_released()
 
     def _queue_released(self) -> None:
-        for link, origin in self._traps.release():
+        for link, origin in self._sampler.release():
             self._enqueue([link], origin)
+        while self._sampler.probes:
+            url_id, url = self._sampler.probes.pop(0)
+            if self._scope.crawl_block(url) or self.states[url_id] != UrlState.FETCHED:
+                self._sampler.probed(url_id, None)
+                self._queue_released()
+            else:
+                self._probes[url_id] = url
+                self._queue.push(url_id)
 
-    def _judge_thinness(self, url_id: int, url: str, page: PageData, links: Sequence[int]) -> None:
-        """Decide whether a page's links are followed freely or have to wait."""
-        listable = page.is_listable(url)
-        judgement = self._thinness.judge(url_id, url, page, links, listable)
-        if url in self._starts:
-            judgement = judgement._replace(thin=False)
-        if judgement.second_look:
-            self._rechecks[url_id] = judgement.second_look
-            self._queue.push(url_id)
-        if listable and judgement.title:
+    def _judge_page(self, url_id: int, url: str, page: PageData, links: Links) -> None:
+        if page.prints.blocks and page.is_listable(url):
             self.folders.count(url)
-        has_new_links = judgement.thin and not QUEUEABLE.isdisjoint(map(self.states.__getitem__, links))
-        origin = self._discovered_from[url_id]
-        self._traps.account(JudgedPage(url_id, url, origin, judgement, listable, links, has_new_links))
+        has_new_links = UrlState.UNSEEN in map(self.states.__getitem__, links.follow)
+        visit = Visit(url_id, url, page, links.follow, has_new_links)
+        self._sampler.judge(visit, self._discovered_from[url_id], is_start=url in self._starts)
 
-    def _follow_links(self, url_id: int, url: str, links: Links) -> None:
+    def _follow_links(self, url_id: int, url: str, page: PageData, links: Links) -> None:
         targets = links.follow
         if links.hints or (links.nofollow and self._options.follow_nofollow):
             targets = [*links.follow, *links.hints, *(links.nofollow if self._options.follow_nofollow else ())]
@@ -295,30 +290,19 @@ class Frontier:
             self.hold(links.nofollow, UrlState.NOFOLLOW)
         if self._options.only_listed or not self._note_depth(targets, self._depth[url_id] + 1 if self._depth else 0):
             self.hold(targets, UrlState.LIMIT)
-        elif self._traps.governs(url_id):
-            self._wait_for_budget(url_id, url, targets)
-        else:
-            self._enqueue(targets, url_id)
+        elif new := self._sampler.new_to(url_id, targets):
+            self._offer(url_id, url, page, new)
 
-    def _wait_for_budget(self, url_id: int, url: str, targets: Sequence[int]) -> None:
-        """Hand a thin page's new links to the trap budget.
-
-        A link that is out of scope is refused here, so that it costs no budget. One that matches --keep is queued at
-        once.
-        """
-        states = self.states
-        if not (new := [target for target in targets if states[target] in QUEUEABLE]):
-            return
-        waiting = []
+    def _offer(self, url_id: int, url: str, page: PageData, new: list[int]) -> None:
+        """Hand a page's new links to the sampler. One that matches --keep is queued at once."""
+        links = []
         for target, address in zip(new, self._store.urls.texts(new)):
-            if self._scope.crawl_block(address):
-                self.states[target] = UrlState.REFUSED
-            elif self._keep_requests_left and first_match(self._keep_patterns, address):
+            if self._keep_requests_left and first_match(self._keep_patterns, address):
                 self._keep_requests_left -= 1
                 self._enqueue([target], url_id)
             else:
-                waiting.append((target, address))
-        self._traps.hold(url_id, url, waiting)
+                links.append((target, address))
+        self._enqueue(self._sampler.offer(url_id, url, page, links), url_id)
 
     def _follow_links_again(self, url_id: int) -> None:
         """A shorter path to a fetched page has turned up, so links that were past --max-depth may now be within it."""
@@ -326,11 +310,11 @@ class Frontier:
         if page.redirect_to:
             self._note_depth(links.follow, self._depth[url_id])
         else:
-            self._follow_links(url_id, hop.url, links)
+            self._follow_links(url_id, hop.url, page, links)
 
     def _follow_redirect(self, url_id: int, response: _UnjudgedResponse) -> None:
         """A redirect costs no click, so its target gets the depth and the linking page of the URL that redirects."""
-        new_target = 0
+        arrival, is_first_visit = 0, False
         for target in response.links.follow:
             is_new = self.states[target] in QUEUEABLE
             address = self._store.urls.text(target)
@@ -340,8 +324,8 @@ class Frontier:
             self._note_depth([target], self._depth[url_id] if self._depth else 0)
             self._enqueue([target], self._discovered_from[url_id])
             self._refetch_if_pending(target)
-            new_target = target if is_new else 0
-        self._traps.pass_on(url_id, new_target)
+            arrival, is_first_visit = target, is_new
+        self._sampler.redirected(url_id, arrival, is_new=is_first_visit)
 
     def _refetch_if_pending(self, url_id: int) -> None:
         """Queue a fetched URL again if a redirect chain has come back to it with a cookie or another spelling."""

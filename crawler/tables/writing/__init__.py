@@ -15,6 +15,7 @@ from crawler.tables.reading import add_views
 from crawler.tables.writing.link_tables import linking_pages, write_links, write_suggestions
 from crawler.tables.writing.resource_tables import write_resources
 from crawler.tables.writing.source_tables import write_listings, write_traffic
+from crawler.tables.writing.template_tables import write_templates
 from crawler.tables.writing.url_table import write_urls
 
 # These hold most of a large site's rows, and no option of `build` changes them.
@@ -31,13 +32,14 @@ def write_site_tables(db: Database, store: Store, audit: Audit, run: int, folder
         add_views(db, folder, *_LINK_TABLES)
     else:
         sources = linking_pages(store, audit)
-        write_links(db, store, sources, folder)
+        write_links(db, store, audit, sources, folder)
         write_resources(db, store, audit, sources, folder)
     write_traffic(db, store, folder)
     write_suggestions(db, store, audit, folder)
     sitemaps = write_listings(db, store, folder)
     release_memory(store)
     write_urls(db, store, audit, folder)
+    write_templates(db, audit, folder)
     db.wait()
     if not reused:
         store.reusable.note(_REUSED_AS, files_key(audit.crawl, _link_files(folder)))

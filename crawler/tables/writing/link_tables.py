@@ -12,7 +12,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from crawler import limits
-from crawler.audit.result import Audit, Flags, Numbers
+from crawler.audit.result import Audit
+from crawler.columns import Codes, Flags, Numbers, flags_at, is_among
+from crawler.model.pages import Position
 from crawler.store.state import Store
 from crawler.store.urls import EACH, ID_BYTES, id_list
 from crawler.tables.database import Database, Values
@@ -21,7 +23,10 @@ from crawler.tables.writing.rows import Rows, save_table
 
 _PAGES_AT_ONCE = 10_000  # in one query, whose parameter lists their ids
 _CHUNK_LINKS = 100_000  # their anchors are Python strings, some 10 MB of them
-StoredLinks = tuple[int, bytes, bytes, Any]  # a page, two arrays of its targets, and their texts
+# Positions are loaded as numbers, of which the one past the last gives null.
+NO_POSITION = bytes([len(Position)])
+WITH_NAMED_POSITION = f"* REPLACE ({[each.name.lower() for each in Position]}[position + 1] AS position)"
+StoredLinks = tuple[Any, ...]  # a page, two arrays of its targets, and what else was asked for
 
 
 def linking_pages(store: Store, audit: Audit) -> Numbers:
@@ -33,12 +38,42 @@ def linking_pages(store: Store, audit: Audit) -> Numbers:
     return sources[np.argsort(clicks, kind="stable")]
 
 
-def write_links(db: Database, store: Store, sources: Numbers, folder: Path) -> None:
+def write_links(db: Database, store: Store, audit: Audit, sources: Numbers, folder: Path) -> None:
     named = np.zeros(store.urls.size, np.uint8)
-    rows = Rows(db, folder, "linked", {name: kind for name, kind in TABLES["links"].columns.items() if name != "kind"})
-    for pages in stored_chunks(store, "link", "follow, nofollow, anchors", sources):
-        rows.add_columns(_columns(pages, named))
-    db.later(save_table, folder, "links", "SELECT *, 'page' AS kind FROM linked", rows)
+    rows = Rows(db, folder, "linked", {name: kind for name, kind in loaded_columns("links").items() if name != "kind"})
+    positions = _Positions(audit)
+    for pages in stored_chunks(store, "link", "follow, nofollow, anchors, positions", sources):
+        rows.add_columns(_columns(pages, named, positions))
+    db.later(save_table, folder, "links", f"SELECT {WITH_NAMED_POSITION}, 'page' AS kind FROM linked", rows)
+
+
+def loaded_columns(table: str) -> dict[str, str]:
+    return {**TABLES[table].columns, "position": "UTINYINT"}
+
+
+class _Positions:
+    """Where the markup calls a link content, the frame that was learned for its page's type may know better."""
+
+    def __init__(self, audit: Audit) -> None:
+        self._types = audit.columns.page_type
+        learned = sorted(
+            (kind << 32 | target, position)
+            for kind, links in enumerate(audit.model.frame_links)
+            for target, position in links.items()
+        )
+        self._keys = np.array([key for key, _ in learned], np.uint64)
+        self._positions = np.array([position for _, position in learned], np.uint8)
+        self._in_a_frame = flags_at((key & 0xFFFF_FFFF for key, _ in learned), len(self._types))
+
+    def of(self, sources: Numbers, targets: Numbers, stored: list[bytes], counts: list[int]) -> Codes:
+        """A page that an earlier release read has no positions."""
+        padded = (each[:count].ljust(count, NO_POSITION) for each, count in zip(stored, counts))
+        positions = np.frombuffer(b"".join(padded), np.uint8).copy()
+        doubted = np.flatnonzero((positions == Position.CONTENT) & self._in_a_frame[targets])
+        keys = self._types[sources[doubted]].astype(np.uint64) << np.uint64(32) | targets[doubted]
+        is_frame = is_among(keys, self._keys)
+        positions[doubted[is_frame]] = self._positions[self._keys.searchsorted(keys[is_frame])]
+        return positions
 
 
 def stored_chunks(store: Store, table: str, columns: str, sources: Numbers) -> Iterator[list[StoredLinks]]:
@@ -59,17 +94,19 @@ def stored_chunks(store: Store, table: str, columns: str, sources: Numbers) -> I
         yield chunk
 
 
-def _columns(pages: list[StoredLinks], named: NDArray[np.uint8]) -> dict[str, Values]:
+def _columns(pages: list[StoredLinks], named: NDArray[np.uint8], positions: _Positions) -> dict[str, Values]:
     packed = [targets for page in pages for targets in page[1:3]]
     targets = np.frombuffer(b"".join(packed), np.uint32)
     counts = np.fromiter(map(len, packed), np.int64) // ID_BYTES  # followed, nofollow, followed, ...
     page_counts = counts[::2] + counts[1::2]
+    sources = np.repeat(np.array([page[0] for page in pages], np.uint32), page_counts)
     return {
-        "source_id": np.repeat([page[0] for page in pages], page_counts),
+        "source_id": sources,
         "target_id": targets,
         "anchor": link_texts([page[3] for page in pages], page_counts.tolist()),
         "nofollow": np.repeat(np.tile([False, True], len(pages)), counts),
         "nearest": first_few(targets, named),
+        "position": positions.of(sources, targets, [page[4] for page in pages], page_counts.tolist()),
     }
 
 

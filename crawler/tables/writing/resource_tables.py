@@ -9,13 +9,21 @@ import numpy as np
 from msgspec import msgpack
 from numpy.typing import NDArray
 
-from crawler.audit.result import Audit, Flags, Numbers
+from crawler.audit.result import Audit
+from crawler.columns import Flags, Numbers
 from crawler.model.pages import LinkKind, OutLinks
 from crawler.store.resources import Health, LinkCheck, SheetLinks, loaded_sheets
 from crawler.store.state import Store
 from crawler.tables.database import CHUNK_ROWS, Database, Values
-from crawler.tables.schema import TABLES
-from crawler.tables.writing.link_tables import StoredLinks, first_few, link_texts, stored_chunks
+from crawler.tables.writing.link_tables import (
+    NO_POSITION,
+    WITH_NAMED_POSITION,
+    StoredLinks,
+    first_few,
+    link_texts,
+    loaded_columns,
+    stored_chunks,
+)
 from crawler.tables.writing.rows import Rows, save_table
 from crawler.web import dates
 from crawler.web.urls import origin_of
@@ -52,12 +60,12 @@ def write_resources(db: Database, store: Store, audit: Audit, sources: Numbers, 
     """`sources` are the pages whose links count, nearest to the start URL first."""
     size = store.resources.targets.size
     uses = _Uses(*(np.zeros(size, kind) for kind in (np.int64, np.uint8, np.uint8, np.bool_, np.uint32)))  # type: ignore[arg-type]
-    outlinks = Rows(db, folder, "used", TABLES["outlinks"].columns)
+    outlinks = Rows(db, folder, "used", loaded_columns("outlinks"))
     for pages in stored_chunks(store, "outlink", "targets, x'', data", sources):
         outlinks.add_columns(_outlinks(pages, uses))
     for sheet_id, links in loaded_sheets(store.resources.style_sheets.get() or {}, uses.inlinks.__getitem__):
         outlinks.add_columns(_outlinks([_as_links_of_a_page(store, uses, sheet_id, links)], uses))
-    db.later(save_table, folder, "outlinks", "FROM used", outlinks)
+    db.later(save_table, folder, "outlinks", f"SELECT {WITH_NAMED_POSITION} FROM used", outlinks)
     targets = Rows(db, folder, "targets", _TARGETS)
     for chunk in _targets(store, audit, uses):
         targets.add_columns(chunk)
@@ -89,6 +97,7 @@ def _outlinks(pages: list[StoredLinks], uses: _Uses) -> dict[str, Values]:
     np.maximum.at(uses.kind, targets, kinds)
     other_sizes = b"".join([links.other_sizes or bytes(len(links.kinds)) for links in details])
     uses.is_main[targets[~np.frombuffer(other_sizes, np.bool_)]] = True
+    positions = b"".join([links.positions.ljust(len(links.kinds), NO_POSITION) for links in details])
     sources = np.repeat([page[0] for page in pages], counts)
     firsts = np.flatnonzero(uses.nearest[targets] == 0)[::-1]  # backwards, since the last assignment stays
     uses.nearest[targets[firsts]] = sources[firsts]
@@ -99,6 +108,7 @@ def _outlinks(pages: list[StoredLinks], uses: _Uses) -> dict[str, Values]:
         "nofollow": nofollow,
         "nearest": first_few(targets, uses.named),
         "kind": _KINDS[kinds],
+        "position": np.frombuffer(positions, np.uint8),
     }
 
 

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from crawler.audit.result import Numbers
+from crawler.columns import Numbers
 from crawler.model import Record
 from crawler.model.traffic import BotHits, ConsoleRow
 from crawler.store.state import Store

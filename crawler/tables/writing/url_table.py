@@ -15,15 +15,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from crawler.audit.redirects import UNFETCHED, RedirectChain, chain_of
-from crawler.audit.result import INCLUDED, REACHES, REASONS, Audit, Columns, Numbers, Route, code_of, named_by
+from crawler.audit.result import NO_RULE, REACHES, Audit, Columns, Route, named_by
+from crawler.columns import Numbers
 from crawler.model.failure import Failure
 from crawler.model.pages import ContentKind, PageData
 from crawler.model.sources import VOUCHING, Source
-from crawler.model.verdicts import Reason
+from crawler.model.verdicts import INCLUDED, REASONS, RULES, Reason, code_of
 from crawler.store.pages import decode_page
 from crawler.store.state import Store
 from crawler.tables.database import CHUNK_ROWS, Database, Values
-from crawler.tables.reasons import response_of, why_in_grace, why_left_out
+from crawler.tables.reasons import response_of, why_by_rule, why_in_grace, why_left_out
 from crawler.tables.schema import TABLES
 from crawler.tables.writing.redirect_table import Redirects
 from crawler.tables.writing.rows import Rows, save_table
@@ -122,12 +123,34 @@ def _redirect_kinds(chunk: Chunk) -> Values:
     return chunk.where(chunk.of("reason") == code_of(Reason.REDIRECT), kind)
 
 
-def _rules(chunk: Chunk) -> Values:
+def _ids(chunk: Chunk, column: str) -> NDArray[np.intp]:
+    return chunk.of(column).astype(np.intp)
+
+
+def _families(chunk: Chunk) -> Values:
+    return np.array([None, *(each.family for each in chunk.audit.model.families)], object)[_ids(chunk, "family")]
+
+
+def _rule_names(chunk: Chunk) -> Values:
+    """Where the site model had no say, a URL's reason is its rule."""
+    rules = np.array([*map(str, RULES), *[None] * (NO_RULE + 1 - len(RULES))], object)[_ids(chunk, "rule")]
+    reasons = np.array([reason and str(reason) for reason in REASONS], object)[_ids(chunk, "reason")]
+    reasons[chunk.of("grace_since") > 0] = "grace"
+    return np.where(chunk.of("rule") == NO_RULE, reasons, rules)
+
+
+def _indexable(chunk: Chunk) -> Values:
+    is_known = chunk.of("fetched") & (chunk.of("reason") != code_of(Reason.EXCLUDED))
+    return np.where(is_known, chunk.of("indexable").astype(object), np.array(None))
+
+
+def _why(chunk: Chunk) -> Values:
     audit = chunk.audit
     reasons = chunk.of("reason")
+    fetched = chunk.of("fetched")
     omit = [re.compile(pattern) for pattern in audit.options.omit]
 
-    def rule(position: int) -> str:
+    def why(position: int) -> str:
         reason = REASONS[reasons[position]]
         url = chunk.urls[position]
         if reason is None:
@@ -138,10 +161,13 @@ def _rules(chunk: Chunk) -> Values:
             return "only a log or an unlinked file leads to it, so it is audited but not published"
         if reason is Reason.DUPLICATE and (original := int(audit.columns.duplicate_of[chunk.ids[position]])):
             return f"it is the same page as {chunk.store.urls.text(original)}"
+        rule = int(audit.columns.rule[chunk.ids[position]])
+        if rule != NO_RULE and (sentence := why_by_rule(RULES[rule], fetched=bool(fetched[position]))):
+            return sentence
         block = audit.scope.index_block(url) if reason in _BY_SCOPE else None
         return why_left_out(reason, chunk.pages[position], block.rule if block else "")
 
-    return chunk.where((reasons != INCLUDED) | (chunk.of("grace_since") > 0), rule)
+    return chunk.where((reasons != INCLUDED) | (chunk.of("grace_since") > 0), why)
 
 
 def _needs_rendering(chunk: Chunk) -> Values:
@@ -168,7 +194,7 @@ def _near_duplicates(chunk: Chunk) -> Values:
 
 def _patterns(chunk: Chunk) -> Values:
     patterns = np.array([None, *(group.pattern for group in chunk.audit.left_out)], object)
-    return np.asarray(patterns[chunk.of("pattern").astype(np.intp)])
+    return np.asarray(patterns[_ids(chunk, "pattern")])
 
 
 def _is_unreadable(page: PageData) -> bool:
@@ -206,7 +232,11 @@ _VALUES: dict[str, ColumnOf] = {
     "duplicate_key": lambda chunk: chunk.of("content"),
     "near_duplicate_of": _near_duplicates,
     "pattern": _patterns,
-    "rule": _rules,
+    "why": _why,
+    "rule": _rule_names,
+    "indexable": _indexable,
+    "page_type": lambda chunk: np.array([None, *chunk.audit.model.type_names[1:]], object)[_ids(chunk, "page_type")],
+    "family": _families,
     "may_be_page": _may_be_pages,
     "in_grace": lambda chunk: chunk.of("grace_since") > 0,
     "assigned_section": lambda chunk: np.array(chunk.audit.sections, object)[chunk.of("section")],
@@ -232,7 +262,8 @@ _FINAL = {
     "words": "if(html AND content_type <> '', words, NULL)",
     "response_ms": "if(response_ms > 0 OR content_type <> '', response_ms, NULL)",
     "failing": "fetched AND failing",
-    "indexable": "indexable AND NOT in_grace",
+    "listable": "listable AND NOT in_grace",
+    "page_type": "if(fetched, page_type, NULL)",
     "sources": f"list_filter([{', '.join(_LABELS)}], lambda label: label IS NOT NULL)",
 }
 _URLS = TABLES["urls"]

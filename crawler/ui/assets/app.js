@@ -19,7 +19,7 @@ function menu() {
     Pages: [["pages", "All URLs"], ifAny("redirects", "Redirects"), ifAny("suggestions", "Link suggestions"), ifAny("extracted", "Extracted")],
     Links: [["links", "Between pages"], ifAny("outlinks", "To files and other sites"), ifAny("resources", "Files and external URLs"), ifAny("fragments", "Broken fragments")],
     Sitemaps: [["sitemaps", "Summary"], ifAny("listings", "Listed URLs")],
-    Structure: [["structure"]],
+    Structure: [["structure", "Folders"], ifAny("types", "Page types"), ifAny("families", "URL families")],
     Traffic: [hasTraffic() && ["traffic", "Summary"], ifAny("waste", "Wasted requests")],
     History: [["history", "Runs"], !run.first && ["changes", "Changes"], run.kept?.length > 1 && ["differences", "Compare runs"]],
   };

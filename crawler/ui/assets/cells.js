@@ -1,7 +1,7 @@
 // How a value is shown. A column of the page's own making can bring `show(row)`, or `opens(row)` to make it a link.
 
 const NOTHING = "–";
-const SENTENCE_COLUMNS = ["message", "rule", "detail"];
+const SENTENCE_COLUMNS = ["message", "why", "evidence", "detail"];
 const TIME_COLUMNS = ["lastmod", "last_bot_visit", "checked"];
 // The values that a row of another list links to.
 const OPENED_BY_VALUE = {

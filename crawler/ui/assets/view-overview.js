@@ -17,7 +17,7 @@ function verdictCard() {
   const count = (label, list, where) => ({ label, value: tally(list, where), address: addressOf(list, where) });
   return el(`div.card.verdict.${tone}`,
     el("div.stack", el("h2", prose(headline)), sentences.map((text) => el("p", prose(text))),
-      inGrace > 0 && el("p", run.grace, " ", link(addressOf("pages", { verdict: "grace", columns: "url,response,rule" }), "See which"))),
+      inGrace > 0 && el("p", run.grace, " ", link(addressOf("pages", { verdict: "grace", columns: "url,response,why" }), "See which"))),
     figures([
       count("URLs found", "pages", {}),
       count(run.published ? "In the sitemaps" : "Fit for the sitemaps", "pages", { included: true }),

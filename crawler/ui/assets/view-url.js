@@ -51,7 +51,7 @@ async function pageView(page, asked) {
   const listedIn = listings.length ? listings.map((row) => el("div", urlLink(row.sitemap))) : page.listed ? "An existing sitemap" : "No existing sitemap";
   const steps = redirects[0]?.steps.map((step) => [urlLink(step.url), el("span.soft", ` ${step.status ?? ""}`)]);
   return [
-    urlHeading(url), urlVerdict(tone, verdict, page.rule ?? run.healthy),
+    urlHeading(url), urlVerdict(tone, verdict, page.why ?? run.healthy),
     el("div.grid.two",
       card(el("h3", "The page"), facts(run.lists.pages, page, run.pageCard, extracted.map(({ name, value }) => [name, siteText(asText(value))]))),
       card(el("h3", "How it is reached"), facts(run.lists.pages, page, [], [

@@ -1,13 +1,11 @@
-"""Pages for logging in and paying: told by their address or a password field, and by having little to read."""
+"""The addresses of pages for accounts and paying. An empty basket has nothing but its name to tell it by."""
 
 import re
 from functools import lru_cache
 
-from crawler.audit.content.pages import Census, Page
 from crawler.web.languages import is_language
 from crawler.web.urls import path_of
 
-_AN_ARTICLE = 400  # own letters
 _NAMES = (
     r"(?:wp-)?log-?[io]n|sign-?[io]n|log-?out|sign-?out|(?:my-?)?account|(?:shopping-?)?(?:cart|basket)|check-?out|wish-?list"
     r"|(?:forgot(?:ten)?|lost|reset|recover|change)-?(?:my-|your-)?password|password(?:-?(?:reset|recovery|forgotten))?"
@@ -17,22 +15,11 @@ _is_utility = re.compile(_NAMES).fullmatch
 _is_its_folder = re.compile(
     rf"{_NAMES}|accounts|users?|customers?|members?|auth|shop|store|index|onepage|new|view"
 ).fullmatch
-_SAYS_LOGIN = re.compile(r"log ?-?[io]n|sign ?-?(?:in|on|up)|register|account|password|anmeld|connexion", re.I)
 _SEGMENT_END = re.compile(r"(?:\.(?:php|html?|aspx?|jsp))?(?:/|$)")
 _ROUTE = re.compile(r"(?:route|controller|do|action)=([^&]*)")
-_A_WIDGET = 20  # pages. A password field on this many is part of the site's frame
 
 
-def is_utility(census: Census, page: Page, password_pages: int) -> bool:
-    """`password_pages` counts the site's different paths that ask for a password."""
-    if _has_utility_address(page.url):
-        return census.own_letters(page) < _AN_ARTICLE or page.data.login
-    if page.data.login and census.own_letters(page) < _AN_ARTICLE:
-        return password_pages < _A_WIDGET and bool(_SAYS_LOGIN.search(f"{page.title} {path_of(page.url)}"))
-    return False
-
-
-def _has_utility_address(url: str) -> bool:
+def has_utility_address(url: str) -> bool:
     """/basket/ and /de/account/login are such addresses. /products/basket/ is not."""
     path, _, query = path_of(url).lower().replace("_", "-").partition("?")
     folder, is_folder, _ = path[1:].partition("/")

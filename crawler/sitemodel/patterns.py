@@ -1,14 +1,14 @@
 """Names for what the content rule leaves out, each with the --keep that would list it. Nothing goes in silence."""
 
 import re
+from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from crawler.audit.content.addresses import views_of
-from crawler.audit.result import REASONS, Codes, Flags, Numbers, ids_of
-from crawler.model.verdicts import LeftOut, Reason
-from crawler.store.state import Store
+from crawler.columns import Codes, Flags, Numbers, ids_of
+from crawler.model.verdicts import REASONS, LeftOut, Reason
+from crawler.sitemodel.addresses import extensions_of, without_numbers
 from crawler.web.urls import path_of, without_index
 
 _FEW = 5  # up to this many pages of a kind are named one by one
@@ -25,15 +25,22 @@ class Patterns(NamedTuple):
     column: Numbers  # for each URL, its position in that list plus one, or 0
 
 
-def left_out_patterns(store: Store, left_out: Flags, reason: Codes, related: Numbers, fetched: Flags) -> Patterns:
+def left_out_patterns(
+    urls_of: Callable[[Sequence[int]], Iterable[tuple[int, str]]],
+    left_out: Flags,
+    reason: Codes,
+    related: Numbers,
+    fetched: Flags,
+) -> Patterns:
     ids = ids_of(left_out)
     totals = np.bincount(reason[ids], minlength=len(REASONS))
     column = np.zeros(len(reason), np.uint32)
     positions: dict[tuple[Reason, _Pattern], int] = {}
+    bases = dict(urls_of(np.unique(related[ids]).tolist()))
     examples: dict[int, str] = {}
-    for url_id, url in store.urls.each(ids.data):
+    for url_id, url in urls_of(ids.data):
         why = REASONS[reason[url_id]]
-        base = store.urls.text(int(related[url_id])) if related[url_id] else None
+        base = bases.get(int(related[url_id]))
         key = why, _pattern_of(url, why, base, totals[reason[url_id]] <= _FEW)
         position = column[url_id] = positions.setdefault(key, len(positions) + 1)
         examples[position] = min(examples.get(position, url), url, key=lambda each: (len(each), each))
@@ -50,11 +57,11 @@ def left_out_patterns(store: Store, left_out: Flags, reason: Codes, related: Num
 
 def _pattern_of(url: str, reason: Reason, base: str | None, is_one_of_few: bool) -> _Pattern:
     path, has_query, query = path_of(url).partition("?")
-    view = next((view for view in views_of(url) if view.base == base), None)
+    view = next((view for view in extensions_of(url) if view.base == base), None)
     if view and reason is not Reason.TRAP:
         if view.suffix:
             suffix = view.suffix if view.in_name else "/" + view.suffix
-            return _Pattern("*" + re.sub(r"\d+", "N", suffix), f"{_any_number(suffix)}(\\?|$)")
+            return _Pattern("*" + without_numbers(suffix), f"{_any_number(suffix)}(\\?|$)")
         return _parameter(view.parameters[0])
     if reason is Reason.DUPLICATE and without_index(path) != path and not has_query:
         name = path.rpartition("/")[2]
@@ -84,4 +91,4 @@ def _literal(text: str) -> str:
 
 
 def _any_number(text: str) -> str:
-    return r"\d+".join(map(_literal, re.split(r"\d+", text)))
+    return re.sub(r"(%[0-9A-F]{2})|\d+", lambda found: found[1] or r"\d+", _literal(text))
