@@ -338,3 +338,9 @@ def test_a_second_address_that_a_template_gives_every_page_is_a_copy(audit):
     routes = {path: item(path, path.replace("item", "p")) for path in ITEMS}
     copies = {path.replace("item", "p"): answer for path, answer in routes.items()}
     assert decided(audit({"/": page(*ITEMS)} | routes | copies), copies) == (False, "copy")
+
+
+def test_numbered_items_that_link_to_each_other_are_no_pagination(audit):
+    paths = ["/", *(f"/{word(n % 3)}/item-{n}" for n in range(1, 60))]
+    routes = {path: page(*random.Random(n).sample(paths, 12), title=f"Item {n}") for n, path in enumerate(paths)}
+    assert audit(routes).listed == set(paths)

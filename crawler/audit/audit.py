@@ -158,7 +158,7 @@ def audit(store: Store, crawl: Crawl, manifest: PublishManifest, options: Option
         unreadable=unreadable,
         unfetched=unfetched,
         left_out=patterns.left_out,
-        model=model,
+        model=replace(model, types=b"", family=b"", rules=b""),  # the columns have those
         churn=dates.churn,
         suggestions=suggest_links(store, listable, graph, score),
     )

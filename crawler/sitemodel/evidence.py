@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from crawler.columns import Flags, ids_of
+from crawler.columns import Flags, Numbers, ids_of
 from crawler.model.pages import Position
 from crawler.sitemodel.addresses import parameters_of
 from crawler.sitemodel.census import Census, name_of, name_words
@@ -84,24 +84,27 @@ class Inlinks(NamedTuple):
     from_outside: Flags  # a listed page that is not its base
     from_base: Flags  # unless that is in its own family
     from_own_family: Flags  # a member that is not noindex
+    from_others: Numbers  # how many pages that are neither its base nor in its family
     from_families: dict[int, set[int]]  # for each family, the others that link to it
 
 
 def find_inlinks(learned: Learned, listed: Flags, suspects: Flags) -> Inlinks:
     column, bases = learned.families.column, learned.families.bases
     from_outside, from_base, from_own_family = (np.zeros(len(column), np.bool_) for _ in range(3))
+    from_others = np.zeros(len(column), np.uint32)
     from_families = defaultdict(set)
     for every_source, every_target in learned.site.all_links(ids_of(learned.census.pages & suspects.any())):
         sources, targets = every_source[suspects[every_target]], every_target[suspects[every_target]]
         is_base = bases[targets] == sources
         is_own = (column[targets] == column[sources]) & (column[sources] > 0)
         from_base[targets[is_base & ~is_own]] = True
+        np.add.at(from_others, targets[~is_own & ~is_base], np.uint32(1))
         from_outside[targets[listed[sources] & ~is_base]] = True
         from_own_family[targets[is_own & ~learned.site.facts.noindex[sources]]] = True
         for pair in np.unique(column[targets].astype(np.uint64) << np.uint64(32) | column[sources]).tolist():
             if (source := pair & 0xFFFF_FFFF) not in (PLAIN, pair >> 32):
                 from_families[pair >> 32].add(source)
-    return Inlinks(from_outside, from_base, from_own_family, from_families)
+    return Inlinks(from_outside, from_base, from_own_family, from_others, from_families)
 
 
 class Reader:

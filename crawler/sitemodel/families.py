@@ -22,7 +22,7 @@ from typing import NamedTuple
 import numpy as np
 
 from crawler.columns import Flags, Numbers, ids_of
-from crawler.keys import key_of, zeros
+from crawler.keys import KeyTable, key_of, zeros
 from crawler.sitemodel.addresses import (
     Extension,
     extensions_of,
@@ -41,6 +41,9 @@ from crawler.web.urls import path_of
 MANY = 10  # pages. What happens to this many is the work of a template
 _FEW_VALUES = 12  # a parameter with more names items, and does not choose among actions
 _RECURRING = 5  # URLs with one value
+_EARLY_PAGES = 4  # /page/2/ is pagination even if it is the only one
+_MOST_GROUPS = 5_000  # past this, as where every path of a site has a query, the depth of a path stands for it
+_MOST_BASES = 10_000  # whose lowest number is noted
 _LARGEST_STEP = 500  # items on one page of a listing
 
 
@@ -92,7 +95,8 @@ class _Group:
                 counts[without_numbers(value)] += 1
         if len(numbers := numbers_in(added)) == 1:
             self.numbered += 1
-            self.lowest[base] = min(self.lowest.get(base, numbers[0]), numbers[0])
+            if base in self.lowest or len(self.lowest) < _MOST_BASES:
+                self.lowest[base] = min(self.lowest.get(base, numbers[0]), numbers[0])
             self.highest = max(self.highest, numbers[0])
             self.step = math.gcd(self.step, numbers[0])
 
@@ -108,50 +112,67 @@ class _Group:
 
 def find_families(site: CrawledSite, census: Census, types: PageTypes) -> Families:
     size = len(census.pages)
-    bases = zeros("I", size)
-    groups: dict[_Key, _Group] = defaultdict(_Group)
-    for url_id, url, base, extension in _extending(site, census):
-        kind = int(types.column[base])
-        path = path_of(extension.base if base else url).partition("?")[0]
-        scope = without_numbers(path) if types.is_vague[kind] else types.names[kind]
-        if "?" in url:
-            key = _Key(Kind.QUERY, scope, "&".join(sorted({name for name, _ in parameters_of(url)})))
-            added = extension.parameters or url.partition("?")[2].split("&")
-            groups[key].add(
-                url_id, url, base, " ".join(value for pair in added if (value := pair.partition("=")[2]).isdigit())
-            )
-        elif has_number(extension.suffix):
-            key = _Key(Kind.NUMBERED, scope, without_numbers(extension.suffix))
-            groups[key].add(url_id, url, base, extension.suffix)
-        else:
-            groups[_Key(Kind.SUFFIX, "*", "/" * (not extension.in_name) + extension.suffix)].add(url_id, url, base, "")
-        bases[url_id] = base
-    repeats_name = census.names == census.names[np.frombuffer(bases, np.uint32)]
-    families = sorted(
-        (each for key in groups for each in _families_of(site, repeats_name, key, groups[key])), key=lambda f: f.name
-    )
+    grouping = _Grouping(site, census, types)
+    for url_id, url in site.urls(ids_of(_may_be_members(site))):
+        grouping.add(url_id, url)
+    bases = np.frombuffer(grouping.bases, np.uint32)
+    repeats_name = census.names == census.names[bases]
+    found = (each for key, group in grouping.groups.items() for each in _families_of(site, repeats_name, key, group))
+    families = sorted(found, key=lambda family: family.name)
     column = np.zeros(size, np.uint32)
     for number, family in enumerate(families, 1):
         family.number = number
         column[family.ids] = number
-    return Families(families, column, np.frombuffer(bases, np.uint32) * (column > 0))
+    return Families(families, column, bases * (column > 0))
 
 
-def _extending(site: CrawledSite, census: Census) -> Iterator[tuple[int, str, int, Extension]]:
-    """The URLs that may be in a family, each with its base. Most are ruled out by their address alone."""
+class _Grouping:
+    """A site can have as many suffixes as pages, so a suffix gets its group only when a second URL has it."""
 
-    @lru_cache(maxsize=4096)  # neighbours ask for the same folders
-    def page_at(url: str) -> int:
-        url_id = site.find(url)
-        return url_id if census.pages[url_id] else 0
+    def __init__(self, site: CrawledSite, census: Census, types: PageTypes) -> None:
+        self.groups: dict[_Key, _Group] = defaultdict(_Group)
+        self.bases = zeros("I", len(census.pages))
+        self._site = site
+        self._types = types
+        self._firsts = KeyTable()
 
-    for url_id, url in site.urls(ids_of(_may_be_members(site))):
-        base, extension = next(
-            ((base, each) for each in extensions_of(url) if (base := page_at(each.base)) and base != url_id),
-            (0, Extension("")),
-        )
-        if base or "?" in url:
-            yield url_id, url, base, extension
+        @lru_cache(maxsize=4096)  # neighbours ask for the same folders
+        def page_at(url: str) -> int:
+            url_id = site.find(url)
+            return url_id if census.pages[url_id] else 0
+
+        self._page_at = page_at
+
+    def add(self, url_id: int, url: str) -> None:
+        if not (found := self._place_of(url_id, url)):
+            return
+        key, added = found
+        is_page_two = key.kind is Kind.NUMBERED and numbers_in(added)[0] < _EARLY_PAGES
+        if key.kind is not Kind.QUERY and key not in self.groups:
+            first = self._firsts.claim(key_of(key.scope + key.addition), url_id)
+            if not (first or is_page_two):
+                return
+            if first and (earlier := self._place_of(first, first_url := self._site.url(first))):
+                self.groups[key].add(first, first_url, self.bases[first], earlier[1])
+        self.groups[key].add(url_id, url, self.bases[url_id], added)
+
+    def _place_of(self, url_id: int, url: str) -> tuple[_Key, str] | None:
+        """The key of its group, and the numbers that it adds to its base."""
+        bases = ((self._page_at(each.base), each) for each in extensions_of(url))
+        base, extension = next((each for each in bases if each[0] not in (0, url_id)), (0, Extension(url)))
+        self.bases[url_id] = base
+        kind = int(self._types.column[base])
+        path = path_of(extension.base + "/" * (extension.base.count("/") < 3)).partition("?")[0]
+        scope = without_numbers(path) if self._types.is_vague[kind] else self._types.names[kind]
+        if "?" in url:
+            key = _Key(Kind.QUERY, scope, "&".join(sorted({name for name, _ in parameters_of(url)})))
+            if len(self.groups) > _MOST_GROUPS and key not in self.groups:
+                key = key._replace(scope="/*" * path.count("/"))
+            values = (pair.partition("=")[2] for pair in extension.parameters or url.partition("?")[2].split("&"))
+            return key, " ".join(filter(str.isdigit, values))
+        if has_number(extension.suffix):
+            return _Key(Kind.NUMBERED, scope, without_numbers(extension.suffix)), extension.suffix
+        return (_Key(Kind.SUFFIX, "*", "/" * (not extension.in_name) + extension.suffix), "") if base else None
 
 
 def _may_be_members(site: CrawledSite) -> Flags:

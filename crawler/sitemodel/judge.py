@@ -49,6 +49,11 @@ def judge_site(site: CrawledSite, earlier: TypeNames) -> Judgement:
     return _Judge(Learned(site, census, types, frames, find_families(site, census, types))).run()
 
 
+def _least_letters(verdict: Verdict) -> int:
+    """Of its own, that list a member which its family's verdict leaves out."""
+    return _OWN_ARTICLE if verdict.reason else SENTENCE
+
+
 class _Judge:
     def __init__(self, learned: Learned) -> None:
         self._learned = learned
@@ -116,8 +121,8 @@ class _Judge:
             members = [self._members(sample.family, [url_id])[0] for sample, url_id in part]
             holders = self._holders(members, fit)
             for (sample, _), member in zip(part, members):
-                least = SENTENCE if not verdicts[sample.family].reason else _OWN_ARTICLE
-                if member.own_letters(holders, listed - {sample.family.number}) >= least and not member.is_teasers:
+                least = _least_letters(verdicts[sample.family])
+                if member.own_letters(holders, listed - {sample.family.number}) >= least:
                     self._decide(member.url_id, Rule.OWN_CONTENT, None)
         self._mark_endless(inlinks)
         return verdicts
@@ -145,15 +150,22 @@ class _Judge:
         if len(entrances) < COMMON and verdict.rule in (Rule.NOTHING_NEW, Rule.PAGINATION, Rule.TRAP):
             self._decide(entrances, Rule.WAY_IN, None)
 
-        for page in self._learned.site.pages(pages):
+        is_settled = verdict.rule is Rule.PLAIN_PATH or not (verdict.reason or sample.stock_answers or family.is_paging)
+        for page in self._learned.site.pages(pages[self._reasons[pages] != INCLUDED] if is_settled else pages):
             if self._reasons[page.url_id] != INCLUDED:
-                if verdict.rule not in _NEVER_ARTICLES and letters_in(self._learned.sentences(page)) >= SENTENCE:
+                if verdict.rule not in _NEVER_ARTICLES and self._may_be_article(family, verdict, page):
                     yield page.url_id
             elif self._is_base_again(family, page):
                 self._decide(page.url_id, Rule.COPY, Reason.DUPLICATE)
             elif verdict.rule is Rule.OWN_CONTENT and stock_key(page) in sample.stock_answers:
                 self._decide(page.url_id, Rule.STOCK_ANSWER, Reason.VARIANT)
         self._keep_language_versions(pages[self._reasons[pages] != INCLUDED])
+
+    def _may_be_article(self, family: Family, verdict: Verdict, page: Page) -> bool:
+        if letters_in(self._learned.sentences(page)) < _least_letters(verdict):
+            return False
+        member = Member(self._reader, family, page)
+        return not member.is_teasers and not (verdict.rule is Rule.PAGINATION and len(member.new_items) >= COMMON)
 
     def _is_base_again(self, family: Family, page: Page) -> bool:
         base, names = self._related[page.url_id], self._learned.census.names

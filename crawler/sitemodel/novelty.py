@@ -24,7 +24,7 @@ from crawler.web.blocks import key_of_block, sentences_of
 from crawler.web.urls import path_of
 from crawler.web.words import address_words, words_of
 
-_GENERATION = 150_000  # keys, about 10 MB. It holds the sentences of at least the last 10,000 pages
+_GENERATION = 75_000  # keys, about 4 MB. It holds the sentences of at least the last 9,000 pages
 _LONGEST_SENTENCES = 8  # of a page that are remembered. Its views have the same longest ones
 _LONGEST_WORD = 30  # bytes. A longer run of letters in an address is a token
 
@@ -57,7 +57,8 @@ class Seen:
 
     def add(self, *parts: Hashable) -> bool:
         """For numbers only, since the hash of a text differs from one process to the next."""
-        return self.add_all([hash(parts)])
+        key = hash(parts)
+        return key not in self._recent and self.add_all([key])
 
 
 class Visit(NamedTuple):
@@ -148,6 +149,10 @@ class Novelty:
 
         Where only a view leads to it, a new mix of known words, such as ?tags=red,wool, is no new value.
         """
+        title = _title_words(visit.page)
+        has_new_title = self._others.add(1, context.family if context else 0, digest(b" ".join(title)))
+        if not has_new_title or (context and title == _title_words(context.before)) or is_dated(visit.url):
+            return False
         path = path_of(visit.url).partition("?")[0]
         area = key_of(path if "?" in visit.url else path[: path.find("/", 1)])
         pairs = parameters_of(visit.url) or [("", str(number)) for number in numbers_in(last_name(visit.url))[-1:]]
@@ -155,10 +160,7 @@ class Novelty:
         words = [hash((area, key_of(name), digest(word))) for name, value in pairs for word in _words_in(value)]
         has_new_word = self._others.add_all(words)
         has_new_value = self._others.add_all(values) and (not context or context.is_from_content)
-        title = digest(b" ".join(_title_words(visit.page)))
-        has_new_title = self._others.add(1, context.family if context else 0, title)
-        has_new_title &= not context or _title_words(visit.page) != _title_words(context.before)
-        return (has_new_word or has_new_value) and has_new_title and not is_dated(visit.url)
+        return has_new_word or has_new_value
 
     def _by_small_differences(
         self, visit: Visit, context: Context, is_plain: bool, has_new_figures: bool, is_off_plain_paths: bool

@@ -115,6 +115,10 @@ class _Trial:
         """An item may be reached through views alone, such as pagination. A list or a bare title may not."""
         return not member.lists and not (self._sample.has_own_words(member) and self._sample.shares_prose(member))
 
+    def _is_in_pager(self, member: Member) -> bool:
+        """Only its pager links to /blog/2, and perhaps a translation. Pages all over the site link to /item/2."""
+        return self._family.kind is Kind.QUERY or bool(self._sample.inlinks.from_others[member.url_id] < COMMON)
+
     def _is_in_chain(self, member: Member) -> bool:
         """With no base to be page one, a later page is one that only its neighbours link to."""
         return not member.base and not self._sample.inlinks.from_outside[member.url_id]
@@ -155,7 +159,7 @@ class _Trial:
             says_nothing = self._own[member] < SUBSTANTIAL or member.is_teasers
             is_item = self._sample.has_own_words(member)
             is_item |= not member.base and self._sample.has_own_name(member) and not member.traits.has_teasers
-            return is_next and bool(member.new_items) and says_nothing and not is_item
+            return is_next and self._is_in_pager(member) and bool(member.new_items) and says_nothing and not is_item
 
         return self._where(lists_more, given=self._family.is_paging)
 
@@ -224,7 +228,8 @@ class _Trial:
 
         def is_empty(member: Member) -> bool:
             is_next = member.is_named_after(member.base) or self._is_in_chain(member)
-            is_in_pager = self._sample.inlinks.from_own_family[member.url_id] or not member.has_text_that_base_lacks
+            has_neighbour = self._sample.inlinks.from_own_family[member.url_id] or not member.has_text_that_base_lacks
+            is_in_pager = has_neighbour and self._is_in_pager(member)
             says_nothing = not member.has_text_that_base_lacks or self._sample.shares_prose(member)
             return bool(is_next and is_in_pager and says_nothing and not self._own[member])
 
