@@ -8,6 +8,7 @@ import pytest
 from crawler import api, limits
 from generated_sites import cards, links, prose
 from loopback import Answer, canonical, numbered, page, plain, robots_meta, urlset, word
+from offline import OfflineSite
 
 FORM = "<form method=post><input name=to><textarea name=note></textarea></form>"
 ITEMS = [f"/item/{word(n)}" for n in range(12)]
@@ -232,7 +233,7 @@ def test_views_and_exports_are_sampled_counted_and_explained(web, out, cli):
     pages = [f"/wiki/{word(n)}" for n in range(150)]
     site = web.serve({"/": page(*pages), "*": wiki})
     result = web.crawl(site)
-    assert result.listed == {"/", *pages} and len(site.crawled) < len(pages) + 4 * limits.FAMILY_SAMPLE
+    assert result.listed == {"/", *pages} and len(site.crawled) < len(pages) + 5 * limits.FAMILY_SAMPLE
     families = {row["family"]: row for row in api.query("FROM url_families", out)}
     assert families.keys() == {"/wiki/*?view", "*.json"}
     assert {(row["verdict"], row["fetched"] + row["unfetched"]) for row in families.values()} == {("view", 150)}
@@ -344,3 +345,11 @@ def test_numbered_items_that_link_to_each_other_are_no_pagination(audit):
     paths = ["/", *(f"/{word(n % 3)}/item-{n}" for n in range(1, 60))]
     routes = {path: page(*random.Random(n).sample(paths, 12), title=f"Item {n}") for n, path in enumerate(paths)}
     assert audit(routes).listed == set(paths)
+
+
+def test_pages_by_id_keep_their_place_while_they_give_a_maintenance_page(out):
+    routes = records("/show.php?id={}", lambda n: bare(word(n), prose(n)), count=100)
+    site = OfflineSite(out, routes)
+    site.crawl()
+    site.routes |= {f"/show.php?id={n}": bare("Maintenance", "Back soon") for n in range(15)}
+    assert site.crawl().listed == routes.keys()

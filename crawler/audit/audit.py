@@ -33,7 +33,7 @@ from crawler.audit.sources import Sources, read_sources
 from crawler.audit.suggestions import suggest_links
 from crawler.audit.unchanged import unchanged_since_published
 from crawler.audit.visitors import reached_by_visitors
-from crawler.columns import Codes, Flags, column_of, flags_at, ids_of
+from crawler.columns import Codes, Flags, Numbers, column_of, flags_at, ids_of
 from crawler.config import Options
 from crawler.model import Record
 from crawler.model.sources import Orphans, Source, with_orphans
@@ -48,6 +48,7 @@ from crawler.text import counted
 from crawler.web.scope import Scope, first_match
 
 _BY_CONTENT = [code_of(reason) for reason in (*LOW_VALUE, Reason.DUPLICATE, Reason.SOFT_404)]
+_AS_COPIES = [code_of(reason) for reason in (Reason.DUPLICATE, Reason.VARIANT, Reason.PAGINATION)]
 _SHUT_OUT_URLS = 10  # fewer failing URLs than this are no sign of a block, even if they are most of a small site
 
 
@@ -83,7 +84,7 @@ def audit(store: Store, crawl: Crawl, manifest: PublishManifest, options: Option
     blind_spots = list(_blind_spots(crawl, options, needs_rendering))
     gaps = [*_gaps(store, crawl, unfetched, unreadable), *blind_spots]
     doubts = Doubts(
-        outage=outage & (reason == code_of(Reason.DUPLICATE)),
+        outage=outage & np.isin(reason, _AS_COPIES),
         unnamed=~graph.named & (not blind_spots and not unchecked.any()),
         observed=graph.observed,
         served=sources.listed & (options.publish_dir is not None or ~sources.named_by(Source.SITEMAP)),
@@ -133,8 +134,8 @@ def audit(store: Store, crawl: Crawl, manifest: PublishManifest, options: Option
         similarity=near.similarity,
         link_score=score,
         rule=np.where((reason == judged) & (grace_since == 0), rule, NO_RULE).astype(np.uint8),
-        page_type=column_of(model.types, np.uint32, size),
-        family=column_of(model.family, np.uint32, size),
+        page_type=_narrowed(column_of(model.types, np.uint32, size)),
+        family=_narrowed(column_of(model.family, np.uint32, size)),
         pattern=patterns.column,
         section=sections.column,
         lastmod=dates.lastmod,
@@ -162,6 +163,11 @@ def audit(store: Store, crawl: Crawl, manifest: PublishManifest, options: Option
         churn=dates.churn,
         suggestions=suggest_links(store, listable, graph, score),
     )
+
+
+def _narrowed(column: Numbers) -> Numbers:
+    """Most sites have under 256 types and families, and a byte for each URL then saves 3 MB in a million."""
+    return column.astype(np.min_scalar_type(column.max(initial=0)))
 
 
 def _end_of_redirects(url_id: int, responses: Responses) -> int:

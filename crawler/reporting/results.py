@@ -23,6 +23,7 @@ from crawler.model.findings import Finding, FindingCode
 from crawler.model.sources import Orphans, with_orphans
 from crawler.publish.guard import Refusal
 from crawler.reporting.history import log_with
+from crawler.store.memory import release_memory
 from crawler.store.published import Changes
 from crawler.store.state import Store
 from crawler.summary import caveats, counts, priorities
@@ -91,6 +92,7 @@ def staged_results(
             summary = summarise(tables, store, audit, proposal, moves, page_counts.result())
             gated = bool(audit.options.fail_on)
             del audit, findings, moves  # 100 MB at a million pages, if the caller has let go of them too
+            release_memory(store)
             runs = log_with(store.out, summary, rebuilt=proposal.rebuilt)
             tables.later(stage_report, summary, runs, gated=gated)
             write_report(tables, summary, runs, staging_folder(report) / "index.html")

@@ -33,7 +33,8 @@ class Learned(NamedTuple):
     site: CrawledSite
     census: Census
     types: PageTypes
-    frames: list[Frame]
+    frames: list[Frame]  # by type
+    menu: frozenset[int]  # what any of them links to
     families: Families
 
     def frame_of(self, url_id: int) -> Frame:
@@ -86,6 +87,10 @@ class Inlinks(NamedTuple):
     from_own_family: Flags  # a member that is not noindex
     from_others: Numbers  # how many pages that are neither its base nor in its family
     from_families: dict[int, set[int]]  # for each family, the others that link to it
+
+    def from_listed(self, ids: Numbers) -> Flags:
+        linked: Flags = self.from_outside[ids] | self.from_base[ids]
+        return linked
 
 
 def find_inlinks(learned: Learned, listed: Flags, suspects: Flags) -> Inlinks:

@@ -37,19 +37,19 @@ def learn_frames(site: CrawledSite, census: Census, types: PageTypes) -> list[Fr
 def _sample(site: CrawledSite, ids: Sequence[int]) -> list[Page]:
     """One page for each path and title, or a page's own text would be frame as soon as it had enough views.
 
-    Where one script shows all pages under one title, their wording has to tell them apart.
+    Where one script shows all pages under one title, their text has to tell them apart.
     """
     by_name: dict[object, Page] = {}
-    by_wording: dict[object, Page] = {}
+    by_text: dict[object, Page] = {}
     for start in range(0, len(ids), _SAMPLE):
         for page in site.pages(ids[start : start + _SAMPLE]):
             by_name.setdefault((page.url.partition("?")[0], page.data.title), page)
-            if len(by_wording) < _SAMPLE:
-                by_wording.setdefault(page.data.prints.wording, page)
+            if len(by_text) < _SAMPLE:
+                by_text.setdefault(page.traits.figures, page)
         if len(by_name) >= _SAMPLE:
             break
     has_one_title = len({page.data.title for page in by_name.values()}) == 1
-    return list((by_wording if has_one_title and len(by_name) < _FEWEST_PAGES else by_name).values())
+    return list((by_text if has_one_title and len(by_name) < _FEWEST_PAGES else by_name).values())
 
 
 def _repeated(site: CrawledSite, pages: list[Page]) -> Frame:

@@ -46,7 +46,8 @@ def judge_site(site: CrawledSite, earlier: TypeNames) -> Judgement:
     census = take_census(site)
     types = learn_types(site, census, earlier)
     frames = learn_frames(site, census, types)
-    return _Judge(Learned(site, census, types, frames, find_families(site, census, types))).run()
+    menu = frozenset(target for frame in frames for target in frame.links)
+    return _Judge(Learned(site, census, types, frames, menu, find_families(site, census, types))).run()
 
 
 def _least_letters(verdict: Verdict) -> int:
@@ -139,13 +140,12 @@ class _Judge:
         facts, family, inlinks = self._facts, sample.family, sample.inlinks
         ids = family.ids[self._reasons[family.ids] == INCLUDED]
         held, pages = ids[facts.held[ids]], ids[fit[ids]]
-        is_linked = inlinks.from_outside | inlinks.from_base
         self._related[ids] = self._learned.families.bases[ids]
         self._decide(held, verdict.rule, verdict.reason or Reason.VARIANT)
         self._decide(pages, verdict.rule, verdict.reason)
-        if sample.is_endless and family.kind is Kind.QUERY and verdict.rule is not Rule.SITE_SITEMAP:
-            is_beyond = verdict.reason in (None, Reason.VARIANT)
-            self._decide(pages[~is_linked[pages] & is_beyond], Rule.TRAP, Reason.TRAP)
+        if sample.is_endless and family.kind is Kind.QUERY and verdict.reason in (None, Reason.VARIANT):
+            is_linked = inlinks.from_listed(pages) | ((inlinks.from_others[pages] > 0) & (not verdict.reason))
+            self._decide(pages[~is_linked], Rule.TRAP, Reason.TRAP)
         entrances = pages[inlinks.from_outside[pages] & (self._related[pages] == 0)]
         if len(entrances) < COMMON and verdict.rule in (Rule.NOTHING_NEW, Rule.PAGINATION, Rule.TRAP):
             self._decide(entrances, Rule.WAY_IN, None)

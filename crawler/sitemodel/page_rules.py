@@ -26,7 +26,6 @@ class _Rules:
         census, site = learned.census, learned.site
         asking = {page.data.prints.wording for page in site.pages(ids_of(census.asks_for_input)) if page.data.login}
         self._has_login_box = len(asking) >= min(_A_WIDGET, max(3, int(census.pages.sum()) // 2))
-        self._menu = {target for frame in learned.frames for target in frame.links}
         self._settings = set(self._find_settings())
         forms = (page for page in site.pages(ids_of(census.asks_for_input)) if self._is_form_about_parent(page))
         self._forms = Counter(map(self._form_shape, forms))
@@ -49,7 +48,7 @@ class _Rules:
 
     def is_behind_login(self, page: Page) -> bool:
         """A form that the login page leads to, as the one to reset a password is."""
-        if not page.data.form or page.url_id in self._menu or self._letters(page) >= AN_ARTICLE:
+        if not page.data.form or page.url_id in self._learned.menu or self._letters(page) >= AN_ARTICLE:
             return False
         return (parent := self._parent(page)) is not None and self.is_login(parent)
 
@@ -62,7 +61,7 @@ class _Rules:
         The options of a product come with a price, a poll is not in the menu, and a contact form has room for a text.
         """
         site, asks = self._learned.site, self._learned.census.asks_for_input
-        for entry in site.pages(url_id for url_id in self._menu if asks[url_id] and url_id != site.facts.start):
+        for entry in site.pages(url_id for url_id in self._learned.menu if asks[url_id] and url_id != site.facts.start):
             linked = site.pages(url_id for url_id in site.links(entry.url_id) if asks[url_id])
             forms = [entry, *(page for page in linked if page.url.startswith(entry.url.rstrip("/") + "/"))]
             forms = [page for page in forms if self._letters(page) < _WITH_HINTS and not page.data.prints.prices]

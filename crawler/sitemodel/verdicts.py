@@ -44,9 +44,8 @@ class Sample:
         self.size = len(members)
         self.members = [member for member in members if not member.is_base_again]
         held = family.ids[facts.held[family.ids]]
-        linked = inlinks.from_outside | inlinks.from_base
-        self.is_endless = bool((inlinks.from_own_family[held] & ~linked[held]).any())
-        self.is_linked_from_plain = bool(linked[family.ids].any())
+        self.is_endless = bool((inlinks.from_own_family[held] & ~inlinks.from_listed(held)).any())
+        self.is_linked_from_plain = bool(inlinks.from_listed(family.ids).any())
         alike = Counter(stock_key(member.page) for member in self.members)
         # What many members say word for word, such as "This ad was deleted".
         self.stock_answers = {answer for answer, count in alike.items() if answer and count >= _STOCK}
@@ -74,13 +73,11 @@ class Sample:
     def has_own_figures(self, member: Member) -> bool:
         return self._figures[member.traits.figures] == 1
 
-    @cached_property
-    def menu_links(self) -> set[int]:
-        """What the frame links to, and the start page unless that is their base."""
-        site = self.learned.site
-        in_frames = {target for frame in self.learned.frames for target in frame.links}
-        start = site.facts.start
-        return in_frames | {each for each in site.links(start) if self.learned.families.bases[each] != start}
+    def is_in_menu(self, member: Member) -> bool:
+        """The frame links to it, or the start page does and is not its base."""
+        start = self.learned.site.facts.start
+        parent, base = (page.url_id if page else 0 for page in (member.parent, member.base))
+        return member.url_id in self.learned.menu or parent == start != base
 
 
 class _Trial:
@@ -187,7 +184,7 @@ class _Trial:
 
         def is_category(member: Member) -> bool:
             has_own_list = lists[frozenset(member.items)] == 1 and member.lists and not member.has_links_of_base
-            return member.url_id in self._sample.menu_links and has_own_list and not self._extends_a_view(member)
+            return self._sample.is_in_menu(member) and has_own_list and not self._extends_a_view(member)
 
         categories = self._where(is_category, given=not self._sample.are_later_pages)
         return categories if len(categories) > 1 else []
