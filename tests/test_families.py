@@ -233,7 +233,7 @@ def test_views_and_exports_are_sampled_counted_and_explained(web, out, cli):
     pages = [f"/wiki/{word(n)}" for n in range(150)]
     site = web.serve({"/": page(*pages), "*": wiki})
     result = web.crawl(site)
-    assert result.listed == {"/", *pages} and len(site.crawled) < len(pages) + 5 * limits.FAMILY_SAMPLE
+    assert result.listed == {"/", *pages} and len(site.crawled) < len(pages) + 4 * limits.FAMILY_SAMPLE
     families = {row["family"]: row for row in api.query("FROM url_families", out)}
     assert families.keys() == {"/wiki/*?view", "*.json"}
     assert {(row["verdict"], row["fetched"] + row["unfetched"]) for row in families.values()} == {("view", 150)}

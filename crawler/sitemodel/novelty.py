@@ -174,7 +174,7 @@ class Novelty:
             may_be_real = True
         elif is_dated(visit.url):
             may_be_real = False
-        elif not visit.has_new_links and (is_plain or (has_new_figures and _is_other_item(page, before))):
+        elif not visit.has_new_links and (is_plain or (has_new_figures and _is_other_item(page, context))):
             return Outcome.SHORT if has_new_figures and page.is_listable(visit.url) else Outcome.UNCLEAR
         else:
             is_numbered = context.is_next or (is_plain and len(numbers_in(path_of(visit.url))) == 1)
@@ -184,10 +184,11 @@ class Novelty:
         return Outcome.UNCLEAR if may_be_real else Outcome.NOTHING
 
 
-def _is_other_item(page: PageData, before: PageData) -> bool:
-    """And not the page before it with a counter that has moved."""
-    is_same = (page.title, page.prints.prices) == (before.title, before.prints.prices)
-    return not (is_same and sentences_of(page.prints) and page.prints.wording == before.prints.wording)
+def _is_other_item(page: PageData, context: Context) -> bool:
+    """And not the page before it again, with a counter that has moved or as its one print view."""
+    before = context.before
+    is_same = (page.title, page.prints.prices) == (before.title, before.prints.prices) and sentences_of(page.prints)
+    return not (is_same and (context.is_alone or page.prints.wording == before.prints.wording))
 
 
 def _is_about_its_origin(visit: Visit, context: Context) -> bool:
