@@ -171,3 +171,14 @@ def test_forgotten_urls_make_room_and_leave_no_trace(out, days_pass):
             sizes.append(store.urls.size)
         days_pass(91)
     assert sizes[-1] == sizes[-4]
+
+
+def test_ids_stay_unique_when_their_table_is_read_again(out):
+    with open_store(out, create=True) as store:
+        first, gap, last = store.urls.intern(["a", "b", "c"])
+        store.pages.forget([], [gap])
+        store.commit()
+    with open_store(out, create=True) as store:
+        assert store.urls.find("a") == first
+        store.urls.unload()
+        assert store.urls.intern(["d", "e", "c"]) == [gap, last + 1, last]

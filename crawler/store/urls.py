@@ -66,6 +66,11 @@ class Urls:
             self._first.update(zip(urls[:_FIRST_URLS], ids))
         return ids
 
+    def unload(self) -> None:
+        """Give up the table of ids, which is 25 MB in a million. It is read again if it is needed."""
+        self._ids = None
+        del self._free[:]
+
     def find(self, url: str) -> int:
         """The id of a URL, or 0."""
         return (self._ids or self._load()).lookup([key_of(url)])[0]
