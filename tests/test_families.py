@@ -353,3 +353,14 @@ def test_pages_by_id_keep_their_place_while_they_give_a_maintenance_page(out):
     site.crawl()
     site.routes |= {f"/show.php?id={n}": bare("Maintenance", "Back soon") for n in range(15)}
     assert site.crawl().listed == routes.keys()
+
+
+def test_a_tip_that_other_families_show_too_makes_no_record_a_repeat(audit):
+    def tipped(path, n, text):
+        onward = path.format(n + 1) if n < 40 else "/"
+        return path.format(n), page(onward, title="Archive", text=f"{text}<p>{prose(['tip', n % 3], 5)}")
+
+    routes = dict(tipped("/draw.php?id={}", n, f"Drawn: {n * 37 % 101 + 100}") for n in range(1, 41))
+    routes |= dict(tipped("/part-{}", n, prose(n)) for n in range(1, 41))
+    routes["/"] = page("/draw.php?id=1", "/part-1", text=prose(["tip", 1], 5))
+    assert audit(routes).listed == routes.keys()

@@ -261,8 +261,12 @@ class Member:
 
     def repeats(self, holders: Holders, listed: Collection[int]) -> bool:
         """Whether listed pages show most of its text, apart from what many have, such as a tip of the day."""
-        rare = [block for block in self.sentences if holders.of(key_of_block(block)).get(PLAIN, 0) < MANY]
-        return 2 * letters_in(each for each in rare if holders.is_listed(key_of_block(each), listed)) > letters_in(rare)
+
+        def listed_holders(block: int) -> int:
+            return sum(count for family, count in holders.of(key_of_block(block)).items() if family in listed)
+
+        rare = [block for block in self.sentences if listed_holders(block) < MANY]
+        return 2 * letters_in(filter(listed_holders, rare)) > letters_in(rare)
 
     def own_letters(self, holders: Holders, listed: Collection[int]) -> int:
         """Of its own sentences and pictures. A few changed sentences, as an old revision has, count for nothing."""
