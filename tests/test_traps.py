@@ -258,3 +258,13 @@ def test_pagination_past_the_last_item_ends_beside_a_tip_of_the_day(audit):
         max_pages=1000,
     )
     assert result.complete and result.fetched < 200
+
+
+def test_filters_that_name_their_listing_as_canonical_are_a_trap_too(audit):
+    def shop(rest):
+        chosen = dict(parse_qsl(rest.removeprefix("?")))
+        more = ("/shop?" + urlencode(sorted({**chosen, f"f{n}": "on"}.items())) for n in range(20))
+        return page(*more, head=canonical("/shop"))
+
+    result = audit({"/": page("/shop"), "*": below("/shop", shop)})
+    assert result.listed == {"/", "/shop"} and has_trap(result)

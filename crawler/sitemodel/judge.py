@@ -131,7 +131,8 @@ class _Judge:
     def _mark_endless(self, inlinks: Inlinks) -> None:
         """An unfetched URL is a trap if only views lead to it: its own family, or a base that is left out."""
         bases = self._learned.families.bases
-        has_view_as_base = inlinks.from_base & (self._reasons[bases] != INCLUDED)
+        is_canonicalised = (self._learned.families.column > 0) & ~self._facts.indexable & ~self._facts.noindex
+        has_view_as_base = inlinks.from_base & ((self._reasons != INCLUDED) | is_canonicalised)[bases]
         is_beyond = (inlinks.from_own_family & ~inlinks.from_base) | has_view_as_base
         self._decide(ids_of(self._facts.held & is_beyond & ~inlinks.from_outside), Rule.TRAP, Reason.TRAP)
 
