@@ -92,7 +92,6 @@ def staged_results(
             summary = summarise(tables, store, audit, proposal, moves, page_counts.result())
             gated = bool(audit.options.fail_on)
             del audit, findings, moves  # 100 MB at a million pages, if the caller has let go of them too
-            store.urls.unload()
             release_memory(store)
             runs = log_with(store.out, summary, rebuilt=proposal.rebuilt)
             tables.later(stage_report, summary, runs, gated=gated)

@@ -16,6 +16,7 @@ def release_memory(store: Store) -> None:
     """
     if store.urls.size < _LARGE_SITE:
         return
+    store.urls.unload()
     gc.collect()
     if sys.platform == "linux":
         import ctypes
