@@ -74,6 +74,12 @@ def last_name(url: str) -> str:
     return path_of(url).partition("?")[0].rstrip("/").rpartition("/")[2]
 
 
+def ending_of(name: str) -> str:
+    """What recurs if a name is a suffix: the `json` of rose.json, and else all of it, as of print.html."""
+    stem, _, extension = name.rpartition(".")
+    return extension if stem and not extension.startswith("htm") else name
+
+
 def _unescaped(text: str) -> str:
     """The digits of an escape, as in a Cyrillic name, are no number."""
     return _ESCAPE.sub("%", text) if "%" in text else text

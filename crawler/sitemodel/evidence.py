@@ -40,6 +40,11 @@ class Learned(NamedTuple):
     def frame_of(self, url_id: int) -> Frame:
         return self.frames[int(self.types.column[url_id])]
 
+    def parent_of(self, page: Page) -> Page | None:
+        """The HTML page before it on a shortest path."""
+        parent = int(self.site.facts.parent[page.url_id])
+        return self.site.page(parent) if self.census.pages[parent] else None
+
     def sentences(self, page: Page) -> list[int]:
         """Those outside the frame."""
         frame = self.frame_of(page.url_id).keys

@@ -25,6 +25,7 @@ from crawler.columns import Flags, Numbers, ids_of
 from crawler.keys import KeyTable, key_of, zeros
 from crawler.sitemodel.addresses import (
     Extension,
+    ending_of,
     extensions_of,
     has_number,
     last_name,
@@ -182,10 +183,10 @@ def _may_be_members(site: CrawledSite) -> Flags:
     endings = zeros("I", len(known))
     for url_id, url in site.urls(ids_of(known)):
         name = last_name(url.removesuffix("index.html"))
-        stem, _, extension = name.rpartition(".")
+        stem = name.rpartition(".")[0]
         if "?" in url or (stem or name)[-1:].isdigit():
             flags[url_id] = True
-        endings[url_id] = key_of(extension if stem and not extension.startswith("htm") else name) >> 32
+        endings[url_id] = key_of(ending_of(name)) >> 32
     column = np.frombuffer(endings, np.uint32)
     names, counts = np.unique(column[known], return_counts=True)
     return flags | (known & np.isin(column, names[counts >= MANY]))

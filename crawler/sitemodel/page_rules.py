@@ -33,10 +33,6 @@ class _Rules:
     def _letters(self, page: Page) -> int:
         return letters_in(self._learned.sentences(page))
 
-    def _parent(self, page: Page) -> Page | None:
-        parent = int(self._learned.site.facts.parent[page.url_id])
-        return self._learned.site.page(parent) if self._learned.census.pages[parent] else None
-
     def is_empty(self, page: Page) -> bool:
         return page.data.empty
 
@@ -50,7 +46,7 @@ class _Rules:
         """A form that the login page leads to, as the one to reset a password is."""
         if not page.data.form or page.url_id in self._learned.menu or self._letters(page) >= AN_ARTICLE:
             return False
-        return (parent := self._parent(page)) is not None and self.is_login(parent)
+        return (parent := self._learned.parent_of(page)) is not None and self.is_login(parent)
 
     def is_settings(self, page: Page) -> bool:
         return page.url_id in self._settings
@@ -80,7 +76,7 @@ class _Rules:
     def _is_form_about_parent(self, page: Page) -> bool:
         if not page.data.form or self._learned.families.bases[page.url_id] or "?" in page.url:
             return False
-        if self._letters(page) >= SUBSTANTIAL or not (parent := self._parent(page)) or parent.data.form:
+        if self._letters(page) >= SUBSTANTIAL or not (parent := self._learned.parent_of(page)) or parent.data.form:
             return False
         telling = name_words(parent) - self._learned.census.site_words
         return last_name(page.url) == last_name(parent.url) or (bool(telling) and telling <= name_words(page))

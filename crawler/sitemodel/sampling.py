@@ -37,6 +37,7 @@ from crawler.model.pages import PageData, ParseResult
 from crawler.model.states import QUEUEABLE, UrlState
 from crawler.sitemodel.addresses import (
     are_in_series,
+    ending_of,
     extensions_of,
     far_along,
     has_number,
@@ -337,9 +338,7 @@ class Sampler:
 
     def _suffix_key(self, url: str, beside: Container[int]) -> tuple[str, ...]:
         """A suffix has a family once it recurs. A name costs no search for a base until its third address."""
-        name = last_name(url)
-        stem, _, extension = name.rpartition(".")
-        ending = extension if stem and not extension.startswith("htm") else name
+        ending = ending_of(last_name(url))
         if has_number(ending) or self._seen.add(1, key_of(ending)) or self._seen.add(2, key_of(ending)):
             return ()
         base, suffix = self._base_of(url, beside)

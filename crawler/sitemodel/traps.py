@@ -74,6 +74,6 @@ def _is_subcategory(learned: Learned, page: Page, addresses: set[tuple[bytes, ..
     if not words or any(map(str.isdigit, words[-1].decode(errors="replace"))):
         return False
     is_combination = any(words[:at] + words[at + 1 :] in addresses for at in range(1, len(words) - 1))
-    parent = int(learned.site.facts.parent[page.url_id])
-    has_name_of_parent = learned.census.pages[parent] and name_words(page) == name_words(learned.site.page(parent))
+    parent = learned.parent_of(page)
+    has_name_of_parent = parent is not None and name_words(page) == name_words(parent)
     return not (is_combination or has_name_of_parent)
